@@ -1,0 +1,1 @@
+"""Data sets: reading them, preparing them and storing the result."""

@@ -1,0 +1,90 @@
+"""BeerAdvocate reviews (McAuley, Leskovec and Jurafsky 2012; Lei, Barzilay and Jaakkola 2016)."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+from yofo.data.corpus import Corpus, InputFile, Row, Source, open_text, parsing, polarity
+from yofo.settings import PrepareSettings
+from yofo.text.words import word_spans
+
+RATED = ("appearance", "aroma", "palate", "taste", "overall")
+RECIPE_LINES = 200  # the annotated lines on which recipes may be chosen
+
+_ADDRESS = "http://people.csail.mit.edu/taolei/beer/"
+_ANNOTATIONS = "annotations.json"
+_SHA256 = {
+    _ANNOTATIONS: "bb7bc1746bd133ce96be4bd46c2d6eaf265ef4a93b9dee3daf363e7c378a13b0",
+    "reviews.aspect0.heldout.txt.gz": "c1cdef0b9e3b08eceb4dd57d87787b6523b3ddae39da9f9977a32f5c288393dd",
+    "reviews.aspect1.heldout.txt.gz": "d5dd1d719f80a7637316ebe41e75bb2993557f25e7ccbad5b772d5b6be4e23c4",
+    "reviews.aspect2.heldout.txt.gz": "8170d0c5b2804e9ed703e9541ff86319a92bb4e69c60e7c780b2e76f732f1c10",
+}
+_TERMS = (
+    "The BeerAdvocate reviews are for research only. Stanford's SNAP took its copy down at "
+    f"BeerAdvocate's request. Lei, Barzilay and Jaakkola publish these files at {_ADDRESS}"
+)
+
+
+def read_reviews(path: Path, aspect: str) -> list[Row]:
+    rows = []
+    with open_text(path) as file:
+        for number, line in enumerate(file, start=1):
+            if line.strip():
+                with parsing(path, number, "five ratings, a tab and a review"):
+                    ratings, text = line.split("\t", maxsplit=1)
+                    raw, label = _rate(ratings.split(), aspect)
+                rows.append(Row(f"{path.name}:{number}", " ".join(text.split()), raw, label))
+    return rows
+
+
+def read_annotations(path: Path, aspect: str) -> list[Row]:
+    rows = []
+    with open_text(path) as file:
+        for number, line in enumerate(file, start=1):
+            if line.strip():
+                with parsing(path, number, "an annotated review in JSON"):
+                    # Only these fields are read: another one holds the reviewers' user names.
+                    review = json.loads(line)
+                    raw, label = _rate(review["y"], aspect)
+                    text = " ".join(review["x"])
+                    words = word_spans(text)
+                    gold = [
+                        (int(words[first, 0]), int(words[stop - 1, 1]))
+                        for first, stop in review[str(RATED.index(aspect))]
+                        if stop > first
+                    ]
+                rows.append(
+                    Row(f"{path.name}:{number}", text, raw, label, gold, number > RECIPE_LINES)
+                )
+    return rows
+
+
+def _rate(values: Sequence[str | float], aspect: str) -> tuple[dict[str, float | None], str | None]:
+    raw: dict[str, float | None] = dict(zip(RATED, map(float, values), strict=True))
+    if not all(rating is not None and 0 <= rating <= 1 for rating in raw.values()):
+        raise ValueError("a rating is outside 0 to 1")
+    return raw, polarity(raw[aspect], negative_up_to=0.4, positive_from=0.6)
+
+
+def _source(description: str, parts: tuple[str, ...]) -> Source:
+    """`parts` names the review file to train on and, if there is one, the file for dev."""
+
+    def files(aspect: str) -> list[InputFile]:
+        names = [
+            _ANNOTATIONS,
+            *(f"reviews.aspect{RATED.index(aspect)}.{part}.txt.gz" for part in parts),
+        ]
+        return [InputFile(f"beer/{name}", _ADDRESS + name, _SHA256.get(name)) for name in names]
+
+    def read(folder: Path, settings: PrepareSettings, seed: int) -> Corpus:
+        annotations, *reviews = (folder / file.path for file in files(settings.aspect))
+        train, *dev = (read_reviews(path, settings.aspect) for path in reviews)
+        return Corpus(train, read_annotations(annotations, settings.aspect), *dev)
+
+    return Source(description, RATED[:3], read, files, _TERMS)
+
+
+BEER = _source("BeerAdvocate reviews, the official decorrelated set", ("train", "heldout"))
+BEER_SMALL = _source(
+    "BeerAdvocate reviews, about an eighth of the official training data", ("heldout",)
+)

@@ -1,0 +1,84 @@
+"""What a source gives the prepare stage, and what it must say about itself."""
+
+import csv
+import gzip
+import zlib
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TextIO
+
+from yofo.errors import UserError
+from yofo.settings import PrepareSettings
+from yofo.text.words import Span
+
+CLASSES = ("negative", "positive")
+
+
+@dataclass(frozen=True)
+class Row:
+    id: str
+    text: str
+    raw: dict[str, float | None]  # a rating per aspect, None where blank
+    label: str | None  # of the main aspect; None when it is neutral or blank
+    gold: list[Span] | None = None
+    heldout: bool = False  # true for test rows that no recipe was chosen on
+
+
+@dataclass(frozen=True)
+class Corpus:
+    train: list[Row]
+    test: list[Row]
+    dev: list[Row] | None = None  # None has it cut from `train`
+
+
+@dataclass(frozen=True)
+class InputFile:
+    path: str  # within the data folder
+    url: str | None = None
+    sha256: str | None = None
+
+
+@dataclass(frozen=True)
+class Source:
+    description: str
+    aspects: tuple[str, ...]  # those that can be the main one
+    read: Callable[[Path, PrepareSettings, int], Corpus]  # data folder, settings, seed
+    files: Callable[[str], list[InputFile]] = field(default=lambda aspect: [])
+    terms: str = ""  # shown before a download, and when files are missing
+
+
+def polarity(rating: float | None, negative_up_to: float, positive_from: float) -> str | None:
+    if rating is None or negative_up_to < rating < positive_from:
+        return None
+    return CLASSES[rating >= positive_from]
+
+
+def class_counts(rows: list[Row]) -> dict[str, int]:
+    counts = Counter(row.label for row in rows)
+    return {name: counts[name] for name in CLASSES}
+
+
+@contextmanager
+def open_text(path: Path) -> Iterator[TextIO]:
+    """A UTF-8 file, gzipped or not."""
+    opener = gzip.open if path.suffix == ".gz" else open
+    try:
+        with opener(path, "rt", encoding="utf-8-sig", newline="") as file:
+            yield file
+    except (OSError, EOFError, zlib.error, UnicodeDecodeError, csv.Error) as error:
+        raise UserError(
+            f"{path} cannot be read ({error}). Replace it with an intact copy."
+        ) from error
+
+
+@contextmanager
+def parsing(path: Path, line: int, layout: str) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, KeyError, IndexError, TypeError, AttributeError) as error:
+        raise UserError(
+            f"Line {line} of {path} is not {layout} ({error!r}). Mend or remove it."
+        ) from error

@@ -1,0 +1,70 @@
+"""Correlation between aspects, and Lei, Barzilay and Jaakkola's way of lowering it."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yofo.data.corpus import Row
+from yofo.errors import UserError
+
+_FEWEST_ROWS = 20
+
+Matrix = dict[str, dict[str, float | None]]
+
+
+def correlation_matrix(rows: list[Row]) -> Matrix:
+    """Pearson's r for each pair, over the rows that have both ratings. None where it is undefined."""
+    aspects, ratings = _ratings(rows)
+    return {
+        name: {other: _pearson(ratings[:, i], ratings[:, j]) for j, other in enumerate(aspects)}
+        for i, name in enumerate(aspects)
+    }
+
+
+def decorrelate(rows: list[Row], aspect: str, target: float) -> list[Row]:
+    """The rows whose rating is furthest from what the other ratings predict. None may be blank.
+
+    It keeps as many as it can while the aspect's mean correlation with the others is within `target`.
+    """
+    if len(rows) >= _FEWEST_ROWS:
+        aspects, ratings = _ratings(rows)
+        own = ratings[:, aspects.index(aspect)]
+        others = np.delete(ratings, aspects.index(aspect), axis=1)
+        inputs = np.column_stack([others, np.ones(len(rows))])
+        residuals = own - inputs @ np.linalg.lstsq(inputs, own, rcond=None)[0]
+        # Rounded, so that ties fall the same way on every machine.
+        order = np.argsort(-np.abs(residuals).round(8), kind="stable")
+        reached = _running_correlations(own[order], others[order]).mean(1) <= target
+        if (counts := np.flatnonzero(reached) + 1).size and counts[-1] >= _FEWEST_ROWS:
+            return [rows[index] for index in np.sort(order[: counts[-1]])]
+    raise UserError(
+        f"Fewer than {_FEWEST_ROWS} rows are left when {aspect} is decorrelated to {target}. "
+        "Raise prepare.target_correlation, or set prepare.decorrelate to false."
+    )
+
+
+def _ratings(rows: list[Row]) -> tuple[list[str], NDArray[np.float64]]:
+    """The aspects, and a (row, aspect) array with NaN for blanks."""
+    aspects = list(rows[0].raw) if rows else []
+    return aspects, np.array([[row.raw[name] for name in aspects] for row in rows], dtype=float)
+
+
+def _pearson(first: NDArray[np.float64], second: NDArray[np.float64]) -> float | None:
+    both = ~np.isnan(first + second)
+    if both.sum() < 2 or np.ptp(first[both]) == 0 or np.ptp(second[both]) == 0:
+        return None
+    return round(float(np.corrcoef(first[both], second[both])[0, 1]), 4)
+
+
+def _running_correlations(
+    own: NDArray[np.float64], others: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    """(n, other aspect): r over the first n + 1 rows."""
+
+    def mean(values: NDArray[np.float64]) -> NDArray[np.float64]:
+        return values.cumsum(0) / np.arange(1, len(values) + 1)[:, None]
+
+    x, y = own[:, None], others
+    variances = (mean(x * x) - mean(x) ** 2) * (mean(y * y) - mean(y) ** 2)
+    return (mean(x * y) - mean(x) * mean(y)) / np.sqrt(
+        np.where(variances > 1e-12, variances, np.nan)
+    )

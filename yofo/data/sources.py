@@ -1,0 +1,24 @@
+"""The data sets that `prepare.source` can name."""
+
+from yofo.data.beer import BEER, BEER_SMALL
+from yofo.data.corpus import Source
+from yofo.data.demo import DEMO
+from yofo.data.hotel import HOTEL_SMALL
+from yofo.errors import UserError, suggest
+from yofo.settings import PrepareSettings
+
+SOURCES = {"demo": DEMO, "beer-small": BEER_SMALL, "beer": BEER, "hotel-small": HOTEL_SMALL}
+
+
+def source_of(settings: PrepareSettings) -> Source:
+    if settings.source not in SOURCES:
+        raise UserError(
+            f"prepare.source is {settings.source!r}, which is unknown. {suggest(settings.source, SOURCES)}"
+        )
+    source = SOURCES[settings.source]
+    if settings.aspect not in source.aspects:
+        raise UserError(
+            f"prepare.aspect is {settings.aspect!r}, which {settings.source} does not have. "
+            f"{suggest(settings.aspect, source.aspects)}"
+        )
+    return source

@@ -1,0 +1,102 @@
+"""The Parquet tables between stages, and their schemas."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import datasets
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from yofo.atomic import atomic_path
+from yofo.data.corpus import Row
+from yofo.errors import UserError
+from yofo.text.words import Flags, spans_to_flags
+
+TABLE_FORMAT = 1
+_METADATA_KEY = b"yofo"
+_SPAN = [("start", pa.int32()), ("end", pa.int32())]
+
+RATIONALE_SCHEMA = pa.schema(
+    [
+        ("id", pa.string()),
+        ("text", pa.string()),
+        ("label", pa.string()),
+        ("prediction", pa.string()),
+        ("probability", pa.float64()),
+        ("spans", pa.list_(pa.struct([*_SPAN, ("score", pa.float64())]))),
+        ("word_scores", pa.list_(pa.float32())),
+        ("drop_layers", pa.list_(pa.int16())),
+    ]
+)
+
+
+def prepared_schema(aspects: Iterable[str]) -> pa.Schema:
+    return pa.schema(
+        [
+            ("id", pa.string()),
+            ("text", pa.string()),
+            ("label", pa.string()),
+            ("raw", pa.struct([(name, pa.float64()) for name in aspects])),
+            ("gold", pa.list_(pa.struct(_SPAN))),
+            ("heldout", pa.bool_()),
+        ]
+    )
+
+
+@dataclass(frozen=True)
+class Table:
+    rows: datasets.Dataset
+    aspect: str  # the one that `label` is of
+    classes: tuple[str, ...]
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def column(self, name: str) -> list[Any]:
+        return list(self.rows.select_columns(name).to_dict()[name])
+
+    def word_flags(self, span_column: str) -> list[Flags]:
+        return [
+            spans_to_flags(text, [(span["start"], span["end"]) for span in spans or []])
+            for text, spans in zip(self.column("text"), self.column(span_column), strict=True)
+        ]
+
+
+def prepared_record(row: Row, with_gold: bool) -> dict[str, Any]:
+    gold = [{"start": start, "end": end} for start, end in row.gold or []]
+    return vars(row) | {"gold": gold if with_gold else None, "heldout": with_gold and row.heldout}
+
+
+def write_table(
+    path: Path,
+    blocks: Iterable[list[dict[str, Any]]],
+    schema: pa.Schema,
+    aspect: str,
+    classes: Sequence[str],
+) -> None:
+    about = {"format_version": TABLE_FORMAT, "aspect": aspect, "classes": list(classes)}
+    schema = schema.with_metadata({_METADATA_KEY: json.dumps(about)})
+    with atomic_path(path) as draft, pq.ParquetWriter(draft, schema) as writer:
+        for block in blocks:
+            writer.write_table(pa.Table.from_pylist(block, schema))
+
+
+def read_table(path: Path) -> Table:
+    try:
+        # Not Dataset.from_parquet, which copies the file to a cache and reads its path as a pattern.
+        table = pq.read_table(path)
+        about = json.loads((table.schema.metadata or {})[_METADATA_KEY])
+    except (OSError, pa.ArrowInvalid, KeyError) as error:
+        raise UserError(
+            f"{path} is missing or is not a YOFO table. Run `dvc repro` to make it."
+        ) from error
+    if about["format_version"] > TABLE_FORMAT:
+        raise UserError(
+            f"{path} has format {about['format_version']}, and this YOFO reads up to {TABLE_FORMAT}. Upgrade YOFO."
+        )
+    return Table(
+        datasets.Dataset(table, fingerprint=path.stem), about["aspect"], tuple(about["classes"])
+    )

@@ -1,0 +1,1 @@
+"""Scoring rationales and predictions."""

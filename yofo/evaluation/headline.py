@@ -1,0 +1,18 @@
+"""The few figures that sum a run up, for the terminal and the top of the report."""
+
+_HEADLINE = {
+    "test.f1": "word F1",
+    "test.heldout_f1": "word F1, held-out rows",
+    "baselines.best_window_f1": "word F1 of the best fixed window",
+    "test.precision": "precision",
+    "test.recall": "recall",
+    "test.sparsity": "test words kept",
+    "dev.balanced_accuracy": "balanced dev accuracy",
+    "retrain.rationale_accuracy": "accuracy, retrained on rationales",
+    "retrain.random_accuracy": "accuracy, retrained on random spans",
+    "retrain.full_text_accuracy": "accuracy, trained on full texts",
+}
+
+
+def headline(metrics: dict[str, float]) -> list[tuple[str, str]]:
+    return [(name, f"{metrics[key]:.3f}") for key, name in _HEADLINE.items() if key in metrics]

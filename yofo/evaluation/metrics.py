@@ -1,0 +1,44 @@
+"""Word overlap with gold rationales, micro-averaged, and the accuracy of labels."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from yofo.text.words import Flags
+
+
+def overlap_counts(predicted: Sequence[Flags], gold: Sequence[Flags]) -> NDArray[np.int64]:
+    """(text, 4): words in both, words predicted, words in gold, and all words."""
+    pairs = zip(predicted, gold, strict=True)
+    return np.array([[(p & g).sum(), p.sum(), g.sum(), len(g)] for p, g in pairs]).reshape(-1, 4)
+
+
+def word_scores(counts: NDArray[np.int64]) -> dict[str, float]:
+    both, predicted, gold, words = counts.sum(0).tolist()
+    return {
+        "precision": both / max(predicted, 1),
+        "recall": both / max(gold, 1),
+        "f1": 2 * both / max(predicted + gold, 1),
+        "sparsity": predicted / max(words, 1),
+    }
+
+
+def f1_interval(counts: NDArray[np.int64], samples: int, seed: int) -> tuple[float, float]:
+    """The central 95% of F1 over resamples of the texts."""
+    random = np.random.default_rng(seed)
+    scores = [word_scores(random.choice(counts, len(counts)))["f1"] for _ in range(samples)]
+    low, high = np.quantile(scores, [0.025, 0.975])
+    return float(low), float(high)
+
+
+def accuracy(labels: ArrayLike, predicted: ArrayLike) -> float:
+    return float(np.mean(np.asarray(labels) == np.asarray(predicted)))
+
+
+def balanced_accuracy(labels: ArrayLike, predicted: ArrayLike) -> float:
+    """The mean recall of the classes that occur in `labels`."""
+    labels, predicted = np.asarray(labels), np.asarray(predicted)
+    return float(
+        np.mean([np.mean(predicted[labels == name] == name) for name in np.unique(labels)])
+    )

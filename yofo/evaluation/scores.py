@@ -1,0 +1,56 @@
+"""The figures of metrics.json, from tables of rationales."""
+
+import numpy as np
+
+from yofo.data.tables import Table
+from yofo.errors import UserError
+from yofo.evaluation.baselines import baseline_scores
+from yofo.evaluation.metrics import (
+    accuracy,
+    balanced_accuracy,
+    f1_interval,
+    overlap_counts,
+    word_scores,
+)
+
+
+def label_scores(rationales: Table) -> dict[str, float]:
+    labels, predicted = rationales.column("label"), rationales.column("prediction")
+    flags = np.concatenate(rationales.word_flags("spans"))
+    return {
+        "rows": len(labels),
+        "accuracy": accuracy(labels, predicted),
+        "balanced_accuracy": balanced_accuracy(labels, predicted),
+        "sparsity": float(flags.mean()),
+    }
+
+
+def rationale_scores(
+    rationales: Table, prepared: Table, samples: int, seed: int
+) -> dict[str, dict[str, float]]:
+    """The `test` and `baselines` sections. Spans are scored, as a user would score them."""
+    if rationales.column("text") != prepared.column("text"):
+        raise UserError("The rationales are of other texts than the test split's. Run `dvc repro`.")
+    gold = prepared.word_flags("gold")
+    counts = overlap_counts(rationales.word_flags("spans"), gold)
+    test = word_scores(counts) | label_scores(rationales)
+    test["gold_sparsity"] = float(np.concatenate(gold).mean())
+    for name, rows in (("f1", counts), ("heldout_f1", counts[prepared.column("heldout")])):
+        if len(rows):
+            low, high = f1_interval(rows, samples, seed)
+            test |= {name: word_scores(rows)["f1"], f"{name}_low": low, f"{name}_high": high}
+    baselines = baseline_scores(gold, test["sparsity"], seed)
+    flat = {
+        f"{rule}_{name}": value
+        for rule, scores in baselines.items()
+        for name, value in scores.items()
+    }
+    return {"test": test, "baselines": flat}
+
+
+def shares_by_layer(rationales: Table, layers: int) -> list[float]:
+    """The share of words that layers 1 to `layers` each see."""
+    drops = np.array(
+        [np.inf if at is None else at for text in rationales.column("drop_layers") for at in text]
+    )
+    return [float(np.mean(drops > layer)) for layer in range(1, layers + 1)]

@@ -1,0 +1,1 @@
+"""The YOFO network, and running it."""

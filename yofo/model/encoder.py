@@ -1,0 +1,113 @@
+"""A BERT-style encoder whose attention takes a differentiable token mask.
+
+`transformers` casts a soft mask to bool, and its weight names change between releases. Holding
+the weights in these few modules gives the mask a gradient and keeps model folders readable.
+"""
+
+from collections.abc import Callable
+from functools import partial
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from yofo.model.config import EncoderConfig
+from yofo.settings import MaskForm
+
+ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
+    "gelu": functional.gelu,
+    "gelu_new": partial(functional.gelu, approximate="tanh"),
+    "relu": functional.relu,
+}
+
+
+class Embeddings(nn.Module):
+    def __init__(self, config: EncoderConfig, dropout: float) -> None:
+        super().__init__()
+        self.pieces = nn.Parameter(torch.empty(config.vocabulary, config.hidden))
+        self.positions = nn.Parameter(torch.empty(config.positions, config.hidden))
+        self.norm = nn.LayerNorm(config.hidden, eps=config.norm_epsilon)
+        self.dropout = nn.Dropout(dropout)
+
+    def forward(self, ids: Tensor) -> Tensor:
+        summed = functional.embedding(ids, self.pieces) + self.positions[: ids.shape[1]]
+        return self.dropout(self.norm(summed))
+
+
+class Layer(nn.Module):
+    def __init__(self, config: EncoderConfig, dropout: float, attention_dropout: float) -> None:
+        super().__init__()
+        self.query = nn.Linear(config.hidden, config.hidden)
+        self.key = nn.Linear(config.hidden, config.hidden)
+        self.value = nn.Linear(config.hidden, config.hidden)
+        self.attention_output = nn.Linear(config.hidden, config.hidden)
+        self.attention_norm = nn.LayerNorm(config.hidden, eps=config.norm_epsilon)
+        self.expand = nn.Linear(config.hidden, config.feed_forward)
+        self.contract = nn.Linear(config.feed_forward, config.hidden)
+        self.output_norm = nn.LayerNorm(config.hidden, eps=config.norm_epsilon)
+        self.dropout = nn.Dropout(dropout)
+        self.heads = config.heads
+        self.activation = ACTIVATIONS[config.activation]
+        self.attention_dropout = attention_dropout
+
+    def forward(
+        self,
+        hidden: Tensor,
+        real: Tensor,
+        mask: Tensor | None = None,
+        form: MaskForm = "renormalised",
+    ) -> Tensor:
+        """`hidden` is (window, token, hidden); `real` and `mask` are (window, token)."""
+        query, key, value = (
+            project(hidden).unflatten(-1, (self.heads, -1)).transpose(1, 2)
+            for project in (self.query, self.key, self.value)
+        )
+        dropout = self.attention_dropout if self.training else 0.0
+        attended = masked_attention(query, key, value, real, mask, form, dropout)
+        attended = self.attention_output(attended.transpose(1, 2).flatten(2))
+        hidden = self.attention_norm(hidden + self.dropout(attended))
+        transformed = self.contract(self.activation(self.expand(hidden)))
+        return self.output_norm(hidden + self.dropout(transformed))
+
+
+def masked_attention(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    real: Tensor,
+    mask: Tensor | None,
+    form: MaskForm,
+    dropout: float,
+) -> Tensor:
+    """Attention with each head's weight on token j multiplied by mask[j] after the softmax.
+
+    Scaling the values does just that, so the fused kernel still serves. An additive mask would
+    give a dropped token no gradient, and the gate could never take it back.
+    """
+    attend = partial(
+        functional.scaled_dot_product_attention, query, key, attn_mask=real[:, None, None, :]
+    )
+    if mask is None:
+        return attend(value, dropout_p=dropout)
+    weights = mask[:, None, :, None].to(value.dtype)
+    attended = attend(value * weights, dropout_p=dropout)
+    if form == "post_softmax":
+        return attended
+    kept_attention = attend(weights.expand_as(value).contiguous())
+    return attended / kept_attention.clamp_min(1e-18)
+
+
+class Encoder(nn.Module):
+    def __init__(self, config: EncoderConfig, dropout: float, attention_dropout: float) -> None:
+        super().__init__()
+        self.embeddings = Embeddings(config, dropout)
+        self.layers = nn.ModuleList(
+            Layer(config, dropout, attention_dropout) for _ in range(config.layers)
+        )
+
+    def forward(self, ids: Tensor, real: Tensor, depth: int) -> Tensor:
+        """The output of layer `depth`, with nothing masked."""
+        hidden = self.embeddings(ids)
+        for layer in self.layers[:depth]:
+            hidden = layer(hidden, real)
+        return hidden

@@ -1,0 +1,69 @@
+"""A model on disk: yofo.json, model.safetensors and tokenizer.json."""
+
+import json
+from pathlib import Path
+
+import torch
+from safetensors.torch import load_file, save_file
+from tokenizers import Tokenizer
+
+from yofo.atomic import atomic_path
+from yofo.errors import UserError
+from yofo.model.config import NetworkConfig
+from yofo.model.network import Network
+
+MODEL_FORMAT = 1
+_DESCRIPTION, _WEIGHTS, _TOKENIZER = "yofo.json", "model.safetensors", "tokenizer.json"
+
+
+def save_model(
+    folder: Path, network: Network, tokenizer: Tokenizer, origin: dict[str, object]
+) -> None:
+    """`origin` tells a reader how the model was made. Loading does not depend on it."""
+    ours = {_DESCRIPTION, _WEIGHTS, _TOKENIZER}
+    if folder.is_file() or (folder.is_dir() and {path.name for path in folder.iterdir()} - ours):
+        raise UserError(
+            f"{folder} holds other files, which saving would remove. Choose a new folder."
+        )
+    description = {
+        "format_version": MODEL_FORMAT,
+        "network": network.config.model_dump(),
+        "origin": origin,
+    }
+    with atomic_path(folder.resolve()) as draft:
+        draft.mkdir()
+        (draft / _DESCRIPTION).write_text(
+            json.dumps(description, indent=2) + "\n", encoding="utf-8"
+        )
+        save_file(
+            {name: w.cpu().contiguous() for name, w in network.state_dict().items()},
+            draft / _WEIGHTS,
+        )
+        (draft / _TOKENIZER).write_text(tokenizer.to_str(), encoding="utf-8")
+
+
+def load_model(folder: Path) -> tuple[Network, Tokenizer, dict[str, object]]:
+    if not (folder / _DESCRIPTION).is_file():
+        raise UserError(
+            f"{folder} is not a YOFO model: it has no {_DESCRIPTION}. "
+            "Give the artifacts/model folder of a workspace that has been run."
+        )
+    try:
+        description = json.loads((folder / _DESCRIPTION).read_text(encoding="utf-8"))
+        if (version := description["format_version"]) > MODEL_FORMAT:
+            raise UserError(
+                f"The model in {folder} has format {version}, and this YOFO reads up to {MODEL_FORMAT}. "
+                "Upgrade YOFO."
+            )
+        with torch.random.fork_rng(devices=[]):
+            network = Network(NetworkConfig.model_validate(description["network"]))
+        network.load_state_dict(load_file(folder / _WEIGHTS))
+        tokenizer = Tokenizer.from_str((folder / _TOKENIZER).read_text(encoding="utf-8"))
+        return network.eval(), tokenizer, description["origin"]
+    except UserError:
+        raise
+    except Exception as error:  # tokenizers raises a bare Exception
+        raise UserError(
+            f"The model in {folder} is damaged ({str(error).splitlines()[0]}). "
+            "Copy it again, or run `dvc checkout --force` in its workspace."
+        ) from error

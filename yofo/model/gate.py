@@ -1,0 +1,65 @@
+"""The selector: an MLP that scores tokens, and the straight-through choice made from its scores."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from yofo.model.config import GateConfig
+from yofo.text.pieces import NO_WORD
+
+
+class Gate(nn.Module):
+    def __init__(self, config: GateConfig, hidden: int, aspects: int, bias: float) -> None:
+        super().__init__()
+        self.norm = nn.LayerNorm(hidden)
+        self.inner = nn.Linear(hidden, hidden)
+        self.drop_and_keep = nn.Linear(hidden, 2 * aspects)
+        self.scale = config.scale
+        nn.init.normal_(self.drop_and_keep.weight, std=0.02)
+        with torch.no_grad():
+            half = bias / config.scale / 2
+            self.drop_and_keep.bias.copy_(torch.tensor([-half, half]).repeat_interleave(aspects))
+
+    def forward(self, hidden: Tensor) -> Tensor:
+        """(window, aspect, token): the log-odds of keeping."""
+        features = functional.gelu(self.inner(self.norm(hidden)))
+        drop, keep = self.drop_and_keep(features).float().transpose(1, 2).chunk(2, dim=1)
+        return (keep - drop) * self.scale
+
+
+def hann_smooth(logits: Tensor, present: Tensor, width: int) -> Tensor:
+    """A weighted mean over each token's neighbours. Padding and dropped tokens have no say."""
+    if width == 1:
+        return logits
+    window = torch.hann_window(width + 2, periodic=False, device=logits.device)[1:-1]
+
+    def blur(values: Tensor) -> Tensor:
+        neighbours = functional.pad(values, (width // 2, width // 2)).unfold(-1, width, 1)
+        return (neighbours * window).sum(-1)
+
+    return blur(logits * present) / blur(present).clamp_min(1e-6)
+
+
+def word_units(words: Tensor) -> Tensor:
+    """(window, 1, token): a number per word of a window. A piece outside any word stands alone."""
+    starts = (words != words.roll(1, dims=1)) | (words == NO_WORD)
+    return (starts.cumsum(1) - 1)[:, None]
+
+
+def unit_mean(values: Tensor, units: Tensor) -> Tensor:
+    """Each token gets the mean of its unit."""
+    index = units.expand_as(values)
+    means = torch.zeros_like(values).scatter_reduce(2, index, values, "mean", include_self=False)
+    return means.gather(2, index)
+
+
+def gumbel_keep(logits: Tensor, noise: float, units: Tensor | None) -> Tensor:
+    """The hard, straight-through Gumbel-softmax over (drop, keep) at temperature 1.
+
+    With two classes it is a sigmoid, and the two Gumbel draws make one logistic draw.
+    """
+    draw = torch.logit(torch.rand_like(logits), eps=1e-6)
+    if units is not None:
+        draw = draw.gather(2, units.expand_as(draw))
+    soft = torch.sigmoid(logits + noise * draw)
+    return (soft > 0.5).to(soft.dtype) + (soft - soft.detach())

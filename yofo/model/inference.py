@@ -1,0 +1,96 @@
+"""One deterministic pass from word pieces to probabilities and a verdict on each word."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from yofo.model.network import Network, Output
+from yofo.text.batch import Batch, inference_groups
+from yofo.text.pieces import NO_WORD, Pieces
+
+BATCH_TOKENS = 4096
+UNREAD = 0  # the drop layer of a word that has no piece in any window
+KEPT = np.iinfo(np.int16).max  # the drop layer of a word that is never dropped
+
+Batcher = Callable[[list[int]], Batch]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What the network made of one text, for one aspect."""
+
+    probabilities: NDArray[np.float32]  # (class,)
+    word_logits: NDArray[np.float32]  # (word,): above the threshold exactly where the word is kept
+    drop_layers: NDArray[np.int16]  # (word,): the first layer that sees none of its pieces
+
+    @property
+    def kept(self) -> NDArray[np.bool_]:
+        return self.drop_layers == KEPT
+
+    @property
+    def word_scores(self) -> NDArray[np.float64]:
+        return torch.tensor(self.word_logits, dtype=torch.float64).sigmoid().numpy()
+
+
+@torch.inference_mode()
+def read(
+    network: Network,
+    texts: Sequence[Pieces],
+    batch_tokens: int = BATCH_TOKENS,
+    batcher: Batcher | None = None,
+) -> list[list[Reading]]:
+    """A reading per text and aspect. `batcher` makes the batch for some of the texts' indices."""
+    network.eval()
+    readings: list[list[Reading]] = [[] for _ in texts]
+    for group in inference_groups(texts, batch_tokens):
+        members = [texts[index] for index in group]
+        batch = (batcher(group) if batcher else Batch.of(members)).to(network.device)
+        for index, found in zip(
+            group, readings_of(network, batch, network(batch), members), strict=True
+        ):
+            readings[index] = found
+    return readings
+
+
+def readings_of(
+    network: Network, batch: Batch, output: Output, texts: Sequence[Pieces]
+) -> list[list[Reading]]:
+    piece_logits, piece_layers = (t.cpu().numpy() for t in _piece_verdicts(network, batch, output))
+    probabilities = [logits.softmax(-1).cpu().numpy() for logits in output.logits]
+    piece_words = batch.words.cpu().numpy()
+    readings, first = [], 0
+    for index, text in enumerate(texts):
+        rows = slice(first, first := first + len(text.windows))
+        in_word = piece_words[rows] != NO_WORD
+        words = piece_words[rows][in_word]
+        by_aspect = []
+        for aspect, classes in enumerate(probabilities):
+            # A word lives as long as any of its pieces does.
+            logits = np.full(text.word_count, -np.inf, dtype=np.float32)
+            np.maximum.at(logits, words, piece_logits[rows, aspect][in_word])
+            layers = np.full(text.word_count, UNREAD, dtype=np.int16)
+            np.maximum.at(layers, words, piece_layers[rows, aspect][in_word])
+            by_aspect.append(Reading(classes[index], logits, layers))
+        readings.append(by_aspect)
+    return readings
+
+
+def _piece_verdicts(network: Network, batch: Batch, output: Output) -> tuple[Tensor, Tensor]:
+    """Each piece's lowest logit among the selecting gates that it met, and its drop layer."""
+    alive = batch.real[:, None].expand(-1, len(output.logits), -1)
+    lowest = torch.full_like(alive, torch.inf, dtype=torch.float32)
+    layers = torch.full_like(alive, KEPT, dtype=torch.int16)
+    if gate := network.config.gate:
+        for depth, mask, logits in zip(gate.depths, output.masks, output.gate_logits, strict=True):
+            dropped = alive & (mask == 0)
+            if depth >= gate.k:
+                lowest = torch.where(alive, lowest.minimum(logits), lowest)
+            else:  # no threshold brings these back
+                lowest = lowest.masked_fill(dropped, -torch.inf)
+            layers = layers.masked_fill(dropped, depth + 1)
+            alive = alive & ~dropped
+    return lowest, layers

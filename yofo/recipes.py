@@ -1,0 +1,48 @@
+"""Recipes: named sets of `train` options. A key that is null in params.yaml takes its value here."""
+
+RECIPES: dict[str, dict[str, object]] = {
+    # The model as its authors describe it, with the optimiser settings of their follow-up, MARE.
+    "paper": {
+        "gates": "all",
+        "unit": "piece",
+        "mask": "post_softmax",
+        "pooling": "cls",
+        "gate_bias": 10.0,
+        "gate_scale": 1.0,
+        "gate_smoothing": 1,
+        "sparsity_weight": 3.0,
+        "contiguity_weight": 3.0,
+        "contiguity_term": "sampled",
+        "contiguity_ramp": False,
+        "frozen_layers": 0,
+        "max_length": 256,
+        "long_texts": "truncate",
+        "epochs": 5,
+        "batch_size": 64,
+        "learning_rate": 3e-5,
+        "head_learning_rate": 3e-5,
+        "attention_dropout": 0.1,
+    },
+    # The same model, changed so that its gate learns from a few thousand texts on a CPU.
+    "stable": {
+        "gates": "selecting",
+        "unit": "piece",
+        "mask": "renormalised",
+        "pooling": "mean",
+        "gate_bias": 0.0,
+        "gate_scale": 4.0,
+        "gate_smoothing": 21,
+        "sparsity_weight": 0.5,
+        "contiguity_weight": 0.5,
+        "contiguity_term": "expected",
+        "contiguity_ramp": True,
+        "frozen_layers": None,
+        "max_length": 512,
+        "long_texts": "windows",
+        "epochs": 3,
+        "batch_size": 16,
+        "learning_rate": 1e-4,
+        "head_learning_rate": 5e-4,
+        "attention_dropout": 0.0,
+    },
+}

@@ -1,0 +1,150 @@
+"""The typed form of params.yaml. A field's description becomes its comment in that file."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+
+from yofo.errors import suggest
+from yofo.recipes import RECIPES
+
+SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+
+Decay = Literal["cliff", "linear", "exponential", "logarithmic"]
+MaskForm = Literal["post_softmax", "renormalised"]
+Pooling = Literal["cls", "mean"]
+Unit = Literal["piece", "word"]
+LongTexts = Literal["windows", "truncate"]
+
+
+def about(description: str, **limits: Any) -> Any:
+    return Field(description=description, **limits)
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+
+
+class PrepareSettings(Section):
+    source: str = about("demo (synthetic), beer-small, beer or hotel-small", default="demo")
+    aspect: str = about("the rating to predict and explain", default="service")
+    dev_share: float = about(
+        "share of rows for dev, where the source has no dev file", default=0.15, gt=0, lt=1
+    )
+    balance: bool = about("down-sample train and dev to equal classes", default=True)
+    max_rows: int | None = about("cap on train rows, and on dev rows", default=None, ge=4)
+    decorrelate: bool = about(
+        "keep the rows whose rating the other ratings predict worst", default=False
+    )
+    target_correlation: float = about(
+        "the mean correlation with the other aspects to reach", default=0.35, ge=0, le=1
+    )
+    first_sentence_view: bool = about(
+        "also write the table that train.skew_epochs needs", default=True
+    )
+    demo_rows: int = about("synthetic reviews for train and dev", default=2400, ge=20)
+    demo_correlation: float = about(
+        "correlation between the synthetic aspects", default=0.3, ge=0, le=1
+    )
+
+
+class FitSettings(Section):
+    """What every training run needs, with or without a gate."""
+
+    encoder: str = about(
+        "hub name or folder of a BERT, RoBERTa or DistilBERT", default=SMALL_ENCODER, min_length=1
+    )
+    frozen_layers: int | None = about(
+        "lower layers computed once and not trained; null fits the encoder", default=None, ge=0
+    )
+    pooling: Pooling = about("cls, or the mean of the kept tokens", default="mean")
+    max_length: int = about("word pieces in one window", default=512, ge=8)
+    long_texts: LongTexts = about(
+        "windows reads a longer text whole; truncate cuts it", default="windows"
+    )
+    epochs: int = about("passes over the train split", default=2, ge=1)
+    max_steps: int | None = about("stop after this many steps", default=None, ge=1)
+    batch_size: int = about("texts per step, over all workers", default=16, ge=1)
+    learning_rate: float = about("AdamW's peak rate for the encoder", default=1e-4, gt=0, le=1)
+    head_learning_rate: float = about("the same for gates and the head", default=5e-4, gt=0, le=1)
+    dropout: float = about("on hidden states", default=0.1, ge=0, lt=1)
+    attention_dropout: float = about("on attention weights; slow on a CPU", default=0.0, ge=0, lt=1)
+    workers: int = about(
+        "Ray Train workers, each with one GPU or a share of the CPUs", default=1, ge=1
+    )
+    device: Literal["auto", "cpu", "gpu"] = about("auto, cpu or gpu", default="auto")
+
+    @model_validator(mode="after")
+    def _every_worker_gets_a_text(self) -> Self:
+        if self.batch_size < self.workers:
+            raise ValueError(
+                f"batch_size ({self.batch_size}) is shared among {self.workers} workers, which "
+                "leaves some with no text. Raise batch_size or lower workers"
+            )
+        return self
+
+
+class TrainSettings(FitSettings):
+    recipe: str = about("paper or stable", default="stable")
+    sparsity: float = about("s: the share of words KEPT", default=0.2, gt=0, lt=1)
+    k: int | None = about(
+        "layers that read the whole text; null is three quarters of them", default=None, ge=0
+    )
+    d: int = about("layers over which the share falls to s", default=1, ge=0)
+    decay: Decay = about("cliff, linear, exponential or logarithmic", default="cliff")
+    threshold: Literal["dev"] | Annotated[float, Field(gt=0, lt=1)] = about(
+        "dev sets it to keep s of the dev words; or a keep probability", default="dev"
+    )
+    skew_epochs: int = about(
+        "epochs on first sentences, without selection, before training", default=0, ge=0
+    )
+    gates: Literal["all", "selecting"] = about("all trained layers, or the d selecting ones")
+    unit: Unit = about("a gate keeps or drops each piece, or each word")
+    mask: MaskForm = about("post_softmax (the authors') or renormalised")
+    gate_bias: float = about("starting log-odds of keeping")
+    gate_scale: float = about("factor on the gate's logits", gt=0)
+    gate_smoothing: int = about("odd width of a Hann window over the logits; 1 is none", ge=1)
+    gate_noise: float = about("scale of the Gumbel noise in training", default=1.0, ge=0)
+    sparsity_weight: float = about("beta", ge=0)
+    sparsity_term: Literal["layerwise", "last"] = about(
+        "layerwise, or the last layer alone", default="layerwise"
+    )
+    contiguity_weight: float = about("gamma", ge=0)
+    contiguity_term: Literal["sampled", "expected"] = about("on the sampled mask, or expected")
+    contiguity_ramp: bool = about("raise gamma from 0 over the run")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_from_recipe(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        name = str(given.get("recipe", cls.model_fields["recipe"].default))
+        if name not in RECIPES:
+            raise ValueError(f"there is no recipe {name!r}. {suggest(name, RECIPES)}")
+        return given | {
+            key: value for key, value in RECIPES[name].items() if given.get(key) is None
+        }
+
+    @field_validator("gate_smoothing")
+    @classmethod
+    def _window_has_a_centre(cls, width: int) -> int:
+        if width % 2 == 0:
+            raise ValueError(f"{width} is even, so the window has no centre. Use {width + 1}")
+        return width
+
+
+class ExtractSettings(Section):
+    batch_tokens: int = about("word pieces per batch; lower it to save memory", default=4096, ge=1)
+
+
+class EvaluateSettings(Section):
+    examples: int = about("highlighted texts in the report", default=30, ge=0)
+    bootstrap_samples: int = about("resamples behind the F1 intervals", default=1000, ge=10)
+
+
+class Params(Section):
+    seed: int = about("for the splits, the weights and the noise", default=0, ge=0, lt=2**31)
+    prepare: PrepareSettings = PrepareSettings()
+    train: TrainSettings = TrainSettings.model_validate({})
+    extract: ExtractSettings = ExtractSettings()
+    retrain: FitSettings = FitSettings()
+    evaluate: EvaluateSettings = EvaluateSettings()

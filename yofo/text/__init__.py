@@ -1,0 +1,1 @@
+"""Words, word pieces and the batches made of them."""

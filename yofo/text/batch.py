@@ -1,0 +1,78 @@
+"""Padded tensors of windows, and ways to group texts so that little is padding."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Self
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+from yofo.text.pieces import NO_WORD, Pieces
+
+
+@dataclass
+class Batch:
+    ids: Tensor  # (window, token)
+    real: Tensor  # (window, token), false on padding
+    words: Tensor  # (window, token)
+    owners: Tensor  # (window, text), 1 where the window is part of the text
+    frozen_output: Tensor | None = None  # (window, token, hidden), where it was cached
+
+    @classmethod
+    def of(cls, texts: Sequence[Pieces]) -> Self:
+        windows = [window for text in texts for window in text.windows]
+        lengths = torch.tensor([len(window.ids) for window in windows])
+        ids = pad([torch.from_numpy(window.ids.astype(np.int64)) for window in windows])
+        words = pad(
+            [torch.from_numpy(window.words.astype(np.int64)) for window in windows], NO_WORD
+        )
+        counts = torch.tensor([len(text.windows) for text in texts])
+        owners = torch.eye(len(texts)).repeat_interleave(counts, dim=0)
+        return cls(ids, torch.arange(ids.shape[1]) < lengths[:, None], words, owners)
+
+    @property
+    def droppable(self) -> Tensor:
+        """(window, token): everything but [CLS] and padding."""
+        return self.real & (torch.arange(self.real.shape[1], device=self.real.device) > 0)
+
+    def to(self, device: torch.device) -> Self:
+        tensors = (getattr(self, field.name) for field in fields(self))
+        return type(self)(*(None if t is None else t.to(device) for t in tensors))  # type: ignore[arg-type]
+
+
+def pad(rows: list[Tensor], value: float = 0) -> Tensor:
+    return pad_sequence(rows, batch_first=True, padding_value=value)
+
+
+def inference_groups(texts: Sequence[Pieces], batch_tokens: int) -> list[list[int]]:
+    """Texts of like length, up to `batch_tokens` padded pieces a group. A longer text goes alone."""
+    widths = [max(len(window.ids) for window in text.windows) for text in texts]
+    groups: list[list[int]] = []
+    rows = 0
+    for index in sorted(range(len(texts)), key=widths.__getitem__):
+        rows += len(texts[index].windows)
+        if not groups or rows * widths[index] > batch_tokens:
+            groups.append([])
+            rows = len(texts[index].windows)
+        groups[-1].append(index)
+    return groups
+
+
+def training_groups(
+    lengths: Sequence[int], batch_size: int, random: np.random.Generator
+) -> list[list[int]]:
+    """One epoch of shuffled batches of like length, with every text once.
+
+    Texts left over are spread over the batches, so that no batch is too small to share out.
+    """
+    count = batches_per_epoch(len(lengths), batch_size)
+    # The jitter gives a text other neighbours in each epoch.
+    order = np.argsort(np.array(lengths) * random.uniform(0.93, 1.07, len(lengths)), kind="stable")
+    groups = np.array_split(order, count)
+    return [groups[index].tolist() for index in random.permutation(count)]
+
+
+def batches_per_epoch(texts: int, batch_size: int) -> int:
+    return max(1, texts // batch_size)

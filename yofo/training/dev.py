@@ -1,0 +1,140 @@
+"""Judging a network on the dev split, from labels alone: its threshold, accuracy and gate."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from yofo.evaluation.metrics import accuracy, balanced_accuracy
+from yofo.model.inference import BATCH_TOKENS, read, readings_of
+from yofo.model.network import Network, Output
+from yofo.settings import TrainSettings
+from yofo.text.batch import Batch, inference_groups
+from yofo.training.feed import Feed
+from yofo.training.job import Point
+from yofo.training.team import Team
+
+_THRESHOLD_TEXTS = 1000
+_THRESHOLD_ROUNDS = 5
+_SHARE_TOLERANCE = 0.005
+
+
+@dataclass(frozen=True)
+class _Verdict:
+    label: int
+    probabilities: np.ndarray
+    words: int
+    kept_words: int
+    # The rest is for gated networks.
+    random_probabilities: np.ndarray | None = None
+    chances: np.ndarray | None = None  # each token's chance of passing all gates in training
+
+
+def set_threshold(network: Network, feed: Feed, settings: TrainSettings, team: Team) -> None:
+    """Set the threshold at which the share `settings.sparsity` of the dev words is kept."""
+    if settings.threshold != "dev":
+        network.thresholds.fill_(math.log(settings.threshold / (1 - settings.threshold)))
+        return
+    gate = network.config.gate
+    assert gate is not None
+    # A gate's scores depend on what the gates below it dropped, so several gates need rounds.
+    rounds = _THRESHOLD_ROUNDS if gate.depths[-1] > gate.k else 1
+    indices = team.share(list(range(min(len(feed.examples), _THRESHOLD_TEXTS))))
+    texts = [feed.examples.texts[index] for index in indices]
+    for _ in range(rounds):
+        readings = read(
+            network, texts, batcher=lambda group: feed.batch([indices[i] for i in group])
+        )
+        logits = np.concatenate(team.gather([reading.word_logits for (reading,) in readings]))
+        if abs(np.mean(logits > network.thresholds.item()) - settings.sparsity) < _SHARE_TOLERANCE:
+            break
+        network.thresholds.fill_(threshold_for_share(logits, settings.sparsity))
+
+
+def threshold_for_share(logits: np.ndarray, share: float) -> float:
+    """Midway between the last logit kept and the first one dropped."""
+    ranked = np.sort(logits[np.isfinite(logits)])[::-1]
+    if not len(ranked):
+        return 0.0
+    padded = np.concatenate([[ranked[0] + 1], ranked, [ranked[-1] - 1]])
+    count = min(round(share * len(logits)), len(ranked))
+    return float(padded[count] + padded[count + 1]) / 2
+
+
+@torch.inference_mode()
+def dev_figures(network: Network, feed: Feed, team: Team) -> Point:
+    network.eval()
+    groups = team.share(inference_groups(feed.examples.texts, BATCH_TOKENS))
+    verdicts = team.gather(
+        [verdict for group in groups for verdict in _judge(network, feed, group)]
+    )
+    labels = np.array([verdict.label for verdict in verdicts])
+    probabilities = np.stack([verdict.probabilities for verdict in verdicts])
+    losses = _losses(probabilities, labels)
+    figures = {
+        "accuracy": accuracy(labels, probabilities.argmax(1)),
+        "balanced_accuracy": balanced_accuracy(labels, probabilities.argmax(1)),
+        "cross_entropy": float(losses.mean()),
+    }
+    if network.config.gate is None:
+        return figures
+    at_random = np.stack([np.asarray(verdict.random_probabilities) for verdict in verdicts])
+    # On the label's probability, since a few confident mistakes would swamp a log loss.
+    gains = np.exp(-losses) - np.exp(-_losses(at_random, labels))
+    chances = np.concatenate([np.asarray(verdict.chances) for verdict in verdicts])
+    mean_chance = float(chances.mean())
+    return figures | {
+        "sparsity": sum(v.kept_words for v in verdicts) / max(1, sum(v.words for v in verdicts)),
+        "threshold": network.thresholds.double().sigmoid().item(),
+        "expected_share": mean_chance,
+        # 1 when every chance is 0 or 1, and 0 when all are alike.
+        "decisiveness": float(chances.var()) / max(mean_chance * (1 - mean_chance), 1e-9),
+        "random_mask_balanced_accuracy": balanced_accuracy(labels, at_random.argmax(1)),
+        "gain_over_random": float(gains.mean()),
+        "gain_standard_error": float(gains.std()) / math.sqrt(len(gains)),
+    }
+
+
+def _losses(probabilities: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    return -np.log(probabilities[np.arange(len(labels)), labels].clip(1e-9))
+
+
+def _judge(network: Network, feed: Feed, group: list[int]) -> list[_Verdict]:
+    texts = [feed.examples.texts[index] for index in group]
+    batch = feed.batch(group).to(network.device)
+    output = network(batch)
+    at_random: list[np.ndarray | None] = [None] * len(group)
+    chances: list[np.ndarray | None] = [None] * len(group)
+    if output.masks:
+        moved = moved_mask(output.masks[-1], batch.real, np.random.default_rng(group))
+        at_random = list(network(batch, given=moved).logits[0].softmax(-1).cpu().numpy())
+        chances = list(_keep_chances(output, batch))
+    return [
+        _Verdict(
+            feed.examples.labels[index], r.probabilities, len(r.kept), int(r.kept.sum()), *rest
+        )
+        for index, (r,), *rest in zip(
+            group, readings_of(network, batch, output, texts), at_random, chances, strict=True
+        )
+    ]
+
+
+def moved_mask(mask: Tensor, real: Tensor, random: np.random.Generator) -> Tensor:
+    """The mask rotated by a random amount in each window: the same size and shape, elsewhere."""
+    moved = mask.clone()
+    for row, length in enumerate(real.sum(1).tolist()):
+        moved[row, :, 1:length] = mask[row, :, 1:length].roll(int(random.integers(length - 1)), -1)
+    return moved
+
+
+def _keep_chances(output: Output, batch: Batch) -> list[np.ndarray]:
+    chances, alive = torch.ones_like(output.masks[0]), batch.real[:, None]
+    for mask, logits in zip(output.masks, output.gate_logits, strict=True):
+        chances = torch.where(alive, chances * logits.sigmoid(), chances)
+        alive = mask > 0
+    return [
+        chances[:, 0][batch.droppable & owned[:, None].bool()].cpu().numpy()
+        for owned in batch.owners.T
+    ]

@@ -1,0 +1,87 @@
+"""What a training run is given, and what it hands back."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import torch
+from torch import Tensor
+
+from yofo.model.config import Aspect, EncoderConfig, NetworkConfig
+from yofo.model.network import Network, TrainingOptions
+from yofo.model.plan import LayerPlan, plan_layers
+from yofo.settings import FitSettings, TrainSettings
+from yofo.text.pieces import Pieces, PieceSplitter
+
+Point = dict[str, float]  # figures at one step, under "step" and their own names
+
+
+@dataclass(frozen=True)
+class Examples:
+    texts: list[Pieces]
+    labels: list[int]
+
+    @classmethod
+    def of(
+        cls, texts: Sequence[str], labels: Sequence[str], aspect: Aspect, splitter: PieceSplitter
+    ) -> Self:
+        return cls(splitter.split(texts), [aspect.classes.index(label) for label in labels])
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+
+@dataclass(frozen=True)
+class Job:
+    settings: FitSettings  # TrainSettings adds gates
+    seed: int
+    config: NetworkConfig
+    encoder_weights: dict[str, Tensor]
+    train: Examples
+    dev: Examples
+    first_sentences: Examples | None = None
+
+    @property
+    def gated(self) -> TrainSettings | None:
+        return self.settings if isinstance(self.settings, TrainSettings) else None
+
+    @property
+    def plan(self) -> LayerPlan:
+        return plan_layers(self.settings, self.config.encoder.layers)
+
+    def new_network(self) -> Network:
+        torch.manual_seed(self.seed)
+        gated = self.gated
+        options = TrainingOptions(
+            frozen_layers=self.plan.frozen,
+            dropout=self.settings.dropout,
+            attention_dropout=self.settings.attention_dropout,
+            gate_bias=gated.gate_bias if gated else 0.0,
+            gate_noise=gated.gate_noise if gated else 0.0,
+        )
+        network = Network(self.config, options)
+        network.encoder.load_state_dict(self.encoder_weights)
+        return network
+
+
+@dataclass(frozen=True)
+class Outcome:
+    weights: dict[str, Tensor]  # of the chosen checkpoint, without the frozen ones
+    chosen: Point  # its figures on dev
+    history: list[Point]
+
+    def network(self, job: Job) -> Network:
+        network = job.new_network()
+        network.load_state_dict(network.state_dict() | self.weights)
+        return network.eval()
+
+
+def network_config(settings: FitSettings, encoder: EncoderConfig, aspect: Aspect) -> NetworkConfig:
+    return NetworkConfig(
+        encoder=encoder,
+        aspects=(aspect,),
+        gate=plan_layers(settings, encoder.layers).gate,
+        pooling=settings.pooling,
+        max_length=min(settings.max_length, encoder.positions),
+        long_texts=settings.long_texts,
+    )

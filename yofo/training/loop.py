@@ -1,0 +1,231 @@
+"""The training loop. It knows its team, and nothing of who started it."""
+
+import time
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from yofo.errors import UserError
+from yofo.text.batch import batches_per_epoch, training_groups
+from yofo.training.dev import dev_figures, set_threshold
+from yofo.training.feed import Feed
+from yofo.training.job import Job, Outcome, Point
+from yofo.training.losses import Objective
+from yofo.training.team import Team
+from yofo.training.watch import gate_warnings
+
+WARM_UP_SHARE = 0.1
+MAX_GRADIENT_NORM = 1.0
+WEIGHT_DECAY = 0.01
+LOG_EVERY_STEPS = 10
+CHECKPOINT_EVERY_SECONDS = 120
+
+
+class Observer:
+    """Hears of a run's course on every worker. Each method does nothing unless overridden."""
+
+    def progress(self, title: str, done: int, total: int) -> None:
+        pass
+
+    def point(self, point: Point) -> None:
+        pass
+
+    def note(self, text: str) -> None:
+        pass
+
+    def checkpoint(self, state: dict[str, Any]) -> None:
+        """`state` is what `Trainer.run` takes to go on from here."""
+
+
+@dataclass(frozen=True)
+class Phase:
+    name: str
+    feed: Feed
+    steps: int
+    select: bool
+
+
+@dataclass
+class Progress:
+    step: int = 0
+    history: list[Point] = field(default_factory=list)
+    best: Point = field(default_factory=dict)
+    best_weights: dict[str, Tensor] = field(default_factory=dict)
+
+    def outcome(self) -> Outcome:
+        return Outcome(self.best_weights, self.best, self.history)
+
+
+class Trainer:
+    def __init__(self, job: Job, team: Team, observer: Observer, cache_folder: Path) -> None:
+        self.job, self.team, self.observer, self.cache_folder = job, team, observer, cache_folder
+        self.network = job.new_network().to(team.device)
+        self.objective = Objective(job.gated, job.plan.targets, team)
+        self.dev = Feed(job.dev)
+        self.phases = self._phases()
+        self.replica = team.replicate(self.network, skips_parameters=len(self.phases) > 1)
+        self.optimiser = self._new_optimiser()
+        self.progress = Progress()
+
+    def run(self, resume: dict[str, Any] | None = None) -> Outcome:
+        if resume:
+            self.network.load_state_dict(self.network.state_dict() | resume["weights"])
+            self.optimiser.load_state_dict(resume["optimiser"])
+            self.progress = Progress(**resume["progress"])
+        first_step = 0
+        for phase in self.phases:
+            if self.progress.step < first_step + phase.steps:
+                self._run_phase(phase, first_step)
+            first_step += phase.steps
+        return self.progress.outcome()
+
+    def backward(self, phase: Phase, indices: list[int], progress: float) -> dict[str, Tensor]:
+        """Leave the gradient of one global batch's loss on the network."""
+        own, device = self.team.share(indices), self.team.device
+        batch = phase.feed.batch(own).to(device)
+        labels = torch.tensor([[phase.feed.examples.labels[index]] for index in own], device=device)
+        self.replica.train()
+        self.optimiser.zero_grad()
+        # Not float16: the attention left on kept tokens can be below its range.
+        mixed = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+        with torch.autocast(device.type, torch.bfloat16, enabled=mixed):
+            output = self.replica(batch, select=phase.select)
+        terms = self.objective.terms(output, labels, batch.droppable, progress)
+        # Each worker holds a part of the gradient, and the replica takes their mean.
+        (terms["loss"] * self.team.size).backward()
+        return {name: value.detach() for name, value in terms.items()}
+
+    def _phases(self) -> list[Phase]:
+        job, size = self.job, self.job.settings.batch_size
+        steps = job.settings.epochs * batches_per_epoch(len(job.train), size)
+        main = Phase("train", Feed(job.train), min(steps, job.settings.max_steps or steps), True)
+        if job.gated is None or not job.gated.skew_epochs:
+            return [main]
+        assert job.first_sentences is not None
+        skew_steps = job.gated.skew_epochs * batches_per_epoch(len(job.first_sentences), size)
+        return [Phase("skew", Feed(job.first_sentences), skew_steps, False), main]
+
+    def _run_phase(self, phase: Phase, first_step: int) -> None:
+        self._cache(phase.feed, phase.name)
+        if phase.select:
+            self._cache(self.dev, "dev")
+        if self.progress.step == first_step:
+            self.optimiser = self._new_optimiser()
+        lengths = [text.length for text in phase.feed.examples.texts]
+        per_epoch = batches_per_epoch(len(lengths), self.job.settings.batch_size)
+        groups: list[list[int]] = []
+        recent: list[dict[str, Tensor]] = []
+        last_saved = time.monotonic()
+        self.observer.progress(phase.name, self.progress.step - first_step, phase.steps)
+        for step in range(self.progress.step - first_step, phase.steps):
+            epoch, place = divmod(step, per_epoch)
+            if place == 0 or not groups:
+                random = np.random.default_rng([self.job.seed, first_step, epoch])
+                groups = training_groups(lengths, self.job.settings.batch_size, random)
+            recent.append(self._step(phase, groups[place], step))
+            self.observer.progress(phase.name, step + 1, phase.steps)
+            epoch_ends = place + 1 == per_epoch or step + 1 == phase.steps
+            if not epoch_ends and (step + 1) % LOG_EVERY_STEPS:
+                continue
+            self._log_means(phase, recent)
+            recent = []
+            if epoch_ends and phase.select:
+                self._validate(epoch + 1, (step + 1) / phase.steps)
+            overdue = time.monotonic() - last_saved > CHECKPOINT_EVERY_SECONDS
+            if any(self.team.gather([epoch_ends or overdue])):
+                self.observer.checkpoint(self._state())
+                last_saved = time.monotonic()
+
+    def _step(self, phase: Phase, indices: list[int], step: int) -> dict[str, Tensor]:
+        # Seeding each step makes a resumed run draw the same noise, with no random state to store.
+        seeds = np.random.SeedSequence([self.job.seed, self.progress.step, self.team.rank])
+        torch.manual_seed(int(seeds.generate_state(1)[0]))
+        terms = self.backward(phase, indices, step / phase.steps)
+        nn.utils.clip_grad_norm_(self.network.parameters(), MAX_GRADIENT_NORM)
+        for group in self.optimiser.param_groups:
+            group["lr"] = group["peak_lr"] * warm_up_then_decay(step, phase.steps)
+        self.optimiser.step()
+        self.progress.step += 1
+        return terms
+
+    def _log_means(self, phase: Phase, recent: list[dict[str, Tensor]]) -> None:
+        means = {name: torch.stack([t[name] for t in recent]).mean().item() for name in recent[0]}
+        if not np.isfinite(means["loss"]):
+            raise UserError(
+                f"Training diverged: the loss is {means['loss']} at step {self.progress.step}. "
+                "Lower learning_rate and head_learning_rate."
+            )
+        self._log(phase.name, means)
+
+    def _validate(self, epoch: int, progress: float) -> None:
+        gated = self.job.gated
+        if gated:
+            set_threshold(self.network, self.dev, gated, self.team)
+        figures = {"epoch": epoch} | dev_figures(self.network, self.dev, self.team)
+        self._log("dev_epoch", figures)
+        self.observer.note(
+            f"epoch {epoch}, balanced dev accuracy {figures['balanced_accuracy']:.1%}"
+        )
+        # A young gate is always undecided, and the verdict on the last epoch is the caller's.
+        if gated and 0.3 < progress < 1:
+            for warning in gate_warnings(figures, gated):
+                self.observer.note(f"So far: {warning}")
+        # A plain classifier is reported on dev, so it is not chosen there: it keeps its last epoch.
+        best = self.progress.best if gated else None
+        if not best or figures["balanced_accuracy"] >= best["balanced_accuracy"]:
+            self.progress.best = figures | {"step": self.progress.step}
+            self.progress.best_weights = self._trained_weights()
+
+    def _log(self, prefix: str, figures: Point) -> None:
+        point: Point = {"step": self.progress.step}
+        point |= {f"{prefix}.{name}": value for name, value in figures.items()}
+        self.progress.history.append(point)
+        self.observer.point(point)
+
+    def _cache(self, feed: Feed, name: str) -> None:
+        if self.job.plan.frozen:
+            on_progress = partial(self.observer.progress, f"frozen layers ({name})")
+            feed.cache_frozen_layers(self.network, self.cache_folder, self.team, on_progress)
+
+    def _new_optimiser(self) -> torch.optim.Optimizer:
+        settings = self.job.settings
+        groups: dict[tuple[float, float], list[nn.Parameter]] = {}
+        for name, parameter in self.network.named_parameters():
+            if parameter.requires_grad:
+                rate = (
+                    settings.learning_rate
+                    if name.startswith("encoder.")
+                    else settings.head_learning_rate
+                )
+                decay = WEIGHT_DECAY if parameter.ndim > 1 else 0.0
+                groups.setdefault((rate, decay), []).append(parameter)
+        return torch.optim.AdamW(
+            [
+                {"params": p, "peak_lr": rate, "weight_decay": decay}
+                for (rate, decay), p in groups.items()
+            ],
+            fused=True,
+        )
+
+    def _trained_weights(self) -> dict[str, Tensor]:
+        frozen = {name for name, p in self.network.named_parameters() if not p.requires_grad}
+        weights = self.network.state_dict()
+        return {name: w.to("cpu", copy=True) for name, w in weights.items() if name not in frozen}
+
+    def _state(self) -> dict[str, Any]:
+        return {
+            "weights": self._trained_weights(),
+            "optimiser": self.optimiser.state_dict(),
+            "progress": vars(self.progress),
+        }
+
+
+def warm_up_then_decay(step: int, steps: int) -> float:
+    """The share of the peak learning rate at a step counted from 0."""
+    warm_up = max(1, round(WARM_UP_SHARE * steps))
+    return min((step + 1) / warm_up, (steps - step) / max(1, steps - warm_up))

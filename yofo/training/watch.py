@@ -1,0 +1,34 @@
+"""Three ways in which a gate fails while accuracy looks fine, told from dev labels alone."""
+
+from yofo.settings import TrainSettings
+from yofo.training.job import Point
+
+_LEAST_DECISIVENESS = 0.25
+_LEAST_STANDARD_ERRORS = 2
+
+
+def gate_warnings(figures: Point, settings: TrainSettings) -> list[str]:
+    """`figures` are those of `dev_figures`."""
+    warnings = []
+    if figures["expected_share"] > (1 + settings.sparsity) / 2:
+        warnings.append(
+            f"The gate never drops: in training it keeps {figures['expected_share']:.0%} of the tokens, "
+            f"and train.sparsity asks for {settings.sparsity:.0%}. Lower train.gate_bias (now {settings.gate_bias:g}), "
+            f"or raise train.sparsity_weight (now {settings.sparsity_weight:g}) "
+            f"or train.head_learning_rate (now {settings.head_learning_rate:g})."
+        )
+    elif figures["decisiveness"] < _LEAST_DECISIVENESS:
+        warnings.append(
+            f"The gate is undecided: most tokens have about the same chance of being kept "
+            f"(decisiveness {figures['decisiveness']:.2f} of 1), so noise chooses the training masks. "
+            f"Raise train.gate_scale (now {settings.gate_scale:g}) or train.epochs (now {settings.epochs}), "
+            "and set train.contiguity_term to expected."
+        )
+    if figures["gain_over_random"] <= _LEAST_STANDARD_ERRORS * figures["gain_standard_error"]:
+        warnings.append(
+            "The mask serves the label no better than a random one of the same size: balanced dev accuracy is "
+            f"{figures['balanced_accuracy']:.1%} with it and {figures['random_mask_balanced_accuracy']:.1%} at random. "
+            f"Lower train.sparsity_weight (now {settings.sparsity_weight:g}) and train.contiguity_weight "
+            f"(now {settings.contiguity_weight:g}), so that the classifier has a say before the mask sets."
+        )
+    return warnings
