@@ -1,0 +1,1 @@
+"""The stages, and what joins them to DVC, Ray, Prefect, MLflow and the command line."""

@@ -1,0 +1,69 @@
+"""Stage: the metrics, the plots and the report."""
+
+import json
+
+from pipeline import layout
+from pipeline.params import flatten
+from pipeline.records import Record, read_record
+from pipeline.stage import run_stage
+from pipeline.tracking import LiveRun
+from yofo.atomic import atomic_path, write_json, write_text
+from yofo.data.tables import read_table
+from yofo.evaluation.report import pick_examples, render_report
+from yofo.evaluation.scores import label_scores, rationale_scores, shares_by_layer
+from yofo.model.lengths import target_share
+from yofo.settings import Params
+
+
+def evaluate(params: Params, live: LiveRun) -> Record:
+    dev, test = (read_table(layout.table(layout.RATIONALES, split)) for split in ("dev", "test"))
+    gold = read_table(layout.table(layout.PREPARED, "test"))
+    trained = read_record("train")
+    metrics = {"dev": label_scores(dev)}
+    if len(test):
+        metrics |= rationale_scores(test, gold, params.evaluate.bootstrap_samples, params.seed)
+    metrics["retrain"] = read_record("retrain").metrics | read_record("full_text").metrics
+
+    # The model's own settings, which this stage does not list among its params.
+    layers, k, d, s, decay = (
+        trained.params[key]
+        for key in ("layers.count", "layers.k", "train.d", "train.sparsity", "train.decay")
+    )
+    shares = shares_by_layer(dev, layers + (k == layers))  # a gate after the last layer adds a step
+    plots = {
+        "training": _curve(trained, "train."),
+        "dev": _curve(trained, "dev_epoch."),
+        "layers": [
+            {"layer": layer, "kept": kept, "target": target_share(layer, k, d, s, decay)}
+            for layer, kept in enumerate(shares, start=1)
+        ],
+    }
+    shown = pick_examples(
+        *((test, gold) if len(test) else (dev, None)), params.evaluate.examples, params.seed
+    )
+    summary = json.loads(layout.SUMMARY.read_text(encoding="utf-8"))
+    flat = flatten(metrics)
+    write_text(
+        layout.REPORT, render_report(flat, summary, trained.params, trained.warnings, plots, shown)
+    )
+    write_json(layout.METRICS, metrics)
+    with atomic_path(layout.PLOTS) as folder:
+        for name, points in plots.items():
+            write_json(folder / f"{name}.json", points)
+    outputs = [path.as_posix() for path in (layout.METRICS, layout.REPORT, layout.PLOTS)]
+    by_layer = [
+        {"step": layer, "dev.kept_by_layer": kept} for layer, kept in enumerate(shares, start=1)
+    ]
+    return Record(flat, outputs, by_layer)
+
+
+def _curve(record: Record, prefix: str) -> list[dict[str, float]]:
+    return [
+        {name.removeprefix(prefix): value for name, value in point.items()}
+        for point in record.curves
+        if any(name.startswith(prefix) for name in point)
+    ]
+
+
+if __name__ == "__main__":
+    run_stage("evaluate", evaluate)

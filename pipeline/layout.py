@@ -1,0 +1,40 @@
+"""Where things lie in a workspace, relative to its top."""
+
+import os
+from pathlib import Path
+
+WORKSPACE_FORMAT = 1
+
+PARAMS = Path("params.yaml")
+GRAPH = Path("dvc.yaml")
+METRICS = Path("metrics.json")
+INPUTS = Path("data")
+CHECKPOINTS = Path("checkpoints")
+
+ARTIFACTS = Path("artifacts")
+PREPARED = ARTIFACTS / "data"
+SUMMARY = PREPARED / "summary.json"
+FIRST_SENTENCES = PREPARED / "train_first_sentences.parquet"
+MODEL = ARTIFACTS / "model"
+RATIONALES = ARTIFACTS / "rationales"
+CLASSIFIERS = ARTIFACTS / "classifiers"
+RECORDS = ARTIFACTS / "records"
+PLOTS = ARTIFACTS / "plots"
+REPORT = ARTIFACTS / "report.html"
+
+STATE = Path(".yofo")
+CODE_LINKS = STATE / "code"
+FINGERPRINTS = STATE / "fingerprints"
+OPEN_RUN = STATE / "open_run.json"
+
+SPLITS = ("train", "dev", "test")
+
+
+def table(folder: Path, split: str) -> Path:
+    return folder / f"{split}.parquet"
+
+
+def home() -> Path:
+    """The workspace itself, also when `dvc exp run` has put this process in a copy of it."""
+    in_experiment = "DVC_EXP_BASELINE_REV" in os.environ
+    return Path(os.environ.get("DVC_ROOT", ".") if in_experiment else ".").resolve()

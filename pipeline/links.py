@@ -1,0 +1,77 @@
+"""Links from a workspace to data and code that lie outside it, since DVC expands no variables."""
+
+import os
+import shutil
+from pathlib import Path
+
+from pipeline import layout
+from yofo.atomic import atomic_path
+from yofo.data.corpus import InputFile
+from yofo.data.sources import source_of
+from yofo.errors import UserError
+from yofo.settings import PrepareSettings
+
+CODE_ROOT = Path(__file__).resolve().parent.parent
+PACKAGES = ("yofo", "pipeline")
+
+
+def link_code(workspace: Path) -> None:
+    """Point at the packages that are running, so that DVC sees when they change."""
+    for package in PACKAGES:
+        link = workspace / layout.CODE_LINKS / package
+        if link.resolve() != CODE_ROOT / package:
+            _link(link, CODE_ROOT / package)
+
+
+def link_inputs(workspace: Path, settings: PrepareSettings) -> list[InputFile]:
+    """Link the source's files that the workspace lacks. Returns those that are nowhere."""
+    inputs = workspace / layout.INPUTS
+    if not (note := inputs / "README.txt").exists():  # DVC warns of an empty folder
+        inputs.mkdir(parents=True, exist_ok=True)
+        note.write_text("The input files, or links to them. Git ignores this folder.\n")
+    folders = (
+        [Path(os.environ["YOFO_DATA_DIR"]).expanduser()] if os.environ.get("YOFO_DATA_DIR") else []
+    )
+    if workspace.resolve() == Path.cwd().resolve():
+        folders.insert(0, layout.home() / layout.INPUTS)
+    missing = []
+    for file in source_of(settings).files(settings.aspect):
+        if (inputs / file.path).is_file():
+            continue
+        if found := [folder / file.path for folder in folders if (folder / file.path).is_file()]:
+            _link(inputs / file.path, found[0].resolve())
+        else:
+            missing.append(file)
+    return missing
+
+
+def require_inputs(settings: PrepareSettings) -> None:
+    if missing := link_inputs(Path(), settings):
+        raise UserError(where_to_get(missing, settings))
+
+
+def where_to_get(missing: list[InputFile], settings: PrepareSettings) -> str:
+    them = "it" if len(missing) == 1 else "them"
+    folder = os.environ.get("YOFO_DATA_DIR")
+    looked = f" or in YOFO_DATA_DIR ({Path(folder).absolute()})" if folder else ""
+    fetch = (
+        f", or run `yofo fetch` in the workspace to download {them}"
+        if all(f.url for f in missing)
+        else ""
+    )
+    return (
+        f"The source {settings.source} needs {', '.join(file.path for file in missing)}, "
+        f"not found in {layout.INPUTS}/{looked}. Set YOFO_DATA_DIR to a folder that holds {them}{fetch}. "
+        f"{source_of(settings).terms}"
+    )
+
+
+def _link(link: Path, target: Path) -> None:
+    link.parent.mkdir(parents=True, exist_ok=True)
+    if link.is_symlink():
+        link.unlink()
+    try:
+        link.symlink_to(target, target_is_directory=target.is_dir())
+    except OSError:  # a file system without links, or an earlier copy
+        with atomic_path(link) as draft:
+            (shutil.copytree if target.is_dir() else shutil.copyfile)(target, draft)

@@ -1,0 +1,39 @@
+"""Whether the workers asked for fit the machines at hand. Ray would wait for them for ever."""
+
+from dataclasses import dataclass
+
+from yofo.errors import UserError
+from yofo.settings import FitSettings
+
+_MOST_THREADS = 16  # the matrices of one batch are too small to gain from more
+
+
+@dataclass(frozen=True)
+class Node:
+    cpus: int
+    gpus: int
+
+
+def this_machine() -> Node:
+    import joblib  # its count heeds affinity and container limits
+    import torch
+
+    return Node(joblib.cpu_count(), torch.cuda.device_count())
+
+
+def worker_needs(section: str, settings: FitSettings, nodes: list[Node]) -> Node:
+    """The CPUs and GPUs that each worker gets."""
+    gpus, workers = sum(node.gpus for node in nodes), settings.workers
+    if settings.device == "gpu" and not gpus:
+        raise UserError(f"{section}.device is gpu, but there is no GPU. Set it to auto or cpu.")
+    on_gpu = gpus > 0 and settings.device != "cpu"
+
+    def places(cpus_each: int) -> int:
+        return sum(min(node.cpus // cpus_each, node.gpus if on_gpu else workers) for node in nodes)
+
+    if (most := places(1)) < workers:
+        raise UserError(
+            f"{section}.workers is {workers}, but there is room for {most}, at one {'GPU' if on_gpu else 'CPU'} each. "
+            f"Set it to {most} or less, or point RAY_ADDRESS at a larger cluster."
+        )
+    return Node(max(n for n in range(1, _MOST_THREADS + 1) if places(n) >= workers), int(on_gpu))

@@ -1,0 +1,89 @@
+"""Writing a new params.yaml, with every key and what it means."""
+
+import json
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from ruamel.yaml import YAMLError
+
+from pipeline.params import described_keys, flatten, parse_yaml, unknown_key, validate
+from pipeline.presets import PRESETS, Choice, Preset
+from yofo.errors import UserError, suggest
+from yofo.recipes import RECIPES
+from yofo.settings import Params
+
+_RECIPE_KEYS = [f"train.{name}" for name in RECIPES["stable"]]
+_PLAIN_STRING = re.compile(r"[A-Za-z][\w./-]*")
+_COMMENT_COLUMN = 34
+
+
+def choose(preset: str, recipe: str | None, assignments: Sequence[str]) -> Preset:
+    """Every key's value: the default, then the preset's, then the command line's."""
+    if preset not in PRESETS:
+        raise UserError(f"There is no preset {preset!r}. {suggest(preset, PRESETS)}")
+    from_recipe = dict.fromkeys(_RECIPE_KEYS, Choice(None))
+    defaults = {key: Choice(value) for key, value in flatten(Params().model_dump()).items()}
+    given = dict(map(_assignment, assignments)) | (
+        {"train.recipe": Choice(recipe)} if recipe else {}
+    )
+    chosen = defaults | from_recipe | PRESETS[preset]
+    if given.get("train.recipe", chosen["train.recipe"]).value != chosen["train.recipe"].value:
+        chosen |= from_recipe  # the preset's values were meant for its own recipe
+    return chosen | given
+
+
+def as_params(chosen: Preset) -> Params:
+    nested: dict[str, Any] = {}
+    for key, choice in chosen.items():
+        section, _, name = key.rpartition(".")
+        (nested.setdefault(section, {}) if section else nested)[name] = choice.value
+    return validate(nested, "In the settings")
+
+
+def render(chosen: Preset) -> str:
+    lines = [
+        "# Everything that changes a result. After an edit, `dvc repro` reruns what it affects."
+    ]
+    descriptions = dict(described_keys())
+    sections = dict.fromkeys(key.rpartition(".")[0] for key in descriptions)
+    for section in sections:
+        keys = [key for key in descriptions if key.rpartition(".")[0] == section]
+        lines += ["", f"{section}:"] if section else []
+        for key in sorted(keys, key=lambda key: (key in _RECIPE_KEYS, key != "train.recipe")):
+            if key in _RECIPE_KEYS and "  # From here" not in "".join(lines):
+                lines.append(
+                    "  # From here on, null takes the recipe's value, shown as (paper | stable)."
+                )
+            lines.append(_line(key, chosen[key], descriptions[key]))
+    return "\n".join(lines) + "\n"
+
+
+def _line(key: str, choice: Choice, description: str) -> str:
+    section, _, name = key.rpartition(".")
+    if key in _RECIPE_KEYS:
+        description += f" ({' | '.join(_scalar(recipe[name]) for recipe in RECIPES.values())})"
+    if choice.origin:
+        description += f" [{choice.origin}]"
+    assignment = f"{'  ' if section else ''}{name}: {_scalar(choice.value)}"
+    return f"{assignment:<{_COMMENT_COLUMN - 2}}  # {description}"
+
+
+def _scalar(value: object) -> str:
+    if isinstance(value, str) and _PLAIN_STRING.fullmatch(value) and parse_yaml(value) == value:
+        return value
+    # With a dot, 3e-05 is a number to YAML 1.1 parsers too.
+    written = json.dumps(value, ensure_ascii=False)
+    return re.sub(r"^(\d)e", r"\1.0e", written)
+
+
+def _assignment(text: str) -> tuple[str, Choice]:
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise UserError(f"--set {text} has no value. Write it as --set KEY=VALUE.")
+    if key not in dict(described_keys()):
+        raise UserError(unknown_key(key))
+    try:
+        return key, Choice(parse_yaml(value))
+    except YAMLError:
+        return key, Choice(value)

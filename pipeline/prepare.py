@@ -1,0 +1,89 @@
+"""Stage: read a source, clean and split it, and write the tables and their summary."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from pipeline import layout
+from pipeline.entry import log
+from pipeline.links import require_inputs
+from pipeline.params import flatten
+from pipeline.records import Record
+from pipeline.stage import run_stage
+from pipeline.tracking import LiveRun
+from yofo.atomic import atomic_path, write_json
+from yofo.data.corpus import CLASSES, Row
+from yofo.data.sources import source_of
+from yofo.data.splits import make_splits
+from yofo.data.tables import prepared_record, prepared_schema, write_table
+from yofo.settings import Params
+from yofo.text.words import first_sentence
+
+
+def prepare(params: Params, live: LiveRun) -> Record:
+    settings = params.prepare
+    source = source_of(settings)
+    require_inputs(settings)
+    splits, counts = make_splits(
+        source.read(layout.INPUTS, settings, params.seed), settings, params.seed
+    )
+    summary = {
+        "source": settings.source,
+        "description": source.description,
+        "aspect": settings.aspect,
+    } | counts
+    schema = prepared_schema(splits["train"][0].raw)
+
+    def write(path: Path, rows: list[Row], with_gold: bool) -> None:
+        write_table(
+            path,
+            [[prepared_record(row, with_gold) for row in rows]],
+            schema,
+            settings.aspect,
+            CLASSES,
+        )
+
+    with atomic_path(layout.PREPARED) as folder:
+        for split, rows in splits.items():
+            # Gold rationales are for scoring alone, so the tables that training reads have none.
+            write(layout.table(folder, split), rows, with_gold=split == "test")
+        if settings.first_sentence_view:
+            view = [replace(row, text=first_sentence(row.text)) for row in splits["train"]]
+            write(folder / layout.FIRST_SENTENCES.name, view, with_gold=False)
+        write_json(folder / layout.SUMMARY.name, summary)
+    _log_summary(summary)
+    correlations = {
+        when: {
+            other: r
+            for other, r in matrix[settings.aspect].items()
+            if r is not None and other != settings.aspect
+        }
+        for when, matrix in summary["correlation"].items()
+        if isinstance(matrix, dict)
+    }
+    metrics = summary["splits"] | {
+        "left_out": sum(summary["left_out"].values()),
+        "correlation": correlations,
+    }
+    return Record(flatten(metrics), [layout.PREPARED.as_posix()])
+
+
+def _log_summary(summary: dict[str, Any]) -> None:
+    sizes = ", ".join(f"{split} {about['rows']}" for split, about in summary["splits"].items())
+    log.info("Read %d rows of %s: %s.", summary["rows_read"], summary["description"], sizes)
+    for reason, count in summary["left_out"].items():
+        log.info("  left out %6d  %s", count, reason)
+    correlation = summary["correlation"]
+    for when in ("before", "after") if "after" in correlation else ():
+        log.info("Correlation %s decorrelating (%d rows):", when, correlation[f"rows_{when}"])
+        log.info("%14s%s", "", "".join(f"{name:>13}" for name in correlation[when]))
+        for name, row in correlation[when].items():
+            log.info(
+                "%14s%s",
+                name,
+                "".join(f"{'-' if r is None else f'{r:.2f}':>13}" for r in row.values()),
+            )
+
+
+if __name__ == "__main__":
+    run_stage("prepare", prepare)

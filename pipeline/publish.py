@@ -1,0 +1,80 @@
+"""Stage: complete the pipeline run in MLflow from the stages' records. It can be run again."""
+
+from dataclasses import asdict
+
+from pipeline import layout
+from pipeline.entry import log, run_program
+from pipeline.fingerprint import digest
+from pipeline.params import flatten, load_params
+from pipeline.records import SECTIONS, Record, read_record
+from pipeline.store import Store
+from pipeline.tracking import open_parent, start_parent
+from yofo.data.sources import source_of
+from yofo.errors import UserError
+from yofo.evaluation.headline import headline
+from yofo.settings import Params
+
+
+def main() -> None:
+    params = load_params()
+    records = {stage: read_record(stage) for stage in SECTIONS}
+    _refuse_stale(params, records)
+    print(_summary(params, records))
+    try:
+        outcome = publish(Store(), params, records)
+    except Exception as error:  # from MLflow, SQLAlchemy, HTTP or an artifact store
+        raise UserError(
+            f"The results are saved, but MLflow did not take them ({type(error).__name__}). "
+            "Check that MLFLOW_TRACKING_URI is unset or names a running server, then run `dvc repro` again."
+        ) from error
+    log.info("%s Compare runs with `yofo ui`.", outcome)
+
+
+def publish(store: Store, params: Params, records: dict[str, Record]) -> str:
+    results = digest([asdict(record) for record in records.values()])
+    parent = open_parent(store, params)
+    if parent is None and store.find({"yofo.results": results}):
+        return "MLflow has this run already."
+    parent = parent or start_parent(store, params)
+    for stage, record in records.items():
+        earlier = store.child(parent, stage)
+        if earlier is None or earlier.data.tags.get("yofo.record") != digest(asdict(record)):
+            child = store.open_child(parent, stage)
+            store.client.set_tag(child, "yofo.from_record", "true")
+            store.complete_child(child, stage, record)
+    points = [*records["train"].curves, *records["evaluate"].curves, records["evaluate"].metrics]
+    store.log_points(parent, points, store.logged_steps(parent))
+    for path in (layout.PARAMS, layout.METRICS, layout.REPORT):
+        store.log_artifact(parent, path)
+    store.log_warnings(parent, _warnings(records))
+    store.client.set_tag(parent, "yofo.data_digest", records["prepare"].outputs_digest)
+    store.client.set_tag(parent, "yofo.results", results)
+    store.client.set_terminated(parent)
+    layout.OPEN_RUN.unlink()
+    return "The run is in MLflow."
+
+
+def _refuse_stale(params: Params, records: dict[str, Record]) -> None:
+    current = flatten(params.model_dump())
+    for stage, record in records.items():
+        for key, value in record.params.items():
+            if current.get(key, value) != value:
+                raise UserError(
+                    f"{key} is {current[key]!r}, but the {stage} stage ran with {value!r}. Run `dvc repro`."
+                )
+
+
+def _warnings(records: dict[str, Record]) -> list[str]:
+    return [warning for record in records.values() for warning in record.warnings]
+
+
+def _summary(params: Params, records: dict[str, Record]) -> str:
+    data = source_of(params.prepare).description
+    lines = [f"\n{params.prepare.aspect} in {data}, recipe {params.train.recipe}"]
+    lines += [f"  {name:<38}{value}" for name, value in headline(records["evaluate"].metrics)]
+    lines += [f"Warning: {warning}" for warning in _warnings(records)]
+    return "\n".join([*lines, f"Report: {layout.REPORT.resolve()}"])
+
+
+if __name__ == "__main__":
+    run_program(main)

@@ -1,0 +1,68 @@
+"""`yofo run` and `yofo ui`: Prefect and MLflow, embedded unless the environment names a server."""
+
+import os
+import socket
+import sys
+from pathlib import Path
+
+from pipeline import layout
+from pipeline.check import check
+from pipeline.entry import log
+from pipeline.params import load_params
+from pipeline.store import tracking_uri
+from yofo.errors import UserError
+
+
+def run() -> None:
+    check(load_params())  # sooner than Prefect's server can start
+    if not os.environ.get("PREFECT_API_URL"):
+        # A home of its own, so that no profile of the user's sends the run elsewhere.
+        os.environ.setdefault("PREFECT_HOME", str((layout.STATE / "prefect").resolve()))
+        Path(os.environ["PREFECT_HOME"]).mkdir(parents=True, exist_ok=True)
+        os.environ.setdefault("PREFECT_SERVER_ALLOW_EPHEMERAL_MODE", "true")
+        os.environ.setdefault("PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS", "180")
+        os.environ.setdefault("PREFECT_LOGGING_LEVEL", "WARNING")
+    from pipeline.flow import run_pipeline, stage_graph
+
+    stage_graph(Path.cwd())  # a broken dvc.yaml gets a message, not a crashed flow
+    try:
+        state = run_pipeline(Path.cwd(), return_state=True)
+    except RuntimeError as error:
+        if "Failed to reach API" not in str(error):
+            raise
+        raise UserError(
+            "No Prefect server answers at PREFECT_API_URL. Start it, or unset that variable."
+        ) from error
+    if not state.is_completed():
+        raise UserError(f"{state.message} Its own message is above.")
+
+
+def ui(port: int) -> None:
+    uri = tracking_uri()
+    if uri.startswith(("http://", "https://")):
+        log.info("MLFLOW_TRACKING_URI names a server. Open that address in a browser.")
+        return
+    if not os.environ.get("MLFLOW_TRACKING_URI") and not (layout.home() / "mlflow.db").exists():
+        raise UserError(
+            "There is no mlflow.db here. Change to a workspace, and run `dvc repro` first."
+        )
+    try:
+        socket.create_server(("127.0.0.1", port)).close()
+    except (OSError, OverflowError) as error:
+        raise UserError(
+            f"Port {port} is in use or not allowed. Choose another with --port."
+        ) from error
+    log.info("MLflow's UI is starting at http://127.0.0.1:%d. Ctrl-C stops it.", port)
+    # In the environment, since the address may hold a password.
+    os.environ |= {"MLFLOW_BACKEND_STORE_URI": uri, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    options = [
+        "--host",
+        "127.0.0.1",
+        "--port",
+        str(port),
+        "--workers",
+        "1",
+        "--uvicorn-opts",
+        "--log-level warning",
+    ]
+    os.execv(sys.executable, [sys.executable, "-m", "mlflow", "server", *options])

@@ -1,0 +1,159 @@
+"""The MLflow store, and writing to its runs in ways that are safe to repeat."""
+
+import logging
+import os
+import subprocess
+import time
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
+
+from pipeline import layout
+from pipeline.fingerprint import digest
+from pipeline.params import flatten
+from pipeline.records import Record, record_path
+from yofo import __version__
+from yofo.data.sources import source_of
+from yofo.settings import Params
+
+if TYPE_CHECKING:
+    from mlflow.entities import Run
+
+EXPERIMENT = "yofo"
+_PARENT_TAG = "mlflow.parentRunId"
+
+
+def tracking_uri() -> str:
+    local = f"sqlite:///{quote((layout.home() / 'mlflow.db').as_posix(), safe='/:')}"
+    return os.environ.get("MLFLOW_TRACKING_URI") or local
+
+
+class Store:
+    def __init__(self) -> None:
+        # MLflow would try an unreachable server for four minutes.
+        os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
+        os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
+        from mlflow import MlflowClient
+
+        for chatty in ("mlflow", "alembic"):
+            logging.getLogger(chatty).setLevel(logging.WARNING)
+        self.client = MlflowClient(tracking_uri())
+        self.experiment = self._experiment_id()
+
+    def _experiment_id(self) -> str:
+        if experiment := self.client.get_experiment_by_name(EXPERIMENT):
+            if experiment.lifecycle_stage == "deleted":
+                self.client.restore_experiment(experiment.experiment_id)
+            return str(experiment.experiment_id)
+        embedded = not os.environ.get("MLFLOW_TRACKING_URI")
+        return self.client.create_experiment(
+            EXPERIMENT,
+            artifact_location=(layout.home() / "mlruns").as_uri() if embedded else None,
+            tags={
+                "mlflow.experimentKind": "custom_model_development"
+            },  # the UI opens on runs, not traces
+        )
+
+    def find(self, tags: dict[str, str]) -> "Run | None":
+        """The newest run with these tags."""
+        query = " AND ".join(f"tags.`{name}` = '{value}'" for name, value in tags.items())
+        return next(iter(self.client.search_runs([self.experiment], query, max_results=1)), None)
+
+    def new_parent(self, params: Params, token: str) -> str:
+        prepare, train = params.prepare, params.train
+        data = f"{prepare.source}-{prepare.aspect}"
+        tags = {
+            "yofo.kind": "pipeline",
+            "yofo.token": token,
+            "yofo.data": data,
+            "yofo.recipe": train.recipe,
+            "yofo.settings": digest(params.model_dump(exclude={"seed"})),
+            "yofo.version": __version__,
+            "mlflow.note.content": f"{prepare.aspect} in {source_of(prepare).description}",
+        }
+        if commit := _git_commit():
+            tags |= {"yofo.commit": commit, "mlflow.source.git.commit": commit}
+        name = f"{data} {train.recipe} s={train.sparsity} seed={params.seed}"
+        parent: str = self.client.create_run(self.experiment, tags=tags, run_name=name).info.run_id
+        self.log_params(parent, flatten(params.model_dump()))
+        return parent
+
+    def child(self, parent: str, stage: str) -> "Run | None":
+        return self.find({_PARENT_TAG: parent, "yofo.stage": stage})
+
+    def open_child(self, parent: str, stage: str) -> str:
+        if earlier := self.child(parent, stage):
+            self.client.update_run(earlier.info.run_id, status="RUNNING")
+            return str(earlier.info.run_id)
+        tags = {_PARENT_TAG: parent, "yofo.kind": "stage", "yofo.stage": stage}
+        return str(self.client.create_run(self.experiment, tags=tags, run_name=stage).info.run_id)
+
+    def complete_child(self, child: str, stage: str, record: Record) -> None:
+        self.log_params(child, record.params)
+        self.log_points(child, [*record.curves, record.metrics], self.logged_steps(child))
+        for path in (*map(Path, record.outputs), record_path(stage)):
+            self.log_artifact(child, path)
+        self.log_warnings(child, record.warnings)
+        self.client.set_tag(child, "yofo.record", digest(asdict(record)))
+        self.client.set_terminated(child)
+
+    def log_params(self, run: str, params: dict[str, Any]) -> None:
+        from mlflow.entities import Param
+
+        self.client.log_batch(
+            run, params=[Param(name, str(value)) for name, value in params.items()]
+        )
+
+    def logged_steps(self, run: str) -> set[tuple[str, int]]:
+        names = self.client.get_run(run).data.metrics
+        return {(name, m.step) for name in names for m in self.client.get_metric_history(run, name)}
+
+    def log_points(
+        self, run: str, points: list[dict[str, float]], logged: set[tuple[str, int]]
+    ) -> None:
+        """Log what `logged` lacks, and add it there, so that a resumed run repeats no step."""
+        from mlflow.entities import Metric
+
+        now = int(time.time() * 1000)
+        metrics = [
+            Metric(name, value, now, step)
+            for point in points
+            for step in [int(point.get("step", 0))]
+            for name, value in point.items()
+            if name != "step" and (name, step) not in logged
+        ]
+        self.client.log_batch(run, metrics=metrics)
+        logged.update((metric.key, metric.step) for metric in metrics)
+
+    def log_artifact(self, run: str, path: Path) -> None:
+        if path.is_dir():
+            self.client.log_artifacts(run, str(path), path.name)
+        else:
+            self.client.log_artifact(run, str(path))
+
+    def log_warnings(self, run: str, warnings: list[str]) -> None:
+        if warnings:
+            self.client.set_tag(run, "yofo.warnings", "\n".join(warnings))
+            # The UI shows the note at the top of a run's page.
+            note = self.client.get_run(run).data.tags.get("mlflow.note.content", "")
+            lines = [note, *(f"**Warning:** {text}" for text in warnings if text not in note)]
+            self.client.set_tag(run, "mlflow.note.content", "\n\n".join(lines).strip())
+
+    def end_unfinished(self, parent: str, status: str) -> None:
+        """End the children that a killed process left running, and their parent."""
+        query = f"tags.`{_PARENT_TAG}` = '{parent}' AND attributes.status = 'RUNNING'"
+        for child in self.client.search_runs([self.experiment], query):
+            self.client.set_terminated(child.info.run_id, status)
+        if self.client.get_run(parent).info.status == "RUNNING":
+            self.client.set_terminated(parent, status)
+
+
+def _git_commit() -> str | None:
+    try:
+        found = subprocess.run(
+            ["git", "rev-parse", "--verify", "HEAD"], capture_output=True, text=True, check=True
+        )
+    except (OSError, subprocess.CalledProcessError):
+        return None
+    return found.stdout.strip()

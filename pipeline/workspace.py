@@ -1,0 +1,132 @@
+"""`yofo init` and `yofo fetch`: making a workspace, and getting its data."""
+
+import shlex
+import shutil
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from pipeline import layout
+from pipeline.entry import log
+from pipeline.links import CODE_ROOT, link_code, link_inputs, where_to_get
+from pipeline.params import check_fit, load_params
+from pipeline.params_file import as_params, choose, render
+from yofo.data.download import download
+from yofo.data.sources import source_of
+from yofo.errors import UserError
+
+_IGNORED = (
+    "/.yofo/",
+    "/artifacts/",
+    "/checkpoints/",
+    "/data/",
+    "/metrics.json",
+    "/mlflow.db*",
+    "/mlruns/",
+    "/dvc_plots/",
+)
+
+
+def init(folder: Path, preset: str, recipe: str | None, assignments: Sequence[str]) -> None:
+    existed = folder.exists()
+    if existed and (not folder.is_dir() or any(folder.iterdir())):
+        raise UserError(f"{folder} exists and is not an empty folder. Choose a new name.")
+    if not shutil.which("git"):
+        raise UserError("A workspace is a git repository, and git is not installed. Install it.")
+    chosen = choose(preset, recipe, assignments)
+    for key in ("train.encoder", "retrain.encoder"):
+        # A relative folder is meant from here, and the stages run in the workspace.
+        if Path(str(chosen[key].value)).is_dir():
+            chosen[key] = chosen[key]._replace(value=str(Path(str(chosen[key].value)).resolve()))
+    params = as_params(chosen)
+    check_fit(params)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise UserError(
+            f"{folder} cannot be made ({error.strerror}). Choose another place."
+        ) from error
+    try:
+        _fill(folder, render(chosen))
+    except BaseException:
+        for entry in folder.iterdir() if existed else [folder]:
+            shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
+        raise
+    link_code(folder)
+    log.info(
+        "Made %s for %s in %s.",
+        folder,
+        params.prepare.aspect,
+        source_of(params.prepare).description,
+    )
+    if missing := link_inputs(folder, params.prepare):
+        log.warning("It cannot run yet. %s", where_to_get(missing, params.prepare))
+    log.info("Next: cd %s && dvc repro", shlex.quote(str(folder)))
+
+
+def graph_text() -> str:
+    """The one dvc.yaml: a wheel carries it inside the package, and a checkout has it at its top."""
+    packaged = CODE_ROOT / "pipeline" / "graph.yaml"
+    return (packaged if packaged.exists() else CODE_ROOT / layout.GRAPH).read_text(encoding="utf-8")
+
+
+def _fill(folder: Path, params_text: str) -> None:
+    from dvc.repo import Repo
+
+    _git(folder, "init", "--quiet")
+    with Repo.init(str(folder.resolve())) as repo, repo.config.edit() as config:
+        config["core"] |= {"analytics": False, "check_update": False}
+    files = {
+        layout.PARAMS: params_text,
+        layout.GRAPH: graph_text(),
+        Path(".gitignore"): "\n".join(_IGNORED) + "\n",
+        Path(".dvcignore"): "__pycache__\n",
+    }
+    for path, text in files.items():
+        (folder / path).write_text(text, encoding="utf-8")
+    _git(folder, "add", "--all")
+    # `dvc exp run` needs a commit, and this one must not need the user's identity, keys or hooks.
+    identity = ("-c", "user.name=YOFO", "-c", "user.email=yofo@localhost")
+    _git(
+        folder,
+        *identity,
+        "commit",
+        "--quiet",
+        "--no-gpg-sign",
+        "--no-verify",
+        "-m",
+        "Make a YOFO workspace",
+    )
+
+
+def _git(folder: Path, *arguments: str) -> None:
+    done = subprocess.run(
+        ["git", *arguments], cwd=folder, capture_output=True, text=True, check=False
+    )
+    if done.returncode:
+        raise UserError(f"git failed in {folder}: {done.stderr.strip()}")
+
+
+def fetch(agreed: bool) -> None:
+    settings = load_params().prepare
+    link_code(Path())
+    missing = link_inputs(Path(), settings)
+    if not missing:
+        log.info("Every input is in %s/.", layout.INPUTS)
+        return
+    if not all(file.url for file in missing):
+        raise UserError(where_to_get(missing, settings))
+    log.info("%s\n%s", source_of(settings).terms, "\n".join(f"  {file.url}" for file in missing))
+    if not agreed and not _confirmed():
+        raise UserError("Nothing was downloaded. To accept these terms, run `yofo fetch --yes`.")
+    for file in missing:
+        assert file.url is not None
+        download(file.url, layout.INPUTS / file.path, file.sha256)
+
+
+def _confirmed() -> bool:
+    if not sys.stdin.isatty():
+        return False
+    print("Download these files? [y/N] ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")

@@ -1,0 +1,84 @@
+"""Tiny random encoders and jobs, made without the network."""
+
+import string
+from collections import Counter
+
+import torch
+import transformers
+from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors, trainers
+
+from yofo.data.corpus import CLASSES
+from yofo.data.demo import generate
+from yofo.model.config import Aspect
+from yofo.model.pretrained import load_pretrained
+from yofo.settings import TrainSettings
+from yofo.text.pieces import PieceSplitter
+from yofo.training.job import Examples, Job, network_config
+
+LAYERS = 4
+ASPECT = Aspect(name="service", classes=CLASSES)
+ROWS = [row for row in generate(120, "service", 0.3, "tests") if row.label]
+TEXTS = [row.text for row in ROWS]
+
+
+def word_piece_tokenizer():
+    """Common words are whole and the rest are spelt out, so some words have many pieces."""
+    specials = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
+    letters = [*string.ascii_lowercase, *string.digits]
+    words = Counter(word.strip(".,!") for text in TEXTS for word in text.lower().split())
+    pieces = [*specials, *string.punctuation, *letters, *(f"##{letter}" for letter in letters)]
+    pieces = dict.fromkeys(pieces + [word for word, _ in words.most_common(200)])
+    tokenizer = Tokenizer(models.WordPiece({p: n for n, p in enumerate(pieces)}, unk_token="[UNK]"))
+    tokenizer.normalizer = normalizers.BertNormalizer()
+    tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+    tokenizer.post_processor = processors.BertProcessing(("[SEP]", 3), ("[CLS]", 2))
+    tokenizer.add_special_tokens(specials)
+    return transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer, pad_token="[PAD]")
+
+
+def byte_level_tokenizer():
+    tokenizer = Tokenizer(models.BPE())
+    tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    trainer = trainers.BpeTrainer(
+        vocab_size=600,
+        special_tokens=["<s>", "<pad>", "</s>"],
+        initial_alphabet=pre_tokenizers.ByteLevel.alphabet(),
+        show_progress=False,
+    )
+    tokenizer.train_from_iterator(TEXTS, trainer)
+    tokenizer.post_processor = processors.RobertaProcessing(("</s>", 2), ("<s>", 0))
+    return transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer, pad_token="<pad>")
+
+
+def save_encoder(folder, kind="bert"):
+    tokenizer = byte_level_tokenizer() if kind == "roberta" else word_piece_tokenizer()
+    inner = {"hidden_dim": 64} if kind == "distilbert" else {"intermediate_size": 64}
+    config = transformers.AutoConfig.for_model(
+        kind,
+        vocab_size=len(tokenizer),
+        hidden_size=32,
+        num_hidden_layers=LAYERS,
+        num_attention_heads=4,
+        max_position_embeddings=258,
+        # At the usual 0.02 attention is almost uniform, and a wrong mask would hardly show.
+        initializer_range=0.15,
+        **inner,
+    )
+    torch.manual_seed(0)
+    transformers.AutoModel.from_config(config).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return str(folder)
+
+
+def make_job(encoder, rows=ROWS[:64], dev_rows=ROWS[64:96], settings=None, **options):
+    settings = settings or TrainSettings.model_validate({"encoder": encoder, "k": 2} | options)
+    pretrained = load_pretrained(encoder)
+    config = network_config(settings, pretrained.config, ASPECT)
+    splitter = PieceSplitter(pretrained.tokenizer, config.max_length, config.long_texts)
+
+    def examples(rows, cut=None):
+        return Examples.of([r.text[:cut] for r in rows], [r.label for r in rows], ASPECT, splitter)
+
+    return Job(
+        settings, 0, config, pretrained.weights, examples(rows), examples(dev_rows), examples(rows, 30)
+    )
