@@ -3,6 +3,7 @@
 import logging
 import os
 import secrets
+import site
 import socket
 import tempfile
 from collections.abc import Iterator
@@ -50,12 +51,14 @@ def _start_local(home: Path) -> None:
     # Ray reads this on import. Without it, it trades 127.0.0.1 for the routable address.
     os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
     # Ray lowers its workers' priority, and any other busy program would then stall training.
-    os.environ.setdefault("RAY_worker_niceness", "0")  # noqa: SIM112
+    os.environ.setdefault("RAY_worker_niceness", "0")
+    # One machine is not pre-empted, and a quick look at the workers ends a short stage sooner.
+    os.environ.setdefault("RAY_TRAIN_ENABLE_PREEMPTION_WATCHER", "0")
+    os.environ.setdefault("RAY_TRAIN_HEALTH_CHECK_INTERVAL_S", "0.5")
     os.environ.setdefault("RAY_AUTH_MODE", "token")
     os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
-    loopback = next((name for _, name in socket.if_nameindex() if name.startswith("lo")), "lo")
     for backend in ("GLOO", "NCCL"):
-        os.environ.setdefault(f"{backend}_SOCKET_IFNAME", loopback)
+        os.environ.setdefault(f"{backend}_SOCKET_IFNAME", loopback_interface())
     import ray
 
     # A head asks the cloud metadata addresses where it is, even with usage statistics off,
@@ -73,10 +76,12 @@ def _start_local(home: Path) -> None:
         )
 
 
+def loopback_interface() -> str:
+    return next((name for _, name in socket.if_nameindex() if name.startswith("lo")), "lo")
+
+
 @contextmanager
 def _home_at(folder: Path) -> Iterator[None]:
-    import site
-
     # Packages installed with `pip --user` are found through the home folder.
     os.environ.setdefault("PYTHONUSERBASE", site.getuserbase())
     own = os.environ.get("HOME")

@@ -1,4 +1,4 @@
-"""Running one training job on Ray Train. Import it only inside `ray_cluster()`."""
+"""Running training jobs on Ray Train. Import it only inside `ray_cluster()`."""
 
 import logging
 from collections.abc import Callable
@@ -7,50 +7,50 @@ from threading import Thread
 from typing import Any
 
 import ray
-from ray.train import CheckpointConfig, FailureConfig, RunConfig, ScalingConfig, WorkerGroupError
+from ray.train import CheckpointConfig, RunConfig, ScalingConfig, WorkerGroupError
 from ray.train.torch import TorchTrainer
+from ray.train.v2.api.config import FailureConfig
 from ray.util.queue import Queue
 from tqdm import tqdm
 from tqdm.contrib.logging import logging_redirect_tqdm
 
 from pipeline.entry import log
 from pipeline.machine import Node
-from pipeline.worker import load_state, train_on_worker
+from pipeline.worker import outcomes, train_on_worker
 from yofo.errors import UserError
 from yofo.progress import progress_bar
 from yofo.training.job import Job, Outcome, Point
-from yofo.training.loop import Progress
+
+OnPoint = Callable[[str, Point], None]
 
 
 def fit(
-    job: Job, needs: Node, folder: Path, title: str, on_point: Callable[[Point], None]
-) -> Outcome:
-    """Train, going on from the last checkpoint in `folder` if there is one."""
+    jobs: dict[str, Job], workers: int, needs: Node, folder: Path, on_point: OnPoint
+) -> dict[str, Outcome]:
+    """Train the jobs in turn on one group of workers, from the last checkpoint in `folder` if any."""
     logging.getLogger("ray.train").setLevel(logging.ERROR)
     folder = folder.resolve()
     events = Queue(actor_options={"num_cpus": 0})
     trainer = TorchTrainer(
         train_on_worker,
         train_loop_config={
-            "job": ray.put(job),
+            "jobs": ray.put(jobs),
             "events": events,
             "cache_folder": folder / "frozen",
             "threads": needs.cpus,
             "on_gpu": bool(needs.gpus),
         },
         scaling_config=ScalingConfig(
-            num_workers=job.settings.workers,
-            use_gpu=bool(needs.gpus),
-            resources_per_worker={"CPU": needs.cpus},
+            num_workers=workers, use_gpu=bool(needs.gpus), resources_per_worker={"CPU": needs.cpus}
         ),
         run_config=RunConfig(
             name=folder.name,
             storage_path=str(folder.parent),
             checkpoint_config=CheckpointConfig(num_to_keep=2),
-            failure_config=FailureConfig(controller_failure_limit=5),
+            failure_config=FailureConfig(controller_failure_limit=5),  # by default, for ever
         ),
     )
-    relay = Thread(target=_relay, args=(events, title, on_point), daemon=True)
+    relay = Thread(target=_relay, args=(events, on_point), daemon=True)
     relay.start()
     try:
         result = trainer.fit()
@@ -60,28 +60,27 @@ def fit(
                 raise failure from None
         raise
     finally:
-        events.put(("end", ()))
+        events.put(None)
         relay.join()
-        events.shutdown()
     assert result.checkpoint is not None
-    return Progress(**load_state(result.checkpoint)["progress"]).outcome()
+    return outcomes(result.checkpoint)
 
 
-def _relay(events: Queue, title: str, on_point: Callable[[Point], None]) -> None:
+def _relay(events: Queue, on_point: OnPoint) -> None:
     bar: tqdm[Any] | None = None
     with logging_redirect_tqdm([log]):
-        while (event := events.get())[0] != "end":
+        while event := events.get():
             match event:
-                case "progress", (part, done, total):
+                case "progress", name, part, done, total:
                     if bar is None:
-                        bar = progress_bar(f"{title}: {part}", total, "batch", initial=done)
+                        bar = progress_bar(f"{name}: {part}", total, "batch", initial=done)
                     bar.update(done - bar.n)
                     if done == total:
                         bar.close()
                         bar = None
-                case "point", (point,):
-                    on_point(point)
-                case "note", (text,):
-                    log.info("%s: %s", title, text)
+                case "point", name, point:
+                    on_point(name, point)
+                case "note", name, text:
+                    log.info("%s: %s", name, text)
     if bar is not None:
         bar.close()

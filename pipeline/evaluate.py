@@ -39,7 +39,10 @@ def evaluate(params: Params, live: LiveRun) -> Record:
         ],
     }
     shown = pick_examples(
-        *((test, gold) if len(test) else (dev, None)), params.evaluate.examples, params.seed
+        test if len(test) else dev,
+        gold if len(test) else None,
+        params.evaluate.examples,
+        params.seed,
     )
     summary = json.loads(layout.SUMMARY.read_text(encoding="utf-8"))
     flat = flatten(metrics)

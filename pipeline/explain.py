@@ -30,7 +30,7 @@ def explain(
         )
     if source and target and target.exists() and source.exists() and source.samefile(target):
         raise UserError(f"--output would replace the input {source}. Choose another name.")
-    if source and source.is_file():
+    if source and (source.is_file() or not source.exists()):  # a pipe can be read only once
         for _ in read_texts(source, column):  # a bad line is found before any work is done
             pass
     from yofo.rationalizer import Rationalizer

@@ -1,155 +1,131 @@
-"""From texts and labels to a saved model: what the three training stages share."""
+"""From texts and labels to trained models: what the three training stages share."""
 
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Self
+
+from tokenizers import Tokenizer
 
 from pipeline import layout
 from pipeline.cluster import ray_cluster
 from pipeline.entry import log
 from pipeline.fingerprint import code_fingerprint, digest, digest_files
-from pipeline.machine import Node, worker_needs
+from pipeline.machine import worker_needs
 from pipeline.tracking import LiveRun
 from yofo import __version__
 from yofo.data.tables import Table
 from yofo.errors import UserError
 from yofo.model.config import Aspect
 from yofo.model.folder import save_model
-from yofo.model.pretrained import load_pretrained
+from yofo.model.pretrained import Pretrained, load_pretrained
 from yofo.settings import FitSettings, Params
 from yofo.text.pieces import PieceSplitter
 from yofo.training.job import Examples, Job, Outcome, Point, network_config
 
+MAIN_MODEL = "yofo"
+
 
 @dataclass(frozen=True)
 class Labelled:
+    aspect: str
+    classes: tuple[str, ...]
     texts: list[str]
     labels: list[str]
 
     @classmethod
-    def of(cls, table: Table, texts: list[str] | None = None) -> "Labelled":
-        return cls(table.column("text") if texts is None else texts, table.column("label"))
+    def of(cls, table: Table, texts: list[str] | None = None) -> Self:
+        texts = table.column("text") if texts is None else texts
+        return cls(table.aspect, table.classes, texts, table.column("label"))
+
+
+@dataclass(frozen=True)
+class Lesson:
+    train: Labelled
+    dev: Labelled
+    first_sentences: Labelled | None = None
 
 
 @dataclass(frozen=True)
 class Fitted:
+    name: str
     job: Job
     outcome: Outcome
-    curves: list[Point]
+    tokenizer: Tokenizer
 
+    @property
+    def curves(self) -> list[Point]:
+        return [_named(self.name, point) for point in self.outcome.history]
 
-class Fitter:
-    def __init__(
-        self,
-        stage: str,
-        settings: FitSettings,
-        seed: int,
-        aspect: Aspect,
-        needs: Node,
-        live: LiveRun,
-    ) -> None:
-        self._stage, self._settings, self._seed, self._needs, self._live = (
-            stage,
-            settings,
-            seed,
-            needs,
-            live,
-        )
-        self._pretrained = load_pretrained(settings.encoder)
-        self._config = config = network_config(settings, self._pretrained.config, aspect)
-        self._splitter = PieceSplitter(
-            self._pretrained.tokenizer, config.max_length, config.long_texts
-        )
-        self.folders: list[Path] = []
+    @property
+    def accuracies(self) -> dict[str, float]:
+        kinds = ("accuracy", "balanced_accuracy")
+        return {f"{self.name}_{kind}": self.outcome.chosen[kind] for kind in kinds}
 
-    def fit(
-        self,
-        train: Labelled,
-        dev: Labelled,
-        first_sentences: Labelled | None = None,
-        prefix: str = "",
-    ) -> Fitted:
-        """`prefix` tells the curves of one stage's several models apart."""
-        from pipeline.driver import fit
-
-        def named(point: Point) -> Point:
-            return {
-                name if name == "step" else prefix + name: value for name, value in point.items()
-            }
-
-        settings = self._settings
-        job = Job(
-            settings,
-            self._seed,
-            self._config,
-            self._pretrained.weights,
-            self._examples(train),
-            self._examples(dev),
-            self._examples(first_sentences) if first_sentences else None,
-        )
-        if len(job.train) < settings.workers:
-            raise UserError(
-                f"There are {len(job.train)} texts for {settings.workers} workers. Lower workers."
-            )
-        if cut := sum(text.truncated for text in job.train.texts):
-            log.info(
-                "%d of %d training texts are cut at %d word pieces, as long_texts: truncate asks.",
-                *(cut, len(job.train), self._config.max_length),
-            )
-        # Ray resumes whatever has the same name, so the name covers all that shapes the run.
-        name = digest(
-            settings.model_dump(),
-            self._seed,
-            [vars(part) for part in (train, dev, first_sentences) if part],
-            digest_files(Path(settings.encoder)),
-            code_fingerprint(self._stage),
-        )
-        self.folders.append(folder := layout.CHECKPOINTS / self._stage / name)
-        title = prefix.rstrip(".") or self._stage
-        outcome = fit(job, self._needs, folder, title, lambda point: self._live.point(named(point)))
-        return Fitted(job, outcome, [named(point) for point in outcome.history])
-
-    def save(self, fitted: Fitted, folder: Path) -> None:
-        settings = self._settings.model_dump()
-        if Path(
-            self._settings.encoder
-        ).is_dir():  # a model travels, and this machine's paths do not
-            settings["encoder"] = Path(self._settings.encoder).name
-        origin = {
-            "yofo": __version__,
-            "stage": self._stage,
-            "seed": self._seed,
-            "settings": settings,
-        }
-        save_model(folder, fitted.outcome.network(fitted.job), self._pretrained.tokenizer, origin)
-
-    def _examples(self, part: Labelled) -> Examples:
-        return Examples.of(part.texts, part.labels, self._config.aspects[0], self._splitter)
+    def save(self, folder: Path) -> None:
+        settings = self.job.settings.model_dump()
+        if (encoder := Path(self.job.settings.encoder)).is_dir():
+            settings["encoder"] = encoder.name  # a model travels, and this machine's paths do not
+        origin = {"version": __version__, "seed": self.job.seed, "settings": settings}
+        save_model(folder, self.outcome.network(self.job), self.tokenizer, origin)
 
 
 @contextmanager
-def fitter_for(stage: str, params: Params, table: Table, live: LiveRun) -> Iterator[Fitter]:
-    """A fitter on a running cluster. Its checkpoints stay until the block succeeds."""
+def fitting(
+    stage: str, params: Params, lessons: dict[str, Lesson], live: LiveRun
+) -> Iterator[list[Fitted]]:
+    """A model for each lesson. Their checkpoints stay until the block has succeeded."""
     section, settings = ("train", params.train) if stage == "train" else ("retrain", params.retrain)
+    pretrained = load_pretrained(settings.encoder)
+    jobs = {
+        name: _job(lesson, section, settings, params.seed, pretrained)
+        for name, lesson in lessons.items()
+    }
+    # Ray resumes whatever has the same name, so the name covers all that shapes the run.
+    name = digest(
+        settings.model_dump(),
+        params.seed,
+        [asdict(lesson) for lesson in lessons.values()],
+        digest_files(Path(settings.encoder)),
+        code_fingerprint(stage),
+    )
+    folder = layout.CHECKPOINTS / stage / name
     with ray_cluster() as nodes:
+        from pipeline.driver import fit
+
         needs = worker_needs(section, settings, nodes)
         worker_needs("retrain", params.retrain, nodes)  # better known before training than after
-        fitter = Fitter(
-            stage,
-            settings,
-            params.seed,
-            Aspect(name=table.aspect, classes=table.classes),
-            needs,
-            live,
+        done = fit(jobs, settings.workers, needs, folder, lambda *point: live.point(_named(*point)))
+    yield [Fitted(name, job, done[name], pretrained.tokenizer) for name, job in jobs.items()]
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+def _job(
+    lesson: Lesson, section: str, settings: FitSettings, seed: int, pretrained: Pretrained
+) -> Job:
+    aspect = Aspect(name=lesson.train.aspect, classes=lesson.train.classes)
+    config = network_config(settings, pretrained.config, aspect)
+    splitter = PieceSplitter(pretrained.tokenizer, config.max_length, config.long_texts)
+    train, dev, *first_sentences = (
+        Examples.of(part.texts, part.labels, aspect, splitter)
+        for part in (lesson.train, lesson.dev, lesson.first_sentences)
+        if part
+    )
+    if len(train) < settings.workers:
+        raise UserError(
+            f"There are only {len(train)} texts to train on. Lower {section}.workers to that."
         )
-        yield fitter
-    for folder in fitter.folders:
-        shutil.rmtree(folder, ignore_errors=True)
+    if cut := sum(text.truncated for text in train.texts):
+        log.info(
+            f"{cut} of {len(train)} training texts are cut at {config.max_length} word pieces, "
+            f"since {section}.long_texts is truncate."
+        )
+    return Job(settings, seed, config, pretrained.weights, train, dev, *first_sentences)
 
 
-def accuracies(name: str, fitted: Fitted) -> dict[str, float]:
-    return {
-        f"{name}_{kind}": fitted.outcome.chosen[kind] for kind in ("accuracy", "balanced_accuracy")
-    }
+def _named(model: str, point: Point) -> Point:
+    """The other classifiers' curves carry their names, to tell them apart in one MLflow run."""
+    prefix = "" if model == MAIN_MODEL else f"{model}."
+    return {name if name == "step" else prefix + name: value for name, value in point.items()}

@@ -1,7 +1,7 @@
 """Stage: the retrain stage's classifier on whole texts, to show what rationales give up."""
 
 from pipeline import layout
-from pipeline.fitting import Labelled, accuracies, fitter_for
+from pipeline.fitting import Labelled, Lesson, fitting
 from pipeline.records import Record
 from pipeline.stage import run_stage
 from pipeline.tracking import LiveRun
@@ -12,10 +12,10 @@ from yofo.settings import Params
 def full_text(params: Params, live: LiveRun) -> Record:
     train, dev = (read_table(layout.table(layout.PREPARED, split)) for split in ("train", "dev"))
     folder = layout.CLASSIFIERS / "full_text"
-    with fitter_for("full_text", params, train, live) as fitter:
-        fitted = fitter.fit(Labelled.of(train), Labelled.of(dev), prefix="full_text.")
-        fitter.save(fitted, folder)
-    return Record(accuracies("full_text", fitted), [folder.as_posix()], fitted.curves)
+    lesson = Lesson(Labelled.of(train), Labelled.of(dev))
+    with fitting("full_text", params, {"full_text": lesson}, live) as (fitted,):
+        fitted.save(folder)
+    return Record(fitted.accuracies, [folder.as_posix()], fitted.curves)
 
 
 if __name__ == "__main__":

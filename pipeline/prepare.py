@@ -27,7 +27,7 @@ def prepare(params: Params, live: LiveRun) -> Record:
     splits, counts = make_splits(
         source.read(layout.INPUTS, settings, params.seed), settings, params.seed
     )
-    summary = {
+    summary: dict[str, Any] = {
         "source": settings.source,
         "description": source.description,
         "aspect": settings.aspect,

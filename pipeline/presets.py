@@ -20,9 +20,14 @@ _E5 = "intfloat/e5-small-v2"
 
 _DEMO: Preset = {
     "train.encoder": Choice(SMALL_ENCODER),
+    "train.sparsity": Choice(0.25, "about one sentence in four"),
     "train.k": Choice(5),
     "train.frozen_layers": Choice(4),
+    "train.learning_rate": Choice(4e-4),
+    "train.sparsity_weight": Choice(1.0),
+    "train.contiguity_weight": Choice(1.0),
     "retrain.frozen_layers": Choice(5),
+    "retrain.learning_rate": Choice(4e-4),
 }
 
 

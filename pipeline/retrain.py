@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 
 from pipeline import layout
-from pipeline.fitting import Labelled, accuracies, fitter_for
+from pipeline.fitting import Labelled, Lesson, fitting
 from pipeline.records import Record
 from pipeline.stage import run_stage
 from pipeline.tracking import LiveRun
@@ -20,11 +20,13 @@ def retrain(params: Params, live: LiveRun) -> Record:
     train, dev = (read_table(layout.table(layout.RATIONALES, split)) for split in ("train", "dev"))
     random = np.random.default_rng(params.seed)
     folder = layout.CLASSIFIERS / "rationale"
-    with fitter_for("retrain", params, train, live) as fitter:
-        chosen = fitter.fit(_spans_only(train), _spans_only(dev), prefix="rationale.")
-        drawn = fitter.fit(_spans_only(train, random), _spans_only(dev, random), prefix="random.")
-        fitter.save(chosen, folder)
-    metrics = accuracies("rationale", chosen) | accuracies("random", drawn) | _majority(train, dev)
+    lessons = {
+        "rationale": Lesson(_spans_only(train), _spans_only(dev)),
+        "random": Lesson(_spans_only(train, random), _spans_only(dev, random)),
+    }
+    with fitting("retrain", params, lessons, live) as (chosen, drawn):
+        chosen.save(folder)
+    metrics = chosen.accuracies | drawn.accuracies | _majority(train, dev)
     return Record(metrics, [folder.as_posix()], chosen.curves + drawn.curves)
 
 

@@ -1,7 +1,7 @@
 """Stage: train the model that classifies and selects."""
 
 from pipeline import layout
-from pipeline.fitting import Labelled, fitter_for
+from pipeline.fitting import MAIN_MODEL, Labelled, Lesson, fitting
 from pipeline.records import Record
 from pipeline.stage import run_stage
 from pipeline.tracking import LiveRun
@@ -15,9 +15,9 @@ def train(params: Params, live: LiveRun) -> Record:
     first_sentences = (
         Labelled.of(read_table(layout.FIRST_SENTENCES)) if params.train.skew_epochs else None
     )
-    with fitter_for("train", params, training, live) as fitter:
-        fitted = fitter.fit(Labelled.of(training), Labelled.of(dev), first_sentences)
-        fitter.save(fitted, layout.MODEL)
+    lesson = Lesson(Labelled.of(training), Labelled.of(dev), first_sentences)
+    with fitting("train", params, {MAIN_MODEL: lesson}, live) as (fitted,):
+        fitted.save(layout.MODEL)
     chosen, plan = fitted.outcome.chosen, fitted.job.plan
     assert plan.gate is not None
     return Record(

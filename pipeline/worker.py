@@ -1,4 +1,4 @@
-"""What each Ray Train worker runs: the library's loop, with Ray's checkpoints and a line to the driver."""
+"""What each Ray Train worker runs: the library's loop, with Ray's checkpoints."""
 
 import tempfile
 from pathlib import Path
@@ -10,8 +10,8 @@ import ray.train.torch
 import torch
 from ray.util.queue import Queue
 
-from yofo.training.job import Point
-from yofo.training.loop import Observer, Trainer
+from yofo.training.job import Job, Outcome, Point
+from yofo.training.loop import Observer, Progress, Trainer
 from yofo.training.team import Team
 
 _STATE_FILE = "state.pt"
@@ -20,33 +20,28 @@ _STATE_FILE = "state.pt"
 class RayObserver(Observer):
     """Only the first worker speaks, but all must report, since that is a barrier."""
 
-    def __init__(self, events: Queue, leads: bool) -> None:
-        self._events, self._leads = events, leads
-
-    def send(self, kind: str, *content: object) -> None:
-        if self._leads:
-            self._events.put((kind, content))
+    def __init__(self, name: str, finished: dict[str, Any], events: Queue, leads: bool) -> None:
+        self._name, self._finished, self._events, self._leads = name, finished, events, leads
 
     def progress(self, title: str, done: int, total: int) -> None:
-        self.send("progress", title, done, total)
+        self._send("progress", title, done, total)
 
     def point(self, point: Point) -> None:
-        self.send("point", point)
+        self._send("point", point)
 
     def note(self, text: str) -> None:
-        self.send("note", text)
+        self._send("note", text)
 
     def checkpoint(self, state: dict[str, Any]) -> None:
         with tempfile.TemporaryDirectory() as folder:
             if self._leads:
-                torch.save(state, Path(folder, _STATE_FILE))
+                torch.save(self._finished | {self._name: state}, Path(folder, _STATE_FILE))
             saved = ray.train.Checkpoint.from_directory(folder) if self._leads else None
             ray.train.report({"step": state["progress"]["step"]}, saved)
 
-
-def load_state(checkpoint: ray.train.Checkpoint) -> dict[str, Any]:
-    with checkpoint.as_directory() as folder:
-        return torch.load(Path(folder, _STATE_FILE), map_location="cpu", weights_only=True)
+    def _send(self, kind: str, *content: object) -> None:
+        if self._leads:
+            self._events.put((kind, self._name, *content))
 
 
 def train_on_worker(config: dict[str, Any]) -> None:
@@ -54,9 +49,28 @@ def train_on_worker(config: dict[str, Any]) -> None:
     context = ray.train.get_context()
     device = ray.train.torch.get_device() if config["on_gpu"] else torch.device("cpu")
     team = Team(context.get_world_rank(), context.get_world_size(), device)
-    observer = RayObserver(config["events"], leads=team.rank == 0)
     checkpoint = ray.train.get_checkpoint()
-    state = load_state(checkpoint) if checkpoint else None
-    if state:
-        observer.note(f"Resuming from step {state['progress']['step']}")
-    Trainer(ray.get(config["job"]), team, observer, config["cache_folder"]).run(state)
+    states = _load_states(checkpoint) if checkpoint else {}
+    jobs: dict[str, Job] = ray.get(config["jobs"])
+    finished: dict[str, Any] = {}
+    for name, job in jobs.items():
+        state = states.get(name)
+        if state is None or "weights" in state:
+            observer = RayObserver(name, finished, config["events"], leads=team.rank == 0)
+            if state:
+                observer.note(f"Resuming from step {state['progress']['step']}")
+            trainer = Trainer(job, team, observer, config["cache_folder"])
+            trainer.run(state)
+            state = {"progress": vars(trainer.progress)}
+        finished[name] = state
+
+
+def outcomes(checkpoint: ray.train.Checkpoint) -> dict[str, Outcome]:
+    states = _load_states(checkpoint)
+    return {name: Progress(**state["progress"]).outcome() for name, state in states.items()}
+
+
+def _load_states(checkpoint: ray.train.Checkpoint) -> dict[str, Any]:
+    """By job. Of a job that an earlier checkpoint finished, only its progress is left."""
+    with checkpoint.as_directory() as folder:
+        return torch.load(Path(folder, _STATE_FILE), map_location="cpu", weights_only=True)

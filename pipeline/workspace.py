@@ -1,5 +1,6 @@
 """`yofo init` and `yofo fetch`: making a workspace, and getting its data."""
 
+import logging
 import shlex
 import shutil
 import subprocess
@@ -75,6 +76,7 @@ def _fill(folder: Path, params_text: str) -> None:
     from dvc.repo import Repo
 
     _git(folder, "init", "--quiet")
+    logging.getLogger("dvc").setLevel(logging.WARNING)
     with Repo.init(str(folder.resolve())) as repo, repo.config.edit() as config:
         config["core"] |= {"analytics": False, "check_update": False}
     files = {

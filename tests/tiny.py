@@ -12,6 +12,7 @@ from yofo.data.demo import generate
 from yofo.model.config import Aspect
 from yofo.model.pretrained import load_pretrained
 from yofo.settings import TrainSettings
+from yofo.text.batch import Batch
 from yofo.text.pieces import PieceSplitter
 from yofo.training.job import Examples, Job, network_config
 
@@ -80,5 +81,24 @@ def make_job(encoder, rows=ROWS[:64], dev_rows=ROWS[64:96], settings=None, **opt
         return Examples.of([r.text[:cut] for r in rows], [r.label for r in rows], ASPECT, splitter)
 
     return Job(
-        settings, 0, config, pretrained.weights, examples(rows), examples(dev_rows), examples(rows, 30)
+        settings,
+        0,
+        config,
+        pretrained.weights,
+        examples(rows),
+        examples(dev_rows),
+        examples(rows, 30),
     )
+
+
+def halving_network(job):
+    """An untrained network in which each gate drops about half of the tokens that reach it."""
+    network = job.new_network().eval()
+    batch = Batch.of(job.train.texts[:16])
+    with torch.no_grad():
+        for index, gate in enumerate(network.gates.values()):
+            output = network(batch)
+            alive = batch.droppable & (output.masks[index - 1][:, 0] > 0 if index else True)
+            logits = output.gate_logits[index][:, 0][alive]
+            gate.drop_and_keep.bias[1] -= (logits.median() + 1e-3) / gate.scale
+    return network

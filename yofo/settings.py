@@ -41,7 +41,7 @@ class PrepareSettings(Section):
     first_sentence_view: bool = about(
         "also write the table that train.skew_epochs needs", default=True
     )
-    demo_rows: int = about("synthetic reviews for train and dev", default=2400, ge=20)
+    demo_rows: int = about("synthetic reviews for train and dev", default=2000, ge=20)
     demo_correlation: float = about(
         "correlation between the synthetic aspects", default=0.3, ge=0, le=1
     )

@@ -1,4 +1,4 @@
-"""Synthetic restaurant reviews with four aspects and known rationales."""
+"""Synthetic restaurant reviews with three aspects and known rationales."""
 
 import math
 from bisect import bisect

@@ -41,10 +41,6 @@ SUBJECTS = {
         "the atmosphere", "the dining room", "the decor", "the background music", "the lighting",
         "the view from the terrace", "the mural behind the waiters", "the mood of the place",
     ),
-    "price": (
-        "the price", "the value for money", "the cost of the set menu", "the lunch deal",
-        "the total on the bill", "the price of the wine", "the discount on the food",
-    ),
 }  # fmt: skip
 
 # {same} is an adjective that agrees with the rating, and {opposite} one that does not.
@@ -85,10 +81,6 @@ REMARKS = {
         ),
         ("candles and soft jazz made the room feel cosy", "we loved sitting by the open fireplace"),
     ),
-    "price": (
-        ("we paid a fortune and felt cheated", "they charge double what it is worth"),
-        ("it cost far less than we had feared", "at ten euros a head it is a bargain"),
-    ),
 }
 
 FILLERS = (
@@ -101,7 +93,7 @@ FILLERS = (
     "my {relative} writes about food for a local paper",
     "it is a short walk from the station",
     "they are closed every {day} in winter",
-    "my {relative} told a {adjective} story about house prices",
+    "my {relative} told a {adjective} story about an old dining room",
 )
 DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 RELATIVES = ("sister", "brother", "aunt", "cousin", "father", "neighbour")

@@ -5,6 +5,7 @@ from yofo.training.job import Point
 
 _LEAST_DECISIVENESS = 0.25
 _LEAST_STANDARD_ERRORS = 2
+_LEAST_GAIN = 0.01  # a large dev split makes even a useless gain significant
 
 
 def gate_warnings(figures: Point, settings: TrainSettings) -> list[str]:
@@ -24,7 +25,8 @@ def gate_warnings(figures: Point, settings: TrainSettings) -> list[str]:
             f"Raise train.gate_scale (now {settings.gate_scale:g}) or train.epochs (now {settings.epochs}), "
             "and set train.contiguity_term to expected."
         )
-    if figures["gain_over_random"] <= _LEAST_STANDARD_ERRORS * figures["gain_standard_error"]:
+    noise = _LEAST_STANDARD_ERRORS * figures["gain_standard_error"]
+    if figures["gain_over_random"] <= max(noise, _LEAST_GAIN):
         warnings.append(
             "The mask serves the label no better than a random one of the same size: balanced dev accuracy is "
             f"{figures['balanced_accuracy']:.1%} with it and {figures['random_mask_balanced_accuracy']:.1%} at random. "

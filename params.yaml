@@ -1,0 +1,73 @@
+# Everything that changes a result. After an edit, `dvc repro` reruns what it affects.
+seed: 0                           # for the splits, the weights and the noise
+
+prepare:
+  source: demo                    # demo (synthetic), beer-small, beer or hotel-small
+  aspect: service                 # the rating to predict and explain
+  dev_share: 0.15                 # share of rows for dev, where the source has no dev file
+  balance: true                   # down-sample train and dev to equal classes
+  max_rows: null                  # cap on train rows, and on dev rows
+  decorrelate: false              # keep the rows whose rating the other ratings predict worst
+  target_correlation: 0.35        # the mean correlation with the other aspects to reach
+  first_sentence_view: true       # also write the table that train.skew_epochs needs
+  demo_rows: 2000                 # synthetic reviews for train and dev
+  demo_correlation: 0.3           # correlation between the synthetic aspects
+
+train:
+  recipe: stable                  # paper or stable
+  encoder: sentence-transformers/all-MiniLM-L6-v2  # hub name or folder of a BERT, RoBERTa or DistilBERT
+  max_steps: null                 # stop after this many steps
+  dropout: 0.1                    # on hidden states
+  workers: 1                      # Ray Train workers, each with one GPU or a share of the CPUs
+  device: auto                    # auto, cpu or gpu
+  sparsity: 0.25                  # s: the share of words KEPT [about one sentence in four]
+  k: 5                            # layers that read the whole text; null is three quarters of them
+  d: 1                            # layers over which the share falls to s
+  decay: cliff                    # cliff, linear, exponential or logarithmic
+  threshold: dev                  # dev sets it to keep s of the dev words; or a keep probability
+  skew_epochs: 0                  # epochs on first sentences, without selection, before training
+  gate_noise: 1.0                 # scale of the Gumbel noise in training
+  sparsity_term: layerwise        # layerwise, or the last layer alone
+  # From here on, null takes the recipe's value, shown as (paper | stable).
+  frozen_layers: 4                # lower layers computed once and not trained; null fits the encoder (0 | null)
+  pooling: null                   # cls, or the mean of the kept tokens (cls | mean)
+  max_length: null                # word pieces in one window (256 | 512)
+  long_texts: null                # windows reads a longer text whole; truncate cuts it (truncate | windows)
+  epochs: null                    # passes over the train split (5 | 3)
+  batch_size: null                # texts per step, over all workers (64 | 16)
+  learning_rate: 0.0004           # AdamW's peak rate for the encoder (3.0e-05 | 0.0001)
+  head_learning_rate: null        # the same for gates and the head (3.0e-05 | 0.0005)
+  attention_dropout: null         # on attention weights; slow on a CPU (0.1 | 0.0)
+  gates: null                     # all trained layers, or the d selecting ones (all | selecting)
+  unit: null                      # a gate keeps or drops each piece, or each word (piece | piece)
+  mask: null                      # post_softmax (the authors') or renormalised (post_softmax | renormalised)
+  gate_bias: null                 # starting log-odds of keeping (10.0 | 0.0)
+  gate_scale: null                # factor on the gate's logits (1.0 | 4.0)
+  gate_smoothing: null            # odd width of a Hann window over the logits; 1 is none (1 | 21)
+  sparsity_weight: 1.0            # beta (3.0 | 0.5)
+  contiguity_weight: 1.0          # gamma (3.0 | 0.5)
+  contiguity_term: null           # on the sampled mask, or expected (sampled | expected)
+  contiguity_ramp: null           # raise gamma from 0 over the run (false | true)
+
+extract:
+  batch_tokens: 4096              # word pieces per batch; lower it to save memory
+
+retrain:
+  encoder: sentence-transformers/all-MiniLM-L6-v2  # hub name or folder of a BERT, RoBERTa or DistilBERT
+  frozen_layers: 5                # lower layers computed once and not trained; null fits the encoder
+  pooling: mean                   # cls, or the mean of the kept tokens
+  max_length: 512                 # word pieces in one window
+  long_texts: windows             # windows reads a longer text whole; truncate cuts it
+  epochs: 2                       # passes over the train split
+  max_steps: null                 # stop after this many steps
+  batch_size: 16                  # texts per step, over all workers
+  learning_rate: 0.0004           # AdamW's peak rate for the encoder
+  head_learning_rate: 0.0005      # the same for gates and the head
+  dropout: 0.1                    # on hidden states
+  attention_dropout: 0.0          # on attention weights; slow on a CPU
+  workers: 1                      # Ray Train workers, each with one GPU or a share of the CPUs
+  device: auto                    # auto, cpu or gpu
+
+evaluate:
+  examples: 30                    # highlighted texts in the report
+  bootstrap_samples: 1000         # resamples behind the F1 intervals

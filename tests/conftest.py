@@ -1,0 +1,53 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+# Before any Hugging Face library is imported, here and in the processes that tests start.
+os.environ["HF_HUB_OFFLINE"] = "1"
+for address in ("RAY_ADDRESS", "MLFLOW_TRACKING_URI", "PREFECT_API_URL"):
+    os.environ.pop(address, None)
+_DATA_DIR = os.environ.pop("YOFO_DATA_DIR", None)
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_configure():
+    from pipeline.entry import switch_telemetry_off
+
+    switch_telemetry_off()
+
+
+@pytest.fixture(scope="session")
+def encoders(tmp_path_factory):
+    from tests.tiny import save_encoder
+
+    kinds = ("bert", "roberta", "distilbert")
+    return {kind: save_encoder(tmp_path_factory.mktemp(kind), kind) for kind in kinds}
+
+
+@pytest.fixture(scope="session")
+def encoder(encoders):
+    return encoders["bert"]
+
+
+@pytest.fixture(scope="session")
+def model_folder(encoder, tmp_path_factory):
+    """An untrained model, whose gate keeps about half of the words."""
+    from tests.tiny import halving_network, make_job
+    from yofo.model.folder import save_model
+    from yofo.model.pretrained import load_pretrained
+
+    network = halving_network(make_job(encoder, gate_smoothing=3, max_length=64))
+    folder = tmp_path_factory.mktemp("saved") / "model"
+    save_model(folder, network, load_pretrained(encoder).tokenizer, {})
+    return folder
+
+
+@pytest.fixture(scope="session")
+def data_dir():
+    if not _DATA_DIR:
+        pytest.skip("YOFO_DATA_DIR does not name a folder with the benchmark files")
+    return Path(_DATA_DIR).resolve()

@@ -1,0 +1,182 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+import torch
+import transformers
+from safetensors.torch import load_file, save_file
+
+from tests.tiny import ASPECT, LAYERS, TEXTS, halving_network, make_job
+from yofo import UserError
+from yofo.model.config import Aspect
+from yofo.model.encoder import masked_attention
+from yofo.model.gate import gumbel_keep, hann_smooth
+from yofo.model.inference import KEPT, read
+from yofo.model.lengths import target_share
+from yofo.model.network import Network
+from yofo.model.pretrained import load_pretrained
+from yofo.text.batch import Batch
+
+SHAPES = {
+    "stable": {},
+    "paper": {"recipe": "paper"},
+    "gradual": {"k": 1, "d": 3, "frozen_layers": 0, "decay": "linear", "gate_smoothing": 5},
+    "words": {"unit": "word", "gate_smoothing": 3},
+    "windows": {"max_length": 24, "pooling": "cls"},
+    "gate on top": {"k": LAYERS, "d": 0},
+}
+
+
+def close(first, second):
+    torch.testing.assert_close(first, second, atol=1e-5, rtol=0)
+
+
+@pytest.mark.parametrize("kind", ["bert", "roberta", "distilbert"])
+@pytest.mark.parametrize("mask", ["post_softmax", "renormalised"])
+@pytest.mark.parametrize("remove", [True, False])
+@torch.no_grad()
+def test_keeping_everything_equals_the_stock_forward_pass(encoders, kind, mask, remove):
+    job = make_job(encoders[kind], recipe="paper", mask=mask, gate_bias=100.0)
+    network = job.new_network().eval()
+    last = []
+    network.encoder.layers[-1].register_forward_hook(lambda _, __, hidden: last.append(hidden))
+    batch = Batch.of(job.train.texts[:6])
+    output = network(batch, remove=remove)
+
+    tokenizer = transformers.AutoTokenizer.from_pretrained(encoders[kind])
+    inputs = tokenizer(TEXTS[:6], padding=True, return_tensors="pt")
+    stock = transformers.AutoModel.from_pretrained(encoders[kind])(**inputs).last_hidden_state
+    assert len(output.masks) == LAYERS
+    assert not batch.real.all()
+    close(last[0][batch.real], stock[batch.real])
+    close(output.logits[0], network.heads[0](stock[:, 0]))
+
+
+@pytest.mark.parametrize("shape", ["stable", "gradual", "words", "windows"])
+@torch.no_grad()
+def test_masking_equals_removing(encoder, shape):
+    job = make_job(encoder, **SHAPES[shape])
+    network, batch = halving_network(job), Batch.of(job.train.texts[:8])
+    widths = []
+    network.encoder.layers[-1].register_forward_hook(lambda _, __, out: widths.append(out.shape[1]))
+    masked, removed = network(batch, remove=False), network(batch)
+    close(masked.logits[0], removed.logits[0])
+    assert torch.equal(torch.stack(masked.masks), torch.stack(removed.masks))
+    assert widths == [batch.ids.shape[1], removed.masks[-1].sum(-1).max()]
+    assert (masked.logits[0] - network(batch, select=False).logits[0]).abs().max() > 1e-2
+
+
+@pytest.mark.parametrize("form", ["post_softmax", "renormalised"])
+def test_masked_attention_follows_its_formula_and_so_does_its_gradient(form):
+    torch.manual_seed(0)
+    query, key, value = torch.randn(3, 2, 4, 6, 8)
+    mask = torch.tensor([[1.0, 0, 1, 0, 0, 1], [1, 1, 0, 0, 1, 0]], requires_grad=True)
+    weights = (query @ key.mT / 8**0.5).softmax(-1) * mask[:, None, None]
+    if form == "renormalised":
+        weights = weights / weights.sum(-1, keepdim=True)
+    expected = weights @ value
+    found = masked_attention(query, key, value, torch.ones(2, 6, dtype=torch.bool), mask, form, 0.0)
+    close(found, expected)
+    gradients = [torch.autograd.grad(result.mean(), mask)[0] for result in (found, expected)]
+    close(*gradients)
+    assert (gradients[0][mask == 0] != 0).all()
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_texts_result_does_not_depend_on_its_batch(encoder, shape):
+    job = make_job(encoder, **SHAPES[shape])
+    network, texts = halving_network(job), job.dev.texts[:10]
+    together = read(network, texts)
+    for text, (in_batch,) in zip(texts, together, strict=True):
+        ((alone,),) = read(network, [text])
+        close(alone.probabilities, in_batch.probabilities)
+        close(alone.word_scores, in_batch.word_scores)
+        assert (alone.drop_layers == in_batch.drop_layers).all()
+
+
+@pytest.mark.parametrize("training", [True, False])
+def test_masks_are_hard_and_cumulative_and_keep_cls(encoder, training):
+    job = make_job(encoder, recipe="paper")
+    batch = Batch.of(job.train.texts[:8])
+    masks = torch.stack(halving_network(job).train(training)(batch).masks)[:, :, 0]
+    assert set(masks.unique().tolist()) == {0, 1}
+    assert (masks.diff(dim=0) <= 0).all()
+    assert (masks.sum((1, 2)).diff() < 0).all()
+    assert masks[:, :, 0].all()
+    assert not masks[:, ~batch.real].any()
+
+
+def test_drop_layers_and_scores_agree_with_the_gates(encoder):
+    job = make_job(encoder, **SHAPES["gradual"])
+    readings = [reading for (reading,) in read(halving_network(job), job.dev.texts)]
+    assert {layer for r in readings for layer in r.drop_layers.tolist()} == {2, 3, 4, KEPT}
+    assert all(((r.word_scores > 0.5) == r.kept).all() for r in readings)
+
+
+def test_a_word_gate_never_splits_a_word(encoder):
+    job = make_job(encoder, unit="word", gate_smoothing=1)
+    batch = Batch.of(job.train.texts[:16])
+    mask = halving_network(job).train()(batch).masks[0][:, 0]
+    same_word = (batch.words.diff() == 0) & (batch.words[:, 1:] >= 0)
+    assert same_word.sum() > 20
+    assert not mask.diff()[same_word].any()
+    assert mask.diff()[~same_word].any()
+
+
+def test_aspects_have_their_own_masks_and_heads_in_one_pass(encoder):
+    job = make_job(encoder, **SHAPES["gate on top"])
+    aspects = (ASPECT, Aspect(name="topic", classes=("a", "b", "c")))
+    network = Network(job.config.model_copy(update={"aspects": aspects}))
+    network.encoder.load_state_dict(job.encoder_weights)
+    output = network(Batch.of(job.train.texts[:4]))
+    assert [tuple(logits.shape) for logits in output.logits] == [(4, 2), (4, 3)]
+    assert not torch.equal(*output.masks[0].unbind(1))
+    with pytest.raises(ValueError, match="gate after the last layer"):
+        Network(make_job(encoder).config.model_copy(update={"aspects": aspects}))
+
+
+def test_the_gumbel_gate_keeps_with_the_sigmoids_chance():
+    torch.manual_seed(0)
+    logits = torch.tensor([-2.0, 0, 1]).repeat(20_000, 1, 1)
+    assert gumbel_keep(logits, 1.0, None).mean((0, 1)).tolist() == pytest.approx(
+        [0.119, 0.5, 0.731], abs=0.01
+    )
+
+
+def test_smoothing_weighs_present_neighbours_only():
+    logits, present = torch.tensor([[[9.0, 3, 0, 6, 9]]]), torch.tensor([[[0.0, 1, 1, 1, 0]]])
+    assert hann_smooth(logits, present, 3)[0, 0, 1:4].tolist() == pytest.approx([2, 2.25, 4])
+
+
+@pytest.mark.parametrize(
+    ("decay", "falling"),
+    [
+        ("cliff", [0.1, 0.1, 0.1, 0.1]),
+        ("linear", [0.775, 0.55, 0.325, 0.1]),
+        ("exponential", [0.5623, 0.3162, 0.1778, 0.1]),
+        ("logarithmic", [0.8394, 0.6480, 0.4111, 0.1]),
+    ],
+)
+def test_decay_values(decay, falling):
+    shares = [target_share(layer, k=2, d=4, s=0.1, decay=decay) for layer in range(1, 9)]
+    assert shares == pytest.approx([1, 1, *falling, 0.1, 0.1], abs=5e-5)
+
+
+def test_another_architecture_is_refused(tmp_path):
+    (tmp_path / "config.json").write_text(json.dumps({"model_type": "gpt2"}))
+    with pytest.raises(UserError, match=r"'gpt2'.*BERT, RoBERTa or DistilBERT"):
+        load_pretrained(str(tmp_path))
+
+
+def test_an_encoder_with_missing_weights_is_refused(encoder, tmp_path):
+    path = Path(shutil.copytree(encoder, tmp_path / "copy"), "model.safetensors")
+    save_file({name: w for name, w in load_file(path).items() if ".3." not in name}, path)
+    with pytest.raises(UserError, match=r"no weights for encoder\.layer\.3"):
+        load_pretrained(str(path.parent))
+
+
+def test_an_encoder_without_a_tokenizer_is_refused(encoder, tmp_path):
+    shutil.copytree(encoder, tmp_path / "copy", ignore=shutil.ignore_patterns("tokenizer*"))
+    with pytest.raises(UserError, match="tokenizer files"):
+        load_pretrained(str(tmp_path / "copy"))

@@ -1,0 +1,140 @@
+import shutil
+from pathlib import Path
+
+import pytest
+
+from pipeline.fingerprint import code_fingerprint
+from pipeline.links import CODE_ROOT, PACKAGES
+from pipeline.machine import Node, worker_needs
+from pipeline.params import check_fit, described_keys, load_params, parse_yaml, validate
+from pipeline.params_file import as_params, choose, render
+from pipeline.presets import PRESETS
+from pipeline.records import SECTIONS
+from yofo import UserError
+from yofo.data.sources import source_of
+from yofo.model.plan import plan_layers
+from yofo.recipes import RECIPES
+from yofo.settings import FitSettings, TrainSettings
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("train: {sparsty: 0.1}", "train.sparsty is not a setting. Did you mean train.sparsity?"),
+        ("sparsity: 0.1", "Did you mean train.sparsity?"),
+        ("trian: {}", "Did you mean train?"),
+        ("train: {sparsity: 1.5}", "is 1.5, but should be less than 1"),
+        ("train: {sparsity: .nan}", "train.sparsity"),
+        ("train: {epochs: true}", "train.epochs"),
+        ("train: {decay: steep}", "'cliff', 'linear', 'exponential' or 'logarithmic'"),
+        ("train: {recipe: stabel}", "Did you mean stable?"),
+        ("train: {gate_smoothing: 4}", "Use 5"),
+        ("train: {threshold: 2}", "train.threshold"),
+        ("retrain: {batch_size: 1, workers: 2}", "Raise batch_size"),
+        ("train: 3", "train should hold"),
+        ("", "the file should hold"),
+        ("train: [", "not valid YAML"),
+        ("seed: 1\nseed: 2", "duplicate key"),
+    ],
+)
+def test_a_bad_params_file_gets_one_line_with_the_cause(tmp_path, text, message):
+    (tmp_path / "params.yaml").write_text(text)
+    with pytest.raises(UserError) as caught:
+        load_params(tmp_path / "params.yaml")
+    assert message in str(caught.value)
+    assert "\n" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"train": {"k": 3, "d": 2}}, r"3 \+ 2 = 5, but .* has 4 layers"),
+        ({"train": {"k": 1, "frozen_layers": 2}}, "gate among the frozen layers"),
+        ({"train": {"k": 4, "d": 0, "pooling": "cls"}}, "train.pooling to mean"),
+        ({"retrain": {"frozen_layers": 5}}, "retrain.frozen_layers"),
+        ({"train": {"encoder": "no/such-encoder"}}, "Check its spelling"),
+        ({"prepare": {"source": "beer_small"}}, "Did you mean beer-small"),
+        ({"prepare": {"source": "beer"}}, "appearance, aroma, palate"),
+        (
+            {"prepare": {"first_sentence_view": False}, "train": {"skew_epochs": 1}},
+            "first_sentence_view",
+        ),
+    ],
+)
+def test_settings_that_do_not_fit_are_refused_by_name(encoder, given, message):
+    sections = {name: {"encoder": encoder} | given.get(name, {}) for name in ("train", "retrain")}
+    with pytest.raises(UserError, match=message):
+        check_fit(validate(given | sections, ""))
+
+
+def test_recipes_place_their_gates():
+    paper, stable = (
+        plan_layers(TrainSettings.model_validate({"recipe": r}), 12) for r in ("paper", "stable")
+    )
+    assert (paper.frozen, paper.gate.depths, paper.targets) == (
+        0,
+        tuple(range(12)),
+        (1,) * 9 + (0.2,) * 3,
+    )
+    assert (stable.frozen, stable.gate.depths, stable.targets) == (6, (9,), (0.2,))
+    assert RECIPES["paper"].keys() == RECIPES["stable"].keys()
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_a_preset_is_valid_and_survives_being_written(preset):
+    chosen = choose(preset, None, ["train.learning_rate=3e-5"])
+    params = validate(parse_yaml(render(chosen)), "")
+    assert params == as_params(chosen)
+    assert params.train.learning_rate == 3e-5
+    assert params.prepare.aspect in source_of(params.prepare).aspects
+
+
+def test_another_recipe_replaces_the_values_that_a_preset_chose_for_its_own():
+    train = as_params(choose("demo", "paper", ["train.epochs=2"])).train
+    assert (train.frozen_layers, train.learning_rate, train.epochs) == (0, 3e-5, 2)
+
+
+def test_the_checkouts_params_are_the_demo_preset():
+    assert load_params(CODE_ROOT / "params.yaml") == as_params(choose("demo", None, []))
+
+
+def test_every_key_is_explained_and_every_stage_lists_what_it_records():
+    assert all(description for _, description in described_keys())
+    stages = parse_yaml((CODE_ROOT / "dvc.yaml").read_text())["stages"]
+    assert {name: set(stages[name]["params"]) for name in SECTIONS} == SECTIONS
+
+
+@pytest.mark.parametrize(
+    ("settings", "nodes", "expected"),
+    [
+        ({"workers": 2}, [Node(5, 0)], Node(2, 0)),
+        ({"workers": 1}, [Node(4, 0), Node(4, 0)], Node(4, 0)),
+        ({"workers": 2}, [Node(8, 2), Node(64, 0)], Node(4, 1)),
+        ({"workers": 4, "device": "cpu"}, [Node(8, 2)], Node(2, 0)),
+        ({"workers": 3}, [Node(2, 0)], "room for 2, at one CPU each"),
+        ({"workers": 3}, [Node(8, 2)], "room for 2, at one GPU each"),
+        ({"device": "gpu"}, [Node(8, 0)], "there is no GPU"),
+    ],
+)
+def test_workers_share_the_machines_or_are_refused(settings, nodes, expected):
+    if isinstance(expected, Node):
+        assert worker_needs("train", FitSettings(**settings), nodes) == expected
+    else:
+        with pytest.raises(UserError, match=expected):
+            worker_needs("train", FitSettings(**settings), nodes)
+
+
+@pytest.mark.parametrize(
+    ("edited", "stale"),
+    [
+        ("yofo/evaluation/report.html.j2", {"evaluate"}),
+        ("yofo/training/losses.py", {"train", "retrain", "full_text"}),
+        ("pipeline/cli.py", set()),
+    ],
+)
+def test_an_edit_invalidates_the_stages_that_import_it(tmp_path, edited, stale):
+    for package in PACKAGES:
+        shutil.copytree(CODE_ROOT / package, tmp_path / package)
+    with Path(tmp_path, edited).open("a") as file:
+        file.write("# edited\n")
+    assert {s for s in SECTIONS if code_fingerprint(s, tmp_path) != code_fingerprint(s)} == stale

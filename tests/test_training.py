@@ -1,0 +1,233 @@
+import copy
+import math
+import os
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from torch import distributed, multiprocessing
+
+from pipeline.cluster import loopback_interface
+from tests.tiny import ROWS, halving_network, make_job
+from yofo import UserError
+from yofo.model.network import Output
+from yofo.settings import FitSettings, TrainSettings
+from yofo.text.batch import training_groups
+from yofo.training.dev import dev_figures, moved_mask, set_threshold
+from yofo.training.feed import Feed
+from yofo.training.loop import Observer, Trainer, warm_up_then_decay
+from yofo.training.losses import Objective
+from yofo.training.team import Team
+from yofo.training.watch import gate_warnings
+
+QUIET = {"dropout": 0.0, "attention_dropout": 0.0, "gate_noise": 0.0}
+GLOBAL_BATCH = list(range(7))  # odd, so that the workers' shares differ
+
+
+class Recorder(Observer):
+    def __init__(self):
+        self.states, self.notes = [], []
+
+    def checkpoint(self, state):
+        self.states.append(copy.deepcopy(state))
+
+    def note(self, text):
+        self.notes.append(text)
+
+
+def gradient(job, weights, team):
+    trainer = Trainer(job, team, Observer(), None)
+    trainer.network.load_state_dict(weights)
+    terms = trainer.backward(trainer.phases[0], GLOBAL_BATCH, progress=0.7)
+    return terms | {
+        name: p.grad for name, p in trainer.network.named_parameters() if p.requires_grad
+    }
+
+
+def gradient_on_worker(rank, cases, folder):
+    os.environ["GLOO_SOCKET_IFNAME"] = loopback_interface()
+    distributed.init_process_group("gloo", f"file://{folder}/meet", rank=rank, world_size=2)
+    torch.save([gradient(*case, Team(rank, 2)) for case in cases], folder / f"{rank}.pt")
+    distributed.destroy_process_group()
+
+
+def test_two_workers_give_the_gradient_of_one(encoder, tmp_path):
+    cases = []
+    for recipe in ("stable", "paper"):
+        job = make_job(encoder, recipe=recipe, **QUIET)
+        network = halving_network(job)
+        # A target between the two workers' shares, where each alone would push the other way.
+        batches = [Feed(job.train).batch(GLOBAL_BATCH[rank::2]) for rank in (0, 1)]
+        shares = [network(b).masks[-1][:, 0][b.droppable].mean().item() for b in batches]
+        assert shares[0] != shares[1]
+        between = 0.9 * shares[0] + 0.1 * shares[1]
+        job = replace(job, settings=job.settings.model_copy(update={"sparsity": between}))
+        cases.append((job, network.state_dict()))
+    multiprocessing.spawn(gradient_on_worker, (cases, tmp_path), nprocs=2)
+    alone = [gradient(*case, Team()) for case in cases]
+    assert all(one["sparsity_term"] > 0 and one["contiguity_term"] > 0 for one in alone)
+    for rank in (0, 1):
+        torch.testing.assert_close(torch.load(tmp_path / f"{rank}.pt"), alone, atol=1e-5, rtol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("options", "sparsity", "contiguity", "gamma"),
+    [
+        ({}, (1 / 6 + 1 / 12) / 2, (1 / 3 + 0 + 1 / 3 + 1) / 4, 3),
+        ({"sparsity_term": "last"}, 1 / 12, 5 / 12, 3),
+        # Each gate keeps with chance 1/2, so p is 1/2 and then 1/4, and a change has 2p(1 - p).
+        ({"contiguity_term": "expected", "contiguity_ramp": True}, 1 / 8, (1 / 2 + 3 / 8) / 2, 1.5),
+    ],
+)
+def test_the_loss_matches_a_case_worked_by_hand(options, sparsity, contiguity, gamma):
+    droppable = torch.tensor([[0, 1, 1, 1, 1], [0, 1, 1, 0, 0]]).bool()
+    first = torch.tensor([[1.0, 1, 1, 1, 0], [1, 1, 1, 0, 0]])[:, None]  # keeps 5 of 6
+    second = torch.tensor([[1.0, 1, 0, 0, 0], [1, 0, 1, 0, 0]])[:, None]  # keeps 2 of 6
+    output = Output([torch.zeros(2, 2)], [first, second], [torch.zeros(2, 1, 5)] * 2)
+    settings = TrainSettings.model_validate({"recipe": "paper", "sparsity_weight": 2.0} | options)
+    terms = Objective(settings, (1, 0.25), Team()).terms(
+        output, torch.tensor([[0], [1]]), droppable, 0.5
+    )
+    assert terms["sparsity_term"].item() == pytest.approx(sparsity)
+    assert terms["contiguity_term"].item() == pytest.approx(contiguity)
+    assert terms["loss"].item() == pytest.approx(math.log(2) + 2 * sparsity + gamma * contiguity)
+
+
+@pytest.mark.parametrize("checkpoint", [0, 1])  # at the end of the skew, and within training
+def test_a_resumed_run_ends_as_an_undisturbed_one(encoder, tmp_path, checkpoint):
+    job, recorder = make_job(encoder, epochs=2, skew_epochs=1), Recorder()
+    whole = Trainer(job, Team(), recorder, tmp_path)
+    whole.run()
+    resumed = Trainer(job, Team(), Observer(), tmp_path)
+    assert resumed.run(recorder.states[checkpoint]).history == whole.progress.history
+    torch.testing.assert_close(
+        resumed.network.state_dict(), whole.network.state_dict(), atol=0, rtol=0
+    )
+
+
+def test_skewed_pre_training_leaves_the_gate_and_frozen_layers_alone(encoder, tmp_path):
+    job, recorder = make_job(encoder, epochs=1, skew_epochs=1, frozen_layers=1), Recorder()
+    start = job.new_network().state_dict()
+    Trainer(job, Team(), recorder, tmp_path).run()
+    skewed, trained = (
+        {name for name, w in state["weights"].items() if not torch.equal(w, start[name])}
+        for state in recorder.states
+    )
+    assert "encoder.layers.1.query.weight" in skewed
+    assert "gates.2.inner.weight" in trained - skewed
+    assert not any(name.startswith(("encoder.layers.0", "encoder.embeddings")) for name in trained)
+
+
+@torch.no_grad()
+def test_the_frozen_cache_is_written_once_and_equals_the_layers(encoder, tmp_path):
+    job = make_job(encoder, frozen_layers=2, max_length=32)
+    network, cached, steps = job.new_network().eval(), Feed(job.train), []
+    cached.cache_frozen_layers(network, tmp_path, Team(), lambda *done: steps.append(done))
+    Feed(job.train).cache_frozen_layers(network, tmp_path, Team(), pytest.fail)
+    assert steps[-1][0] == steps[-1][1]
+    batch = cached.batch([9, 2, 40])
+    computed = network.encoder(batch.ids, batch.real, 2)
+    torch.testing.assert_close(
+        batch.frozen_output[batch.real], computed[batch.real], atol=1e-4, rtol=1e-3
+    )
+    from_ids = network(Feed(job.train).batch([9, 2, 40]), select=False).logits
+    torch.testing.assert_close(network(batch, select=False).logits, from_ids, atol=1e-3, rtol=0)
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"k": 1, "d": 2, "frozen_layers": 0}, {"recipe": "paper", "gate_bias": 2.0}]
+)
+def test_the_threshold_keeps_the_target_share_of_dev(encoder, options):
+    job = make_job(encoder, sparsity=0.3, **options)
+    network, feed = job.new_network(), Feed(job.dev)
+    set_threshold(network, feed, job.settings, Team())
+    assert dev_figures(network, feed, Team())["sparsity"] == pytest.approx(0.3, abs=0.02)
+
+
+def test_the_checkpoint_is_the_best_on_dev_and_a_plain_classifier_keeps_its_last(encoder, tmp_path):
+    job = make_job(encoder, epochs=4, learning_rate=3e-3)
+    outcome = Trainer(job, Team(), Observer(), tmp_path).run()
+    by_epoch = [p["dev_epoch.balanced_accuracy"] for p in outcome.history if "dev_epoch.epoch" in p]
+    assert max(by_epoch) > by_epoch[-1]
+    assert dev_figures(outcome.network(job), Feed(job.dev), Team())["balanced_accuracy"] == max(
+        by_epoch
+    )
+    plain = make_job(encoder, settings=FitSettings(encoder=encoder, epochs=3))
+    assert Trainer(plain, Team(), Observer(), tmp_path).run().chosen["epoch"] == 3
+
+
+def planted(rows):
+    """Filler, with one word somewhere that gives the label away."""
+    random = np.random.default_rng(0)
+    for row in rows:
+        words = random.choice(list("abcdefgh"), 9).tolist()
+        words.insert(random.integers(10), "y" if row.label == "positive" else "n")
+        yield replace(row, text=" ".join(words))
+
+
+def warnings_after(encoder, tmp_path, **options):
+    rows = list(planted(ROWS * 5))
+    options = {
+        "k": 0,
+        "frozen_layers": 0,
+        "gate_smoothing": 1,
+        "sparsity": 0.1,
+        "epochs": 4,
+    } | options
+    rates = {"learning_rate": 2e-3, "head_learning_rate": 5e-3, "contiguity_weight": 0.0}
+    job = make_job(encoder, rows[:450], rows[450:], **rates | options)
+    chosen = Trainer(job, Team(), Observer(), tmp_path).run().chosen
+    return chosen, " ".join(gate_warnings(chosen, job.settings))
+
+
+def test_a_gate_that_finds_the_evidence_draws_no_warning(encoder, tmp_path):
+    chosen, warnings = warnings_after(encoder, tmp_path)
+    assert chosen["balanced_accuracy"] > 0.95
+    assert warnings == ""
+
+
+@pytest.mark.parametrize(
+    ("options", "named"),
+    [
+        ({"gate_scale": 0.001, "gate_bias": -2.0}, ["undecided", "train.gate_scale"]),
+        ({"gate_bias": 20.0, "sparsity_weight": 0.01}, ["never drops", "train.gate_bias"]),
+        (
+            {"sparsity_weight": 1e4, "contiguity_weight": 1e4},
+            ["no better than a random", "train.sparsity_weight"],
+        ),
+    ],
+)
+def test_a_failing_gate_is_named_with_the_setting_to_change(encoder, tmp_path, options, named):
+    _, warnings = warnings_after(encoder, tmp_path, epochs=1, **options)
+    assert all(words in warnings for words in named)
+
+
+def test_a_moved_mask_has_the_same_size_and_keeps_cls():
+    real = torch.arange(12) < torch.tensor([[12], [7]])
+    mask = (torch.arange(12) < 4).float().expand(2, 1, 12)
+    moved = moved_mask(mask, real, np.random.default_rng(0))
+    assert (moved[:, 0] * real).sum(1).tolist() == [4, 4]
+    assert moved[:, 0, 0].all()
+    assert not torch.equal(moved, mask)
+
+
+def test_a_run_that_diverges_says_so(encoder, tmp_path):
+    job = make_job(encoder)
+    job.encoder_weights["layers.3.expand.bias"][0] = math.nan
+    with pytest.raises(UserError, match=r"diverged.*learning_rate"):
+        Trainer(job, Team(), Observer(), tmp_path).run()
+
+
+def test_an_epoch_has_every_text_once_in_batches_of_like_length():
+    lengths = np.random.default_rng(0).integers(10, 500, 1003).tolist()
+    groups = training_groups(lengths, 16, np.random.default_rng(1))
+    assert sorted(index for group in groups for index in group) == list(range(1003))
+    assert {len(group) for group in groups} == {16, 17}
+    assert sum(len(g) * max(lengths[i] for i in g) for g in groups) < 1.1 * sum(lengths)
+
+
+def test_the_learning_rate_warms_up_then_decays():
+    assert [warm_up_then_decay(step, 20) for step in (0, 1, 2, 11, 19)] == pytest.approx(
+        [0.5, 1, 1, 0.5, 1 / 18]
+    )
