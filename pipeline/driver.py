@@ -54,6 +54,8 @@ def fit(
     relay.start()
     try:
         result = trainer.fit()
+    except SystemExit:  # how Ray ends a run on Ctrl-C, with a status that reads as success
+        raise KeyboardInterrupt from None
     except WorkerGroupError as error:
         for failure in error.worker_failures.values():
             if isinstance(failure, UserError):

@@ -9,7 +9,7 @@ from pipeline import layout
 from pipeline.check import check
 from pipeline.entry import log
 from pipeline.params import load_params
-from pipeline.store import tracking_uri
+from pipeline.store import follow_moved_workspace, tracking_uri
 from yofo.errors import UserError
 
 
@@ -52,6 +52,7 @@ def ui(port: int) -> None:
         raise UserError(
             f"Port {port} is in use or not allowed. Choose another with --port."
         ) from error
+    follow_moved_workspace()
     log.info("MLflow's UI is starting at http://127.0.0.1:%d. Ctrl-C stops it.", port)
     # In the environment, since the address may hold a password.
     os.environ |= {"MLFLOW_BACKEND_STORE_URI": uri, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}

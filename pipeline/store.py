@@ -2,8 +2,10 @@
 
 import logging
 import os
+import sqlite3
 import subprocess
 import time
+from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -29,6 +31,25 @@ def tracking_uri() -> str:
     return os.environ.get("MLFLOW_TRACKING_URI") or local
 
 
+def follow_moved_workspace() -> None:
+    """MLflow stores absolute artifact paths, and has no call to change them."""
+    database, here = layout.home() / "mlflow.db", _artifact_root()
+    if os.environ.get("MLFLOW_TRACKING_URI") or not database.exists():
+        return
+    with closing(sqlite3.connect(database)) as connection, connection:
+        query = "SELECT artifact_location FROM experiments WHERE name = ?"
+        (before,) = connection.execute(query, [EXPERIMENT]).fetchone() or [here]
+        if before != here and before.startswith("file:") and before.endswith("/mlruns"):
+            for table, column in (("experiments", "artifact_location"), ("runs", "artifact_uri")):
+                connection.execute(
+                    f"UPDATE {table} SET {column} = replace({column}, ?, ?)", [before, here]
+                )
+
+
+def _artifact_root() -> str:
+    return (layout.home() / "mlruns").as_uri()
+
+
 class Store:
     def __init__(self) -> None:
         # MLflow would try an unreachable server for four minutes.
@@ -40,6 +61,7 @@ class Store:
             logging.getLogger(chatty).setLevel(logging.WARNING)
         self.client = MlflowClient(tracking_uri())
         self.experiment = self._experiment_id()
+        follow_moved_workspace()
 
     def _experiment_id(self) -> str:
         if experiment := self.client.get_experiment_by_name(EXPERIMENT):
@@ -49,7 +71,7 @@ class Store:
         embedded = not os.environ.get("MLFLOW_TRACKING_URI")
         return self.client.create_experiment(
             EXPERIMENT,
-            artifact_location=(layout.home() / "mlruns").as_uri() if embedded else None,
+            artifact_location=_artifact_root() if embedded else None,
             tags={
                 "mlflow.experimentKind": "custom_model_development"
             },  # the UI opens on runs, not traces

@@ -45,6 +45,7 @@ class RayObserver(Observer):
 
 
 def train_on_worker(config: dict[str, Any]) -> None:
+    torch.set_flush_denormal(True)  # a saturated gate's gradients are that small, and slow on a CPU
     torch.set_num_threads(config["threads"])
     context = ray.train.get_context()
     device = ray.train.torch.get_device() if config["on_gpu"] else torch.device("cpu")

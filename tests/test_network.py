@@ -68,19 +68,23 @@ def test_masking_equals_removing(encoder, shape):
 
 
 @pytest.mark.parametrize("form", ["post_softmax", "renormalised"])
-def test_masked_attention_follows_its_formula_and_so_does_its_gradient(form):
+def test_masked_attention_follows_its_formula(form):
     torch.manual_seed(0)
-    query, key, value = torch.randn(3, 2, 4, 6, 8)
-    mask = torch.tensor([[1.0, 0, 1, 0, 0, 1], [1, 1, 0, 0, 1, 0]], requires_grad=True)
-    weights = (query @ key.mT / 8**0.5).softmax(-1) * mask[:, None, None]
-    if form == "renormalised":
-        weights = weights / weights.sum(-1, keepdim=True)
-    expected = weights @ value
-    found = masked_attention(query, key, value, torch.ones(2, 6, dtype=torch.bool), mask, form, 0.0)
-    close(found, expected)
-    gradients = [torch.autograd.grad(result.mean(), mask)[0] for result in (found, expected)]
-    close(*gradients)
-    assert (gradients[0][mask == 0] != 0).all()
+    query, key, value = 2 * torch.randn(3, 1, 4, 6, 8)
+    mask = torch.tensor([[1.0, 0, 1, 0, 0, 1]], requires_grad=True)
+
+    def by_formula(mask):
+        weights = (query @ key.mT / 8**0.5).softmax(-1) * mask[:, None, None]
+        return (
+            weights / weights.sum(-1, keepdim=True) if form == "renormalised" else weights
+        ) @ value
+
+    found = masked_attention(query, key, value, torch.ones(1, 6, dtype=torch.bool), mask, form, 0.0)
+    close(found, by_formula(mask))
+    # A dropped token's gradient is exactly what taking it back would change.
+    (gradient,) = torch.autograd.grad(found.mean(), mask)
+    for dropped in (1, 3, 4):
+        close(gradient[0, dropped], (by_formula(mask + torch.eye(6)[dropped]) - found).mean())
 
 
 @pytest.mark.parametrize("shape", SHAPES)

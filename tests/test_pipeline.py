@@ -226,6 +226,7 @@ def test_an_evaluate_param_reruns_no_training_and_makes_a_whole_new_tree(copy):
     new, old = mlflow_trees(store_of(copy))
     assert new["train"] == old["train"]
     assert new["parent"]["params"]["evaluate.examples"] == "2"
+    assert all(one.info.artifact_uri.startswith(copy.as_uri()) for one in runs_in(store_of(copy)))
 
 
 def test_new_rationales_do_not_touch_the_full_text_model(copy):

@@ -203,6 +203,14 @@ def test_a_failing_gate_is_named_with_the_setting_to_change(encoder, tmp_path, o
     assert all(words in warnings for words in named)
 
 
+def test_recomputing_layers_gives_the_same_gradient(encoder, monkeypatch):
+    job = make_job(encoder)  # with dropout and noise, which have to repeat
+    weights = halving_network(job).state_dict()
+    stored = gradient(job, weights, Team())
+    monkeypatch.setattr("yofo.model.network._STORED_TOKENS", 0)
+    torch.testing.assert_close(gradient(job, weights, Team()), stored, atol=1e-6, rtol=0)
+
+
 def test_a_moved_mask_has_the_same_size_and_keeps_cls():
     real = torch.arange(12) < torch.tensor([[12], [7]])
     mask = (torch.arange(12) < 4).float().expand(2, 1, 12)

@@ -79,22 +79,37 @@ def masked_attention(
     form: MaskForm,
     dropout: float,
 ) -> Tensor:
-    """Attention with each head's weight on token j multiplied by mask[j] after the softmax.
-
-    Scaling the values does just that, so the fused kernel still serves. An additive mask would
-    give a dropped token no gradient, and the gate could never take it back.
-    """
-    attend = partial(
-        functional.scaled_dot_product_attention, query, key, attn_mask=real[:, None, None, :]
-    )
+    """Attention with each head's weight on token j multiplied by mask[j], which is 0 or 1."""
+    attend = partial(functional.scaled_dot_product_attention, query, key, dropout_p=dropout)
     if mask is None:
-        return attend(value, dropout_p=dropout)
+        return attend(value, real[:, None, None])
     weights = mask[:, None, :, None].to(value.dtype)
-    attended = attend(value * weights, dropout_p=dropout)
     if form == "post_softmax":
+        # Scaling the values equals masking after the softmax, so the fused kernel still serves.
+        return attend(value * weights, real[:, None, None])
+    kept = mask[:, None, None] > 0
+    attended = attend(value, kept)
+    if not mask.requires_grad:
         return attended
-    kept_attention = attend(weights.expand_as(value).contiguous())
-    return attended / kept_attention.clamp_min(1e-18)
+    return attended + _mask_gradient(query, key, value, attended, kept, weights)
+
+
+def _mask_gradient(
+    query: Tensor, key: Tensor, value: Tensor, attended: Tensor, kept: Tensor, weights: Tensor
+) -> Tensor:
+    """Zeros, whose gradient for a token is what adding it to the kept ones would change.
+
+    That is a / (Z + a) * (value - attended), for its attention a and the kept tokens' total Z. The
+    true derivative has a / Z, which is unbounded: one dropped full stop that a head leans on can
+    outweigh a whole batch ten thousand times.
+    """
+    with torch.no_grad():
+        scores = query * query.shape[-1] ** -0.5 @ key.mT
+        total = scores.masked_fill(~kept, -torch.inf).logsumexp(-1, keepdim=True)
+        shares = scores.sub_(total).sigmoid_()  # (window, head, query, key)
+    nothing = (weights - weights.detach()).expand(-1, value.shape[1], -1, -1)
+    added = shares @ torch.cat([value.detach() * nothing, nothing], dim=-1)
+    return added[..., :-1] - attended.detach() * added[..., -1:]
 
 
 class Encoder(nn.Module):

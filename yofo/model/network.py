@@ -1,14 +1,21 @@
 """One encoder that drops tokens on the way up, and classifies from what is left."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import torch
 from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
 
 from yofo.model.config import NetworkConfig
 from yofo.model.encoder import Encoder
 from yofo.model.gate import Gate, gumbel_keep, hann_smooth, unit_mean, word_units
 from yofo.text.batch import Batch
+
+# On a CPU, a larger batch recomputes each layer in the backward pass. Otherwise the few batches of
+# very long texts would set the memory that a whole run needs.
+_STORED_TOKENS = 6000
 
 
 @dataclass
@@ -93,7 +100,10 @@ class Network(nn.Module):
                     hidden, places, real = remove_dropped(hidden, places, mask[:, 0])
             if depth < layers:
                 attention_mask = mask[:, 0] if output.masks and not remove else None
-                hidden = self.encoder.layers[depth](hidden, real, attention_mask, form)
+                layer: Callable[..., Tensor] = self.encoder.layers[depth]
+                if self.training and hidden.is_cpu and real.numel() > _STORED_TOKENS:
+                    layer = partial(checkpoint, layer, use_reentrant=False)
+                hidden = layer(hidden, real, attention_mask, form)
 
         kept = mask.gather(2, places[:, None].expand(-1, mask.shape[1], -1))
         features = self.dropout(self._pool(hidden.float(), kept, batch.owners))

@@ -18,7 +18,7 @@ class LayerPlan:
 def plan_layers(settings: FitSettings, layers: int) -> LayerPlan:
     if isinstance(settings, TrainSettings):
         return _plan_gates(settings, layers)
-    frozen = layers * 3 // 4 if settings.frozen_layers is None else settings.frozen_layers
+    frozen = max(0, layers - 2) if settings.frozen_layers is None else settings.frozen_layers
     if frozen > layers:
         raise UserError(
             f"retrain.frozen_layers is {frozen}, but {settings.encoder} has {layers} layers. "

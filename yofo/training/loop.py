@@ -16,6 +16,7 @@ from yofo.training.dev import dev_figures, set_threshold
 from yofo.training.feed import Feed
 from yofo.training.job import Job, Outcome, Point
 from yofo.training.losses import Objective
+from yofo.training.memory import release_free_memory
 from yofo.training.team import Team
 from yofo.training.watch import gate_warnings
 
@@ -91,7 +92,6 @@ class Trainer:
         labels = torch.tensor([[phase.feed.examples.labels[index]] for index in own], device=device)
         self.replica.train()
         self.optimiser.zero_grad()
-        # Not float16: the attention left on kept tokens can be below its range.
         mixed = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
         with torch.autocast(device.type, torch.bfloat16, enabled=mixed):
             output = self.replica(batch, select=phase.select)
@@ -151,6 +151,8 @@ class Trainer:
             group["lr"] = group["peak_lr"] * warm_up_then_decay(step, phase.steps)
         self.optimiser.step()
         self.progress.step += 1
+        if self.progress.step % LOG_EVERY_STEPS == 0:
+            release_free_memory()
         return terms
 
     def _log_means(self, phase: Phase, recent: list[dict[str, Tensor]]) -> None:
