@@ -9,7 +9,6 @@ from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from urllib.parse import quote
 
 from pipeline import layout
 from pipeline.fingerprint import digest
@@ -27,8 +26,10 @@ _PARENT_TAG = "mlflow.parentRunId"
 
 
 def tracking_uri() -> str:
-    local = f"sqlite:///{quote((layout.home() / 'mlflow.db').as_posix(), safe='/:')}"
-    return os.environ.get("MLFLOW_TRACKING_URI") or local
+    from sqlalchemy import URL  # whose releases differ on how a path is escaped
+
+    local = URL.create("sqlite", database=str(layout.home() / "mlflow.db"))
+    return os.environ.get("MLFLOW_TRACKING_URI") or local.render_as_string()
 
 
 def follow_moved_workspace() -> None:
