@@ -20,6 +20,7 @@ train:
   dropout: 0.1                    # on hidden states
   workers: 1                      # Ray Train workers, each with one GPU or a share of the CPUs
   device: auto                    # auto, cpu or gpu
+  precision: auto                 # auto trains in bfloat16 where the hardware has it; or float32
   sparsity: 0.25                  # s: the share of words KEPT [about one sentence in four]
   k: 5                            # layers that read the whole text; null is three quarters of them
   d: 1                            # layers over which the share falls to s
@@ -67,6 +68,7 @@ retrain:
   attention_dropout: 0.0          # on attention weights; slow on a CPU
   workers: 1                      # Ray Train workers, each with one GPU or a share of the CPUs
   device: auto                    # auto, cpu or gpu
+  precision: auto                 # auto trains in bfloat16 where the hardware has it; or float32
 
 evaluate:
   examples: 30                    # highlighted texts in the report

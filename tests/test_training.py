@@ -211,6 +211,17 @@ def test_recomputing_layers_gives_the_same_gradient(encoder, monkeypatch):
     torch.testing.assert_close(gradient(job, weights, Team()), stored, atol=1e-6, rtol=0)
 
 
+@pytest.mark.parametrize("recipe", ["stable", "paper"])
+def test_bfloat16_gives_about_the_same_gradient(encoder, monkeypatch, recipe):
+    monkeypatch.setattr("yofo.training.precision._has_bfloat16", lambda device: True)
+    # The bias keeps every token, so that rounding cannot change a mask.
+    options = QUIET | {"recipe": recipe, "gate_bias": 4.0, "gate_scale": 1.0}
+    jobs = [make_job(encoder, precision=name, **options) for name in ("float32", "auto")]
+    exact, mixed = (gradient(job, job.new_network().state_dict(), Team()) for job in jobs)
+    for name in ("encoder.layers.2.expand.weight", "gates.2.inner.weight"):
+        assert 0 < (mixed[name] - exact[name]).norm() < 0.1 * exact[name].norm()
+
+
 def test_a_moved_mask_has_the_same_size_and_keeps_cls():
     real = torch.arange(12) < torch.tensor([[12], [7]])
     mask = (torch.arange(12) < 4).float().expand(2, 1, 12)

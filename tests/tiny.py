@@ -72,7 +72,8 @@ def save_encoder(folder, kind="bert"):
 
 
 def make_job(encoder, rows=ROWS[:64], dev_rows=ROWS[64:96], settings=None, **options):
-    settings = settings or TrainSettings.model_validate({"encoder": encoder, "k": 2} | options)
+    usual = {"encoder": encoder, "k": 2, "precision": "float32"}
+    settings = settings or TrainSettings.model_validate(usual | options)
     pretrained = load_pretrained(encoder)
     config = network_config(settings, pretrained.config, ASPECT)
     splitter = PieceSplitter(pretrained.tokenizer, config.max_length, config.long_texts)

@@ -13,6 +13,7 @@ Decay = Literal["cliff", "linear", "exponential", "logarithmic"]
 MaskForm = Literal["post_softmax", "renormalised"]
 Pooling = Literal["cls", "mean"]
 Unit = Literal["piece", "word"]
+Precision = Literal["auto", "float32"]
 LongTexts = Literal["windows", "truncate"]
 
 
@@ -72,6 +73,9 @@ class FitSettings(Section):
         "Ray Train workers, each with one GPU or a share of the CPUs", default=1, ge=1
     )
     device: Literal["auto", "cpu", "gpu"] = about("auto, cpu or gpu", default="auto")
+    precision: Precision = about(
+        "auto trains in bfloat16 where the hardware has it; or float32", default="auto"
+    )
 
     @model_validator(mode="after")
     def _every_worker_gets_a_text(self) -> Self:

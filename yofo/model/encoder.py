@@ -21,6 +21,16 @@ ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
 }
 
 
+class Dense(nn.Linear):
+    """On a CPU, inference goes through oneDNN. On AMD's, torch's default library is half as fast."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        plain = torch.is_grad_enabled() or torch.is_autocast_enabled("cpu")
+        if plain or not input.is_cpu or not torch.backends.mkldnn.is_available():
+            return super().forward(input)
+        return super().forward(input.to_mkldnn()).to_dense()
+
+
 class Embeddings(nn.Module):
     def __init__(self, config: EncoderConfig, dropout: float) -> None:
         super().__init__()
@@ -37,13 +47,13 @@ class Embeddings(nn.Module):
 class Layer(nn.Module):
     def __init__(self, config: EncoderConfig, dropout: float, attention_dropout: float) -> None:
         super().__init__()
-        self.query = nn.Linear(config.hidden, config.hidden)
-        self.key = nn.Linear(config.hidden, config.hidden)
-        self.value = nn.Linear(config.hidden, config.hidden)
-        self.attention_output = nn.Linear(config.hidden, config.hidden)
+        self.query = Dense(config.hidden, config.hidden)
+        self.key = Dense(config.hidden, config.hidden)
+        self.value = Dense(config.hidden, config.hidden)
+        self.attention_output = Dense(config.hidden, config.hidden)
         self.attention_norm = nn.LayerNorm(config.hidden, eps=config.norm_epsilon)
-        self.expand = nn.Linear(config.hidden, config.feed_forward)
-        self.contract = nn.Linear(config.feed_forward, config.hidden)
+        self.expand = Dense(config.hidden, config.feed_forward)
+        self.contract = Dense(config.feed_forward, config.hidden)
         self.output_norm = nn.LayerNorm(config.hidden, eps=config.norm_epsilon)
         self.dropout = nn.Dropout(dropout)
         self.heads = config.heads

@@ -17,6 +17,7 @@ from yofo.training.feed import Feed
 from yofo.training.job import Job, Outcome, Point
 from yofo.training.losses import Objective
 from yofo.training.memory import release_free_memory
+from yofo.training.precision import mixed_precision
 from yofo.training.team import Team
 from yofo.training.watch import gate_warnings
 
@@ -92,8 +93,7 @@ class Trainer:
         labels = torch.tensor([[phase.feed.examples.labels[index]] for index in own], device=device)
         self.replica.train()
         self.optimiser.zero_grad()
-        mixed = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-        with torch.autocast(device.type, torch.bfloat16, enabled=mixed):
+        with mixed_precision(self.job.settings.precision, device):
             output = self.replica(batch, select=phase.select)
         terms = self.objective.terms(output, labels, batch.droppable, progress)
         # Each worker holds a part of the gradient, and the replica takes their mean.
@@ -192,7 +192,8 @@ class Trainer:
     def _cache(self, feed: Feed, name: str) -> None:
         if self.job.plan.frozen:
             on_progress = partial(self.observer.progress, f"frozen layers ({name})")
-            feed.cache_frozen_layers(self.network, self.cache_folder, self.team, on_progress)
+            with mixed_precision(self.job.settings.precision, self.team.device):
+                feed.cache_frozen_layers(self.network, self.cache_folder, self.team, on_progress)
 
     def _new_optimiser(self) -> torch.optim.Optimizer:
         settings = self.job.settings
