@@ -3,13 +3,21 @@ vars:
   - workspace_format: 1
 
 stages:
-  # Refuses bad settings before any result is touched, links data and code, and fingerprints the
+  # Runs once in a new clone, where git has brought neither data/ nor the links to the code.
+  link:
+    cmd: python -m pipeline.link
+    outs:
+      - .yofo/linked:
+          cache: false
+
+  # Refuses bad settings before any result is touched, links the data, and fingerprints the
   # modules that each stage imports.
   check:
     cmd: python -m pipeline.check ${workspace_format}
     deps:
       - params.yaml
       - data
+      - .yofo/linked
       - .yofo/code/yofo
       - .yofo/code/pipeline
     outs:

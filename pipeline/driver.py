@@ -1,6 +1,8 @@
 """Running training jobs on Ray Train. Import it only inside `ray_cluster()`."""
 
 import logging
+import os
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from threading import Thread
@@ -16,6 +18,7 @@ from tqdm.contrib.logging import logging_redirect_tqdm
 
 from pipeline.entry import log
 from pipeline.machine import Node
+from pipeline.rendezvous import FileRendezvous
 from pipeline.worker import outcomes, train_on_worker
 from yofo.errors import UserError
 from yofo.progress import progress_bar
@@ -31,8 +34,11 @@ def fit(
     logging.getLogger("ray.train").setLevel(logging.ERROR)
     folder = folder.resolve()
     events = Queue(actor_options={"num_cpus": 0})
+    meeting = tempfile.TemporaryDirectory(prefix="yofo-workers-")
+    by_file = FileRendezvous(backend="nccl" if needs.gpus else "gloo", folder=Path(meeting.name))
     trainer = TorchTrainer(
         train_on_worker,
+        torch_config=None if os.environ.get("RAY_ADDRESS") else by_file,
         train_loop_config={
             "jobs": ray.put(jobs),
             "events": events,
@@ -64,6 +70,7 @@ def fit(
     finally:
         events.put(None)
         relay.join()
+        meeting.cleanup()
     assert result.checkpoint is not None
     return outcomes(result.checkpoint)
 

@@ -24,6 +24,7 @@ REPORT = ARTIFACTS / "report.html"
 
 STATE = Path(".yofo")
 CODE_LINKS = STATE / "code"
+LINKED = STATE / "linked"
 FINGERPRINTS = STATE / "fingerprints"
 OPEN_RUN = STATE / "open_run.json"
 

@@ -23,12 +23,17 @@ def link_code(workspace: Path) -> None:
             _link(link, CODE_ROOT / package)
 
 
-def link_inputs(workspace: Path, settings: PrepareSettings) -> list[InputFile]:
-    """Link the source's files that the workspace lacks. Returns those that are nowhere."""
+def make_inputs_folder(workspace: Path) -> Path:
     inputs = workspace / layout.INPUTS
     if not (note := inputs / "README.txt").exists():  # DVC warns of an empty folder
         inputs.mkdir(parents=True, exist_ok=True)
         note.write_text("The input files, or links to them. Git ignores this folder.\n")
+    return inputs
+
+
+def link_inputs(workspace: Path, settings: PrepareSettings) -> list[InputFile]:
+    """Link the source's files that the workspace lacks. Returns those that are nowhere."""
+    inputs = make_inputs_folder(workspace)
     folders = (
         [Path(os.environ["YOFO_DATA_DIR"]).expanduser()] if os.environ.get("YOFO_DATA_DIR") else []
     )

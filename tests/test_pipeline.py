@@ -124,7 +124,7 @@ def edited(path, old, new):
 def workspace(encoder, tmp_path_factory):
     folder = init(tmp_path_factory.mktemp("by dvc") / "café", encoder)
     done = run("dvc", "repro", cwd=folder)
-    assert stages_run(done) == ["check", *SECTIONS, "publish"]
+    assert stages_run(done) == ["link", "check", *SECTIONS, "publish"]
     assert re.search(r"synthetic.*word F1 +0\.\d+.*Report: .*report.html", done.stdout, re.DOTALL)
     return folder
 
@@ -206,7 +206,7 @@ def test_yofo_run_equals_dvc_repro_and_stays_on_loopback(workspace, encoder, tmp
         done = run("yofo", "run", cwd=other)
     assert addresses
     assert all(address.is_loopback for address in addresses), addresses
-    assert stages_run(done) == ["check", *SECTIONS, "publish"]
+    assert stages_run(done) == ["link", "check", *SECTIONS, "publish"]
     assert (other / "dvc.lock").read_text() == (workspace / "dvc.lock").read_text()
     assert mlflow_trees(store_of(other)) == mlflow_trees(store_of(workspace))
     assert stages_run(run("dvc", "repro", cwd=other)) == []

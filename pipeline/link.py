@@ -1,0 +1,18 @@
+"""Stage: make what `check` depends on. DVC starts no stage while a dependency is missing."""
+
+from pathlib import Path
+
+from pipeline import layout
+from pipeline.entry import run_program
+from pipeline.links import link_code, make_inputs_folder
+from yofo.atomic import write_text
+
+
+def main() -> None:
+    link_code(Path())
+    make_inputs_folder(Path())
+    write_text(layout.LINKED, "Delete this file to have the links renewed.\n")
+
+
+if __name__ == "__main__":
+    run_program(main)
