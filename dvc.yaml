@@ -82,6 +82,8 @@ stages:
       - .yofo/fingerprints/evaluate
       - artifacts/data
       - artifacts/rationales
+      - artifacts/model
+      - artifacts/classifiers/full_text
       - artifacts/records/train.json
       - artifacts/records/retrain.json
       - artifacts/records/full_text.json
@@ -117,3 +119,7 @@ plots:
       title: Share of dev words that each layer sees
       x: layer
       y: [kept, target]
+  - artifacts/plots/shares.json:
+      title: Word F1 against the share kept
+      x: kept
+      y: [f1, random_f1]

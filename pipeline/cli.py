@@ -32,7 +32,7 @@ def _parsers() -> tuple[argparse.ArgumentParser, argparse.ArgumentParser]:
         default="demo",
         help=f"{', '.join(PRESETS)}; demo, the default, is synthetic",
     )
-    init.add_argument("--recipe", metavar="NAME", help=" or ".join(RECIPES))
+    init.add_argument("--recipe", metavar="NAME", help=", ".join(RECIPES))
     init.add_argument(
         "--set",
         metavar="KEY=VALUE",
@@ -60,6 +60,12 @@ def _parsers() -> tuple[argparse.ArgumentParser, argparse.ArgumentParser]:
     explain.add_argument(
         "--text", metavar="COL", default="text", help="the field that holds the text"
     )
+    explain.add_argument(
+        "--sparsity",
+        metavar="SHARE",
+        type=float,
+        help="keep about this share of the words, as in 0.3",
+    )
     explain.add_argument("--format", choices=("terminal", "jsonl"), default="terminal")
     explain.add_argument("--output", metavar="FILE", type=Path, help="instead of standard output")
     return parser, explain
@@ -71,7 +77,15 @@ def _dispatch() -> None:
         from pipeline.explain import explain
 
         given = explain_parser.parse_intermixed_args(sys.argv[2:])  # texts may follow the flags
-        explain(given.model, given.texts, given.input, given.text, given.format, given.output)
+        explain(
+            given.model,
+            given.texts,
+            given.input,
+            given.text,
+            given.format,
+            given.output,
+            given.sparsity,
+        )
         return
     given = parser.parse_args()
     from pipeline import services, workspace

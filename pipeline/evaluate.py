@@ -1,17 +1,25 @@
 """Stage: the metrics, the plots and the report."""
 
 import json
+from pathlib import Path
+from random import Random
+
+import numpy as np
 
 from pipeline import layout
+from pipeline.entry import log
 from pipeline.params import flatten
 from pipeline.records import Record, read_record
 from pipeline.stage import run_stage
 from pipeline.tracking import LiveRun
 from yofo.atomic import atomic_path, write_json, write_text
-from yofo.data.tables import read_table
+from yofo.data.tables import Table, read_table
+from yofo.evaluation.faithfulness import Classifier, Rationale, faithfulness
+from yofo.evaluation.ranking import f1_by_share
 from yofo.evaluation.report import pick_examples, render_report
 from yofo.evaluation.scores import label_scores, rationale_scores, shares_by_layer
 from yofo.model.lengths import target_share
+from yofo.rationalizer import Rationalizer
 from yofo.settings import Params
 
 
@@ -22,6 +30,8 @@ def evaluate(params: Params, live: LiveRun) -> Record:
     metrics = {"dev": label_scores(dev)}
     if len(test):
         metrics |= rationale_scores(test, gold, params.evaluate.bootstrap_samples, params.seed)
+    if count := params.evaluate.faithfulness_texts:
+        metrics["faithfulness"] = _faithfulness(test if len(test) else dev, count, params.seed)
     metrics["retrain"] = read_record("retrain").metrics | read_record("full_text").metrics
 
     # The model's own settings, which this stage does not list among its params.
@@ -33,6 +43,8 @@ def evaluate(params: Params, live: LiveRun) -> Record:
     plots = {
         "training": _curve(trained, "train."),
         "dev": _curve(trained, "dev_epoch."),
+        # Without gold rationales it is empty, since dvc.yaml names the file.
+        "shares": f1_by_share(test.word_scores(), gold.word_flags("gold")) if len(test) else [],
         "layers": [
             {"layer": layer, "kept": kept, "target": target_share(layer, k, d, s, decay)}
             for layer, kept in enumerate(shares, start=1)
@@ -57,7 +69,27 @@ def evaluate(params: Params, live: LiveRun) -> Record:
     by_layer = [
         {"step": layer, "dev.kept_by_layer": kept} for layer, kept in enumerate(shares, start=1)
     ]
-    return Record(flat, outputs, by_layer)
+    by_share = [{"step": p["percent"], "test.f1_by_percent_kept": p["f1"]} for p in plots["shares"]]
+    return Record(flat, outputs, by_layer + by_share)
+
+
+def _faithfulness(table: Table, count: int, seed: int) -> dict[str, float]:
+    def classifier(folder: Path) -> Classifier:
+        model = Rationalizer.from_pretrained(folder)
+
+        def classify(texts: list[str]) -> np.ndarray:
+            found = (one.aspects[table.aspect].probabilities for one in model.explain(texts))
+            return np.array([[chances[name] for name in table.classes] for chances in found])
+
+        return classify
+
+    every = list(
+        map(Rationale, table.column("text"), table.word_flags("spans"), table.word_scores())
+    )
+    sample = Random(seed).sample(every, min(count, len(every)))
+    log.info("Measuring faithfulness on %d texts.", len(sample))
+    judge = classifier(layout.CLASSIFIERS / "full_text")
+    return faithfulness(sample, classifier(layout.MODEL), judge, seed)
 
 
 def _curve(record: Record, prefix: str) -> list[dict[str, float]]:

@@ -22,7 +22,13 @@ _HIGHLIGHT, _BRACKETS = ("\x1b[1;4;33m", "\x1b[0m"), ("[[", "]]")
 
 
 def explain(
-    model: Path, texts: list[str], source: Path | None, column: str, form: str, target: Path | None
+    model: Path,
+    texts: list[str],
+    source: Path | None,
+    column: str,
+    form: str,
+    target: Path | None,
+    sparsity: float | None = None,
 ) -> None:
     if bool(texts) == bool(source):
         raise UserError(
@@ -40,7 +46,8 @@ def explain(
     with _output(target) as output:
         coloured = output.isatty() and not os.environ.get("NO_COLOR")
         blocks = _blocks(read_texts(source, column) if source else texts)
-        for explanation in chain.from_iterable(map(rationalizer.explain, blocks)):
+        explained = (rationalizer.explain(block, sparsity=sparsity) for block in blocks)
+        for explanation in chain.from_iterable(explained):
             truncated += explanation.truncated
             line = (
                 json.dumps(explanation.to_dict())

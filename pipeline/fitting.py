@@ -18,27 +18,25 @@ from pipeline.tracking import LiveRun
 from yofo import __version__
 from yofo.data.tables import Table
 from yofo.errors import UserError
-from yofo.model.config import Aspect
 from yofo.model.folder import save_model
 from yofo.model.pretrained import Pretrained, load_pretrained
 from yofo.settings import FitSettings, Params
 from yofo.text.pieces import PieceSplitter
 from yofo.training.job import Examples, Job, Outcome, Point, network_config
+from yofo.training.labels import LabelColumn
 
 MAIN_MODEL = "yofo"
 
 
 @dataclass(frozen=True)
 class Labelled:
-    aspect: str
-    classes: tuple[str, ...]
     texts: list[str]
-    labels: list[str]
+    columns: list[LabelColumn]  # the main aspect's first
 
     @classmethod
     def of(cls, table: Table, texts: list[str] | None = None) -> Self:
-        texts = table.column("text") if texts is None else texts
-        return cls(table.aspect, table.classes, texts, table.column("label"))
+        main = LabelColumn(table.aspect, table.classes, table.column("label"))
+        return cls(table.column("text") if texts is None else texts, [main])
 
 
 @dataclass(frozen=True)
@@ -105,11 +103,11 @@ def fitting(
 def _job(
     lesson: Lesson, section: str, settings: FitSettings, seed: int, pretrained: Pretrained
 ) -> Job:
-    aspect = Aspect(name=lesson.train.aspect, classes=lesson.train.classes)
-    config = network_config(settings, pretrained.config, aspect)
-    splitter = PieceSplitter(pretrained.tokenizer, config.max_length, config.long_texts)
+    aspects = [column.aspect for column in lesson.train.columns]
+    config = network_config(settings, pretrained.config, aspects)
+    splitter = PieceSplitter.for_network(pretrained.tokenizer, config)
     train, dev, *first_sentences = (
-        Examples.of(part.texts, part.labels, aspect, splitter)
+        Examples.of(part.texts, part.columns, splitter)
         for part in (lesson.train, lesson.dev, lesson.first_sentences)
         if part
     )

@@ -45,13 +45,23 @@ def validate(given: object, where: str) -> Params:
 
 def check_fit(params: Params) -> None:
     """What the types cannot tell: that the settings suit each other, the source and the encoders."""
-    source_of(params.prepare)
+    source, main, others = (
+        source_of(params.prepare),
+        params.prepare.aspect,
+        params.train.other_aspects,
+    )
+    aspects = {main, *(source.rated if others == "all" else others)}
+    for name in sorted(aspects - {main, *source.rated}):
+        raise UserError(
+            f"train.other_aspects names {name!r}, which {params.prepare.source} does not rate. "
+            f"{suggest(name, source.rated or [main])}"
+        )
     if params.train.skew_epochs and not params.prepare.first_sentence_view:
         raise UserError(
             "train.skew_epochs needs first sentences. Set prepare.first_sentence_view to true."
         )
     for settings in (params.train, params.retrain):
-        plan_layers(settings, encoder_config(settings.encoder).layers)
+        plan_layers(settings, encoder_config(settings.encoder).layers, len(aspects))
 
 
 def flatten(nested: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

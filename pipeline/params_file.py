@@ -8,7 +8,7 @@ from typing import Any
 from ruamel.yaml import YAMLError
 
 from pipeline.params import described_keys, flatten, parse_yaml, unknown_key, validate
-from pipeline.presets import PRESETS, Choice, Preset
+from pipeline.presets import FOR_RECIPE, PRESETS, Choice, Preset
 from yofo.errors import UserError, suggest
 from yofo.recipes import RECIPES
 from yofo.settings import Params
@@ -30,7 +30,8 @@ def choose(preset: str, recipe: str | None, assignments: Sequence[str]) -> Prese
     chosen = defaults | from_recipe | PRESETS[preset]
     if given.get("train.recipe", chosen["train.recipe"]).value != chosen["train.recipe"].value:
         chosen |= from_recipe  # the preset's values were meant for its own recipe
-    return chosen | given
+    chosen_recipe = str((chosen | given)["train.recipe"].value)
+    return chosen | FOR_RECIPE.get((preset, chosen_recipe), {}) | given
 
 
 def as_params(chosen: Preset) -> Params:
@@ -53,7 +54,7 @@ def render(chosen: Preset) -> str:
         for key in sorted(keys, key=lambda key: (key in _RECIPE_KEYS, key != "train.recipe")):
             if key in _RECIPE_KEYS and "  # From here" not in "".join(lines):
                 lines.append(
-                    "  # From here on, null takes the recipe's value, shown as (paper | stable)."
+                    f"  # From here on, null takes the recipe's value, shown as ({' | '.join(RECIPES)})."
                 )
             lines.append(_line(key, chosen[key], descriptions[key]))
     return "\n".join(lines) + "\n"

@@ -34,14 +34,13 @@ def prepare(params: Params, live: LiveRun) -> Record:
     } | counts
     schema = prepared_schema(splits["train"][0].raw)
 
+    def labels_of(row: Row) -> dict[str, str | None]:
+        labels = {name: source.classify(rating) for name, rating in row.raw.items()}
+        return labels | {settings.aspect: row.label}
+
     def write(path: Path, rows: list[Row], with_gold: bool) -> None:
-        write_table(
-            path,
-            [[prepared_record(row, with_gold) for row in rows]],
-            schema,
-            settings.aspect,
-            CLASSES,
-        )
+        records = [prepared_record(row, with_gold) | {"labels": labels_of(row)} for row in rows]
+        write_table(path, [records], schema, settings.aspect, CLASSES)
 
     with atomic_path(layout.PREPARED) as folder:
         for split, rows in splits.items():

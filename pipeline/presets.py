@@ -15,6 +15,7 @@ Preset = dict[str, Choice]
 _PAPER, _MARE, _GUESS = "the paper's", "MARE's", "our guess"
 _GOLD_SHARE = "the published share of gold words"
 _BEER_SHARES = {"appearance": 0.185, "aroma": 0.156, "palate": 0.124}
+_HOTEL_SHARES = {"location": 0.085, "service": 0.115, "cleanliness": 0.089}
 _BERT = "google-bert/bert-base-uncased"
 _E5 = "intfloat/e5-small-v2"
 
@@ -35,7 +36,7 @@ def _small(source: str, aspect: str, share: float) -> Preset:
     return {
         "prepare.source": Choice(source),
         "prepare.aspect": Choice(aspect),
-        "train.encoder": Choice(_E5),
+        "train.recipe": Choice("sentence"),
         "train.sparsity": Choice(share, _GOLD_SHARE),
         "retrain.encoder": Choice(_E5),
     }
@@ -88,14 +89,34 @@ def _paper_beer(aspect: str, share: float, weight: float) -> Preset:
     }
 
 
+def _paper_hotel(aspect: str, share: float) -> Preset:
+    """No settings are known for hotel, so those that MARE has for beer are a guess here."""
+    like_beer = {
+        key: Choice(value, f"{_GUESS}, from beer" if origin.startswith(_MARE) else origin)
+        for key, (value, origin) in _paper_beer(aspect, share, 3.0).items()
+    }
+    return like_beer | {
+        "prepare.source": Choice("hotel", _PAPER),
+        "train.sparsity": Choice(share, _GOLD_SHARE),
+    }
+
+
 PRESETS: dict[str, Preset] = {
     "demo": _DEMO,
     **{
         f"beer-small-{name}": _small("beer-small", name, share)
         for name, share in _BEER_SHARES.items()
     },
-    "hotel-small-cleanliness": _small("hotel-small", "cleanliness", 0.089),
+    "hotel-small-cleanliness": _small("hotel-small", "cleanliness", _HOTEL_SHARES["cleanliness"]),
+    "movies": _small("movies", "sentiment", 0.2) | {"train.sparsity": Choice(0.2, _GUESS)},
     "paper-beer-appearance": _paper_beer("appearance", 0.19, 0.7),
     "paper-beer-aroma": _paper_beer("aroma", 0.16, 3.0),
     "paper-beer-palate": _paper_beer("palate", 0.13, 3.0),
+    **{f"paper-hotel-{name}": _paper_hotel(name, share) for name, share in _HOTEL_SHARES.items()},
+}
+
+# What a preset changes when it is used with another recipe than its own.
+FOR_RECIPE: dict[tuple[str, str], Preset] = {
+    **{(name, "sentence"): {"train.k": Choice(None)} for name in PRESETS},
+    **{(name, "stable"): {"train.encoder": Choice(_E5)} for name in PRESETS if "-small-" in name},
 }

@@ -1,21 +1,21 @@
 """Stage: train the model that classifies and selects."""
 
 from pipeline import layout
+from pipeline.entry import log
 from pipeline.fitting import MAIN_MODEL, Labelled, Lesson, fitting
 from pipeline.records import Record
 from pipeline.stage import run_stage
 from pipeline.tracking import LiveRun
-from yofo.data.tables import read_table
-from yofo.settings import Params
+from yofo.data.tables import Table, read_table
+from yofo.settings import Params, TrainSettings
+from yofo.training.labels import LabelColumn
 from yofo.training.watch import gate_warnings
 
 
 def train(params: Params, live: LiveRun) -> Record:
-    training, dev = (read_table(layout.table(layout.PREPARED, split)) for split in ("train", "dev"))
-    first_sentences = (
-        Labelled.of(read_table(layout.FIRST_SENTENCES)) if params.train.skew_epochs else None
-    )
-    lesson = Lesson(Labelled.of(training), Labelled.of(dev), first_sentences)
+    paths = [layout.table(layout.PREPARED, split) for split in ("train", "dev")]
+    paths += [layout.FIRST_SENTENCES] if params.train.skew_epochs else []
+    lesson = lesson_from([read_table(path) for path in paths], params.train)
     with fitting("train", params, {MAIN_MODEL: lesson}, live) as (fitted,):
         fitted.save(layout.MODEL)
     chosen, plan = fitted.outcome.chosen, fitted.job.plan
@@ -29,8 +29,40 @@ def train(params: Params, live: LiveRun) -> Record:
             "layers.count": fitted.job.config.encoder.layers,
             "layers.frozen": plan.frozen,
             "layers.k": plan.gate.k,
+            "model.aspects": ", ".join(aspect.name for aspect in fitted.job.config.aspects),
+            "model.certified": fitted.job.config.certified,
         },
     )
+
+
+def lesson_from(tables: list[Table], settings: TrainSettings) -> Lesson:
+    """The columns to learn from, with the classes that the first table has."""
+    train = tables[0]
+    others = train.aspects if settings.other_aspects == "all" else settings.other_aspects
+    classes = {train.aspect: train.classes}
+    for name in (name for name in others if name != train.aspect):
+        found = tuple(sorted(set(train.labels(name)) - {None}, key=str))
+        if len(found) < 2:
+            log.info("Left out the aspect %s, which has fewer than two classes in train.", name)
+        else:
+            classes[name] = tuple(map(str, found))
+    # A rating with one value a class says nothing that the class does not.
+    graded = {
+        name
+        for name in classes
+        if settings.graded and len(set(train.ratings(name)) - {None}) > len(classes[name])
+    }
+
+    def labelled(table: Table) -> Labelled:
+        columns = [
+            LabelColumn(
+                name, known, table.labels(name), table.ratings(name) if name in graded else None
+            )
+            for name, known in classes.items()
+        ]
+        return Labelled(table.column("text"), columns)
+
+    return Lesson(*map(labelled, tables))
 
 
 if __name__ == "__main__":

@@ -176,7 +176,7 @@ def test_the_outputs(workspace):
         assert str(workspace.parent).encode() not in file.read_bytes()
     assert "test.f1" in run("dvc", "metrics", "show", cwd=workspace).stdout
     plots = json.loads(run("dvc", "plots", "show", "--json", cwd=workspace).stdout)
-    assert len(plots["data"]) == 3
+    assert len(plots["data"]) == 4
     assert not plots.get("errors")
 
 

@@ -74,10 +74,10 @@ def test_recipes_place_their_gates():
     assert (paper.frozen, paper.gate.depths, paper.targets) == (
         0,
         tuple(range(12)),
-        (1,) * 9 + (0.2,) * 3,
+        ((1,),) * 9 + ((0.2,),) * 3,
     )
-    assert (stable.frozen, stable.gate.depths, stable.targets) == (6, (9,), (0.2,))
-    assert RECIPES["paper"].keys() == RECIPES["stable"].keys()
+    assert (stable.frozen, stable.gate.depths, stable.targets) == (6, (9,), ((0.2,),))
+    assert RECIPES["paper"].keys() == RECIPES["stable"].keys() == RECIPES["sentence"].keys()
 
 
 @pytest.mark.parametrize("preset", PRESETS)

@@ -9,16 +9,18 @@ import torch
 from torch import distributed, multiprocessing
 
 from pipeline.cluster import loopback_interface
-from tests.tiny import ROWS, halving_network, make_job
+from tests.tiny import ROWS, halving_network, lively_network, make_job
 from yofo import UserError
 from yofo.model.network import Output
 from yofo.settings import FitSettings, TrainSettings
 from yofo.text.batch import training_groups
-from yofo.training.dev import dev_figures, moved_mask, set_threshold
+from yofo.training.dev import dev_figures, moved_mask
 from yofo.training.feed import Feed
+from yofo.training.labels import LabelColumn, Targets
 from yofo.training.loop import Observer, Trainer, warm_up_then_decay
 from yofo.training.losses import Objective
 from yofo.training.team import Team
+from yofo.training.threshold import set_threshold
 from yofo.training.watch import gate_warnings
 
 QUIET = {"dropout": 0.0, "attention_dropout": 0.0, "gate_noise": 0.0}
@@ -64,9 +66,14 @@ def test_two_workers_give_the_gradient_of_one(encoder, tmp_path):
         between = 0.9 * shares[0] + 0.1 * shares[1]
         job = replace(job, settings=job.settings.model_copy(update={"sparsity": between}))
         cases.append((job, network.state_dict()))
+    job = make_job(encoder, recipe="sentence", frozen_layers=3, **QUIET)
+    cases.append((job, lively_network(job).state_dict()))
     multiprocessing.spawn(gradient_on_worker, (cases, tmp_path), nprocs=2)
     alone = [gradient(*case, Team()) for case in cases]
-    assert all(one["sparsity_term"] > 0 and one["contiguity_term"] > 0 for one in alone)
+    assert all(one["sparsity_term"] > 0 for one in alone)
+    assert (
+        min(alone[0]["contiguity_term"], alone[1]["contiguity_term"], alone[2]["cohesion_term"]) > 0
+    )
     for rank in (0, 1):
         torch.testing.assert_close(torch.load(tmp_path / f"{rank}.pt"), alone, atol=1e-5, rtol=1e-4)
 
@@ -86,8 +93,8 @@ def test_the_loss_matches_a_case_worked_by_hand(options, sparsity, contiguity, g
     second = torch.tensor([[1.0, 1, 0, 0, 0], [1, 0, 1, 0, 0]])[:, None]  # keeps 2 of 6
     output = Output([torch.zeros(2, 2)], [first, second], [torch.zeros(2, 1, 5)] * 2)
     settings = TrainSettings.model_validate({"recipe": "paper", "sparsity_weight": 2.0} | options)
-    terms = Objective(settings, (1, 0.25), Team()).terms(
-        output, torch.tensor([[0], [1]]), droppable, 0.5
+    terms = Objective(settings, ((1,), (0.25,)), Team()).terms(
+        output, Targets.of([LabelColumn("a", ("x", "y"), ["x", "y"])]), droppable, 0.5
     )
     assert terms["sparsity_term"].item() == pytest.approx(sparsity)
     assert terms["contiguity_term"].item() == pytest.approx(contiguity)

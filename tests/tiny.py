@@ -7,7 +7,7 @@ import torch
 import transformers
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors, trainers
 
-from yofo.data.corpus import CLASSES
+from yofo.data.corpus import CLASSES, star_polarity
 from yofo.data.demo import generate
 from yofo.model.config import Aspect
 from yofo.model.pretrained import load_pretrained
@@ -15,6 +15,7 @@ from yofo.settings import TrainSettings
 from yofo.text.batch import Batch
 from yofo.text.pieces import PieceSplitter
 from yofo.training.job import Examples, Job, network_config
+from yofo.training.labels import LabelColumn
 
 LAYERS = 4
 ASPECT = Aspect(name="service", classes=CLASSES)
@@ -72,24 +73,33 @@ def save_encoder(folder, kind="bert"):
 
 
 def make_job(encoder, rows=ROWS[:64], dev_rows=ROWS[64:96], settings=None, **options):
-    usual = {"encoder": encoder, "k": 2, "precision": "float32"}
+    by_sentence = options.get("recipe") == "sentence"
+    usual = {"encoder": encoder, "k": None if by_sentence else 2, "precision": "float32"}
     settings = settings or TrainSettings.model_validate(usual | options)
     pretrained = load_pretrained(encoder)
-    config = network_config(settings, pretrained.config, ASPECT)
-    splitter = PieceSplitter(pretrained.tokenizer, config.max_length, config.long_texts)
+    several = getattr(settings, "other_aspects", None) == "all"
+
+    def columns(rows):
+        main = LabelColumn("service", CLASSES, [row.label for row in rows])
+        if not several:
+            return [main]
+        # Beside the binary one, a graded column with neutral rows, and five classes with blanks.
+        food = [row.raw["food"] for row in rows]
+        stars = [str(int(row.raw["atmosphere"])) if n % 3 else None for n, row in enumerate(rows)]
+        return [
+            main,
+            LabelColumn("food", CLASSES, list(map(star_polarity, food)), food),
+            LabelColumn("atmosphere", tuple("12345"), stars),
+        ]
+
+    config = network_config(settings, pretrained.config, [c.aspect for c in columns(rows)])
+    splitter = PieceSplitter.for_network(pretrained.tokenizer, config)
 
     def examples(rows, cut=None):
-        return Examples.of([r.text[:cut] for r in rows], [r.label for r in rows], ASPECT, splitter)
+        return Examples.of([row.text[:cut] for row in rows], columns(rows), splitter)
 
-    return Job(
-        settings,
-        0,
-        config,
-        pretrained.weights,
-        examples(rows),
-        examples(dev_rows),
-        examples(rows, 30),
-    )
+    parts = examples(rows), examples(dev_rows), examples(rows, 30)
+    return Job(settings, 0, config, pretrained.weights, *parts)
 
 
 def halving_network(job):
@@ -102,4 +112,14 @@ def halving_network(job):
             alive = batch.droppable & (output.masks[index - 1][:, 0] > 0 if index else True)
             logits = output.gate_logits[index][:, 0][alive]
             gate.drop_and_keep.bias[1] -= (logits.median() + 1e-3) / gate.scale
+    return network
+
+
+def lively_network(job):
+    """An untrained sentence network in which no weight starts at zero."""
+    network = job.new_network().eval()
+    with torch.no_grad():
+        network.standardise_by(network.sentence_vectors(Batch.of(job.train.texts)))
+        for weights in (*network.sentence_gate.parameters(), *network.heads.parameters()):
+            weights.normal_(std=0.3)
     return network

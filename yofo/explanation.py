@@ -1,6 +1,6 @@
 """What a model says about a text."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 
@@ -21,6 +21,7 @@ class AspectExplanation:
     # One entry per whitespace-separated word.
     word_scores: tuple[float, ...]
     drop_layers: tuple[int | None, ...]  # None where it is kept, 0 where it was never read
+    probabilities: dict[str, float] = field(default_factory=dict)  # of every class
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Explanation:
     text: str
     aspects: dict[str, AspectExplanation]
     truncated: bool = False  # the model read only the start of the text
+    certified: bool = False  # each prediction is computed from the text of its spans alone
 
     def to_dict(self) -> dict[str, Any]:
         """One line of `yofo explain --format jsonl`."""
@@ -39,4 +41,9 @@ class Explanation:
             }
             for name, found in self.aspects.items()
         }
-        return {"text": self.text, "aspects": aspects, "truncated": self.truncated}
+        return {
+            "text": self.text,
+            "aspects": aspects,
+            "truncated": self.truncated,
+            "certified": self.certified,
+        }

@@ -8,6 +8,7 @@ from typing import Self
 import torch
 from tokenizers import Tokenizer
 
+from yofo.errors import UserError
 from yofo.explanation import AspectExplanation, Explanation, ScoredSpan
 from yofo.model.config import Aspect
 from yofo.model.folder import load_model, save_model
@@ -22,9 +23,12 @@ class Rationalizer:
 
     def __init__(self, network: Network, tokenizer: Tokenizer, origin: dict[str, object]) -> None:
         self._network, self._origin = network, origin
-        self._splitter = PieceSplitter(
-            tokenizer, network.config.max_length, network.config.long_texts
-        )
+        self._splitter = PieceSplitter.for_network(tokenizer, network.config)
+
+    @property
+    def certified(self) -> bool:
+        """Whether each prediction is computed from the text of its spans alone."""
+        return self._network.config.certified
 
     @classmethod
     def from_pretrained(cls, folder: str | os.PathLike[str], *, device: str | None = None) -> Self:
@@ -37,9 +41,17 @@ class Rationalizer:
         save_model(Path(folder), self._network, self._splitter.tokenizer, self._origin)
 
     def explain(
-        self, texts: str | Iterable[str], *, batch_tokens: int = BATCH_TOKENS
+        self,
+        texts: str | Iterable[str],
+        *,
+        sparsity: float | None = None,
+        batch_tokens: int = BATCH_TOKENS,
     ) -> list[Explanation]:
-        """One explanation per text, in order. A lone string counts as one text."""
+        """One explanation per text, in order. A lone string counts as one text.
+
+        `sparsity` asks for another share of the words than the model was trained to keep.
+        """
+        thresholds = None if sparsity is None else self._thresholds_for(sparsity)
         texts = [texts] if isinstance(texts, str) else list(texts)
         for index, text in enumerate(texts):
             if not isinstance(text, str):
@@ -47,14 +59,34 @@ class Rationalizer:
         pieces = self._splitter.split(texts)
         explanations = []
         for text, split, readings in zip(
-            texts, pieces, read(self._network, pieces, batch_tokens), strict=True
+            texts,
+            pieces,
+            read(self._network, pieces, batch_tokens, thresholds=thresholds),
+            strict=True,
         ):
             aspects = zip(self._network.config.aspects, readings, strict=True)
             found = {
                 aspect.name: _explain_aspect(text, aspect, reading) for aspect, reading in aspects
             }
-            explanations.append(Explanation(text, found, split.truncated))
+            explanations.append(Explanation(text, found, split.truncated, self.certified))
         return explanations
+
+    def _thresholds_for(self, sparsity: float) -> torch.Tensor:
+        if not 0 < sparsity <= 1:
+            raise UserError(
+                f"The sparsity is the share of words to keep, and {sparsity} is not one. "
+                "Give a number above 0 and at most 1, such as 0.3."
+            )
+        table = self._network.share_thresholds
+        if table.isnan().any():
+            raise UserError(
+                "This model holds no thresholds for other shares. Leave the sparsity out, "
+                "or train it again."
+            )
+        if sparsity == 1:
+            return torch.full_like(table[:, 0], -torch.inf)
+        percent = int(100 * sparsity)
+        return table[:, percent].lerp(table[:, percent + 1], 100 * sparsity - percent)
 
 
 def _explain_aspect(text: str, aspect: Aspect, reading: Reading) -> AspectExplanation:
@@ -67,6 +99,7 @@ def _explain_aspect(text: str, aspect: Aspect, reading: Reading) -> AspectExplan
             ScoredSpan(words[first][0], words[stop - 1][1], max(scores[first:stop]))
             for first, stop in runs(reading.kept)
         ),
+        probabilities=dict(zip(aspect.classes, reading.probabilities.tolist(), strict=True)),
         word_scores=tuple(scores),
         drop_layers=tuple(
             None if layer == KEPT else layer for layer in reading.drop_layers.tolist()

@@ -12,7 +12,8 @@ SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 Decay = Literal["cliff", "linear", "exponential", "logarithmic"]
 MaskForm = Literal["post_softmax", "renormalised"]
 Pooling = Literal["cls", "mean"]
-Unit = Literal["piece", "word"]
+Unit = Literal["piece", "word", "sentence"]
+Context = Literal["text", "sentence"]
 Precision = Literal["auto", "float32"]
 LongTexts = Literal["windows", "truncate"]
 
@@ -26,7 +27,9 @@ class Section(BaseModel):
 
 
 class PrepareSettings(Section):
-    source: str = about("demo (synthetic), beer-small, beer or hotel-small", default="demo")
+    source: str = about(
+        "demo (synthetic), beer-small, beer, hotel-small, hotel or movies", default="demo"
+    )
     aspect: str = about("the rating to predict and explain", default="service")
     dev_share: float = about(
         "share of rows for dev, where the source has no dev file", default=0.15, gt=0, lt=1
@@ -88,12 +91,18 @@ class FitSettings(Section):
 
 
 class TrainSettings(FitSettings):
-    recipe: str = about("paper or stable", default="stable")
+    recipe: str = about("paper, stable or sentence", default="stable")
     sparsity: float = about("s: the share of words KEPT", default=0.2, gt=0, lt=1)
     k: int | None = about(
-        "layers that read the whole text; null is three quarters of them", default=None, ge=0
+        "layers below the gates; null is three quarters, or all in `sentence`", default=None, ge=0
     )
-    d: int = about("layers over which the share falls to s", default=1, ge=0)
+    other_sparsity: float | None = about(
+        "the share of each other aspect; null is s, or what there is room for",
+        default=None,
+        gt=0,
+        lt=1,
+    )
+    d: int = about("layers over which the share falls to s", ge=0)
     decay: Decay = about("cliff, linear, exponential or logarithmic", default="cliff")
     threshold: Literal["dev"] | Annotated[float, Field(gt=0, lt=1)] = about(
         "dev sets it to keep s of the dev words; or a keep probability", default="dev"
@@ -102,7 +111,25 @@ class TrainSettings(FitSettings):
         "epochs on first sentences, without selection, before training", default=0, ge=0
     )
     gates: Literal["all", "selecting"] = about("all trained layers, or the d selecting ones")
-    unit: Unit = about("a gate keeps or drops each piece, or each word")
+    unit: Unit = about("what a gate keeps or drops: piece, word or sentence")
+    context: Context = about("what the encoder sees at once: the text, or one sentence")
+    other_aspects: Literal["all"] | list[str] = about("ratings to learn beside the main one")
+    graded: bool = about("also learn each rating's value, not only its class")
+    checkpoint: Literal["best", "last"] = about("the epoch that is best on dev, or the last")
+    longest_sentence: int = about("words; a longer sentence is cut at a pause", default=30, ge=2)
+    topics: int = about("sentence gate: unlabelled rivals of the aspects", default=5, ge=1)
+    cohesion_weight: float = about(
+        "sentence gate: reward for grouping like sentences", default=0.5, ge=0
+    )
+    gate_neighbours: int = about(
+        "sentence gate: sentences heard on each side", default=2, ge=0, le=100
+    )
+    gate_position: float = about(
+        "sentence gate: the most that position adds to a logit; 0 is blind", default=2.0, ge=0
+    )
+    length_pull: float = about(
+        "sentence gate: logits lost for each s of a text that ranks higher", default=1.0, ge=0
+    )
     mask: MaskForm = about("post_softmax (the authors') or renormalised")
     gate_bias: float = about("starting log-odds of keeping")
     gate_scale: float = about("factor on the gate's logits", gt=0)
@@ -128,6 +155,29 @@ class TrainSettings(FitSettings):
             key: value for key, value in RECIPES[name].items() if given.get(key) is None
         }
 
+    @property
+    def certified(self) -> bool:
+        return self.unit == "sentence" and self.context == "sentence"
+
+    def shares(self, aspects: int) -> tuple[float, ...]:
+        """The share to keep for each aspect, the main one first."""
+        room = (1 - self.sparsity) / max(1, aspects - 1)
+        return (self.sparsity, *[self.other_sparsity or min(self.sparsity, room)] * (aspects - 1))
+
+    @model_validator(mode="after")
+    def _combination_is_supported(self) -> Self:
+        needs: dict[str, object] = {"long_texts": "windows"} if self.context == "sentence" else {}
+        if self.certified:
+            needs |= {"gates": "selecting", "pooling": "mean", "mask": "renormalised"}
+            needs |= {"gate_smoothing": 1, "contiguity_weight": 0}
+        for key, value in needs.items():
+            if getattr(self, key) != value:
+                raise ValueError(
+                    f"{key} = {getattr(self, key)} does not go with unit = {self.unit} and "
+                    f"context = {self.context}. Set train.{key} to {value}"
+                )
+        return self
+
     @field_validator("gate_smoothing")
     @classmethod
     def _window_has_a_centre(cls, width: int) -> int:
@@ -142,6 +192,9 @@ class ExtractSettings(Section):
 
 class EvaluateSettings(Section):
     examples: int = about("highlighted texts in the report", default=30, ge=0)
+    faithfulness_texts: int = about(
+        "texts for comprehensiveness and sufficiency; 0 skips them", default=100, ge=0
+    )
     bootstrap_samples: int = about("resamples behind the F1 intervals", default=1000, ge=10)
 
 

@@ -63,7 +63,11 @@ def _rate(values: Sequence[str | float], aspect: str) -> tuple[dict[str, float |
     raw: dict[str, float | None] = dict(zip(RATED, map(float, values), strict=True))
     if not all(rating is not None and 0 <= rating <= 1 for rating in raw.values()):
         raise ValueError("a rating is outside 0 to 1")
-    return raw, polarity(raw[aspect], negative_up_to=0.4, positive_from=0.6)
+    return raw, _classify(raw[aspect])
+
+
+def _classify(rating: float | None) -> str | None:
+    return polarity(rating, negative_up_to=0.4, positive_from=0.6)
 
 
 def _source(description: str, parts: tuple[str, ...]) -> Source:
@@ -81,7 +85,7 @@ def _source(description: str, parts: tuple[str, ...]) -> Source:
         train, *dev = (read_reviews(path, settings.aspect) for path in reviews)
         return Corpus(train, read_annotations(annotations, settings.aspect), *dev)
 
-    return Source(description, RATED[:3], read, files, _TERMS)
+    return Source(description, RATED[:3], read, _classify, files, _TERMS, RATED)
 
 
 BEER = _source("BeerAdvocate reviews, the official decorrelated set", ("train", "heldout"))

@@ -46,14 +46,24 @@ class Source:
     description: str
     aspects: tuple[str, ...]  # those that can be the main one
     read: Callable[[Path, PrepareSettings, int], Corpus]  # data folder, settings, seed
+    classify: Callable[[float | None], str | None]  # a rating's class, or None if it is neutral
     files: Callable[[str], list[InputFile]] = field(default=lambda aspect: [])
     terms: str = ""  # shown before a download, and when files are missing
+    rated: tuple[str, ...] = ()  # all that a row has ratings for, if it has several
 
 
 def polarity(rating: float | None, negative_up_to: float, positive_from: float) -> str | None:
     if rating is None or negative_up_to < rating < positive_from:
         return None
     return CLASSES[rating >= positive_from]
+
+
+def star_polarity(stars: float | None) -> str | None:
+    return polarity(stars, negative_up_to=2, positive_from=4)
+
+
+def binary_polarity(flag: float | None) -> str | None:
+    return polarity(flag, negative_up_to=0, positive_from=1)
 
 
 def class_counts(rows: list[Row]) -> dict[str, int]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from random import Random
 
 from yofo.data import demo_phrases as phrases
-from yofo.data.corpus import Corpus, Row, Source, polarity
+from yofo.data.corpus import Corpus, Row, Source, star_polarity
 from yofo.settings import PrepareSettings
 
 ASPECTS = tuple(phrases.SUBJECTS)
@@ -46,7 +46,7 @@ def _review(name: str, aspect: str, correlation: float, heldout: bool, random: R
         if topic == aspect:
             gold.append((start, len(text) - 1))
     raw: dict[str, float | None] = {topic: float(rating) for topic, rating in stars.items()}
-    return Row(name, text.rstrip(), raw, polarity(stars[aspect], 2, 4), gold, heldout)
+    return Row(name, text.rstrip(), raw, star_polarity(stars[aspect]), gold, heldout)
 
 
 def _verdict(topic: str, stars: int, random: Random) -> str:
@@ -79,4 +79,4 @@ def _read(folder: Path, settings: PrepareSettings, seed: int) -> Corpus:
     )
 
 
-DEMO = Source("synthetic restaurant reviews", ASPECTS, _read)
+DEMO = Source("synthetic restaurant reviews", ASPECTS, _read, star_polarity, rated=ASPECTS)

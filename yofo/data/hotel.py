@@ -1,23 +1,38 @@
 """TripAdvisor reviews (Wang, Lu and Zhai 2010), with rationales by Bao, Chang, Yu and Barzilay 2018."""
 
 import csv
+import re
+from dataclasses import replace
 from pathlib import Path
+from typing import TextIO
 
 import numpy as np
 
-from yofo.data.corpus import CLASSES, Corpus, InputFile, Row, Source, open_text, parsing, polarity
+from yofo.data.archives import open_members
+from yofo.data.corpus import (
+    CLASSES,
+    Corpus,
+    InputFile,
+    Row,
+    Source,
+    binary_polarity,
+    open_text,
+    parsing,
+    star_polarity,
+)
 from yofo.settings import PrepareSettings
-from yofo.text.words import flags_to_spans
+from yofo.text.words import Span, runs
 
 RATED = ("overall", "value", "rooms", "location", "cleanliness", "service")
 RECIPE_ROWS = 50  # the annotated rows on which recipes may be chosen
 
+_ARCHIVE = InputFile("hotel/data.zip", "https://people.csail.mit.edu/yujia/files/r2a/data.zip")
 _REVIEWS = "hotel/tripadvisor.csv.gz"
 _ANNOTATED = {"cleanliness": "hotel/hotel_Cleanliness.annotated.tsv"}
 _TERMS = (
     f"The hotel reviews are for research only. {_REVIEWS} is a sample of the TripAdvisor corpus "
     f"of Wang, Lu and Zhai (2010), with the columns text, {', '.join(RATED)}. The annotated file is "
-    "data/target/hotel_Cleanliness.train in https://people.csail.mit.edu/yujia/files/r2a/data.zip"
+    f"data/target/hotel_Cleanliness.train in {_ARCHIVE.url}"
 )
 
 
@@ -30,26 +45,41 @@ def read_reviews(path: Path, aspect: str) -> list[Row]:
                 raw = {
                     name: float(review[name]) if review[name].strip() else None for name in RATED
                 }
-                label = polarity(raw[aspect], negative_up_to=2, positive_from=4)
+                label = star_polarity(raw[aspect])
                 rows.append(Row(f"{path.name}:{reader.line_num}", review["text"], raw, label))
     return rows
 
 
-def read_annotations(path: Path) -> list[Row]:
+def read_labelled(file: TextIO, path: Path, aspect: str, annotated: bool) -> list[Row]:
+    """The official layout: tab-separated, with a label of 0 or 1."""
     rows = []
-    with open_text(path) as file:
-        reader = csv.DictReader(file, delimiter="\t")
-        for count, review in enumerate(reader, start=1):
-            with parsing(path, reader.line_num, "a label, a text and a 0 or 1 for each word"):
-                text, label = review["text"], CLASSES[int(review["label"])]
-                flags = np.array([int(flag) for flag in review["rationale"].split()], dtype=bool)
-                # Some published rows end in surplus zeros.
-                if len(flags) < len(text.split()) or flags[len(text.split()) :].any():
-                    raise ValueError(f"{len(flags)} flags for {len(text.split())} words")
-            gold = flags_to_spans(text, flags)
-            name = f"{path.name}:{reader.line_num}"
-            rows.append(Row(name, text, dict.fromkeys(RATED), label, gold, count > RECIPE_ROWS))
+    reader = csv.DictReader(file, delimiter="\t")
+    layout = "a label, a text and a 0 or 1 for each word" if annotated else "a label and a text"
+    for count, review in enumerate(reader, start=1):
+        with parsing(path, reader.line_num, layout):
+            text = review["text" if "text" in review else "raw"]  # one official file says raw
+            label = {"0": 0, "1": 1}[review["label"].strip().removesuffix(".0")]
+            gold = _gold(text, review["rationale"]) if annotated else None
+            if text is None:
+                raise ValueError("the text is missing")
+        name, heldout = f"{path.name}:{reader.line_num}", annotated and count > RECIPE_ROWS
+        rows.append(Row(name, text, {aspect: label}, CLASSES[label], gold, heldout))
     return rows
+
+
+def _gold(text: str, rationale: str) -> list[Span]:
+    flags = np.array([int(flag) for flag in rationale.split()], dtype=bool)
+    words = np.array([word.span() for word in re.finditer(r"\S+", text)]).reshape(-1, 2)
+    # Some published rows end in surplus zeros.
+    if len(flags) < len(words) or flags[len(words) :].any():
+        raise ValueError(f"{len(flags)} flags for {len(words)} words")
+    return [(int(words[first, 0]), int(words[stop - 1, 1])) for first, stop in runs(flags)]
+
+
+def read_annotations(path: Path, aspect: str = "cleanliness") -> list[Row]:
+    with open_text(path) as file:
+        rows = read_labelled(file, path, aspect, annotated=True)
+    return [replace(row, raw=dict.fromkeys(RATED)) for row in rows]  # its labels are no stars
 
 
 def _files(aspect: str) -> list[InputFile]:
@@ -60,8 +90,35 @@ def _read(folder: Path, settings: PrepareSettings, seed: int) -> Corpus:
     annotated = _ANNOTATED.get(settings.aspect)
     return Corpus(
         train=read_reviews(folder / _REVIEWS, settings.aspect),
-        test=read_annotations(folder / annotated) if annotated else [],
+        test=read_annotations(folder / annotated, settings.aspect) if annotated else [],
     )
 
 
-HOTEL_SMALL = Source("TripAdvisor hotel reviews, a sample", RATED, _read, _files, _TERMS)
+def _read_official(folder: Path, settings: PrepareSettings, seed: int) -> Corpus:
+    path, aspect = folder / _ARCHIVE.path, settings.aspect
+    stem = f"hotel_{aspect.capitalize()}"
+    with open_members(path) as members:
+        train, test, dev = (
+            # The two .train files share a name, so a row's id has the folder's too.
+            read_labelled(
+                members.text(f"{part}/{stem}.{kind}"),
+                path / f"{part}-{stem}.{kind}",
+                aspect,
+                part == "target",
+            )
+            for part, kind in (("oracle", "train"), ("target", "train"), ("oracle", "dev"))
+        )
+    return Corpus(train, test, dev)
+
+
+HOTEL_SMALL = Source(
+    "TripAdvisor hotel reviews, a sample", RATED, _read, star_polarity, _files, _TERMS, RATED
+)
+HOTEL = Source(
+    "TripAdvisor hotel reviews, the official set",
+    ("location", "service", "cleanliness"),
+    _read_official,
+    binary_polarity,
+    lambda aspect: [_ARCHIVE],
+    f"The hotel reviews are for research only. Bao, Chang, Yu and Barzilay publish them at {_ARCHIVE.url}",
+)

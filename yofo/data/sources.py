@@ -3,11 +3,19 @@
 from yofo.data.beer import BEER, BEER_SMALL
 from yofo.data.corpus import Source
 from yofo.data.demo import DEMO
-from yofo.data.hotel import HOTEL_SMALL
+from yofo.data.hotel import HOTEL, HOTEL_SMALL
+from yofo.data.movies import MOVIES
 from yofo.errors import UserError, suggest
 from yofo.settings import PrepareSettings
 
-SOURCES = {"demo": DEMO, "beer-small": BEER_SMALL, "beer": BEER, "hotel-small": HOTEL_SMALL}
+SOURCES = {
+    "demo": DEMO,
+    "beer-small": BEER_SMALL,
+    "beer": BEER,
+    "hotel-small": HOTEL_SMALL,
+    "hotel": HOTEL,
+    "movies": MOVIES,
+}
 
 
 def source_of(settings: PrepareSettings) -> Source:

@@ -1,14 +1,16 @@
 """The Parquet tables between stages, and their schemas."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import datasets
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from numpy.typing import NDArray
 
 from yofo.atomic import atomic_path
 from yofo.data.corpus import Row
@@ -33,13 +35,14 @@ RATIONALE_SCHEMA = pa.schema(
 )
 
 
-def prepared_schema(aspects: Iterable[str]) -> pa.Schema:
+def prepared_schema(aspects: Collection[str]) -> pa.Schema:
     return pa.schema(
         [
             ("id", pa.string()),
             ("text", pa.string()),
             ("label", pa.string()),
             ("raw", pa.struct([(name, pa.float64()) for name in aspects])),
+            ("labels", pa.struct([(name, pa.string()) for name in aspects])),
             ("gold", pa.list_(pa.struct(_SPAN))),
             ("heldout", pa.bool_()),
         ]
@@ -57,6 +60,22 @@ class Table:
 
     def column(self, name: str) -> list[Any]:
         return list(self.rows.select_columns(name).to_dict()[name])
+
+    @property
+    def aspects(self) -> list[str]:
+        """Those of a prepared table that it has labels for."""
+        return list(self.rows.features.get("labels", [self.aspect]))
+
+    def labels(self, aspect: str) -> list[str | None]:
+        if aspect == self.aspect:
+            return self.column("label")
+        return [row[aspect] for row in self.column("labels")]
+
+    def ratings(self, aspect: str) -> list[float | None]:
+        return [row[aspect] for row in self.column("raw")]
+
+    def word_scores(self) -> list[NDArray[np.float64]]:
+        return [np.array(scores, dtype=float) for scores in self.column("word_scores")]
 
     def word_flags(self, span_column: str) -> list[Flags]:
         return [

@@ -4,7 +4,7 @@ import numpy as np
 
 from yofo.data.tables import Table
 from yofo.errors import UserError
-from yofo.evaluation.baselines import baseline_scores
+from yofo.evaluation.baselines import baseline_scores, random_spans
 from yofo.evaluation.metrics import (
     accuracy,
     balanced_accuracy,
@@ -12,6 +12,7 @@ from yofo.evaluation.metrics import (
     overlap_counts,
     word_scores,
 )
+from yofo.evaluation.ranking import auprc, span_iou_f1
 
 
 def label_scores(rationales: Table) -> dict[str, float]:
@@ -32,7 +33,8 @@ def rationale_scores(
     if rationales.column("text") != prepared.column("text"):
         raise UserError("The rationales are of other texts than the test split's. Run `dvc repro`.")
     gold = prepared.word_flags("gold")
-    counts = overlap_counts(rationales.word_flags("spans"), gold)
+    predicted = rationales.word_flags("spans")
+    counts = overlap_counts(predicted, gold)
     test = word_scores(counts) | label_scores(rationales)
     test["gold_sparsity"] = float(np.concatenate(gold).mean())
     for name, rows in (("f1", counts), ("heldout_f1", counts[prepared.column("heldout")])):
@@ -45,6 +47,10 @@ def rationale_scores(
         for rule, scores in baselines.items()
         for name, value in scores.items()
     }
+    scores, random = rationales.word_scores(), np.random.default_rng(seed)
+    test |= {"iou_f1": span_iou_f1(predicted, gold), "auprc": auprc(scores, gold)}
+    flat["random_iou_f1"] = span_iou_f1([random_spans(kept, random) for kept in predicted], gold)
+    flat["random_auprc"] = auprc([random.permutation(own) for own in scores], gold)
     return {"test": test, "baselines": flat}
 
 

@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel, ConfigDict
 
-from yofo.settings import LongTexts, MaskForm, Pooling, Unit
+from yofo.settings import Context, LongTexts, MaskForm, Pooling, Unit
 
 
 class Frozen(BaseModel):
@@ -20,6 +20,14 @@ class EncoderConfig(Frozen):
     norm_epsilon: float
 
 
+class SentenceGateConfig(Frozen):
+    shares: tuple[float, ...]  # per aspect
+    topics: int
+    neighbours: int
+    position: float
+    pull: float
+
+
 class GateConfig(Frozen):
     # A gate at depth p reads the output of layer p and masks layer p + 1 and all above it.
     depths: tuple[int, ...]
@@ -28,11 +36,15 @@ class GateConfig(Frozen):
     mask: MaskForm
     scale: float
     smoothing: int
+    context: Context = "text"
+    longest_sentence: int | None = None  # None where neither unit nor context is a sentence
+    sentences: SentenceGateConfig | None = None  # given where both are
 
 
 class Aspect(Frozen):
     name: str
     classes: tuple[str, ...]
+    graded: bool = False  # its head has one more output, for the rating
 
 
 class NetworkConfig(Frozen):
@@ -42,3 +54,8 @@ class NetworkConfig(Frozen):
     pooling: Pooling
     max_length: int
     long_texts: LongTexts
+
+    @property
+    def certified(self) -> bool:
+        """Whether dropped text adds nothing to the prediction, once the choice is made."""
+        return self.gate is not None and self.gate.sentences is not None

@@ -11,6 +11,7 @@ from yofo.atomic import atomic_path
 from yofo.errors import UserError
 from yofo.model.config import NetworkConfig
 from yofo.model.network import Network
+from yofo.model.sentence_network import build_network
 
 MODEL_FORMAT = 1
 _DESCRIPTION, _WEIGHTS, _TOKENIZER = "yofo.json", "model.safetensors", "tokenizer.json"
@@ -56,8 +57,9 @@ def load_model(folder: Path) -> tuple[Network, Tokenizer, dict[str, object]]:
                 "Upgrade YOFO."
             )
         with torch.random.fork_rng(devices=[]):
-            network = Network(NetworkConfig.model_validate(description["network"]))
-        network.load_state_dict(load_file(folder / _WEIGHTS))
+            network = build_network(NetworkConfig.model_validate(description["network"]))
+        optional = {"share_thresholds": network.share_thresholds}
+        network.load_state_dict(optional | load_file(folder / _WEIGHTS))
         tokenizer = Tokenizer.from_str((folder / _TOKENIZER).read_text(encoding="utf-8"))
         return network.eval(), tokenizer, description["origin"]
     except UserError:

@@ -40,9 +40,9 @@ def hann_smooth(logits: Tensor, present: Tensor, width: int) -> Tensor:
     return blur(logits * present) / blur(present).clamp_min(1e-6)
 
 
-def word_units(words: Tensor) -> Tensor:
-    """(window, 1, token): a number per word of a window. A piece outside any word stands alone."""
-    starts = (words != words.roll(1, dims=1)) | (words == NO_WORD)
+def number_units(places: Tensor) -> Tensor:
+    """(window, 1, token): a window's words or sentences, from 0. A piece outside any stands alone."""
+    starts = (places != places.roll(1, dims=1)) | (places == NO_WORD)
     return (starts.cumsum(1) - 1)[:, None]
 
 

@@ -24,7 +24,7 @@ class Reading:
     """What the network made of one text, for one aspect."""
 
     probabilities: NDArray[np.float32]  # (class,)
-    word_logits: NDArray[np.float32]  # (word,): above the threshold exactly where the word is kept
+    word_logits: NDArray[np.float32]  # (word,): kept above the threshold, and in the best sentence
     drop_layers: NDArray[np.int16]  # (word,): the first layer that sees none of its pieces
 
     @property
@@ -42,6 +42,7 @@ def read(
     texts: Sequence[Pieces],
     batch_tokens: int = BATCH_TOKENS,
     batcher: Batcher | None = None,
+    thresholds: Tensor | None = None,
 ) -> list[list[Reading]]:
     """A reading per text and aspect. `batcher` makes the batch for some of the texts' indices."""
     network.eval()
@@ -49,9 +50,8 @@ def read(
     for group in inference_groups(texts, batch_tokens):
         members = [texts[index] for index in group]
         batch = (batcher(group) if batcher else Batch.of(members)).to(network.device)
-        for index, found in zip(
-            group, readings_of(network, batch, network(batch), members), strict=True
-        ):
+        output = network(batch, thresholds=thresholds)
+        for index, found in zip(group, readings_of(network, batch, output, members), strict=True):
             readings[index] = found
     return readings
 

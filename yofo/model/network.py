@@ -1,7 +1,7 @@
 """One encoder that drops tokens on the way up, and classifies from what is left."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 import torch
@@ -10,7 +10,7 @@ from torch.utils.checkpoint import checkpoint
 
 from yofo.model.config import NetworkConfig
 from yofo.model.encoder import Encoder
-from yofo.model.gate import Gate, gumbel_keep, hann_smooth, unit_mean, word_units
+from yofo.model.gate import Gate, gumbel_keep, hann_smooth, number_units, unit_mean
 from yofo.text.batch import Batch
 
 # On a CPU, a larger batch recomputes each layer in the backward pass. Otherwise the few batches of
@@ -23,6 +23,9 @@ class Output:
     logits: list[Tensor]  # per aspect: (text, class)
     masks: list[Tensor]  # per gate: (window, aspect, token), cumulative
     gate_logits: list[Tensor]  # per gate, in the same shape
+    grades: dict[int, Tensor] = field(default_factory=dict)  # per graded aspect: (text,)
+    # In training, each sentence's state, as (window, state), and its vector.
+    groups: tuple[Tensor, Tensor] | None = None
 
 
 @dataclass(frozen=True)
@@ -37,9 +40,10 @@ class TrainingOptions:
 
 
 class Network(nn.Module):
-    thresholds: (
-        Tensor  # (aspect,): the log-odds that a token must pass at the gates from depth k up
-    )
+    # (aspect,): the log-odds that a token must pass at the gates from depth k up.
+    thresholds: Tensor
+    # (aspect, 101): the thresholds that keep 0, 1, ... 100% of the dev words.
+    share_thresholds: Tensor
 
     def __init__(self, config: NetworkConfig, options: TrainingOptions | None = None) -> None:
         super().__init__()
@@ -53,12 +57,15 @@ class Network(nn.Module):
         self.encoder = Encoder(config.encoder, options.dropout, options.attention_dropout)
         self.gates = nn.ModuleDict(
             {str(depth): Gate(gate, hidden, aspects, options.gate_bias) for depth in gate.depths}
-            if gate
+            if gate and not config.certified
             else {}
         )
         self.dropout = nn.Dropout(options.dropout)
-        self.heads = nn.ModuleList(nn.Linear(hidden, len(a.classes)) for a in config.aspects)
+        self.heads = nn.ModuleList(
+            nn.Linear(hidden, len(a.classes) + a.graded) for a in config.aspects
+        )
         self.register_buffer("thresholds", torch.zeros(aspects))
+        self.register_buffer("share_thresholds", torch.full((aspects, 101), torch.nan))
         if options.frozen_layers:
             self.encoder.embeddings.requires_grad_(False)
             self.encoder.layers[: options.frozen_layers].requires_grad_(False)
@@ -67,13 +74,28 @@ class Network(nn.Module):
     def device(self) -> torch.device:
         return self.thresholds.device
 
+    @property
+    def caches_window_means(self) -> bool:
+        """Whether `frozen_output` has a row per window, and not one per token."""
+        return False
+
+    def frozen_output(self, batch: Batch) -> Tensor:
+        """(row, hidden), without padding: what training computes once."""
+        return self.encoder(batch.ids, batch.real, self.options.frozen_layers)[batch.real]
+
     def forward(
-        self, batch: Batch, select: bool = True, given: Tensor | None = None, remove: bool = True
+        self,
+        batch: Batch,
+        select: bool = True,
+        given: Tensor | None = None,
+        remove: bool = True,
+        thresholds: Tensor | None = None,
     ) -> Output:
         """Classify a batch.
 
         `select=False` keeps every token. `given`, a (window, aspect, token) mask, stands in for the
         gates from depth k up. `remove=False` masks dropped tokens where they would be removed.
+        `thresholds` stand in for the network's own.
         """
         gate, layers = self.config.gate if select else None, self.config.encoder.layers
         form = gate.mask if gate else "renormalised"
@@ -83,6 +105,7 @@ class Network(nn.Module):
         else:
             start, hidden = self.options.frozen_layers, batch.frozen_output
 
+        thresholds = self.thresholds if thresholds is None else thresholds
         output = Output([], [], [])
         mask = batch.real[:, None].expand(-1, len(self.heads), -1).float()
         real = batch.real
@@ -90,7 +113,7 @@ class Network(nn.Module):
         places = torch.arange(real.shape[1], device=real.device).expand_as(real)
         for depth in range(start, layers + 1):
             if gate and depth in gate.depths:
-                logits, keep = self._choose(depth, hidden, places, mask, batch)
+                logits, keep = self._choose(depth, hidden, places, mask, batch, thresholds)
                 if given is not None and depth >= gate.k:
                     keep = given.float()
                 mask = mask * torch.where(batch.droppable[:, None], keep, 1.0)
@@ -106,12 +129,25 @@ class Network(nn.Module):
                 hidden = layer(hidden, real, attention_mask, form)
 
         kept = mask.gather(2, places[:, None].expand(-1, mask.shape[1], -1))
-        features = self.dropout(self._pool(hidden.float(), kept, batch.owners))
-        output.logits = [head(features[:, index]).float() for index, head in enumerate(self.heads)]
+        self._classify(self.dropout(self._pool(hidden.float(), kept, batch.owners)), output)
         return output
 
+    def _classify(self, features: Tensor, output: Output) -> None:
+        """`features` is (text, aspect, hidden)."""
+        for index, (aspect, head) in enumerate(zip(self.config.aspects, self.heads, strict=True)):
+            scores = head(features[:, index]).float()
+            output.logits.append(scores[:, : len(aspect.classes)])
+            if aspect.graded:
+                output.grades[index] = scores[:, -1]
+
     def _choose(
-        self, depth: int, hidden: Tensor, places: Tensor, mask: Tensor, batch: Batch
+        self,
+        depth: int,
+        hidden: Tensor,
+        places: Tensor,
+        mask: Tensor,
+        batch: Batch,
+        thresholds: Tensor,
     ) -> tuple[Tensor, Tensor]:
         """One gate's logits and its choice u_i, over the whole window."""
         gate = self.config.gate
@@ -119,12 +155,12 @@ class Network(nn.Module):
         scores = self.gates[str(depth)](hidden)
         logits = torch.zeros_like(mask).scatter(2, places[:, None].expand_as(scores), scores)
         logits = hann_smooth(logits, mask.detach() * batch.droppable[:, None], gate.smoothing)
-        units = word_units(batch.words) if gate.unit == "word" else None
+        units = None if gate.unit == "piece" else number_units(batch.units(gate.unit))
         if units is not None:
             logits = unit_mean(logits, units)
         if self.training:
             return logits, gumbel_keep(logits, self.options.gate_noise, units)
-        threshold = self.thresholds[:, None] if depth >= gate.k else 0.0
+        threshold = thresholds[:, None] if depth >= gate.k else 0.0
         return logits, (logits > threshold).float()
 
     def _pool(self, hidden: Tensor, kept: Tensor, owners: Tensor) -> Tensor:

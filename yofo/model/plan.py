@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from yofo.errors import UserError
-from yofo.model.config import GateConfig
+from yofo.model.config import GateConfig, SentenceGateConfig
 from yofo.model.lengths import target_share
 from yofo.settings import FitSettings, TrainSettings
 
@@ -12,12 +12,12 @@ from yofo.settings import FitSettings, TrainSettings
 class LayerPlan:
     frozen: int
     gate: GateConfig | None = None
-    targets: tuple[float, ...] = ()  # l_i of the layer after each gate
+    targets: tuple[tuple[float, ...], ...] = ()  # (gate, aspect): l_i of the layer after it
 
 
-def plan_layers(settings: FitSettings, layers: int) -> LayerPlan:
+def plan_layers(settings: FitSettings, layers: int, aspects: int = 1) -> LayerPlan:
     if isinstance(settings, TrainSettings):
-        return _plan_gates(settings, layers)
+        return _plan_gates(settings, layers, aspects)
     frozen = max(0, layers - 2) if settings.frozen_layers is None else settings.frozen_layers
     if frozen > layers:
         raise UserError(
@@ -27,9 +27,18 @@ def plan_layers(settings: FitSettings, layers: int) -> LayerPlan:
     return LayerPlan(frozen)
 
 
-def _plan_gates(settings: TrainSettings, layers: int) -> LayerPlan:
-    k, d = layers * 3 // 4 if settings.k is None else settings.k, settings.d
-    frozen = round(k * 2 / 3) if settings.frozen_layers is None else settings.frozen_layers
+def _plan_gates(settings: TrainSettings, layers: int, aspects: int) -> LayerPlan:
+    k, d, frozen = settings.k, settings.d, settings.frozen_layers
+    if k is None:
+        k = layers if settings.certified else layers * 3 // 4
+    if frozen is None:
+        frozen = k if settings.certified else round(k * 2 / 3)
+    if k < layers and (settings.certified or aspects > 1):
+        what = "Sentences that are encoded alone" if settings.certified else "Several aspects"
+        raise UserError(
+            f"{what} need the gate after the last layer, and train.k is {k}. Set train.k to "
+            f"{layers} and train.d to 0{'' if settings.certified else ', or train.other_aspects to []'}."
+        )
     if k + d > layers:
         raise UserError(
             f"train.k + train.d is {k} + {d} = {k + d}, but {settings.encoder} has {layers} layers. "
@@ -47,6 +56,15 @@ def _plan_gates(settings: TrainSettings, layers: int) -> LayerPlan:
         )
     selecting = range(k, k + max(d, 1))
     depths = range(frozen, max(layers, selecting.stop)) if settings.gates == "all" else selecting
+    shares = settings.shares(aspects)
+    over_sentences = SentenceGateConfig(
+        shares=shares,
+        topics=settings.topics,
+        neighbours=settings.gate_neighbours,
+        position=settings.gate_position,
+        pull=settings.length_pull,
+    )
+    cuts_sentences = "sentence" in (settings.unit, settings.context)
     gate = GateConfig(
         depths=tuple(depths),
         k=k,
@@ -54,6 +72,13 @@ def _plan_gates(settings: TrainSettings, layers: int) -> LayerPlan:
         mask=settings.mask,
         scale=settings.gate_scale,
         smoothing=settings.gate_smoothing,
+        context=settings.context,
+        longest_sentence=settings.longest_sentence if cuts_sentences else None,
+        sentences=over_sentences if settings.certified else None,
     )
-    targets = (target_share(depth + 1, k, d, settings.sparsity, settings.decay) for depth in depths)
-    return LayerPlan(frozen, gate, tuple(targets))
+    if aspects > 1 and depths[0] < layers:
+        raise UserError("Several aspects need one gate on top. Set train.gates to selecting.")
+    targets = tuple(
+        tuple(target_share(depth + 1, k, d, s, settings.decay) for s in shares) for depth in depths
+    )
+    return LayerPlan(frozen, gate, targets)

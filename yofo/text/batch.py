@@ -7,9 +7,12 @@ from typing import Self
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
 
+from yofo.settings import Unit
 from yofo.text.pieces import NO_WORD, Pieces
+
+# Sentences are sorted by length again within a group, which pads less the larger the group is.
+_SENTENCE_GROUP = 16
 
 
 @dataclass
@@ -18,19 +21,30 @@ class Batch:
     real: Tensor  # (window, token), false on padding
     words: Tensor  # (window, token)
     owners: Tensor  # (window, text), 1 where the window is part of the text
+    sentences: Tensor | None = None  # (window, token), where a window has several
     frozen_output: Tensor | None = None  # (window, token, hidden), where it was cached
 
     @classmethod
     def of(cls, texts: Sequence[Pieces]) -> Self:
         windows = [window for text in texts for window in text.windows]
-        lengths = torch.tensor([len(window.ids) for window in windows])
-        ids = pad([torch.from_numpy(window.ids.astype(np.int64)) for window in windows])
-        words = pad(
-            [torch.from_numpy(window.words.astype(np.int64)) for window in windows], NO_WORD
-        )
+        lengths = np.array([len(window.ids) for window in windows])
+        real = np.arange(lengths.max()) < lengths[:, None]
+
+        def padded(name: str, filler: int) -> Tensor:
+            values = np.full(real.shape, filler, dtype=np.int64)
+            values[real] = np.concatenate([getattr(window, name) for window in windows])
+            return torch.from_numpy(values)
+
         counts = torch.tensor([len(text.windows) for text in texts])
         owners = torch.eye(len(texts)).repeat_interleave(counts, dim=0)
-        return cls(ids, torch.arange(ids.shape[1]) < lengths[:, None], words, owners)
+        sentences = None if windows[0].sentences is None else padded("sentences", NO_WORD)
+        return cls(
+            padded("ids", 0), torch.from_numpy(real), padded("words", NO_WORD), owners, sentences
+        )
+
+    def units(self, unit: Unit) -> Tensor:
+        """(window, token): each piece's word or sentence."""
+        return self.sentences if unit == "sentence" and self.sentences is not None else self.words
 
     @property
     def droppable(self) -> Tensor:
@@ -42,12 +56,10 @@ class Batch:
         return type(self)(*(None if t is None else t.to(device) for t in tensors))  # type: ignore[arg-type]
 
 
-def pad(rows: list[Tensor], value: float = 0) -> Tensor:
-    return pad_sequence(rows, batch_first=True, padding_value=value)
-
-
 def inference_groups(texts: Sequence[Pieces], batch_tokens: int) -> list[list[int]]:
     """Texts of like length, up to `batch_tokens` padded pieces a group. A longer text goes alone."""
+    if texts and texts[0].by_sentence:
+        batch_tokens *= _SENTENCE_GROUP
     widths = [max(len(window.ids) for window in text.windows) for text in texts]
     groups: list[list[int]] = []
     rows = 0

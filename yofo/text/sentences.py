@@ -34,6 +34,8 @@ def sentence_edges(text: str, longest: int = LONGEST_SENTENCE) -> NDArray[np.int
     for index in range(1, len(words)):
         (_, end), (start, _) = spans[index - 1 : index + 1]
         before, word, so_far = words[index - 1], words[index], index - edges[-1]
+        if before in (")", "]", "}") and so_far > 1:
+            before = words[index - 2] + before
         if breaks := text.count("\n", end, start) or text.count("\r", end, start):
             wrapped = breaks == 1 and end - line_start > _WRAPPED_LINE and word[0].islower()
             line_start = start

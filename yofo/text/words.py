@@ -1,6 +1,10 @@
-"""Words are what white space separates. Spans are [start, end) string indices."""
+"""Words are what white space separates. Spans are [start, end) string indices.
+
+In a script without spaces, a word also ends at a punctuation mark or after twelve characters.
+"""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 import numpy as np
@@ -10,12 +14,33 @@ Span = tuple[int, int]
 Flags = NDArray[np.bool_]
 
 _WORD = re.compile(r"\S+")
+# Thai, Lao, Myanmar, Khmer, kana and Han.
+_UNSPACED = re.compile(r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
+_UNSPACED_STOPS = "。！？，、；：!?។။"  # noqa: RUF001
+_UNSPACED_WORD = 12
 _SENTENCE_END = re.compile(r"[.!?](?=\s)|\n")
 
 
 def word_spans(text: str) -> NDArray[np.int64]:
     """(word, 2): the start and end of each word."""
-    return np.array([word.span() for word in _WORD.finditer(text)], dtype=np.int64).reshape(-1, 2)
+    spans = [word.span() for word in _WORD.finditer(text)]
+    if _UNSPACED.search(text):
+        spans = [part for span in spans for part in _cut_unspaced(text, *span)]
+    return np.array(spans, dtype=np.int64).reshape(-1, 2)
+
+
+def _cut_unspaced(text: str, start: int, end: int) -> list[Span]:
+    parts, letters = [], 0
+    for at in range(start + 1, end):
+        letters += bool(_UNSPACED.match(text, at - 1))
+        # Marks and closing punctuation stay with what they follow.
+        follows = unicodedata.category(text[at]) in ("Mn", "Mc", "Po", "Pe", "Pf")
+        stopped = text[at - 1] in _UNSPACED_STOPS or text[at - 2 : at - 1] in tuple(_UNSPACED_STOPS)
+        after_stop = stopped and not text[at - 1].isalnum()
+        if letters and not follows and (letters >= _UNSPACED_WORD or after_stop):
+            parts.append((start, at))
+            start, letters = at, 0
+    return [*parts, (start, end)]
 
 
 def runs(flags: Flags) -> list[Span]:

@@ -1,4 +1,4 @@
-"""Judging a network on the dev split, from labels alone: its threshold, accuracy and gate."""
+"""Judging a network on the dev split, from labels alone: its main aspect's accuracy and gate."""
 
 import math
 from dataclasses import dataclass
@@ -8,17 +8,12 @@ import torch
 from torch import Tensor
 
 from yofo.evaluation.metrics import accuracy, balanced_accuracy
-from yofo.model.inference import BATCH_TOKENS, read, readings_of
+from yofo.model.inference import BATCH_TOKENS, readings_of
 from yofo.model.network import Network, Output
-from yofo.settings import TrainSettings
 from yofo.text.batch import Batch, inference_groups
 from yofo.training.feed import Feed
 from yofo.training.job import Point
 from yofo.training.team import Team
-
-_THRESHOLD_TEXTS = 1000
-_THRESHOLD_ROUNDS = 5
-_SHARE_TOLERANCE = 0.005
 
 
 @dataclass(frozen=True)
@@ -30,37 +25,6 @@ class _Verdict:
     # The rest is for gated networks.
     random_probabilities: np.ndarray | None = None
     chances: np.ndarray | None = None  # each token's chance of passing all gates in training
-
-
-def set_threshold(network: Network, feed: Feed, settings: TrainSettings, team: Team) -> None:
-    """Set the threshold at which the share `settings.sparsity` of the dev words is kept."""
-    if settings.threshold != "dev":
-        network.thresholds.fill_(math.log(settings.threshold / (1 - settings.threshold)))
-        return
-    gate = network.config.gate
-    assert gate is not None
-    # A gate's scores depend on what the gates below it dropped, so several gates need rounds.
-    rounds = _THRESHOLD_ROUNDS if gate.depths[-1] > gate.k else 1
-    indices = team.share(list(range(min(len(feed.examples), _THRESHOLD_TEXTS))))
-    texts = [feed.examples.texts[index] for index in indices]
-    for _ in range(rounds):
-        readings = read(
-            network, texts, batcher=lambda group: feed.batch([indices[i] for i in group])
-        )
-        logits = np.concatenate(team.gather([reading.word_logits for (reading,) in readings]))
-        if abs(np.mean(logits > network.thresholds.item()) - settings.sparsity) < _SHARE_TOLERANCE:
-            break
-        network.thresholds.fill_(threshold_for_share(logits, settings.sparsity))
-
-
-def threshold_for_share(logits: np.ndarray, share: float) -> float:
-    """Midway between the last logit kept and the first one dropped."""
-    ranked = np.sort(logits[np.isfinite(logits)])[::-1]
-    if not len(ranked):
-        return 0.0
-    padded = np.concatenate([[ranked[0] + 1], ranked, [ranked[-1] - 1]])
-    count = min(round(share * len(logits)), len(ranked))
-    return float(padded[count] + padded[count + 1]) / 2
 
 
 @torch.inference_mode()
@@ -87,7 +51,7 @@ def dev_figures(network: Network, feed: Feed, team: Team) -> Point:
     mean_chance = float(chances.mean())
     return figures | {
         "sparsity": sum(v.kept_words for v in verdicts) / max(1, sum(v.words for v in verdicts)),
-        "threshold": network.thresholds.double().sigmoid().item(),
+        "threshold": network.thresholds[0].double().sigmoid().item(),
         "expected_share": mean_chance,
         # 1 when every chance is 0 or 1, and 0 when all are alike.
         "decisiveness": float(chances.var()) / max(mean_chance * (1 - mean_chance), 1e-9),
@@ -108,14 +72,23 @@ def _judge(network: Network, feed: Feed, group: list[int]) -> list[_Verdict]:
     at_random: list[np.ndarray | None] = [None] * len(group)
     chances: list[np.ndarray | None] = [None] * len(group)
     if output.masks:
-        moved = moved_mask(output.masks[-1], batch.real, np.random.default_rng(group))
+        mask, random = output.masks[-1], np.random.default_rng(group)
+        if network.config.certified:
+            by_text = mask.split([len(text.windows) for text in texts])
+            moved = torch.cat([rows.roll(int(random.integers(len(rows))), 0) for rows in by_text])
+        else:
+            moved = moved_mask(mask, batch.real, random)
         at_random = list(network(batch, given=moved).logits[0].softmax(-1).cpu().numpy())
         chances = list(_keep_chances(output, batch))
     return [
         _Verdict(
-            feed.examples.labels[index], r.probabilities, len(r.kept), int(r.kept.sum()), *rest
+            int(feed.examples.targets.labels[index, 0]),
+            r.probabilities,
+            len(r.kept),
+            int(r.kept.sum()),
+            *rest,
         )
-        for index, (r,), *rest in zip(
+        for index, (r, *_), *rest in zip(
             group, readings_of(network, batch, output, texts), at_random, chances, strict=True
         )
     ]

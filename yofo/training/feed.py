@@ -10,7 +10,7 @@ import torch
 from yofo.atomic import atomic_path
 from yofo.model.inference import BATCH_TOKENS
 from yofo.model.network import Network
-from yofo.text.batch import Batch, inference_groups, pad
+from yofo.text.batch import Batch, inference_groups
 from yofo.training.job import Examples
 from yofo.training.team import Team
 
@@ -22,12 +22,17 @@ class Feed:
         self.examples = examples
         self._places: dict[int, tuple[Path, int]] = {}  # text: its file and byte offset
         self._hidden = 0
+        self._means = False  # the cache has one row per window
 
     def batch(self, indices: list[int]) -> Batch:
         batch = Batch.of([self.examples.texts[index] for index in indices])
         if self._places:
-            windows = [window for index in indices for window in self._read(index)]
-            batch.frozen_output = pad(windows).float()
+            rows = torch.cat([self._read(index) for index in indices]).float()
+            if self._means:
+                batch.frozen_output = rows[:, None]
+            else:
+                batch.frozen_output = rows.new_zeros(*batch.real.shape, self._hidden)
+                batch.frozen_output[batch.real] = rows
         return batch
 
     def cache_frozen_layers(
@@ -35,8 +40,11 @@ class Feed:
     ) -> None:
         """Each worker writes one file of `folder`, which belongs to one encoder and is read by all."""
         texts, hidden = self.examples.texts, network.config.encoder.hidden
+        self._means = network.caches_window_means
         groups = inference_groups(texts, BATCH_TOKENS)
-        digest = hashlib.sha256(str((network.options.frozen_layers, team.size, groups)).encode())
+        digest = hashlib.sha256(
+            str((network.options.frozen_layers, self._means, team.size, groups)).encode()
+        )
         for window in (window for text in texts for window in text.windows):
             digest.update(window.ids.tobytes())
         places = {}
@@ -44,7 +52,7 @@ class Feed:
             path, offset = folder / f"{digest.hexdigest()[:16]}-{rank}.f16", 0
             for index in (index for group in groups[rank :: team.size] for index in group):
                 places[index] = (path, offset)
-                offset += texts[index].length * hidden * _STORED.itemsize
+                offset += self._rows(index) * hidden * _STORED.itemsize
             if rank == team.rank and not (path.exists() and path.stat().st_size == offset):
                 self._write(network, team.share(groups), path, on_progress)
         team.gather([])  # waits until every file is there
@@ -62,12 +70,14 @@ class Feed:
         with atomic_path(path) as draft, draft.open("wb") as file:
             for done, group in enumerate(groups, start=1):
                 batch = self.batch(group).to(network.device)
-                output = network.encoder(batch.ids, batch.real, network.options.frozen_layers)
-                file.write(output[batch.real].half().cpu().numpy().tobytes())
+                file.write(network.frozen_output(batch).half().cpu().numpy().tobytes())
                 on_progress(done, len(groups))
 
-    def _read(self, index: int) -> tuple[torch.Tensor, ...]:
-        text, (path, offset) = self.examples.texts[index], self._places[index]
-        values = np.fromfile(path, _STORED, count=text.length * self._hidden, offset=offset)
-        rows = torch.from_numpy(values).view(text.length, self._hidden)
-        return torch.split(rows, [len(window.ids) for window in text.windows])
+    def _rows(self, index: int) -> int:
+        text = self.examples.texts[index]
+        return len(text.windows) if self._means else text.length
+
+    def _read(self, index: int) -> torch.Tensor:
+        path, offset = self._places[index]
+        values = np.fromfile(path, _STORED, count=self._rows(index) * self._hidden, offset=offset)
+        return torch.from_numpy(values).view(-1, self._hidden)

@@ -10,8 +10,10 @@ from torch import Tensor
 from yofo.model.config import Aspect, EncoderConfig, NetworkConfig
 from yofo.model.network import Network, TrainingOptions
 from yofo.model.plan import LayerPlan, plan_layers
+from yofo.model.sentence_network import build_network
 from yofo.settings import FitSettings, TrainSettings
 from yofo.text.pieces import Pieces, PieceSplitter
+from yofo.training.labels import LabelColumn, Targets
 
 Point = dict[str, float]  # figures at one step, under "step" and their own names
 
@@ -19,13 +21,13 @@ Point = dict[str, float]  # figures at one step, under "step" and their own name
 @dataclass(frozen=True)
 class Examples:
     texts: list[Pieces]
-    labels: list[int]
+    targets: Targets
 
     @classmethod
     def of(
-        cls, texts: Sequence[str], labels: Sequence[str], aspect: Aspect, splitter: PieceSplitter
+        cls, texts: Sequence[str], columns: Sequence[LabelColumn], splitter: PieceSplitter
     ) -> Self:
-        return cls(splitter.split(texts), [aspect.classes.index(label) for label in labels])
+        return cls(splitter.split(texts), Targets.of(columns))
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -47,7 +49,7 @@ class Job:
 
     @property
     def plan(self) -> LayerPlan:
-        return plan_layers(self.settings, self.config.encoder.layers)
+        return plan_layers(self.settings, self.config.encoder.layers, len(self.config.aspects))
 
     def new_network(self) -> Network:
         torch.manual_seed(self.seed)
@@ -59,7 +61,7 @@ class Job:
             gate_bias=gated.gate_bias if gated else 0.0,
             gate_noise=gated.gate_noise if gated else 0.0,
         )
-        network = Network(self.config, options)
+        network = build_network(self.config, options)
         network.encoder.load_state_dict(self.encoder_weights)
         return network
 
@@ -76,11 +78,13 @@ class Outcome:
         return network.eval()
 
 
-def network_config(settings: FitSettings, encoder: EncoderConfig, aspect: Aspect) -> NetworkConfig:
+def network_config(
+    settings: FitSettings, encoder: EncoderConfig, aspects: Sequence[Aspect]
+) -> NetworkConfig:
     return NetworkConfig(
         encoder=encoder,
-        aspects=(aspect,),
-        gate=plan_layers(settings, encoder.layers).gate,
+        aspects=tuple(aspects),
+        gate=plan_layers(settings, encoder.layers, len(aspects)).gate,
         pooling=settings.pooling,
         max_length=min(settings.max_length, encoder.positions),
         long_texts=settings.long_texts,

@@ -11,19 +11,23 @@ import torch
 from torch import Tensor, nn
 
 from yofo.errors import UserError
-from yofo.text.batch import batches_per_epoch, training_groups
-from yofo.training.dev import dev_figures, set_threshold
+from yofo.model.inference import BATCH_TOKENS
+from yofo.model.sentence_network import SentenceNetwork
+from yofo.text.batch import batches_per_epoch, inference_groups, training_groups
+from yofo.training.dev import dev_figures
 from yofo.training.feed import Feed
 from yofo.training.job import Job, Outcome, Point
 from yofo.training.losses import Objective
 from yofo.training.memory import release_free_memory
 from yofo.training.precision import mixed_precision
 from yofo.training.team import Team
+from yofo.training.threshold import set_threshold
 from yofo.training.watch import gate_warnings
 
 WARM_UP_SHARE = 0.1
 MAX_GRADIENT_NORM = 1.0
 WEIGHT_DECAY = 0.01
+STANDARDISING_TEXTS = 500
 LOG_EVERY_STEPS = 10
 CHECKPOINT_EVERY_SECONDS = 120
 
@@ -90,12 +94,12 @@ class Trainer:
         """Leave the gradient of one global batch's loss on the network."""
         own, device = self.team.share(indices), self.team.device
         batch = phase.feed.batch(own).to(device)
-        labels = torch.tensor([[phase.feed.examples.labels[index]] for index in own], device=device)
+        targets = phase.feed.examples.targets.rows(own, device)
         self.replica.train()
         self.optimiser.zero_grad()
         with mixed_precision(self.job.settings.precision, device):
             output = self.replica(batch, select=phase.select)
-        terms = self.objective.terms(output, labels, batch.droppable, progress)
+        terms = self.objective.terms(output, targets, batch.droppable, progress)
         # Each worker holds a part of the gradient, and the replica takes their mean.
         (terms["loss"] * self.team.size).backward()
         return {name: value.detach() for name, value in terms.items()}
@@ -116,6 +120,8 @@ class Trainer:
             self._cache(self.dev, "dev")
         if self.progress.step == first_step:
             self.optimiser = self._new_optimiser()
+        if self.progress.step == 0 and isinstance(self.network, SentenceNetwork):
+            self._standardise(self.network, phase.feed)
         lengths = [text.length for text in phase.feed.examples.texts]
         per_epoch = batches_per_epoch(len(lengths), self.job.settings.batch_size)
         groups: list[list[int]] = []
@@ -140,6 +146,13 @@ class Trainer:
             if any(self.team.gather([epoch_ends or overdue])):
                 self.observer.checkpoint(self._state())
                 last_saved = time.monotonic()
+
+    @torch.no_grad()
+    def _standardise(self, network: SentenceNetwork, feed: Feed) -> None:
+        network.eval()
+        groups = inference_groups(feed.examples.texts[:STANDARDISING_TEXTS], BATCH_TOKENS)
+        batches = (feed.batch(group).to(network.device) for group in groups)
+        network.standardise_by(torch.cat([network.sentence_vectors(batch) for batch in batches]))
 
     def _step(self, phase: Phase, indices: list[int], step: int) -> dict[str, Tensor]:
         # Seeding each step makes a resumed run draw the same noise, with no random state to store.
@@ -178,7 +191,7 @@ class Trainer:
             for warning in gate_warnings(figures, gated):
                 self.observer.note(f"So far: {warning}")
         # A plain classifier is reported on dev, so it is not chosen there: it keeps its last epoch.
-        best = self.progress.best if gated else None
+        best = self.progress.best if gated and gated.checkpoint == "best" else None
         if not best or figures["balanced_accuracy"] >= best["balanced_accuracy"]:
             self.progress.best = figures | {"step": self.progress.step}
             self.progress.best_weights = self._trained_weights()

@@ -10,50 +10,72 @@ from torch.nn import functional
 
 from yofo.model.network import Output
 from yofo.settings import TrainSettings
+from yofo.training.labels import Targets
 from yofo.training.team import Team
 
 
 @dataclass(frozen=True)
 class Objective:
     settings: TrainSettings | None  # None for a plain classifier
-    targets: tuple[float, ...]
+    shares: tuple[tuple[float, ...], ...]  # l_i, as (gate, aspect)
     team: Team
 
     def terms(
-        self, output: Output, labels: Tensor, droppable: Tensor, progress: float
+        self, output: Output, targets: Targets, droppable: Tensor, progress: float
     ) -> dict[str, Tensor]:
-        """The loss and its parts. `labels` is (text, aspect), and `progress` runs from 0 to 1."""
-        cross_entropy = batch_cross_entropy(output.logits, labels, self.team)
+        """The loss and its parts. `progress` runs from 0 to 1."""
+        cross_entropy = batch_cross_entropy(output.logits, targets, self.team)
+        terms = {"loss": cross_entropy, "cross_entropy": cross_entropy}
+        if output.grades:
+            terms["rating_error"] = rating_error(output.grades, targets.grades, self.team)
+            terms["loss"] = terms["loss"] + terms["rating_error"]
         settings = self.settings
         if settings is None or not output.masks:
-            return {"loss": cross_entropy, "cross_entropy": cross_entropy}
+            return terms
         masks = torch.stack(output.masks)  # (gate, window, aspect, token)
         shares = kept_shares(masks, droppable, self.team)
         sparsity = sparsity_term(
-            shares, shares.new_tensor(self.targets), settings.sparsity_term == "last"
+            shares, shares.new_tensor(self.shares), settings.sparsity_term == "last"
         )
-        if settings.contiguity_term == "expected":
-            chances = (logits.sigmoid() for logits in output.gate_logits)
-            changes = expected_changes(torch.stack(list(accumulate(chances, mul))))
+        terms |= {"sparsity_term": sparsity, "kept_share": shares[-1, 0]}
+        if output.groups:
+            terms["cohesion_term"] = cohesion_term(*output.groups, self.team)
+            shaping = -settings.cohesion_weight * terms["cohesion_term"]
         else:
-            changes = masks.diff(dim=-1).abs()
-        contiguity = contiguity_term(changes, droppable, self.team)
-        gamma = settings.contiguity_weight * (progress if settings.contiguity_ramp else 1)
-        return {
-            "loss": cross_entropy + settings.sparsity_weight * sparsity + gamma * contiguity,
-            "cross_entropy": cross_entropy,
-            "sparsity_term": sparsity,
-            "contiguity_term": contiguity,
-            "kept_share": shares[-1, 0],
-        }
+            if settings.contiguity_term == "expected":
+                chances = (logits.sigmoid() for logits in output.gate_logits)
+                changes = expected_changes(torch.stack(list(accumulate(chances, mul))))
+            else:
+                changes = masks.diff(dim=-1).abs()
+            terms["contiguity_term"] = contiguity_term(changes, droppable, self.team)
+            gamma = settings.contiguity_weight * (progress if settings.contiguity_ramp else 1)
+            shaping = gamma * terms["contiguity_term"]
+        return terms | {"loss": terms["loss"] + settings.sparsity_weight * sparsity + shaping}
 
 
-def batch_cross_entropy(logits: list[Tensor], labels: Tensor, team: Team) -> Tensor:
+def batch_cross_entropy(logits: list[Tensor], targets: Targets, team: Team) -> Tensor:
     losses = [
-        functional.cross_entropy(scores, labels[:, aspect], reduction="none")
+        functional.cross_entropy(scores, targets.labels[:, aspect], reduction="none")
         for aspect, scores in enumerate(logits)
     ]
-    return _global_mean(torch.cat(losses), team)
+    weighted = torch.stack(losses, dim=1) * targets.weights
+    return _global_mean(weighted, team, counted=targets.weights > 0)
+
+
+def rating_error(predicted: dict[int, Tensor], grades: Tensor, team: Team) -> Tensor:
+    """The mean squared error over the ratings that are given."""
+    wanted = grades[:, list(predicted)]
+    errors = torch.stack(list(predicted.values()), dim=1) - wanted.nan_to_num()
+    return _global_mean(errors.square(), team, counted=~wanted.isnan())
+
+
+def cohesion_term(assigned: Tensor, vectors: Tensor, team: Team) -> Tensor:
+    """The share of the sentence vectors' variance that lies between the states' centres.
+
+    It needs no label, and makes each state a topic. That is what lets one label find its sentences.
+    """
+    sums, counts = team.total(assigned.T @ vectors), team.total(assigned.sum(0))
+    return (sums.square().mean(1) / (counts + 1)).sum() / counts.sum().detach()
 
 
 def kept_shares(masks: Tensor, droppable: Tensor, team: Team) -> Tensor:
@@ -64,7 +86,7 @@ def kept_shares(masks: Tensor, droppable: Tensor, team: Team) -> Tensor:
 
 def sparsity_term(shares: Tensor, targets: Tensor, last_only: bool) -> Tensor:
     """The mean over the gates of |r_i - l_i|, or that of the last gate alone."""
-    gaps = (shares - targets[:, None]).abs()
+    gaps = (shares - targets).abs()
     return (gaps[-1] if last_only else gaps).mean()
 
 
@@ -80,6 +102,7 @@ def contiguity_term(changes: Tensor, droppable: Tensor, team: Team) -> Tensor:
     return _global_mean((changes * pairs).sum(-1) / pairs.sum(-1).clamp_min(1), team)
 
 
-def _global_mean(values: Tensor, team: Team) -> Tensor:
-    total, count = team.total(torch.stack([values.sum(), values.new_tensor(values.numel())]))
-    return total / count.detach()
+def _global_mean(values: Tensor, team: Team, counted: Tensor | None = None) -> Tensor:
+    counted = torch.ones_like(values) if counted is None else counted.to(values.dtype)
+    total, count = team.total(torch.stack([(values * counted).sum(), counted.sum()]))
+    return total / count.detach().clamp_min(1)

@@ -1,0 +1,195 @@
+import math
+import time
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.tiny import ROWS, TEXTS, halving_network, lively_network, make_job
+from yofo import Rationalizer, UserError
+from yofo.model.inference import read
+from yofo.model.network import Output
+from yofo.model.pretrained import load_pretrained
+from yofo.text.batch import Batch
+from yofo.text.pieces import PieceSplitter
+from yofo.training.feed import Feed
+from yofo.training.labels import LabelColumn, Targets
+from yofo.training.loop import Observer, Trainer
+from yofo.training.losses import Objective, cohesion_term
+from yofo.training.team import Team
+from yofo.training.watch import gate_warnings
+
+sentence = st.lists(
+    st.sampled_from(" ".join(TEXTS[:9]).replace(".", "").replace("!", "").split()),
+    min_size=2,
+    max_size=20,
+).map(lambda words: " ".join(words).rstrip(",") + "!")
+# Each sentence, its stand-in, and whether it is kept.
+rewrites = st.lists(st.tuples(sentence, sentence, st.booleans()), min_size=2, max_size=6)
+
+
+@pytest.fixture(scope="module", params=["bert", "roberta"])
+def logits_under(request, encoders):
+    job = make_job(encoders[request.param], recipe="sentence", max_length=256)
+    network, tokenizer = lively_network(job), load_pretrained(encoders[request.param]).tokenizer
+    splitter = PieceSplitter.for_network(tokenizer, job.config)
+
+    @torch.no_grad()
+    def logits(sentences, kept):
+        batch = Batch.of(splitter.split([" ".join(sentences)]))
+        mask = torch.tensor(kept)[:, None, None].expand(-1, 3, batch.ids.shape[1])
+        return torch.cat(network(batch, given=mask).logits, dim=1)
+
+    return logits
+
+
+@given(rewrites)
+def test_rewriting_or_deleting_dropped_sentences_leaves_the_logits(logits_under, parts):
+    originals, _, kept = zip(*parts, strict=True)
+    before = logits_under(originals, kept)
+    rewritten = [own if keep else other for own, other, keep in parts]
+    torch.testing.assert_close(logits_under(rewritten, kept), before, atol=1e-4, rtol=0)
+    if alone := [own for own, _, keep in parts if keep]:
+        after = logits_under(alone, [True] * len(alone))
+        torch.testing.assert_close(after, before, atol=1e-4, rtol=0)
+
+
+@given(rewrites, st.data())
+def test_rewriting_a_kept_sentence_moves_the_logits(logits_under, parts, data):
+    originals, _, kept = map(list, zip(*parts, strict=True))
+    at = data.draw(st.integers(0, len(parts) - 1))
+    kept[at] = True
+    rewritten = [*originals[:at], "zebra " + parts[at][1], *originals[at + 1 :]]
+    assert (logits_under(rewritten, kept) - logits_under(originals, kept)).abs().max() > 1e-2
+
+
+def planted(count, seed, sentences=8):
+    """Filler, and one sentence for each aspect that names it and gives its rating away."""
+    random = np.random.default_rng(seed)
+    for n in range(count):
+        row = ROWS[n % len(ROWS)]
+        parts = [" ".join(random.choice(list("0123456789"), 4)) for _ in range(sentences - 2)]
+        parts += [f"waiter waiter {'great great' if row.label == 'positive' else 'bad bad'}"]
+        parts += [f"food food {'lovely lovely' if row.raw['food'] > 3 else 'poor poor'}"]
+        yield replace(row, text=" ! ".join(random.permutation(parts)) + " !")
+
+
+@pytest.fixture(scope="module")
+def trained(encoder, tmp_path_factory):
+    rows = list(planted(500, 0))
+    options = {"sparsity": 0.125, "head_learning_rate": 0.02, "epochs": 6}
+    job = make_job(encoder, rows[:400], rows[400:], recipe="sentence", **options)
+    outcome = Trainer(job, Team(), Observer(), tmp_path_factory.mktemp("frozen")).run()
+    assert gate_warnings(outcome.chosen, job.settings) == []
+    folder = tmp_path_factory.mktemp("saved") / "model"
+    tokenizer = load_pretrained(encoder).tokenizer
+    Rationalizer(outcome.network(job), tokenizer, {}).save_pretrained(folder)
+    return Rationalizer.from_pretrained(folder)
+
+
+def shown(explanation, aspect="service"):
+    return " ".join(explanation.text[s.start : s.end] for s in explanation.aspects[aspect].spans)
+
+
+def share(explanations):
+    kept = sum(len(shown(one).split()) for one in explanations)
+    return kept / sum(len(one.text.split()) for one in explanations)
+
+
+def test_each_aspect_learns_its_own_sentence(trained):
+    rows = list(planted(60, 1))
+    explained = trained.explain(row.text for row in rows)
+    assert trained.certified
+    assert explained[0].to_dict()["certified"]
+    assert list(explained[0].aspects["atmosphere"].probabilities) == list("12345")
+    assert [one.aspects["service"].label for one in explained] == [row.label for row in rows]
+    assert all("waiter" in shown(one) and "food" in shown(one, "food") for one in explained)
+    assert share(explained) == pytest.approx(0.125, abs=0.03)
+
+
+def test_a_longer_rationale_can_be_asked_for_and_is_what_the_prediction_rests_on(trained):
+    texts = [row.text for row in planted(60, 2)]
+    usual, longer = trained.explain(texts), trained.explain(texts, sparsity=0.4)
+    assert share(longer) == pytest.approx(0.4, abs=0.03)
+    again = trained.explain(map(shown, longer), sparsity=1)
+    for short, long, alone in zip(usual, longer, again, strict=True):
+        assert shown(short) in shown(long)
+        assert shown(alone) == shown(long)
+        assert alone.aspects["service"].probabilities == pytest.approx(
+            long.aspects["service"].probabilities, abs=1e-5
+        )
+    with pytest.raises(UserError, match="at most 1"):
+        trained.explain(texts, sparsity=30)
+
+
+def test_a_very_long_text_is_read_whole_in_linear_time(trained):
+    def seconds(sentences):
+        text, started = "1 2 3 4 ! " * sentences + "waiter waiter bad bad !", time.process_time()
+        (explanation,) = trained.explain(text)
+        best = max(explanation.aspects["service"].spans, key=lambda span: span.score)
+        assert best.end == len(text)
+        return time.process_time() - started
+
+    assert seconds(10_000) < 30 * seconds(1000)
+
+
+@pytest.mark.parametrize("text", ["", " \n", "\x00", "one", "x" * 900 + " " + "zq " * 200])
+def test_an_odd_text_gets_an_answer(trained, text):
+    found = trained.explain([text, "waiter"])[0].aspects["service"]
+    assert sum(found.probabilities.values()) == pytest.approx(1)
+    assert bool(found.spans) == (text.strip(" \n\x00") != "")
+
+
+def test_a_texts_result_does_not_depend_on_its_batch(encoder):
+    job = make_job(encoder, recipe="sentence")
+    network, texts = lively_network(job), job.dev.texts[:10]
+    for text, in_batch in zip(texts, read(network, texts), strict=True):
+        for alone, among in zip(read(network, [text])[0], in_batch, strict=True):
+            assert alone.probabilities == pytest.approx(among.probabilities, abs=1e-5)
+            assert (alone.kept == among.kept).all()
+
+
+@pytest.mark.parametrize("frozen", [2, 4])
+@torch.no_grad()
+def test_the_cache_equals_the_layers(encoder, tmp_path, frozen):
+    job = make_job(encoder, recipe="sentence", frozen_layers=frozen)
+    network, cached = lively_network(job), Feed(job.train)
+    cached.cache_frozen_layers(network, tmp_path, Team(), lambda *done: None)
+    vectors = [network.sentence_vectors(feed.batch([9, 2])) for feed in (cached, Feed(job.train))]
+    torch.testing.assert_close(*vectors, atol=3e-3, rtol=0)
+
+
+def test_texts_of_one_sentence_draw_a_warning(encoder, tmp_path):
+    rows = [replace(row, text="the waiter was fine") for row in ROWS]
+    job = make_job(encoder, rows[:64], rows[64:], recipe="sentence", epochs=1)
+    chosen = Trainer(job, Team(), Observer(), tmp_path).run().chosen
+    assert "too short for train.sparsity" in " ".join(gate_warnings(chosen, job.settings))
+
+
+def test_sentences_can_be_units_within_whole_texts_without_a_certificate(encoder):
+    job = make_job(encoder, unit="sentence", gate_smoothing=1, max_length=48)
+    batch = Batch.of(job.train.texts[:16])
+    changes = halving_network(job).train()(batch).masks[0][:, 0].diff()
+    within = (batch.sentences.diff() == 0) & (batch.sentences[:, 1:] >= 0)
+    assert not changes[within].any()
+    assert changes[(batch.sentences.diff() == 1) & (batch.sentences[:, 1:] > 0)].any()
+    assert not job.config.certified
+
+
+def test_blank_labels_add_nothing_and_rare_classes_weigh_more():
+    column = LabelColumn("a", ("x", "y"), ["x", "x", "y", None], [1, None, 3, None])
+    logits = torch.tensor([[0.0, 0], [0, 0], [math.log(3), 0], [9, -9]])
+    output = Output([logits], [], [], grades={0: torch.tensor([0.0, 50, 3, 50])})
+    terms = Objective(None, (), Team()).terms(output, Targets.of([column]), None, 0)
+    assert terms["cross_entropy"].item() == pytest.approx((math.log(2) + math.log(4)) / 2)
+    assert terms["rating_error"].item() == pytest.approx((1 + 4) / 2)
+
+
+def test_cohesion_matches_a_case_worked_by_hand():
+    vectors = torch.tensor([[1.0, 1], [1, 1], [-1, -1], [-1, -1]])
+    alike, mixed = torch.eye(2)[[0, 0, 1, 1]], torch.eye(2)[[0, 1, 0, 1]]
+    assert cohesion_term(alike, vectors, Team()).item() == pytest.approx(2 * (4 / 3) / 4)
+    assert cohesion_term(mixed, vectors, Team()).item() == 0

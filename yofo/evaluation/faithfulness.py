@@ -1,0 +1,74 @@
+"""ERASER's faithfulness: what a predicted class loses when words are taken out of the text."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yofo.evaluation.baselines import random_spans
+from yofo.evaluation.ranking import Scores
+from yofo.text.words import Flags, flagged_text
+
+# Texts in, (text, class) probabilities out.
+Classifier = Callable[[list[str]], NDArray[np.float64]]
+
+AOPC_SHARES = (0.01, 0.05, 0.1, 0.2, 0.5)
+
+
+@dataclass(frozen=True)
+class Rationale:
+    text: str
+    kept: Flags
+    scores: Scores
+
+    def at_random(self, random: np.random.Generator) -> "Rationale":
+        """Spans as long and scores as smooth, in other places."""
+        scores = np.roll(self.scores, random.integers(max(1, len(self.scores))))
+        return Rationale(self.text, random_spans(self.kept, random), scores)
+
+    def top(self, share: float) -> Flags:
+        flags = np.zeros(len(self.scores), dtype=bool)
+        count = max(1, round(share * len(flags)))
+        flags[np.argsort(-self.scores, kind="stable")[:count]] = True
+        return flags
+
+
+class Probe:
+    """One classifier's belief in the class that it gives each whole text."""
+
+    def __init__(self, classify: Classifier, texts: list[str]) -> None:
+        self._classify, self._texts = classify, texts
+        whole = classify(texts)
+        self._classes, self._belief = whole.argmax(1), whole.max(1)
+
+    def losses(self, marks: Sequence[Flags]) -> dict[str, float]:
+        return {
+            "comprehensiveness": self._loss([~flags for flags in marks]),
+            "sufficiency": self._loss(marks),
+        }
+
+    def _loss(self, shown: Sequence[Flags]) -> float:
+        left = self._classify(list(map(flagged_text, self._texts, shown)))
+        return float(np.mean(self._belief - left[np.arange(len(left)), self._classes]))
+
+
+def faithfulness(
+    rationales: Sequence[Rationale], model: Classifier, judge: Classifier, seed: int
+) -> dict[str, float]:
+    """A model that chose the words can flatter itself, so `judge` is one that had no part in that."""
+    random, texts = np.random.default_rng(seed), [rationale.text for rationale in rationales]
+    own, outside = Probe(model, texts), Probe(judge, texts)
+    figures: dict[str, float] = {"rows": len(texts)}
+    for prefix, choices in (
+        ("", rationales),
+        ("random_", [r.at_random(random) for r in rationales]),
+    ):
+        kept = [choice.kept for choice in choices]
+        by_share = [own.losses([choice.top(share) for choice in choices]) for share in AOPC_SHARES]
+        judged = outside.losses(kept)
+        for name, loss in own.losses(kept).items():
+            figures[f"{prefix}{name}"] = loss
+            figures[f"{prefix}aopc_{name}"] = float(np.mean([part[name] for part in by_share]))
+            figures[f"{prefix}judged_{name}"] = judged[name]
+    return figures
