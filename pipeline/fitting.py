@@ -78,7 +78,7 @@ def fitting(
     section, settings = ("train", params.train) if stage == "train" else ("retrain", params.retrain)
     pretrained = load_pretrained(settings.encoder)
     jobs = {
-        name: _job(lesson, section, settings, params.seed, pretrained)
+        name: make_job(lesson, section, settings, params.seed, pretrained)
         for name, lesson in lessons.items()
     }
     # Ray resumes whatever has the same name, so the name covers all that shapes the run.
@@ -100,7 +100,7 @@ def fitting(
     shutil.rmtree(folder, ignore_errors=True)
 
 
-def _job(
+def make_job(
     lesson: Lesson, section: str, settings: FitSettings, seed: int, pretrained: Pretrained
 ) -> Job:
     aspects = [column.aspect for column in lesson.train.columns]

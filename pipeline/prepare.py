@@ -16,7 +16,7 @@ from yofo.data.corpus import CLASSES, Row
 from yofo.data.sources import source_of
 from yofo.data.splits import make_splits
 from yofo.data.tables import prepared_record, prepared_schema, write_table
-from yofo.settings import Params
+from yofo.settings import Params, PrepareSettings
 from yofo.text.words import first_sentence
 
 
@@ -32,23 +32,13 @@ def prepare(params: Params, live: LiveRun) -> Record:
         "description": source.description,
         "aspect": settings.aspect,
     } | counts
-    schema = prepared_schema(splits["train"][0].raw)
-
-    def labels_of(row: Row) -> dict[str, str | None]:
-        labels = {name: source.classify(rating) for name, rating in row.raw.items()}
-        return labels | {settings.aspect: row.label}
-
-    def write(path: Path, rows: list[Row], with_gold: bool) -> None:
-        records = [prepared_record(row, with_gold) | {"labels": labels_of(row)} for row in rows]
-        write_table(path, [records], schema, settings.aspect, CLASSES)
-
     with atomic_path(layout.PREPARED) as folder:
         for split, rows in splits.items():
             # Gold rationales are for scoring alone, so the tables that training reads have none.
-            write(layout.table(folder, split), rows, with_gold=split == "test")
+            write_split(layout.table(folder, split), rows, settings, with_gold=split == "test")
         if settings.first_sentence_view:
             view = [replace(row, text=first_sentence(row.text)) for row in splits["train"]]
-            write(folder / layout.FIRST_SENTENCES.name, view, with_gold=False)
+            write_split(folder / layout.FIRST_SENTENCES.name, view, settings, with_gold=False)
         write_json(folder / layout.SUMMARY.name, summary)
     _log_summary(summary)
     correlations = {
@@ -65,6 +55,16 @@ def prepare(params: Params, live: LiveRun) -> Record:
         "correlation": correlations,
     }
     return Record(flatten(metrics), [layout.PREPARED.as_posix()])
+
+
+def write_split(path: Path, rows: list[Row], settings: PrepareSettings, with_gold: bool) -> None:
+    source, records = source_of(settings), []
+    for row in rows:
+        labels = {name: source.classify(rating) for name, rating in row.raw.items()}
+        labels[settings.aspect] = row.label
+        records.append(prepared_record(row, with_gold) | {"labels": labels})
+    schema = prepared_schema(source.rated or [settings.aspect])
+    write_table(path, [records], schema, settings.aspect, CLASSES)
 
 
 def _log_summary(summary: dict[str, Any]) -> None:
