@@ -38,6 +38,7 @@ SETTINGS = {
     "train.workers": min(2, os.cpu_count()),
     "retrain.frozen_layers": 3,
     "retrain.epochs": 1,
+    "evaluate.faithfulness_texts": 20,
 }
 
 
@@ -170,7 +171,10 @@ def test_the_outputs(workspace):
         assert {layer for text in found["drop_layers"].to_pylist() for layer in text} == {3, None}
         assert prepared["gold"].null_count == (0 if split == "test" else len(prepared))
     report = (artifacts / "report.html").read_text()
-    assert all(part in report for part in ("synthetic", "<mark>", "After decorrelating", "layer 4"))
+    assert all(
+        part in report
+        for part in ("synthetic", "<mark>", "After decorrelating", "layer 4", "Faithfulness")
+    )
     assert not list(workspace.glob("checkpoints/*/*"))
     for file in artifacts.rglob("*.*"):
         assert str(workspace.parent).encode() not in file.read_bytes()
@@ -237,6 +241,19 @@ def test_new_rationales_do_not_touch_the_full_text_model(copy):
             "Run `dvc repro`"
             in run("python", "-m", "pipeline.publish", cwd=copy, fails=True).stderr
         )
+
+
+def test_the_sentence_recipe_learns_every_rating_on_several_workers(encoder, tmp_path):
+    own = {key: value for key, value in SETTINGS.items() if key != "train.k"}
+    own |= {"train.encoder": encoder, "retrain.encoder": encoder, "train.frozen_layers": 4}
+    run("yofo", "init", tmp_path, "--recipe", "sentence", *set_options(own | {"train.epochs": 2}))
+    run("dvc", "repro", "train", cwd=tmp_path)
+
+    options = ["--format=jsonl", "--sparsity=1", "One. Two. Three."]
+    found = json.loads(run("yofo", "explain", "artifacts/model", *options, cwd=tmp_path).stdout)
+    assert found["certified"]
+    assert list(found["aspects"]) == ["service", "food", "atmosphere"]
+    assert [(span["start"], span["end"]) for span in found["aspects"]["food"]["spans"]] == [(0, 16)]
 
 
 def test_publish_fills_an_empty_store(workspace, copy):

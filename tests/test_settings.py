@@ -31,6 +31,8 @@ from yofo.settings import FitSettings, TrainSettings
         ("train: {gate_smoothing: 4}", "Use 5"),
         ("train: {threshold: 2}", "train.threshold"),
         ("retrain: {batch_size: 1, workers: 2}", "Raise batch_size"),
+        ("train: {recipe: sentence, pooling: cls}", "Set train.pooling to mean"),
+        ("train: {recipe: paper, context: sentence}", "Set train.long_texts to windows"),
         ("train: 3", "train should hold"),
         ("", "the file should hold"),
         ("train: [", "not valid YAML"),
@@ -51,6 +53,9 @@ def test_a_bad_params_file_gets_one_line_with_the_cause(tmp_path, text, message)
         ({"train": {"k": 3, "d": 2}}, r"3 \+ 2 = 5, but .* has 4 layers"),
         ({"train": {"k": 1, "frozen_layers": 2}}, "gate among the frozen layers"),
         ({"train": {"k": 4, "d": 0, "pooling": "cls"}}, "train.pooling to mean"),
+        ({"train": {"recipe": "sentence", "k": 2}}, "Set train.k to 4"),
+        ({"train": {"other_aspects": "all"}}, "Several aspects need"),
+        ({"train": {"recipe": "sentence", "other_aspects": ["fod"]}}, "Did you mean food"),
         ({"retrain": {"frozen_layers": 5}}, "retrain.frozen_layers"),
         ({"train": {"encoder": "no/such-encoder"}}, "Check its spelling"),
         ({"prepare": {"source": "beer_small"}}, "Did you mean beer-small"),
@@ -92,6 +97,12 @@ def test_a_preset_is_valid_and_survives_being_written(preset):
 def test_another_recipe_replaces_the_values_that_a_preset_chose_for_its_own():
     train = as_params(choose("demo", "paper", ["train.epochs=2"])).train
     assert (train.frozen_layers, train.learning_rate, train.epochs) == (0, 3e-5, 2)
+
+
+def test_a_small_preset_takes_the_encoder_that_suits_its_recipe():
+    usual, stable = (as_params(choose("beer-small-aroma", r, [])).train for r in (None, "stable"))
+    assert (usual.certified, stable.certified) == (True, False)
+    assert "e5" in stable.encoder != usual.encoder
 
 
 def test_the_checkouts_params_are_the_demo_preset():
