@@ -35,8 +35,8 @@ from yofo.training.team import Team
 
 VARIANTS = {
     "preset": [],
-    "one label": ["train.other_aspects=[]", "train.graded=false"],
-    "blind to position": ["train.gate_position=0", "train.gate_neighbours=0"],
+    "one-label": ["train.other_aspects=[]", "train.graded=false"],
+    "blind": ["train.gate_position=0", "train.gate_neighbours=0"],
 }
 
 
@@ -76,6 +76,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("preset")
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
+    parser.add_argument("--variants", nargs="+", choices=VARIANTS, default=list(VARIANTS))
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         for seed in given.seeds:
@@ -84,9 +85,9 @@ def main() -> None:
                 for variant, changes in VARIANTS.items()
             }
             tables = prepared(runs["preset"], Path(name))
-            for variant, params in runs.items():
+            for variant in given.variants:
                 about = {"preset": given.preset, "variant": variant, "seed": seed}
-                print(json.dumps(about | measure(params, tables, Path(name))), flush=True)
+                print(json.dumps(about | measure(runs[variant], tables, Path(name))), flush=True)
 
 
 if __name__ == "__main__":

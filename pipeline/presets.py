@@ -31,6 +31,16 @@ _DEMO: Preset = {
     "retrain.learning_rate": Choice(4e-4),
 }
 
+# Hotel ratings move together, so the other aspects have to be held to large shares.
+_HOTEL: Preset = {
+    "train.longest_sentence": Choice(18, "hotel rationales are phrases"),
+    "train.other_sparsity": Choice(0.15),
+    "train.sparsity_weight": Choice(3.0),
+    "train.topics": Choice(1),
+    "train.cohesion_weight": Choice(0.0),
+    "train.epochs": Choice(16),
+}
+
 
 def _small(source: str, aspect: str, share: float) -> Preset:
     return {
@@ -107,7 +117,8 @@ PRESETS: dict[str, Preset] = {
         f"beer-small-{name}": _small("beer-small", name, share)
         for name, share in _BEER_SHARES.items()
     },
-    "hotel-small-cleanliness": _small("hotel-small", "cleanliness", _HOTEL_SHARES["cleanliness"]),
+    "hotel-small-cleanliness": _small("hotel-small", "cleanliness", _HOTEL_SHARES["cleanliness"])
+    | _HOTEL,
     "movies": _small("movies", "sentiment", 0.2) | {"train.sparsity": Choice(0.2, _GUESS)},
     "paper-beer-appearance": _paper_beer("appearance", 0.19, 0.7),
     "paper-beer-aroma": _paper_beer("aroma", 0.16, 3.0),

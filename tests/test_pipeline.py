@@ -13,6 +13,7 @@ import urllib.request
 from contextlib import contextmanager, suppress
 from threading import Event, Thread
 
+import joblib
 import psutil
 import pyarrow.parquet as pq
 import pytest
@@ -35,7 +36,7 @@ SETTINGS = {
     "train.k": 2,
     "train.frozen_layers": 1,
     "train.skew_epochs": 1,
-    "train.workers": min(2, os.cpu_count()),
+    "train.workers": min(2, joblib.cpu_count()),
     "retrain.frozen_layers": 3,
     "retrain.epochs": 1,
     "evaluate.faithfulness_texts": 20,
