@@ -51,7 +51,8 @@ def check_fit(params: Params) -> None:
         params.train.other_aspects,
     )
     aspects = {main, *(source.rated if others == "all" else others)}
-    for name in sorted(aspects - {main, *source.rated}):
+    if unknown := aspects - {main, *source.rated}:
+        name = min(unknown)
         raise UserError(
             f"train.other_aspects names {name!r}, which {params.prepare.source} does not rate. "
             f"{suggest(name, source.rated or [main])}"

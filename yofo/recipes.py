@@ -1,16 +1,20 @@
 """Recipes: named sets of `train` options. A key that is null in params.yaml takes its value here."""
 
+_WORD_PIECE_MODEL: dict[str, object] = {
+    "unit": "piece",
+    "context": "text",
+    "other_aspects": [],
+    "graded": False,
+    "checkpoint": "best",
+    "d": 1,
+    "dropout": 0.1,
+}
+
 RECIPES: dict[str, dict[str, object]] = {
     # The model as its authors describe it, with the optimiser settings of their follow-up, MARE.
     "paper": {
         "gates": "all",
-        "unit": "piece",
-        "context": "text",
-        "other_aspects": [],
-        "graded": False,
-        "checkpoint": "best",
-        "d": 1,
-        "dropout": 0.1,
+        **_WORD_PIECE_MODEL,
         "mask": "post_softmax",
         "pooling": "cls",
         "gate_bias": 10.0,
@@ -32,13 +36,7 @@ RECIPES: dict[str, dict[str, object]] = {
     # The same model, changed so that its gate learns from a few thousand texts on a CPU.
     "stable": {
         "gates": "selecting",
-        "unit": "piece",
-        "context": "text",
-        "other_aspects": [],
-        "graded": False,
-        "checkpoint": "best",
-        "d": 1,
-        "dropout": 0.1,
+        **_WORD_PIECE_MODEL,
         "mask": "renormalised",
         "pooling": "mean",
         "gate_bias": 0.0,

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from yofo.data.corpus import Corpus, InputFile, Row, Source, open_text, parsing, polarity
 from yofo.settings import PrepareSettings
-from yofo.text.words import word_spans
+from yofo.text.words import spaced_spans
 
 RATED = ("appearance", "aroma", "palate", "taste", "overall")
 RECIPE_LINES = 200  # the annotated lines on which recipes may be chosen
@@ -47,9 +47,9 @@ def read_annotations(path: Path, aspect: str) -> list[Row]:
                     review = json.loads(line)
                     raw, label = _rate(review["y"], aspect)
                     text = " ".join(review["x"])
-                    words = word_spans(text)
+                    words = spaced_spans(text)
                     gold = [
-                        (int(words[first, 0]), int(words[stop - 1, 1]))
+                        (words[first][0], words[stop - 1][1])
                         for first, stop in review[str(RATED.index(aspect))]
                         if stop > first
                     ]

@@ -1,7 +1,6 @@
 """TripAdvisor reviews (Wang, Lu and Zhai 2010), with rationales by Bao, Chang, Yu and Barzilay 2018."""
 
 import csv
-import re
 from dataclasses import replace
 from pathlib import Path
 from typing import TextIO
@@ -21,7 +20,7 @@ from yofo.data.corpus import (
     star_polarity,
 )
 from yofo.settings import PrepareSettings
-from yofo.text.words import Span, runs
+from yofo.text.words import Span, runs, spaced_spans
 
 RATED = ("overall", "value", "rooms", "location", "cleanliness", "service")
 RECIPE_ROWS = 50  # the annotated rows on which recipes may be chosen
@@ -69,11 +68,11 @@ def read_labelled(file: TextIO, path: Path, aspect: str, annotated: bool) -> lis
 
 def _gold(text: str, rationale: str) -> list[Span]:
     flags = np.array([int(flag) for flag in rationale.split()], dtype=bool)
-    words = np.array([word.span() for word in re.finditer(r"\S+", text)]).reshape(-1, 2)
+    words = spaced_spans(text)
     # Some published rows end in surplus zeros.
     if len(flags) < len(words) or flags[len(words) :].any():
         raise ValueError(f"{len(flags)} flags for {len(words)} words")
-    return [(int(words[first, 0]), int(words[stop - 1, 1])) for first, stop in runs(flags)]
+    return [(words[first][0], words[stop - 1][1]) for first, stop in runs(flags)]
 
 
 def read_annotations(path: Path, aspect: str = "cleanliness") -> list[Row]:

@@ -1,12 +1,12 @@
 """Movie reviews in ERASER's layout (Zaidan, Eisner and Piatko 2007; DeYoung et al. 2020)."""
 
 import json
-import re
 from pathlib import Path
 
 from yofo.data.archives import Members, open_members
 from yofo.data.corpus import CLASSES, Corpus, InputFile, Row, Source, binary_polarity, parsing
 from yofo.settings import PrepareSettings
+from yofo.text.words import spaced_spans
 
 _ASPECT = "sentiment"
 _LABELS = {"NEG": 0, "POS": 1}
@@ -25,7 +25,7 @@ def read_split(members: Members, archive: Path, name: str) -> list[Row]:
             (document,) = documents or [review["annotation_id"]]
             label = _LABELS[review["classification"]]
         text = members.text(f"docs/{document}").read().strip()
-        tokens = [token.span() for token in re.finditer(r"\S+", text)]
+        tokens = spaced_spans(text)
         with parsing(archive / name, number, f"an annotation that fits docs/{document}"):
             gold = sorted(
                 (tokens[span["start_token"]][0], tokens[span["end_token"] - 1][1])

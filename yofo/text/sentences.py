@@ -12,8 +12,6 @@ from numpy.typing import NDArray
 
 from yofo.text.words import word_spans
 
-LONGEST_SENTENCE = 30  # words
-
 _CLOSERS = "\"')]}»”’」』）"  # noqa: RUF001
 _STOPS = ".!?…。！？।॥؟۔።"  # noqa: RUF001
 _PAUSES = ";:-–—；："  # noqa: RUF001
@@ -26,7 +24,7 @@ _HEADING = re.compile(r"(?:[^\W\d]+ ?:|[^\W\d] ?-)(?=\s)")  # "Cons: ..." or "b 
 _WRAPPED_LINE = 60  # characters
 
 
-def sentence_edges(text: str, longest: int = LONGEST_SENTENCE) -> NDArray[np.int64]:
+def sentence_edges(text: str, longest: int) -> NDArray[np.int64]:
     """The index of each sentence's first word, and then the number of words."""
     spans = word_spans(text).tolist()
     words = [text[start:end] for start, end in spans]

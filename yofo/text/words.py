@@ -21,9 +21,14 @@ _UNSPACED_WORD = 12
 _SENTENCE_END = re.compile(r"[.!?](?=\s)|\n")
 
 
+def spaced_spans(text: str) -> list[Span]:
+    """What white space alone separates. Published annotations count these."""
+    return [word.span() for word in _WORD.finditer(text)]
+
+
 def word_spans(text: str) -> NDArray[np.int64]:
     """(word, 2): the start and end of each word."""
-    spans = [word.span() for word in _WORD.finditer(text)]
+    spans = spaced_spans(text)
     if _UNSPACED.search(text):
         spans = [part for span in spans for part in _cut_unspaced(text, *span)]
     return np.array(spans, dtype=np.int64).reshape(-1, 2)
