@@ -84,6 +84,7 @@ stages:
       - artifacts/rationales
       - artifacts/model
       - artifacts/classifiers/full_text
+      - artifacts/records/prepare.json
       - artifacts/records/train.json
       - artifacts/records/retrain.json
       - artifacts/records/full_text.json
@@ -97,7 +98,7 @@ stages:
   # It has no outputs, so DVC's run cache never stands in for it.
   publish:
     cmd: python -m pipeline.publish
-    params: [seed, prepare, train, extract, retrain, evaluate]
+    params: [seed, prepare, train, extract, retrain, evaluate, publish]
     deps:
       - artifacts/records/prepare.json
       - artifacts/records/train.json

@@ -2,11 +2,18 @@
 seed: 0                           # for the splits, the weights and the noise
 
 prepare:
-  source: demo                    # demo (synthetic), beer-small, beer, hotel-small, hotel or movies
-  aspect: service                 # the rating to predict and explain
+  source: demo                    # file, demo (synthetic), beer-small, beer, hotel-small, hotel or movies
+  aspect: service                 # the label to predict and explain
+  file: null                      # source file: its name in data/
+  text: []                        # source file: the text columns, which are joined
+  labels: []                      # source file: each label column, and its map from values or ranges to classes
+  group: null                     # source file: rows that share this column's value stay in one split
+  test_file: null                 # source file: a test file in data/
+  gold: null                      # source file: the test file's column of rationales; null finds it by name
+  test_share: 0.1                 # source file: share of rows kept apart for the final figures
   dev_share: 0.15                 # share of rows for dev, where the source has no dev file
   balance: true                   # down-sample train and dev to equal classes
-  max_rows: null                  # cap on train rows, and on dev rows
+  max_rows: null                  # cap on the rows of each split that is cut from the data
   decorrelate: false              # keep the rows whose rating the other ratings predict worst
   target_correlation: 0.35        # the mean correlation with the other aspects to reach
   first_sentence_view: true       # also write the table that train.skew_epochs needs
@@ -80,8 +87,17 @@ retrain:
   workers: 1                      # Ray Train workers, each with one GPU or a share of the CPUs
   device: auto                    # auto, cpu or gpu
   precision: auto                 # auto trains in bfloat16 where the hardware has it; or float32
+  max_rows: null                  # cap on the train rows that these classifiers learn from
 
 evaluate:
-  examples: 30                    # highlighted texts in the report
+  examples: 60                    # highlighted texts in the report
   faithfulness_texts: 100         # texts for comprehensiveness and sufficiency; 0 skips them
   bootstrap_samples: 1000         # resamples behind the F1 intervals
+
+publish:
+  experiment: yofo                # the MLflow experiment
+  run_name: null                  # null names a run by its data and settings
+  tags: {}                        # more tags for the run, as in {team: search}
+  log_texts: true                 # false keeps every text of the data out of MLflow
+  register_as: null               # a name in MLflow's model registry
+  alias: null                     # an alias for the registered version

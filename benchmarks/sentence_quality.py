@@ -45,7 +45,7 @@ def prepared(params: Params, folder: Path) -> list[Table]:
     corpus = source_of(settings).read(data, settings, params.seed)
     splits, _ = make_splits(corpus, settings, params.seed)
     for name, rows in splits.items():
-        write_split(folder / name, rows, settings, with_gold=name == "test")
+        write_split(folder / name, rows, settings, corpus.classes, with_gold=name == "test")
     return [read_table(folder / name) for name in splits]
 
 

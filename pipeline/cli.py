@@ -9,6 +9,28 @@ from pipeline.presets import PRESETS
 from yofo import __version__
 from yofo.recipes import RECIPES
 
+_FORMS = "CSV, TSV, JSON, JSON Lines, Parquet, xlsx, a datasets folder, or owner/name on the hub"
+_TEXT = "the column of the texts; several are joined"
+
+
+def _add_columns(parser: argparse.ArgumentParser) -> None:
+    def repeated(flag: str, metavar: str, purpose: str) -> None:
+        parser.add_argument(flag, metavar=metavar, action="append", default=[], help=purpose)
+
+    repeated("--text", "COL", _TEXT)
+    repeated("--label", "COL", "a column of labels; the first is the main one")
+    repeated(
+        "--map", "VALUE=CLASS", "for the main label, as in 3=mixed or 4..5=good; 3= leaves it out"
+    )
+    parser.add_argument(
+        "--label-kind", choices=("classes", "ratings"), help="what the main label's numbers are"
+    )
+    parser.add_argument("--group", metavar="COL", help="rows that share it stay in one split")
+    parser.add_argument(
+        "--test", metavar="FILE", type=Path, help="texts with gold rationales or labels"
+    )
+    parser.add_argument("--gold", metavar="COL", help="the test file's column of rationales")
+
 
 def _parsers() -> tuple[argparse.ArgumentParser, argparse.ArgumentParser]:
     """The whole command's parser, and that of `explain`."""
@@ -29,7 +51,6 @@ def _parsers() -> tuple[argparse.ArgumentParser, argparse.ArgumentParser]:
     init.add_argument(
         "--preset",
         metavar="NAME",
-        default="demo",
         help=f"{', '.join(PRESETS)}; demo, the default, is synthetic",
     )
     init.add_argument("--recipe", metavar="NAME", help=", ".join(RECIPES))
@@ -40,6 +61,12 @@ def _parsers() -> tuple[argparse.ArgumentParser, argparse.ArgumentParser]:
         default=[],
         help="as in train.sparsity=0.1; may be repeated",
     )
+    init.add_argument("--data", metavar="FILE", type=Path, help=f"your own labelled data: {_FORMS}")
+    _add_columns(init)
+
+    inspect = command("inspect", "show what the reader understands of a labelled file")
+    inspect.add_argument("data", metavar="FILE", type=Path, help=_FORMS)
+    _add_columns(inspect)
 
     fetch = command("fetch", "link or download the data that this workspace lacks")
     fetch.add_argument(
@@ -53,20 +80,24 @@ def _parsers() -> tuple[argparse.ArgumentParser, argparse.ArgumentParser]:
 
     explain = command("explain", "classify texts and mark their rationales")
     explain.add_argument(
-        "model", metavar="MODEL", type=Path, help="a model folder, such as artifacts/model"
+        "model", metavar="MODEL", help="a folder, such as artifacts/model, or models:/NAME@ALIAS"
     )
-    explain.add_argument("texts", metavar="TEXT", nargs="*", default=[])
-    explain.add_argument("--input", metavar="FILE", type=Path, help="JSON Lines")
     explain.add_argument(
-        "--text", metavar="COL", default="text", help="the field that holds the text"
+        "texts", metavar="TEXT", nargs="*", default=[], help="without any, standard input is read"
     )
+    explain.add_argument("--input", metavar="FILE", type=Path, help=f"{_FORMS}, or a text a line")
+    explain.add_argument("--text", metavar="COL", action="append", default=[], help=_TEXT)
     explain.add_argument(
         "--sparsity",
         metavar="SHARE",
         type=float,
         help="keep about this share of the words, as in 0.3",
     )
-    explain.add_argument("--format", choices=("terminal", "jsonl"), default="terminal")
+    explain.add_argument(
+        "--format",
+        choices=("terminal", "jsonl", "html", "csv", "eraser"),
+        help="by default, what the suffix of --output says, or terminal",
+    )
     explain.add_argument("--output", metavar="FILE", type=Path, help="instead of standard output")
     return parser, explain
 
@@ -88,11 +119,14 @@ def _dispatch() -> None:
         )
         return
     given = parser.parse_args()
-    from pipeline import services, workspace
+    from pipeline import own_data, services, workspace
 
     match given.command:
         case "init":
-            workspace.init(given.folder, given.preset, given.recipe, given.set)
+            request = own_data.Request.of(given)
+            workspace.init(given.folder, given.preset, given.recipe, given.set, request)
+        case "inspect":
+            own_data.inspect(own_data.Request.of(given))
         case "fetch":
             workspace.fetch(given.yes)
         case "run":

@@ -1,7 +1,8 @@
 """Stage: the metrics, the plots and the report."""
 
 import json
-from pathlib import Path
+from collections.abc import Iterator
+from itertools import islice
 from random import Random
 
 import numpy as np
@@ -14,24 +15,34 @@ from pipeline.stage import run_stage
 from pipeline.tracking import LiveRun
 from yofo.atomic import atomic_path, write_json, write_text
 from yofo.data.tables import Table, read_table
+from yofo.evaluation.examples import pick_examples
 from yofo.evaluation.faithfulness import Classifier, Rationale, faithfulness
+from yofo.evaluation.phrases import frequent_phrases
 from yofo.evaluation.ranking import f1_by_share
-from yofo.evaluation.report import pick_examples, render_report
-from yofo.evaluation.scores import label_scores, rationale_scores, shares_by_layer
+from yofo.evaluation.report import Findings, render_report
+from yofo.evaluation.scores import annotated, label_scores, rationale_scores, shares_by_layer
 from yofo.model.lengths import target_share
 from yofo.rationalizer import Rationalizer
 from yofo.settings import Params
+from yofo.text.printable import printable
+
+_PHRASE_ROWS = 20_000  # the split is shuffled, and more would not change the top ten
 
 
 def evaluate(params: Params, live: LiveRun) -> Record:
-    dev, test = (read_table(layout.table(layout.RATIONALES, split)) for split in ("dev", "test"))
-    gold = read_table(layout.table(layout.PREPARED, "test"))
-    trained = read_record("train")
-    metrics = {"dev": label_scores(dev)}
-    if len(test):
-        metrics |= rationale_scores(test, gold, params.evaluate.bootstrap_samples, params.seed)
+    found = {split: read_table(layout.table(layout.RATIONALES, split)) for split in layout.SPLITS}
+    dev, test = found["dev"], found["test"]
+    final = "test" if len(test) else "dev"
+    marked, gold = annotated(test, read_table(layout.table(layout.PREPARED, "test")))
+    trained, model = read_record("train"), Rationalizer.from_pretrained(layout.MODEL)
+    metrics = {"dev": label_scores(dev), "test": label_scores(test)}
+    labelled = "test" if metrics["test"] else "dev"
+    if len(gold):
+        by_words = rationale_scores(marked, gold, params.evaluate.bootstrap_samples, params.seed)
+        metrics |= by_words | {"test": metrics["test"] | by_words["test"]}
+    metrics = {name: section for name, section in metrics.items() if section}
     if count := params.evaluate.faithfulness_texts:
-        metrics["faithfulness"] = _faithfulness(test if len(test) else dev, count, params.seed)
+        metrics["faithfulness"] = _faithfulness(model, found[final], count, params.seed)
     metrics["retrain"] = read_record("retrain").metrics | read_record("full_text").metrics
 
     # The model's own settings, which this stage does not list among its params.
@@ -44,23 +55,32 @@ def evaluate(params: Params, live: LiveRun) -> Record:
         "training": _curve(trained, "train."),
         "dev": _curve(trained, "dev_epoch."),
         # Without gold rationales it is empty, since dvc.yaml names the file.
-        "shares": f1_by_share(test.word_scores(), gold.word_flags("gold")) if len(test) else [],
+        "shares": f1_by_share(marked.word_scores(), gold.word_flags("gold")) if len(gold) else [],
         "layers": [
             {"layer": layer, "kept": kept, "target": target_share(layer, k, d, s, decay)}
             for layer, kept in enumerate(shares, start=1)
         ],
     }
-    shown = pick_examples(
-        test if len(test) else dev,
-        gold if len(test) else None,
-        params.evaluate.examples,
-        params.seed,
+    # The confusion matrix would be a metric for each pair of classes.
+    flat = flatten(
+        {
+            name: {key: value for key, value in section.items() if key != "confusion"}
+            for name, section in metrics.items()
+        }
     )
-    summary = json.loads(layout.SUMMARY.read_text(encoding="utf-8"))
-    flat = flatten(metrics)
-    write_text(
-        layout.REPORT, render_report(flat, summary, trained.params, trained.warnings, plots, shown)
+    prepared = read_table(layout.table(layout.PREPARED, final))
+    findings = Findings(
+        metrics=flat,
+        by_class=metrics[labelled] | {"split": labelled},
+        split=final,
+        summary=json.loads(layout.SUMMARY.read_text(encoding="utf-8")),
+        settings=trained.params,
+        warnings=read_record("prepare").warnings + trained.warnings,
+        plots=plots,
+        examples=pick_examples(model, prepared, params.evaluate.examples, params.seed),
+        phrases=frequent_phrases(_rationales(found["train"])),
     )
+    write_text(layout.REPORT, render_report(findings))
     write_json(layout.METRICS, metrics)
     with atomic_path(layout.PLOTS) as folder:
         for name, points in plots.items():
@@ -73,10 +93,14 @@ def evaluate(params: Params, live: LiveRun) -> Record:
     return Record(flat, outputs, by_layer + by_share)
 
 
-def _faithfulness(table: Table, count: int, seed: int) -> dict[str, float]:
-    def classifier(folder: Path) -> Classifier:
-        model = Rationalizer.from_pretrained(folder)
+def _rationales(table: Table) -> Iterator[tuple[str, list[str]]]:
+    columns = map(table.column, ("prediction", "text", "spans"))
+    for prediction, text, spans in islice(zip(*columns, strict=True), _PHRASE_ROWS):
+        yield prediction, [printable(text[span["start"] : span["end"]]) for span in spans]
 
+
+def _faithfulness(own: Rationalizer, table: Table, count: int, seed: int) -> dict[str, float]:
+    def classifier(model: Rationalizer) -> Classifier:
         def classify(texts: list[str]) -> np.ndarray:
             found = (one.aspects[table.aspect].probabilities for one in model.explain(texts))
             return np.array([[chances[name] for name in table.classes] for chances in found])
@@ -88,8 +112,8 @@ def _faithfulness(table: Table, count: int, seed: int) -> dict[str, float]:
     )
     sample = Random(seed).sample(every, min(count, len(every)))
     log.info("Measuring faithfulness on %d texts.", len(sample))
-    judge = classifier(layout.CLASSIFIERS / "full_text")
-    return faithfulness(sample, classifier(layout.MODEL), judge, seed)
+    judge = classifier(Rationalizer.from_pretrained(layout.CLASSIFIERS / "full_text"))
+    return faithfulness(sample, classifier(own), judge, seed)
 
 
 def _curve(record: Record, prefix: str) -> list[dict[str, float]]:

@@ -16,7 +16,8 @@ from pipeline.fingerprint import code_fingerprint, digest, digest_files
 from pipeline.machine import worker_needs
 from pipeline.tracking import LiveRun
 from yofo import __version__
-from yofo.data.tables import Table
+from yofo.data.drawing import evenly
+from yofo.data.tables import Table, read_table
 from yofo.errors import UserError
 from yofo.model.folder import save_model
 from yofo.model.pretrained import Pretrained, load_pretrained
@@ -46,6 +47,16 @@ class Lesson:
     first_sentences: Labelled | None = None
 
 
+def retrain_tables(folder: Path, params: Params) -> list[Table]:
+    """Train and dev. Every classifier of the `retrain` section gets the same rows."""
+    train, dev = (read_table(layout.table(folder, split)) for split in ("train", "dev"))
+    most = params.retrain.max_rows
+    if most and len(train) > most:
+        log.info("Learning from %d of %d train rows, by retrain.max_rows.", most, len(train))
+        train = train.take(evenly(train.column("label"), most))
+    return [train, dev]
+
+
 @dataclass(frozen=True)
 class Fitted:
     name: str
@@ -62,11 +73,14 @@ class Fitted:
         kinds = ("accuracy", "balanced_accuracy")
         return {f"{self.name}_{kind}": self.outcome.chosen[kind] for kind in kinds}
 
-    def save(self, folder: Path) -> None:
+    def save(self, folder: Path, **about: object) -> None:
+        """`about` is for the card."""
         settings = self.job.settings.model_dump()
         if (encoder := Path(self.job.settings.encoder)).is_dir():
             settings["encoder"] = encoder.name  # a model travels, and this machine's paths do not
         origin = {"version": __version__, "seed": self.job.seed, "settings": settings}
+        origin |= {"rows": len(self.job.train), "dev_rows": len(self.job.dev)}
+        origin |= {"dev": self.outcome.chosen, **about}
         save_model(folder, self.outcome.network(self.job), self.tokenizer, origin)
 
 

@@ -1,16 +1,15 @@
 """Stage: the retrain stage's classifier on whole texts, to show what rationales give up."""
 
 from pipeline import layout
-from pipeline.fitting import Labelled, Lesson, fitting
+from pipeline.fitting import Labelled, Lesson, fitting, retrain_tables
 from pipeline.records import Record
 from pipeline.stage import run_stage
 from pipeline.tracking import LiveRun
-from yofo.data.tables import read_table
 from yofo.settings import Params
 
 
 def full_text(params: Params, live: LiveRun) -> Record:
-    train, dev = (read_table(layout.table(layout.PREPARED, split)) for split in ("train", "dev"))
+    train, dev = retrain_tables(layout.PREPARED, params)
     folder = layout.CLASSIFIERS / "full_text"
     lesson = Lesson(Labelled.of(train), Labelled.of(dev))
     with fitting("full_text", params, {"full_text": lesson}, live) as (fitted,):

@@ -7,6 +7,7 @@ from pathlib import Path
 from pipeline import layout
 from yofo.atomic import atomic_path
 from yofo.data.corpus import InputFile
+from yofo.data.own import OWN_FILE
 from yofo.data.sources import source_of
 from yofo.errors import UserError
 from yofo.settings import PrepareSettings
@@ -56,6 +57,9 @@ def require_inputs(settings: PrepareSettings) -> None:
 
 
 def where_to_get(missing: list[InputFile], settings: PrepareSettings) -> str:
+    if settings.source == OWN_FILE:
+        names = " and ".join(file.path for file in missing)
+        return f"{names} is missing from {layout.INPUTS}/, which git does not carry. Copy it there."
     them = "it" if len(missing) == 1 else "them"
     folder = os.environ.get("YOFO_DATA_DIR")
     looked = f" or in YOFO_DATA_DIR ({Path(folder).absolute()})" if folder else ""

@@ -1,6 +1,6 @@
 """Reading params.yaml, and saying plainly what is wrong with it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -57,6 +57,10 @@ def check_fit(params: Params) -> None:
             f"train.other_aspects names {name!r}, which {params.prepare.source} does not rate. "
             f"{suggest(name, source.rated or [main])}"
         )
+    if params.prepare.dev_share + params.prepare.test_share * bool(params.prepare.file) >= 1:
+        raise UserError(
+            "prepare.dev_share and prepare.test_share leave no row to train on. Lower them."
+        )
     if params.train.skew_epochs and not params.prepare.first_sentence_view:
         raise UserError(
             "train.skew_epochs needs first sentences. Set prepare.first_sentence_view to true."
@@ -72,6 +76,20 @@ def flatten(nested: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
             flatten(value, f"{prefix}{name}.")
             if isinstance(value, Mapping)
             else {f"{prefix}{name}": value}
+        )
+    return flat
+
+
+def flat_params(params: Params, sections: Collection[str] | None = None) -> dict[str, Any]:
+    """By the keys of params.yaml. A value that is itself a mapping stays whole."""
+    flat: dict[str, Any] = {}
+    for name, value in params.model_dump(
+        include=None if sections is None else set(sections)
+    ).items():
+        flat |= (
+            {f"{name}.{key}": v for key, v in value.items()}
+            if isinstance(value, dict)
+            else {name: value}
         )
     return flat
 

@@ -7,31 +7,34 @@ from typing import Any
 
 from ruamel.yaml import YAMLError
 
-from pipeline.params import described_keys, flatten, parse_yaml, unknown_key, validate
+from pipeline.params import described_keys, flat_params, parse_yaml, unknown_key, validate
 from pipeline.presets import FOR_RECIPE, PRESETS, Choice, Preset
 from yofo.errors import UserError, suggest
 from yofo.recipes import RECIPES
 from yofo.settings import Params
 
 _RECIPE_KEYS = [f"train.{name}" for name in RECIPES["stable"]]
+_NAMES = [f"publish.{name}" for name in ("experiment", "run_name", "register_as", "alias")]
 _PLAIN_STRING = re.compile(r"[A-Za-z][\w./-]*")
+_NOT_FOR_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff\ud800-\udfff]")
 _COMMENT_COLUMN = 34
 
 
-def choose(preset: str, recipe: str | None, assignments: Sequence[str]) -> Preset:
+def choose(preset: str | Preset, recipe: str | None, assignments: Sequence[str]) -> Preset:
     """Every key's value: the default, then the preset's, then the command line's."""
-    if preset not in PRESETS:
+    if isinstance(preset, str) and preset not in PRESETS:
         raise UserError(f"There is no preset {preset!r}. {suggest(preset, PRESETS)}")
+    name, values = (preset, PRESETS[preset]) if isinstance(preset, str) else ("", preset)
     from_recipe = dict.fromkeys(_RECIPE_KEYS, Choice(None))
-    defaults = {key: Choice(value) for key, value in flatten(Params().model_dump()).items()}
+    defaults = {key: Choice(value) for key, value in flat_params(Params()).items()}
     given = dict(map(_assignment, assignments)) | (
         {"train.recipe": Choice(recipe)} if recipe else {}
     )
-    chosen = defaults | from_recipe | PRESETS[preset]
+    chosen = defaults | from_recipe | values
     if given.get("train.recipe", chosen["train.recipe"]).value != chosen["train.recipe"].value:
         chosen |= from_recipe  # the preset's values were meant for its own recipe
     chosen_recipe = str((chosen | given)["train.recipe"].value)
-    return chosen | FOR_RECIPE.get((preset, chosen_recipe), {}) | given
+    return chosen | FOR_RECIPE.get((name, chosen_recipe), {}) | given
 
 
 def as_params(chosen: Preset) -> Params:
@@ -74,7 +77,8 @@ def _scalar(value: object) -> str:
     if isinstance(value, str) and _PLAIN_STRING.fullmatch(value) and parse_yaml(value) == value:
         return value
     # With a dot, 3e-05 is a number to YAML 1.1 parsers too.
-    written = json.dumps(value, ensure_ascii=False)
+    written = json.dumps(value, ensure_ascii=False, default=str)
+    written = _NOT_FOR_YAML.sub(lambda found: f"\\u{ord(found[0]):04x}", written)
     return re.sub(r"^(\d)e", r"\1.0e", written)
 
 
@@ -85,6 +89,10 @@ def _assignment(text: str) -> tuple[str, Choice]:
     if key not in dict(described_keys()):
         raise UserError(unknown_key(key))
     try:
-        return key, Choice(parse_yaml(value))
+        parsed = parse_yaml(value)
     except YAMLError:
-        return key, Choice(value)
+        parsed = value
+    # A name such as 2024 or "try: 2" is no number and no mapping.
+    return key, Choice(
+        value if key in _NAMES and value != "null" and not value.startswith(("'", '"')) else parsed
+    )

@@ -1,6 +1,7 @@
 """Stage: read a source, clean and split it, and write the tables and their summary."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,21 +13,22 @@ from pipeline.records import Record
 from pipeline.stage import run_stage
 from pipeline.tracking import LiveRun
 from yofo.atomic import atomic_path, write_json
-from yofo.data.corpus import CLASSES, Row
+from yofo.data.corpus import Row
+from yofo.data.overview import left_out_lines, rare_class_warnings
 from yofo.data.sources import source_of
 from yofo.data.splits import make_splits
 from yofo.data.tables import prepared_record, prepared_schema, write_table
 from yofo.settings import Params, PrepareSettings
-from yofo.text.words import first_sentence
+from yofo.text.sentences import first_sentence
 
 
 def prepare(params: Params, live: LiveRun) -> Record:
     settings = params.prepare
     source = source_of(settings)
     require_inputs(settings)
-    splits, counts = make_splits(
-        source.read(layout.INPUTS, settings, params.seed), settings, params.seed
-    )
+    corpus = source.read(layout.INPUTS, settings, params.seed)
+    splits, counts = make_splits(corpus, settings, params.seed)
+    write = partial(write_split, settings=settings, classes=corpus.classes)
     summary: dict[str, Any] = {
         "source": settings.source,
         "description": source.description,
@@ -35,10 +37,10 @@ def prepare(params: Params, live: LiveRun) -> Record:
     with atomic_path(layout.PREPARED) as folder:
         for split, rows in splits.items():
             # Gold rationales are for scoring alone, so the tables that training reads have none.
-            write_split(layout.table(folder, split), rows, settings, with_gold=split == "test")
+            write(layout.table(folder, split), rows, with_gold=split == "test")
         if settings.first_sentence_view:
             view = [replace(row, text=first_sentence(row.text)) for row in splits["train"]]
-            write_split(folder / layout.FIRST_SENTENCES.name, view, settings, with_gold=False)
+            write(folder / layout.FIRST_SENTENCES.name, view, with_gold=False)
         write_json(folder / layout.SUMMARY.name, summary)
     _log_summary(summary)
     correlations = {
@@ -54,24 +56,31 @@ def prepare(params: Params, live: LiveRun) -> Record:
         "left_out": sum(summary["left_out"].values()),
         "correlation": correlations,
     }
-    return Record(flatten(metrics), [layout.PREPARED.as_posix()])
+    warnings = rare_class_warnings(summary["splits"]["train"]["classes"])
+    return Record(flatten(metrics), [layout.PREPARED.as_posix()], warnings=warnings)
 
 
-def write_split(path: Path, rows: list[Row], settings: PrepareSettings, with_gold: bool) -> None:
+def write_split(
+    path: Path,
+    rows: list[Row],
+    settings: PrepareSettings,
+    classes: tuple[str, ...],
+    with_gold: bool,
+) -> None:
     source, records = source_of(settings), []
     for row in rows:
-        labels = {name: source.classify(rating) for name, rating in row.raw.items()}
-        labels[settings.aspect] = row.label
+        labels = row.labels or {name: source.classify(rating) for name, rating in row.raw.items()}
+        labels = labels | {settings.aspect: row.label}
         records.append(prepared_record(row, with_gold) | {"labels": labels})
     schema = prepared_schema(source.rated or [settings.aspect])
-    write_table(path, [records], schema, settings.aspect, CLASSES)
+    write_table(path, [records], schema, settings.aspect, classes)
 
 
 def _log_summary(summary: dict[str, Any]) -> None:
     sizes = ", ".join(f"{split} {about['rows']}" for split, about in summary["splits"].items())
     log.info("Read %d rows of %s: %s.", summary["rows_read"], summary["description"], sizes)
-    for reason, count in summary["left_out"].items():
-        log.info("  left out %6d  %s", count, reason)
+    for line in left_out_lines(summary):
+        log.info("  %s", line)
     correlation = summary["correlation"]
     for when in ("before", "after") if "after" in correlation else ():
         log.info("Correlation %s decorrelating (%d rows):", when, correlation[f"rows_{when}"])

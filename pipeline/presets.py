@@ -31,14 +31,31 @@ _DEMO: Preset = {
     "retrain.learning_rate": Choice(4e-4),
 }
 
-# Hotel ratings move together, so the other aspects have to be held to large shares.
+# Whole texts through twelve layers would take most of a run on a large file.
+_LIGHT_RETRAIN: Preset = {
+    "retrain.encoder": Choice(SMALL_ENCODER),
+    "retrain.frozen_layers": Choice(5),
+    "retrain.learning_rate": Choice(4e-4),
+}
+
 _HOTEL: Preset = {
     "train.longest_sentence": Choice(18, "hotel rationales are phrases"),
-    "train.other_sparsity": Choice(0.15),
-    "train.sparsity_weight": Choice(3.0),
-    "train.topics": Choice(1),
-    "train.cohesion_weight": Choice(0.0),
-    "train.epochs": Choice(16),
+    "train.other_aspects": Choice([], "the ratings move together, and take each other's sentences"),
+    "train.gate_position": Choice(0.0, "training texts start with a title, and others need not"),
+    "train.gate_neighbours": Choice(0),
+    "train.length_pull": Choice(8.0, "holds a small share on short texts"),
+}
+
+# What `yofo init --data` starts from.
+OWN_FILE: Preset = {
+    "prepare.source": Choice("file"),
+    "prepare.balance": Choice(False, "the loss weights the classes"),
+    "prepare.dev_share": Choice(0.1),
+    "prepare.first_sentence_view": Choice(False),
+    "train.recipe": Choice("sentence"),
+    "train.gate_position": Choice(0.0, "later texts may be laid out otherwise"),
+    "retrain.learning_rate": Choice(4e-4),
+    "retrain.max_rows": Choice(2000, "they are yardsticks, and would take longer than the model"),
 }
 
 
@@ -49,6 +66,7 @@ def _small(source: str, aspect: str, share: float) -> Preset:
         "train.recipe": Choice("sentence"),
         "train.sparsity": Choice(share, _GOLD_SHARE),
         "retrain.encoder": Choice(_E5),
+        "retrain.learning_rate": Choice(3e-4),
     }
 
 
@@ -118,8 +136,11 @@ PRESETS: dict[str, Preset] = {
         for name, share in _BEER_SHARES.items()
     },
     "hotel-small-cleanliness": _small("hotel-small", "cleanliness", _HOTEL_SHARES["cleanliness"])
-    | _HOTEL,
-    "movies": _small("movies", "sentiment", 0.2) | {"train.sparsity": Choice(0.2, _GUESS)},
+    | _HOTEL
+    | _LIGHT_RETRAIN,
+    "movies": _small("movies", "sentiment", 0.2)
+    | {"train.sparsity": Choice(0.2, _GUESS)}
+    | _LIGHT_RETRAIN,
     "paper-beer-appearance": _paper_beer("appearance", 0.19, 0.7),
     "paper-beer-aroma": _paper_beer("aroma", 0.16, 3.0),
     "paper-beer-palate": _paper_beer("palate", 0.13, 3.0),

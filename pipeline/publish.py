@@ -5,23 +5,25 @@ from dataclasses import asdict
 from pipeline import layout
 from pipeline.entry import log, run_program
 from pipeline.fingerprint import digest
-from pipeline.params import flatten, load_params
+from pipeline.params import flat_params, load_params
 from pipeline.records import SECTIONS, Record, read_record
+from pipeline.registry import log_model, register
 from pipeline.store import Store
 from pipeline.tracking import open_parent, start_parent
 from yofo.data.sources import source_of
 from yofo.errors import UserError
 from yofo.evaluation.headline import headline
 from yofo.settings import Params
+from yofo.text.printable import printable
 
 
 def main() -> None:
     params = load_params()
     records = {stage: read_record(stage) for stage in SECTIONS}
     _refuse_stale(params, records)
-    print(_summary(params, records))
+    print(printable(_summary(params, records)))
     try:
-        outcome = publish(Store(), params, records)
+        outcome = publish(Store(params.publish), params, records)
     except Exception as error:  # from MLflow, SQLAlchemy, HTTP or an artifact store
         raise UserError(
             f"The results are saved, but MLflow did not take them ({type(error).__name__}). "
@@ -33,8 +35,8 @@ def main() -> None:
 def publish(store: Store, params: Params, records: dict[str, Record]) -> str:
     results = digest([asdict(record) for record in records.values()])
     parent = open_parent(store, params)
-    if parent is None and store.find({"yofo.results": results}):
-        return "MLflow has this run already."
+    if parent is None and (same := store.find({"yofo.results": results})):
+        return f"MLflow has this run already. {_offer_model(store, same.info.run_id)}"
     parent = parent or start_parent(store, params)
     for stage, record in records.items():
         earlier = store.child(parent, stage)
@@ -48,14 +50,22 @@ def publish(store: Store, params: Params, records: dict[str, Record]) -> str:
         store.log_artifact(parent, path)
     store.log_warnings(parent, _warnings(records))
     store.client.set_tag(parent, "yofo.data_digest", records["prepare"].outputs_digest)
+    model = _offer_model(store, parent)
     store.client.set_tag(parent, "yofo.results", results)
     store.client.set_terminated(parent)
     layout.OPEN_RUN.unlink()
-    return "The run is in MLflow."
+    return f"The run is in MLflow. {model}"
+
+
+def _offer_model(store: Store, parent: str) -> str:
+    store.label(parent)
+    model = log_model(store, parent)
+    wanted = store.settings.register_as
+    return f"Its model is {register(store, parent, model, store.settings) if wanted else f'models:/{model}'}."
 
 
 def _refuse_stale(params: Params, records: dict[str, Record]) -> None:
-    current = flatten(params.model_dump())
+    current = flat_params(params)
     for stage, record in records.items():
         for key, value in record.params.items():
             if current.get(key, value) != value:

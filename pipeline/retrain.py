@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 
 from pipeline import layout
-from pipeline.fitting import Labelled, Lesson, fitting
+from pipeline.fitting import Labelled, Lesson, fitting, retrain_tables
 from pipeline.records import Record
 from pipeline.stage import run_stage
 from pipeline.tracking import LiveRun
@@ -17,7 +17,7 @@ from yofo.text.words import flagged_text
 
 
 def retrain(params: Params, live: LiveRun) -> Record:
-    train, dev = (read_table(layout.table(layout.RATIONALES, split)) for split in ("train", "dev"))
+    train, dev = retrain_tables(layout.RATIONALES, params)
     random = np.random.default_rng(params.seed)
     folder = layout.CLASSIFIERS / "rationale"
     lessons = {
@@ -26,7 +26,8 @@ def retrain(params: Params, live: LiveRun) -> Record:
     }
     with fitting("retrain", params, lessons, live) as (chosen, drawn):
         chosen.save(folder)
-    metrics = chosen.accuracies | drawn.accuracies | _majority(train, dev)
+    whole = read_table(layout.table(layout.RATIONALES, "train"))
+    metrics = chosen.accuracies | drawn.accuracies | _majority(whole, dev)
     return Record(metrics, [folder.as_posix()], chosen.curves + drawn.curves)
 
 

@@ -6,7 +6,7 @@ from typing import NoReturn
 
 from pipeline.entry import log, run_program
 from pipeline.fingerprint import digest_files
-from pipeline.params import flatten, load_params
+from pipeline.params import flat_params, load_params
 from pipeline.records import SECTIONS, Record, write_record
 from pipeline.tracking import LiveRun
 from yofo.settings import Params
@@ -17,7 +17,7 @@ Work = Callable[[Params, LiveRun], Record]
 def run_stage(stage: str, work: Work) -> NoReturn:
     def main() -> None:
         params = load_params()
-        own_params = flatten(params.model_dump(include=SECTIONS[stage]))
+        own_params = flat_params(params, SECTIONS[stage])
         with LiveRun(stage, params, own_params) as live:
             record = work(params, live)
             record.params = own_params | record.params

@@ -2,27 +2,46 @@
 
 import logging
 import os
+import re
 import sqlite3
 import subprocess
 import time
 from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from pipeline import layout
 from pipeline.fingerprint import digest
-from pipeline.params import flatten
+from pipeline.params import flat_params
 from pipeline.records import Record, record_path
 from yofo import __version__
 from yofo.data.sources import source_of
-from yofo.settings import Params
+from yofo.evaluation.redaction import without_texts
+from yofo.settings import Params, PublishSettings
 
 if TYPE_CHECKING:
+    from mlflow import MlflowClient
     from mlflow.entities import Run
 
-EXPERIMENT = "yofo"
 _PARENT_TAG = "mlflow.parentRunId"
+_LOCATIONS = {
+    "experiments": "artifact_location",
+    "runs": "artifact_uri",
+    "logged_models": "artifact_location",
+    "model_versions": "storage_location",
+}
+# What is known to hold none of the data's texts.
+_TEXTLESS = (
+    layout.MODEL,
+    layout.CLASSIFIERS,
+    layout.PLOTS,
+    layout.RECORDS,
+    layout.METRICS,
+    layout.PARAMS,
+)
+_ODD_IN_NAME = re.compile(r"[^\w .-]|\.{2,}")
 
 
 def tracking_uri() -> str:
@@ -38,13 +57,33 @@ def follow_moved_workspace() -> None:
     if os.environ.get("MLFLOW_TRACKING_URI") or not database.exists():
         return
     with closing(sqlite3.connect(database)) as connection, connection:
-        query = "SELECT artifact_location FROM experiments WHERE name = ?"
-        (before,) = connection.execute(query, [EXPERIMENT]).fetchone() or [here]
-        if before != here and before.startswith("file:") and before.endswith("/mlruns"):
-            for table, column in (("experiments", "artifact_location"), ("runs", "artifact_uri")):
+        query = (
+            "SELECT artifact_location FROM experiments WHERE artifact_location LIKE 'file:%/mlruns'"
+        )
+        for before in {location for (location,) in connection.execute(query)} - {here}:
+            for table, column in _LOCATIONS.items():
                 connection.execute(
                     f"UPDATE {table} SET {column} = replace({column}, ?, ?)", [before, here]
                 )
+
+
+def quieten_mlflow() -> ModuleType:
+    """Imports it, too."""
+    # MLflow would try an unreachable server for four minutes.
+    os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
+    os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
+    os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
+    import mlflow
+
+    for chatty in ("mlflow", "alembic"):
+        logging.getLogger(chatty).setLevel(logging.WARNING)
+    return mlflow
+
+
+def _metric_name(name: str) -> str:
+    """A class or a column can be called anything, and a metric cannot."""
+    allowed = _ODD_IN_NAME.sub("_", name)[:230]
+    return name if allowed == name else f"{allowed}_{digest(name)[:6]}"
 
 
 def _artifact_root() -> str:
@@ -52,26 +91,20 @@ def _artifact_root() -> str:
 
 
 class Store:
-    def __init__(self) -> None:
-        # MLflow would try an unreachable server for four minutes.
-        os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
-        os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
-        from mlflow import MlflowClient
-
-        for chatty in ("mlflow", "alembic"):
-            logging.getLogger(chatty).setLevel(logging.WARNING)
-        self.client = MlflowClient(tracking_uri())
+    def __init__(self, settings: PublishSettings) -> None:
+        self.settings = settings
+        self.client: MlflowClient = quieten_mlflow().MlflowClient(tracking_uri())
         self.experiment = self._experiment_id()
         follow_moved_workspace()
 
     def _experiment_id(self) -> str:
-        if experiment := self.client.get_experiment_by_name(EXPERIMENT):
+        if experiment := self.client.get_experiment_by_name(self.settings.experiment):
             if experiment.lifecycle_stage == "deleted":
                 self.client.restore_experiment(experiment.experiment_id)
             return str(experiment.experiment_id)
         embedded = not os.environ.get("MLFLOW_TRACKING_URI")
         return self.client.create_experiment(
-            EXPERIMENT,
+            self.settings.experiment,
             artifact_location=_artifact_root() if embedded else None,
             tags={
                 "mlflow.experimentKind": "custom_model_development"
@@ -85,13 +118,13 @@ class Store:
 
     def new_parent(self, params: Params, token: str) -> str:
         prepare, train = params.prepare, params.train
-        data = f"{prepare.source}-{prepare.aspect}"
+        data = f"{prepare.file or prepare.source}-{prepare.aspect}"
         tags = {
             "yofo.kind": "pipeline",
             "yofo.token": token,
             "yofo.data": data,
             "yofo.recipe": train.recipe,
-            "yofo.settings": digest(params.model_dump(exclude={"seed"})),
+            "yofo.settings": digest(params.model_dump(exclude={"seed", "publish"})),
             "yofo.version": __version__,
             "mlflow.note.content": f"{prepare.aspect} in {source_of(prepare).description}",
         }
@@ -99,8 +132,16 @@ class Store:
             tags |= {"yofo.commit": commit, "mlflow.source.git.commit": commit}
         name = f"{data} {train.recipe} s={train.sparsity} seed={params.seed}"
         parent: str = self.client.create_run(self.experiment, tags=tags, run_name=name).info.run_id
-        self.log_params(parent, flatten(params.model_dump()))
+        self.log_params(parent, flat_params(params, Params.model_fields.keys() - {"publish"}))
+        self.label(parent)
         return parent
+
+    def label(self, parent: str) -> None:
+        """Give a run the user's own name and tags."""
+        for name, value in self.settings.tags.items():
+            self.client.set_tag(parent, name, value)
+        if self.settings.run_name:
+            self.client.update_run(parent, name=self.settings.run_name)
 
     def child(self, parent: str, stage: str) -> "Run | None":
         return self.find({_PARENT_TAG: parent, "yofo.stage": stage})
@@ -143,14 +184,18 @@ class Store:
             Metric(name, value, now, step)
             for point in points
             for step in [int(point.get("step", 0))]
-            for name, value in point.items()
+            for key, value in point.items()
+            for name in [_metric_name(key)]
             if name != "step" and (name, step) not in logged
         ]
         self.client.log_batch(run, metrics=metrics)
         logged.update((metric.key, metric.step) for metric in metrics)
 
     def log_artifact(self, run: str, path: Path) -> None:
-        if path.is_dir():
+        if not self.settings.log_texts and not any(map(path.is_relative_to, _TEXTLESS)):
+            if path == layout.REPORT and (page := without_texts(path.read_text(encoding="utf-8"))):
+                self.client.log_text(run, page, path.name)
+        elif path.is_dir():
             self.client.log_artifacts(run, str(path), path.name)
         else:
             self.client.log_artifact(run, str(path))

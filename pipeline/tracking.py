@@ -71,7 +71,7 @@ class LiveRun:
             self._attempt(lambda: self._store.end_unfinished(self._parent, status))
 
     def _open(self) -> None:
-        self._store = store = Store()
+        self._store = store = Store(self._params.publish)
         parent = open_parent(store, self._params)
         earlier = store.child(parent, self._stage) if parent else None
         if parent and earlier and earlier.info.status == "FINISHED":

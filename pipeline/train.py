@@ -1,8 +1,11 @@
 """Stage: train the model that classifies and selects."""
 
+import json
+
 from pipeline import layout
 from pipeline.entry import log
 from pipeline.fitting import MAIN_MODEL, Labelled, Lesson, fitting
+from pipeline.forecast import forecast
 from pipeline.records import Record
 from pipeline.stage import run_stage
 from pipeline.tracking import LiveRun
@@ -15,16 +18,21 @@ from yofo.training.watch import gate_warnings
 def train(params: Params, live: LiveRun) -> Record:
     paths = [layout.table(layout.PREPARED, split) for split in ("train", "dev")]
     paths += [layout.FIRST_SENTENCES] if params.train.skew_epochs else []
-    lesson = lesson_from([read_table(path) for path in paths], params.train)
+    tables = [read_table(path) for path in paths]
+    test = read_table(layout.table(layout.PREPARED, "test"))
+    log.info(forecast(params, *(table.column("text") for table in (*tables[:2], test))))
+    lesson = lesson_from(tables, params.train)
     with fitting("train", params, {MAIN_MODEL: lesson}, live) as (fitted,):
-        fitted.save(layout.MODEL)
+        warnings = gate_warnings(fitted.outcome.chosen, params.train)
+        data = json.loads(layout.SUMMARY.read_text(encoding="utf-8"))["description"]
+        fitted.save(layout.MODEL, data=data, warnings=warnings)
     chosen, plan = fitted.outcome.chosen, fitted.job.plan
     assert plan.gate is not None
     return Record(
         metrics={f"chosen.{name}": value for name, value in chosen.items()},
         outputs=[layout.MODEL.as_posix()],
         curves=fitted.curves,
-        warnings=gate_warnings(chosen, params.train),
+        warnings=warnings,
         params={
             "layers.count": fitted.job.config.encoder.layers,
             "layers.frozen": plan.frozen,

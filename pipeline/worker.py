@@ -12,6 +12,7 @@ from ray.util.queue import Queue
 
 from yofo.training.job import Job, Outcome, Point
 from yofo.training.loop import Observer, Progress, Trainer
+from yofo.training.memory import reuse_freed_memory
 from yofo.training.team import Team
 
 _STATE_FILE = "state.pt"
@@ -47,6 +48,7 @@ class RayObserver(Observer):
 def train_on_worker(config: dict[str, Any]) -> None:
     torch.set_flush_denormal(True)  # a saturated gate's gradients are that small, and slow on a CPU
     torch.set_num_threads(config["threads"])
+    reuse_freed_memory()
     context = ray.train.get_context()
     device = ray.train.torch.get_device() if config["on_gpu"] else torch.device("cpu")
     team = Team(context.get_world_rank(), context.get_world_size(), device)

@@ -6,11 +6,14 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 from pipeline import layout
 from pipeline.entry import log
-from pipeline.links import CODE_ROOT, link_code, link_inputs, where_to_get
+from pipeline.forecast import forecast
+from pipeline.links import CODE_ROOT, link_code, link_inputs, make_inputs_folder, where_to_get
+from pipeline.own_data import Request, take_in
 from pipeline.params import check_fit, load_params
 from pipeline.params_file import as_params, choose, render
 from yofo.data.download import download
@@ -29,19 +32,46 @@ _IGNORED = (
 )
 
 
-def init(folder: Path, preset: str, recipe: str | None, assignments: Sequence[str]) -> None:
+def init(
+    folder: Path,
+    preset: str | None,
+    recipe: str | None,
+    assignments: Sequence[str],
+    request: Request | None = None,
+) -> None:
     existed = folder.exists()
     if existed and (not folder.is_dir() or any(folder.iterdir())):
         raise UserError(f"{folder} exists and is not an empty folder. Choose a new name.")
     if not shutil.which("git"):
         raise UserError("A workspace is a git repository, and git is not installed. Install it.")
-    chosen = choose(preset, recipe, assignments)
-    for key in ("train.encoder", "retrain.encoder"):
-        # A relative folder is meant from here, and the stages run in the workspace.
-        if Path(str(chosen[key].value)).is_dir():
-            chosen[key] = chosen[key]._replace(value=str(Path(str(chosen[key].value)).resolve()))
-    params = as_params(chosen)
-    check_fit(params)
+    if request and preset:
+        raise UserError("A preset brings its own data. Leave out either --preset or --data.")
+    with ExitStack() as stack:
+        own = stack.enter_context(take_in(request, recipe, assignments)) if request else None
+        chosen = own.chosen if own else choose(preset or "demo", recipe, assignments)
+        for key in ("train.encoder", "retrain.encoder"):
+            # A relative folder is meant from here, and the stages run in the workspace.
+            if Path(str(chosen[key].value)).is_dir():
+                chosen[key] = chosen[key]._replace(
+                    value=str(Path(str(chosen[key].value)).resolve())
+                )
+        params = as_params(chosen)
+        check_fit(params)
+        _make(folder, render(chosen), own.files if own else {})
+    link_code(folder)
+    data = source_of(params.prepare).description
+    log.info("Made %s for %s in %s.", folder, params.prepare.aspect, data)
+    if missing := link_inputs(folder, params.prepare):
+        log.warning("It cannot run yet. %s", where_to_get(missing, params.prepare))
+    if own:
+        log.info("The run reads its own copy of the data, in %s.", folder / layout.INPUTS)
+        log.info(forecast(params, *own.texts))
+    log.info("Next: cd %s && dvc repro", shlex.quote(str(folder)))
+
+
+def _make(folder: Path, params_text: str, inputs: dict[str, Path]) -> None:
+    """All of the workspace, or none of it."""
+    existed = folder.exists()
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -49,21 +79,13 @@ def init(folder: Path, preset: str, recipe: str | None, assignments: Sequence[st
             f"{folder} cannot be made ({error.strerror}). Choose another place."
         ) from error
     try:
-        _fill(folder, render(chosen))
+        _fill(folder, params_text)
+        for name, path in inputs.items():
+            shutil.copyfile(path, make_inputs_folder(folder) / name)
     except BaseException:
         for entry in folder.iterdir() if existed else [folder]:
             shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
         raise
-    link_code(folder)
-    log.info(
-        "Made %s for %s in %s.",
-        folder,
-        params.prepare.aspect,
-        source_of(params.prepare).description,
-    )
-    if missing := link_inputs(folder, params.prepare):
-        log.warning("It cannot run yet. %s", where_to_get(missing, params.prepare))
-    log.info("Next: cd %s && dvc repro", shlex.quote(str(folder)))
 
 
 def graph_text() -> str:

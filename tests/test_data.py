@@ -18,7 +18,8 @@ from yofo.data.splits import make_splits
 from yofo.evaluation.baselines import baseline_scores
 from yofo.evaluation.metrics import overlap_counts, word_scores
 from yofo.settings import PrepareSettings
-from yofo.text.words import first_sentence, spans_to_flags
+from yofo.text.sentences import first_sentence
+from yofo.text.words import spans_to_flags
 
 
 def row(text, label="positive", gold=None):
@@ -83,7 +84,7 @@ def test_splits_follow_the_seed_and_max_rows():
 
 
 def test_a_single_class_is_refused():
-    with pytest.raises(UserError, match=r"two classes.*0 negative and 9 positive"):
+    with pytest.raises(UserError, match=r"two classes.*0 negative, 9 positive"):
         make_splits(Corpus(rows_of(9, 0), []), PrepareSettings(), 0)
 
 

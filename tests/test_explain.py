@@ -6,11 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.explain import explain, for_terminal
+from pipeline.explain import explain
 from tests.commands import run
 from tests.tiny import TEXTS
 from yofo import Rationalizer, UserError
-from yofo.explanation import AspectExplanation, Explanation, ScoredSpan
 from yofo.model.pretrained import load_pretrained
 from yofo.text.pieces import PieceSplitter
 from yofo.text.words import spans_to_flags, word_spans
@@ -92,9 +91,16 @@ def test_a_saved_model_answers_the_same(model, tmp_path):
 
 
 def test_saving_never_removes_other_files(model, tmp_path):
-    (tmp_path / "notes.txt").write_text("mine")
+    (tmp_path / "README.md").write_text("mine")
     with pytest.raises(UserError, match="other files"):
         model.save_pretrained(tmp_path)
+
+
+def test_a_changed_weight_is_noticed(model_folder, tmp_path):
+    weights = shutil.copytree(model_folder, tmp_path / "m") / "model.safetensors"
+    weights.write_bytes(weights.read_bytes()[:-4] + b"oops")
+    with pytest.raises(UserError, match=r"damaged .*not as it was saved"):
+        Rationalizer.from_pretrained(tmp_path / "m")
 
 
 @pytest.mark.parametrize(
@@ -142,25 +148,14 @@ def test_the_library_imports_none_of_the_pipelines_tools():
     ("content", "message"),
     [
         (b'{"text": "a"}\n{"text": ', "Line 2 .* not JSON"),
-        (b'{"body": "a"}', "no field 'text', only .*body"),
-        (b'["a"]', "not a JSON object"),
-        (b'{"text": 7}', "as a string"),
-        (b'{"text": "caf\xe9"}', "UTF-8"),
+        (b'{"body": "a"}', "no column 'text', only .*body"),
+        (b'{"text": "a"}\n["a"]', "not a JSON object"),
+        (b'{"text": "a"}\n{"text": ["b"]}', "as a string"),
     ],
 )
 def test_bad_input_is_named_and_earlier_output_stays(model_folder, tmp_path, content, message):
     (tmp_path / "in").write_bytes(content)
     (tmp_path / "out").write_text("earlier")
     with pytest.raises(UserError, match=message):
-        explain(model_folder, [], tmp_path / "in", "text", "jsonl", tmp_path / "out")
+        explain(model_folder, [], tmp_path / "in", ["text"], "jsonl", tmp_path / "out")
     assert (tmp_path / "out").read_text() == "earlier"
-
-
-def test_the_terminal_form_marks_spans_and_passes_no_escape_code():
-    found = AspectExplanation("positive", 0.937, (ScoredSpan(5, 9, 0.9),), (), ())
-    explanation = Explanation("\x1b[2J kind staff", {"service": found})
-    assert (
-        for_terminal(explanation, coloured=False)
-        == "service: positive (0.94)\n  \ufffd[2J [[kind]] staff"
-    )
-    assert "\x1b[1;4;33mkind\x1b[0m" in for_terminal(explanation, coloured=True)

@@ -1,36 +1,43 @@
-from yofo.data.corpus import CLASSES, Corpus
-from yofo.data.demo import generate
-from yofo.data.splits import make_splits
+"""The report's figures by class and its phrases. tests/test_own_pipeline.py drives the page."""
+
+import pytest
+from sklearn.metrics import f1_score, precision_score
+
+from yofo.data.corpus import CLASSES
 from yofo.data.tables import RATIONALE_SCHEMA, read_table, write_table
-from yofo.evaluation.report import pick_examples, render_report
-from yofo.evaluation.scores import label_scores, shares_by_layer
-from yofo.settings import PrepareSettings
+from yofo.evaluation.classes import class_scores
+from yofo.evaluation.phrases import frequent_phrases
+from yofo.evaluation.redaction import without_texts
+from yofo.evaluation.scores import shares_by_layer
 
 
-def test_a_report_without_gold_shows_dev_texts_and_escapes_them(tmp_path):
-    row = {
-        "text": "a <script>x</script> b c",
-        "label": "positive",
-        "prediction": "negative",
-        "probability": 0.6,
-        "spans": [{"start": 2, "end": 20, "score": 0.9}],
-        "drop_layers": [2, None, 3, 0],
-    }
+def test_the_share_that_each_layer_sees(tmp_path):
+    row = {"text": "a b c d", "drop_layers": [2, None, 3, 0]}
     write_table(tmp_path / "dev.parquet", [[row]], RATIONALE_SCHEMA, "service", CLASSES)
-    dev = read_table(tmp_path / "dev.parquet")
-    assert shares_by_layer(dev, 3) == [0.75, 0.5, 0.25]
+    assert shares_by_layer(read_table(tmp_path / "dev.parquet"), 3) == [0.75, 0.5, 0.25]
 
-    _, summary = make_splits(Corpus(generate(50, "service", 0.3, "a"), []), PrepareSettings(), 0)
-    summary |= {"aspect": "<i>", "source": "demo", "description": "synthetic reviews"}
-    metrics = {f"dev.{name}": value for name, value in label_scores(dev).items()} | {
-        f"retrain.{model}_{kind}accuracy": 0.5
-        for model in ("rationale", "random", "full_text", "majority")
-        for kind in ("", "balanced_")
-    }
-    settings = {"train.recipe": "stable", "train.encoder": "e", "train.sparsity": 0.2, "seed": 0}
-    page = render_report(
-        metrics, summary, settings, ["a <warning>"], {"layers": []}, pick_examples(dev, None, 5, 0)
+
+def test_figures_by_class_equal_scikit_learns():
+    labels, predicted = list("aaaabbbcc"), list("aabdbbaaa")
+    found = class_scores(labels, predicted, list("abcde"))
+    assert found["macro_f1"] == pytest.approx(f1_score(labels, predicted, average="macro"))
+    precisions = precision_score(labels, predicted, average=None, zero_division=0)
+    assert [figures["precision"] for figures in found["classes"].values()] == pytest.approx(
+        precisions
     )
-    assert "<mark>&lt;script&gt;x&lt;/script&gt;</mark>" in page
-    assert not any(markup in page for markup in ("<script", "<i>", "<warning>", "http"))
-    assert all(words in page for words in ("no gold rationales", "(wrong)", "a &lt;warning&gt;"))
+    assert found["confusion"] == {
+        "a": {"a": 2, "b": 1, "d": 1},
+        "b": {"a": 1, "b": 2},
+        "c": {"a": 2},
+    }
+
+
+def test_a_shortcut_heads_its_class_and_common_words_do_not():
+    spam = [("spam", [f"the offer{n}.", "Sent from Zed!"]) for n in range(9)]
+    found = frequent_phrases([*spam, *[("ham", ["the meeting"])] * 5, ("ham", ["the end"])])
+    assert [(phrase.text, phrase.share) for phrase in found["spam"]] == [("sent from zed", 1)]
+    assert [(phrase.text, phrase.rows) for phrase in found["ham"]] == [("the meeting", 5)]
+
+
+def test_a_page_that_does_not_mark_its_texts_is_withheld():
+    assert without_texts("<p>a secret</p>") is None

@@ -3,12 +3,13 @@
 from typing import TYPE_CHECKING, Any
 
 from yofo.errors import UserError
+from yofo.explanation import AspectExplanation, Explanation, ScoredSpan
 
 if TYPE_CHECKING:
     from yofo.rationalizer import Rationalizer
 
 __version__ = "0.1.0"
-__all__ = ["Rationalizer", "UserError"]
+__all__ = ["AspectExplanation", "Explanation", "Rationalizer", "ScoredSpan", "UserError"]
 
 
 def __getattr__(name: str) -> Any:

@@ -9,7 +9,7 @@ import torch
 from tokenizers import Tokenizer
 
 from yofo.errors import UserError
-from yofo.explanation import AspectExplanation, Explanation, ScoredSpan
+from yofo.explanation import AspectExplanation, Explanation, Explanations, ScoredSpan
 from yofo.model.config import Aspect
 from yofo.model.folder import load_model, save_model
 from yofo.model.inference import BATCH_TOKENS, KEPT, Reading, read
@@ -30,6 +30,11 @@ class Rationalizer:
         """Whether each prediction is computed from the text of its spans alone."""
         return self._network.config.certified
 
+    @property
+    def aspects(self) -> tuple[str, ...]:
+        """The label columns that it learnt from, the main one first."""
+        return tuple(aspect.name for aspect in self._network.config.aspects)
+
     @classmethod
     def from_pretrained(cls, folder: str | os.PathLike[str], *, device: str | None = None) -> Self:
         """Load a model folder, onto a GPU if there is one and `device` does not say otherwise."""
@@ -46,7 +51,7 @@ class Rationalizer:
         *,
         sparsity: float | None = None,
         batch_tokens: int = BATCH_TOKENS,
-    ) -> list[Explanation]:
+    ) -> Explanations:
         """One explanation per text, in order. A lone string counts as one text.
 
         `sparsity` asks for another share of the words than the model was trained to keep.
@@ -57,7 +62,7 @@ class Rationalizer:
             if not isinstance(text, str):
                 raise TypeError(f"Text {index} is a {type(text).__name__}. Pass strings only.")
         pieces = self._splitter.split(texts)
-        explanations = []
+        explanations = Explanations()
         for text, split, readings in zip(
             texts,
             pieces,

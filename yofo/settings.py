@@ -1,10 +1,12 @@
 """The typed form of params.yaml. A field's description becomes its comment in that file."""
 
+import re
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from yofo.errors import suggest
+from yofo.files.sheet import as_text
 from yofo.recipes import RECIPES
 
 SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -26,16 +28,45 @@ class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
 
 
+class LabelSettings(Section):
+    column: str
+    map: dict[str, str | None] | None = None  # None has it worked out from the values
+
+    @field_validator("map", mode="before")
+    @classmethod
+    def _numbers_need_no_quotes(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        return {as_text(key): as_text(name) or None for key, name in given.items()}
+
+
 class PrepareSettings(Section):
     source: str = about(
-        "demo (synthetic), beer-small, beer, hotel-small, hotel or movies", default="demo"
+        "file, demo (synthetic), beer-small, beer, hotel-small, hotel or movies", default="demo"
     )
-    aspect: str = about("the rating to predict and explain", default="service")
+    aspect: str = about("the label to predict and explain", default="service")
+    file: str | None = about("source file: its name in data/", default=None)
+    text: list[str] = about("source file: the text columns, which are joined", default=[])
+    labels: list[LabelSettings] = about(
+        "source file: each label column, and its map from values or ranges to classes", default=[]
+    )
+    group: str | None = about(
+        "source file: rows that share this column's value stay in one split", default=None
+    )
+    test_file: str | None = about("source file: a test file in data/", default=None)
+    gold: str | None = about(
+        "source file: the test file's column of rationales; null finds it by name", default=None
+    )
+    test_share: float = about(
+        "source file: share of rows kept apart for the final figures", default=0.1, ge=0, lt=1
+    )
     dev_share: float = about(
         "share of rows for dev, where the source has no dev file", default=0.15, gt=0, lt=1
     )
     balance: bool = about("down-sample train and dev to equal classes", default=True)
-    max_rows: int | None = about("cap on train rows, and on dev rows", default=None, ge=4)
+    max_rows: int | None = about(
+        "cap on the rows of each split that is cut from the data", default=None, ge=4
+    )
     decorrelate: bool = about(
         "keep the rows whose rating the other ratings predict worst", default=False
     )
@@ -186,16 +217,60 @@ class TrainSettings(FitSettings):
         return width
 
 
+class RetrainSettings(FitSettings):
+    max_rows: int | None = about(
+        "cap on the train rows that these classifiers learn from", default=None, ge=4
+    )
+
+
 class ExtractSettings(Section):
     batch_tokens: int = about("word pieces per batch; lower it to save memory", default=4096, ge=1)
 
 
 class EvaluateSettings(Section):
-    examples: int = about("highlighted texts in the report", default=30, ge=0)
+    examples: int = about("highlighted texts in the report", default=60, ge=0)
     faithfulness_texts: int = about(
         "texts for comprehensiveness and sufficiency; 0 skips them", default=100, ge=0
     )
     bootstrap_samples: int = about("resamples behind the F1 intervals", default=1000, ge=10)
+
+
+class PublishSettings(Section):
+    experiment: str = about("the MLflow experiment", default="yofo", min_length=1, max_length=250)
+    run_name: str | None = about("null names a run by its data and settings", default=None)
+    tags: dict[str, str] = about("more tags for the run, as in {team: search}", default={})
+    log_texts: bool = about("false keeps every text of the data out of MLflow", default=True)
+    register_as: str | None = about("a name in MLflow's model registry", default=None)
+    alias: str | None = about("an alias for the registered version", default=None)
+
+    @field_validator("tags", mode="before")
+    @classmethod
+    def _tags_suit_mlflow(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        for name in map(str, given):
+            if not re.fullmatch(r"\w[\w .-]{0,249}", name) or name.startswith(("yofo.", "mlflow.")):
+                raise ValueError(
+                    f"{name!r} cannot be a tag's name. Use letters, digits, spaces and _ . -, "
+                    "and neither yofo. nor mlflow. at the start"
+                )
+        return {str(name): as_text(value) for name, value in given.items()}
+
+    @model_validator(mode="after")
+    def _registry_takes_the_names(self) -> Self:
+        if self.register_as is not None and not re.fullmatch(
+            r"[^/:@%]*\w[^/:@%]*", self.register_as
+        ):
+            raise ValueError("register_as has to be a name without / : @ or %. Change it")
+        if self.alias is not None and self.register_as is None:
+            raise ValueError("an alias belongs to a registered model. Set register_as too")
+        if self.alias is not None and not re.fullmatch(
+            r"(?ai)(?!(latest|v\d+)$)[\w-]+", self.alias
+        ):
+            raise ValueError(
+                f"MLflow does not allow the alias {self.alias!r}. Use a word such as champion"
+            )
+        return self
 
 
 class Params(Section):
@@ -203,5 +278,6 @@ class Params(Section):
     prepare: PrepareSettings = PrepareSettings()
     train: TrainSettings = TrainSettings.model_validate({})
     extract: ExtractSettings = ExtractSettings()
-    retrain: FitSettings = FitSettings()
+    retrain: RetrainSettings = RetrainSettings()
     evaluate: EvaluateSettings = EvaluateSettings()
+    publish: PublishSettings = PublishSettings()

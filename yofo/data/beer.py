@@ -83,7 +83,9 @@ def _source(description: str, parts: tuple[str, ...]) -> Source:
     def read(folder: Path, settings: PrepareSettings, seed: int) -> Corpus:
         annotations, *reviews = (folder / file.path for file in files(settings.aspect))
         train, *dev = (read_reviews(path, settings.aspect) for path in reviews)
-        return Corpus(train, read_annotations(annotations, settings.aspect), *dev)
+        return Corpus(
+            train, read_annotations(annotations, settings.aspect), dev[0] if dev else None
+        )
 
     return Source(description, RATED[:3], read, _classify, files, _TERMS, RATED)
 

@@ -25,6 +25,11 @@ class Row:
     label: str | None  # of the main aspect; None when it is neutral or blank
     gold: list[Span] | None = None
     heldout: bool = False  # true for test rows that no recipe was chosen on
+    # The rest is for a user's own file.
+    labels: dict[str, str | None] | None = None  # None has them made from the ratings
+    no_label: str = "neutral or blank rating"  # why `label` is None; empty if it needs none
+    line: int | None = None
+    group: str | None = None
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,8 @@ class Corpus:
     train: list[Row]
     test: list[Row]
     dev: list[Row] | None = None  # None has it cut from `train`
+    classes: tuple[str, ...] = CLASSES
+    test_share: float = 0.0  # of `train`, to add to `test`
 
 
 @dataclass(frozen=True)
@@ -66,9 +73,9 @@ def binary_polarity(flag: float | None) -> str | None:
     return polarity(flag, negative_up_to=0, positive_from=1)
 
 
-def class_counts(rows: list[Row]) -> dict[str, int]:
+def class_counts(rows: list[Row], classes: tuple[str, ...] = CLASSES) -> dict[str, int]:
     counts = Counter(row.label for row in rows)
-    return {name: counts[name] for name in CLASSES}
+    return {name: counts[name] for name in classes}
 
 
 @contextmanager

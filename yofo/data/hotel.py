@@ -5,8 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TextIO
 
-import numpy as np
-
 from yofo.data.archives import open_members
 from yofo.data.corpus import (
     CLASSES,
@@ -19,8 +17,8 @@ from yofo.data.corpus import (
     parsing,
     star_polarity,
 )
+from yofo.data.gold import flagged_spans
 from yofo.settings import PrepareSettings
-from yofo.text.words import Span, runs, spaced_spans
 
 RATED = ("overall", "value", "rooms", "location", "cleanliness", "service")
 RECIPE_ROWS = 50  # the annotated rows on which recipes may be chosen
@@ -58,21 +56,13 @@ def read_labelled(file: TextIO, path: Path, aspect: str, annotated: bool) -> lis
         with parsing(path, reader.line_num, layout):
             text = review["text" if "text" in review else "raw"]  # one official file says raw
             label = {"0": 0, "1": 1}[review["label"].strip().removesuffix(".0")]
-            gold = _gold(text, review["rationale"]) if annotated else None
+            flags = list(map(int, review["rationale"].split())) if annotated else None
+            gold = None if flags is None else flagged_spans(text, flags)
             if text is None:
                 raise ValueError("the text is missing")
         name, heldout = f"{path.name}:{reader.line_num}", annotated and count > RECIPE_ROWS
         rows.append(Row(name, text, {aspect: label}, CLASSES[label], gold, heldout))
     return rows
-
-
-def _gold(text: str, rationale: str) -> list[Span]:
-    flags = np.array([int(flag) for flag in rationale.split()], dtype=bool)
-    words = spaced_spans(text)
-    # Some published rows end in surplus zeros.
-    if len(flags) < len(words) or flags[len(words) :].any():
-        raise ValueError(f"{len(flags)} flags for {len(words)} words")
-    return [(words[first][0], words[stop - 1][1]) for first, stop in runs(flags)]
 
 
 def read_annotations(path: Path, aspect: str = "cleanliness") -> list[Row]:

@@ -41,9 +41,10 @@ def read_split(members: Members, archive: Path, name: str) -> list[Row]:
 def _read(folder: Path, settings: PrepareSettings, seed: int) -> Corpus:
     archive = folder / _ARCHIVE.path
     with open_members(archive) as members:
-        return Corpus(
-            *(read_split(members, archive, f"{name}.jsonl") for name in ("train", "test", "val"))
+        train, test, dev = (
+            read_split(members, archive, f"{name}.jsonl") for name in ("train", "test", "val")
         )
+    return Corpus(train, test, dev)
 
 
 MOVIES = Source(

@@ -5,6 +5,7 @@ from yofo.data.corpus import Source
 from yofo.data.demo import DEMO
 from yofo.data.hotel import HOTEL, HOTEL_SMALL
 from yofo.data.movies import MOVIES
+from yofo.data.own import OWN_FILE, own_source
 from yofo.errors import UserError, suggest
 from yofo.settings import PrepareSettings
 
@@ -19,14 +20,14 @@ SOURCES = {
 
 
 def source_of(settings: PrepareSettings) -> Source:
-    if settings.source not in SOURCES:
+    if settings.source not in (known := [OWN_FILE, *SOURCES]):
         raise UserError(
-            f"prepare.source is {settings.source!r}, which is unknown. {suggest(settings.source, SOURCES)}"
+            f"prepare.source is {settings.source!r}, which is unknown. {suggest(settings.source, known)}"
         )
-    source = SOURCES[settings.source]
+    source = own_source(settings) if settings.source == OWN_FILE else SOURCES[settings.source]
     if settings.aspect not in source.aspects:
         raise UserError(
-            f"prepare.aspect is {settings.aspect!r}, which {settings.source} does not have. "
+            f"prepare.aspect is {settings.aspect!r}, which {settings.file or settings.source} does not have. "
             f"{suggest(settings.aspect, source.aspects)}"
         )
     return source

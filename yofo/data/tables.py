@@ -2,9 +2,9 @@
 
 import json
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import datasets
 import numpy as np
@@ -61,6 +61,15 @@ class Table:
     def column(self, name: str) -> list[Any]:
         return list(self.rows.select_columns(name).to_dict()[name])
 
+    def take(self, indices: Sequence[int]) -> Self:
+        rows = self.rows.data.table.take(pa.array(indices, pa.int64()))
+        return replace(self, rows=datasets.Dataset(rows, fingerprint="part"))
+
+    def having(self, column: str, within: "Table | None" = None) -> Self:
+        """The rows in which `column` is filled, here or in a table of the same texts."""
+        values = (self if within is None else within).column(column)
+        return self.take([index for index, value in enumerate(values) if value])
+
     @property
     def aspects(self) -> list[str]:
         """Those of a prepared table that it has labels for."""
@@ -86,6 +95,7 @@ class Table:
 
 def prepared_record(row: Row, with_gold: bool) -> dict[str, Any]:
     gold = [{"start": start, "end": end} for start, end in row.gold or []]
+    with_gold = with_gold and bool(gold)
     return vars(row) | {"gold": gold if with_gold else None, "heldout": with_gold and row.heldout}
 
 

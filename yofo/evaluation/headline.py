@@ -7,6 +7,8 @@ _HEADLINE = {
     "test.precision": "precision",
     "test.recall": "recall",
     "test.sparsity": "test words kept",
+    "test.macro_f1": "macro-F1 of the test labels",
+    "test.balanced_accuracy": "balanced test accuracy",
     "dev.balanced_accuracy": "balanced dev accuracy",
     "retrain.rationale_accuracy": "accuracy, retrained on rationales",
     "retrain.random_accuracy": "accuracy, retrained on random spans",
@@ -15,4 +17,12 @@ _HEADLINE = {
 
 
 def headline(metrics: dict[str, float]) -> list[tuple[str, str]]:
-    return [(name, f"{metrics[key]:.3f}") for key, name in _HEADLINE.items() if key in metrics]
+    # A test split that is all annotated is there for its rationales, and may hardly have a class.
+    annotated = metrics.get("test.gold_rows") == metrics.get("test.rows")
+    return [
+        (name, f"{metrics[key]:.3f}")
+        for key, name in _HEADLINE.items()
+        if key in metrics
+        and not (annotated and key in ("test.macro_f1", "test.balanced_accuracy"))
+        and not (key == "test.heldout_f1" and metrics[key] == metrics["test.f1"])
+    ]

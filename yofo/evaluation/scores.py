@@ -1,10 +1,13 @@
 """The figures of metrics.json, from tables of rationales."""
 
+from typing import Any
+
 import numpy as np
 
 from yofo.data.tables import Table
 from yofo.errors import UserError
 from yofo.evaluation.baselines import baseline_scores, random_spans
+from yofo.evaluation.classes import class_scores
 from yofo.evaluation.metrics import (
     accuracy,
     balanced_accuracy,
@@ -15,7 +18,11 @@ from yofo.evaluation.metrics import (
 from yofo.evaluation.ranking import auprc, span_iou_f1
 
 
-def label_scores(rationales: Table) -> dict[str, float]:
+def label_scores(rationales: Table) -> dict[str, Any]:
+    """Of the rows that have a label."""
+    rationales = rationales.having("label")
+    if not len(rationales):
+        return {}
     labels, predicted = rationales.column("label"), rationales.column("prediction")
     flags = np.concatenate(rationales.word_flags("spans"))
     return {
@@ -23,19 +30,24 @@ def label_scores(rationales: Table) -> dict[str, float]:
         "accuracy": accuracy(labels, predicted),
         "balanced_accuracy": balanced_accuracy(labels, predicted),
         "sparsity": float(flags.mean()),
-    }
+    } | class_scores(labels, predicted, rationales.classes)
+
+
+def annotated(rationales: Table, prepared: Table) -> tuple[Table, Table]:
+    """The rows of both that have a gold rationale."""
+    if rationales.column("text") != prepared.column("text"):
+        raise UserError("The rationales are of other texts than the test split's. Run `dvc repro`.")
+    return rationales.having("gold", prepared), prepared.having("gold")
 
 
 def rationale_scores(
     rationales: Table, prepared: Table, samples: int, seed: int
 ) -> dict[str, dict[str, float]]:
     """The `test` and `baselines` sections. Spans are scored, as a user would score them."""
-    if rationales.column("text") != prepared.column("text"):
-        raise UserError("The rationales are of other texts than the test split's. Run `dvc repro`.")
     gold = prepared.word_flags("gold")
     predicted = rationales.word_flags("spans")
     counts = overlap_counts(predicted, gold)
-    test = word_scores(counts) | label_scores(rationales)
+    test = word_scores(counts) | {"gold_rows": len(gold)}
     test["gold_sparsity"] = float(np.concatenate(gold).mean())
     for name, rows in (("f1", counts), ("heldout_f1", counts[prepared.column("heldout")])):
         if len(rows):

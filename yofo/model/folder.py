@@ -1,5 +1,6 @@
-"""A model on disk: yofo.json, model.safetensors and tokenizer.json."""
+"""A model on disk: yofo.json, model.safetensors, tokenizer.json, and a card in README.md."""
 
+import hashlib
 import json
 from pathlib import Path
 
@@ -9,38 +10,49 @@ from tokenizers import Tokenizer
 
 from yofo.atomic import atomic_path
 from yofo.errors import UserError
+from yofo.model.card import model_card
 from yofo.model.config import NetworkConfig
 from yofo.model.network import Network
 from yofo.model.sentence_network import build_network
 
 MODEL_FORMAT = 1
 _DESCRIPTION, _WEIGHTS, _TOKENIZER = "yofo.json", "model.safetensors", "tokenizer.json"
+_CARD = "README.md"
 
 
 def save_model(
     folder: Path, network: Network, tokenizer: Tokenizer, origin: dict[str, object]
 ) -> None:
     """`origin` tells a reader how the model was made. Loading does not depend on it."""
-    ours = {_DESCRIPTION, _WEIGHTS, _TOKENIZER}
+    ours = {_DESCRIPTION, _WEIGHTS, _TOKENIZER} | (
+        {_CARD} if (folder / _DESCRIPTION).exists() else set()
+    )
     if folder.is_file() or (folder.is_dir() and {path.name for path in folder.iterdir()} - ours):
         raise UserError(
             f"{folder} holds other files, which saving would remove. Choose a new folder."
         )
-    description = {
-        "format_version": MODEL_FORMAT,
-        "network": network.config.model_dump(),
-        "origin": origin,
-    }
     with atomic_path(folder.resolve()) as draft:
         draft.mkdir()
-        (draft / _DESCRIPTION).write_text(
-            json.dumps(description, indent=2) + "\n", encoding="utf-8"
-        )
         save_file(
             {name: w.cpu().contiguous() for name, w in network.state_dict().items()},
             draft / _WEIGHTS,
         )
         (draft / _TOKENIZER).write_text(tokenizer.to_str(), encoding="utf-8")
+        (draft / _CARD).write_text(model_card(network.config, origin), encoding="utf-8")
+        description = {
+            "format_version": MODEL_FORMAT,
+            "network": network.config.model_dump(),
+            "origin": origin,
+            "weights_sha256": _checksum(draft / _WEIGHTS),
+        }
+        (draft / _DESCRIPTION).write_text(
+            json.dumps(description, indent=2) + "\n", encoding="utf-8"
+        )
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def load_model(folder: Path) -> tuple[Network, Tokenizer, dict[str, object]]:
@@ -56,6 +68,8 @@ def load_model(folder: Path) -> tuple[Network, Tokenizer, dict[str, object]]:
                 f"The model in {folder} has format {version}, and this YOFO reads up to {MODEL_FORMAT}. "
                 "Upgrade YOFO."
             )
+        if (known := description.get("weights_sha256")) and known != _checksum(folder / _WEIGHTS):
+            raise ValueError(f"{_WEIGHTS} is not as it was saved")
         with torch.random.fork_rng(devices=[]):
             network = build_network(NetworkConfig.model_validate(description["network"]))
         optional = {"share_thresholds": network.share_thresholds}

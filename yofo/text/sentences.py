@@ -50,6 +50,14 @@ def sentence_edges(text: str, longest: int) -> NDArray[np.int64]:
     return np.array([*cuts, len(words)], dtype=np.int64)
 
 
+def first_sentence(text: str) -> str:
+    """However long it is."""
+    words = word_spans(text)
+    if not len(words):
+        return ""
+    return text[words[0, 0] : words[sentence_edges(text, len(words))[1] - 1, 1]]
+
+
 def _ends_sentence(word: str, following: str, words_so_far: int) -> bool:
     if not following.strip(_STOPS + _COMMAS + ")]}"):  # in tokenised text, it ends this sentence
         return False

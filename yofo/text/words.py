@@ -18,7 +18,6 @@ _WORD = re.compile(r"\S+")
 _UNSPACED = re.compile(r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
 _UNSPACED_STOPS = "。！？，、；：!?។။"  # noqa: RUF001
 _UNSPACED_WORD = 12
-_SENTENCE_END = re.compile(r"[.!?](?=\s)|\n")
 
 
 def spaced_spans(text: str) -> list[Span]:
@@ -32,6 +31,10 @@ def word_spans(text: str) -> NDArray[np.int64]:
     if _UNSPACED.search(text):
         spans = [part for span in spans for part in _cut_unspaced(text, *span)]
     return np.array(spans, dtype=np.int64).reshape(-1, 2)
+
+
+def word_count(text: str) -> int:
+    return len(text.split() if text.isascii() or not _UNSPACED.search(text) else word_spans(text))
 
 
 def _cut_unspaced(text: str, start: int, end: int) -> list[Span]:
@@ -70,9 +73,3 @@ def spans_to_flags(text: str, spans: Iterable[Span]) -> Flags:
 
 def flagged_text(text: str, flags: Flags) -> str:
     return " ".join(text[start:end] for start, end in flags_to_spans(text, flags))
-
-
-def first_sentence(text: str) -> str:
-    text = text.strip()
-    end = _SENTENCE_END.search(text)
-    return text[: end.end()].rstrip() if end else text

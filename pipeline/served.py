@@ -1,0 +1,24 @@
+"""The model as MLflow loads it. This file is copied into each logged model, beside `yofo`."""
+
+from typing import Any
+
+import pandas as pd
+from mlflow.models import set_model
+from mlflow.pyfunc import PythonModel, PythonModelContext
+
+from yofo import Rationalizer
+
+
+class Served(PythonModel):
+    def load_context(self, context: PythonModelContext) -> None:
+        self._model = Rationalizer.from_pretrained(context.artifacts["model"])
+
+    def predict(  # type: ignore[no-untyped-def]  # MLflow would check the input against a hint
+        self, context: PythonModelContext, model_input, params: dict[str, Any] | None = None
+    ):
+        texts = ["" if pd.isna(text) else text for text in model_input["text"]]
+        sparsity = (params or {}).get("sparsity") or None
+        return [found.to_dict() for found in self._model.explain(texts, sparsity=sparsity)]
+
+
+set_model(Served())

@@ -1,0 +1,67 @@
+"""The phrases that each class's rationales are made of. A shortcut shows here."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from yofo.text.words import word_spans
+
+_LONGEST = 3
+_EDGES = re.compile(r"^[^\w]+|[\x21-\x2f\x3a-\x3f\u2000-\u206f\u3000-\u303f\uff01-\uff1f\])}]+$")
+_LEAST_LIFT = 2.0
+_SHOWN = 10
+
+
+@dataclass(frozen=True)
+class Phrase:
+    text: str
+    rows: int
+    share: float  # of the class's rationales that hold it
+    elsewhere: float  # the same for all other classes together
+
+
+def frequent_phrases(rationales: Iterable[tuple[str, list[str]]]) -> dict[str, list[Phrase]]:
+    """From each text's class and spans. What all classes say alike is passed over, in any language."""
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    everywhere: Counter[str] = Counter()
+    sizes: Counter[str] = Counter()
+    for label, spans in rationales:
+        phrases = list(dict.fromkeys(phrase for span in spans for phrase in _phrases(span)))
+        counts[label].update(phrases)
+        everywhere.update(phrases)
+        sizes[label] += 1
+
+    def typical(label: str) -> list[Phrase]:
+        others = max(1, sizes.total() - sizes[label])
+        found = (
+            Phrase(text, rows, rows / sizes[label], (everywhere[text] - rows) / others)
+            for text, rows in counts[label].items()
+            if rows > 1
+        )
+        ranked = sorted(
+            (phrase for phrase in found if phrase.share >= _LEAST_LIFT * phrase.elsewhere),
+            # A longer phrase says more, so it goes before a part that is hardly more frequent.
+            key=lambda phrase: -phrase.rows * (1 + phrase.text.count(" ") / 4),
+        )
+        shown: list[Phrase] = []
+        for phrase in ranked:
+            if len(shown) == _SHOWN:
+                break
+            if not any(_overlap(phrase.text, other.text) for other in shown):
+                shown.append(phrase)
+        return sorted(shown, key=lambda phrase: -phrase.rows)
+
+    return {label: typical(label) for label in sorted(counts)}
+
+
+def _phrases(span: str) -> Iterator[str]:
+    words = [_EDGES.sub("", span[start:end]).lower() for start, end in word_spans(span).tolist()]
+    for length in range(1, _LONGEST + 1):
+        for first in range(len(words) - length + 1):
+            if all(part := words[first : first + length]):
+                yield " ".join(part)
+
+
+def _overlap(first: str, second: str) -> bool:
+    return f" {first} " in f" {second} " or f" {second} " in f" {first} "
