@@ -106,7 +106,7 @@ def _columns(sheet: Sheet, request: Request, file: str, test_file: str | None) -
     group = [sheet.column(request.group, "--group")] if request.group else []
     texts = text_columns(sheet, request.text, [*request.label, *group])
     names = request.label or [label_column(sheet, [*texts, *group])]
-    labels = label_settings(sheet, names, request.label_kind, _changes(request.map))
+    labels = label_settings(sheet, texts, names, request.label_kind, _changes(request.map))
     return {
         "aspect": names[0],
         "file": file,

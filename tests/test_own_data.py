@@ -43,6 +43,7 @@ def classes_of(values, column="service", kind=None, changes=None):
         ("service", [0.0, 0.4, 0.5, 0.6, 1], [N, N, None, P, P]),
         ("service", [1, 4, 5, 6, 7, 10], [N, N, None, None, P, P]),
         ("service", ["10%", "50%", "90%"], [N, None, P]),
+        ("stars", [1, "2.0E+00", "#DIV/0!", 5], [N, N, None, P]),
         ("stars", [1, 2, 4], [N, N, P]),
         ("stars", [3, 4, 5], [None, P, P]),
         ("sentiment", [-1, 0, 1], [N, None, P]),
@@ -116,7 +117,7 @@ def test_plain_columns_are_found_and_others_are_listed(tmp_path, capsys):
 
 
 def test_rows_left_out_are_counted_with_their_lines(tmp_path, capsys):
-    rows = [["a\nb", 5], ["", 1], ["c", 3], ["d", ""], ["A b!", 5], ["e\x1b[2J", 1], ["f", 3]]
+    rows = [["a\nb", 5], ["", 16], ["c", 3], ["d", ""], ["A b!", 5], ["e\x1b[2J", 1], ["f", 3]]
     inspect(Request(write(tmp_path / "a.csv", ["text", "stars"], rows)))
     said = " ".join(capsys.readouterr().out.split())
     for part in (

@@ -85,6 +85,8 @@ FORMS = {
     + delimited([HEADER, [], *ROWS[:2], ["", "", ""], [" "], *ROWS[2:], []]),
     "odd header.csv": delimited([[" ID", "Text ", " LABEL "], *ROWS]),
     "trailing separators.csv": delimited([HEADER, *([*row, "", ""] for row in ROWS)]),
+    "joined.csv": delimited([HEADER, *ROWS[:3], HEADER, *ROWS[3:]]),
+    "spaced.csv": delimited([HEADER, *ROWS], quoting=csv.QUOTE_ALL).replace('","', '", "'),
     "no suffix": CLEAN,
     "lines.jsonl": "\r\n\r\n".join(map(json.dumps, OBJECTS)),
     "lines in utf-16.jsonl": "\n".join(map(json.dumps, OBJECTS)).encode("utf-16"),

@@ -28,7 +28,8 @@ _TRUTHS = {
     **dict.fromkeys(("true", "t", "yes", "y", "1"), "true"),
     **dict.fromkeys(("false", "f", "no", "n", "0"), "false"),
 }
-_DECIMAL = r"[-+]?(?:\d+(?:[.,]\d+)?|[.,]\d+)"
+_BLANKS |= {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}  # a spreadsheet's errors
+_DECIMAL = r"[-+]?(?:\d+(?:[.,]\d+)?|[.,]\d+)(?:e[-+]?\d{1,2})?"
 _NUMBER = re.compile(
     rf"({_DECIMAL})\s*(%|\*|★|(?:(?:/|of|out of)\s*\d+(?:[.,]0)?\s*)?(?:stars?|points?|bubbles?)?)"
 )
@@ -60,13 +61,17 @@ class Verdict(NamedTuple):
 
 def spelling(value: object) -> str:
     """The same for "Spam" and " spam", and for 4, "4.0" and "4,0"."""
-    written = fold_label(as_text(value))
-    if re.fullmatch(rf"{_DECIMAL}", written) and re.search("[.,]", written):
-        return written if _THOUSANDS.fullmatch(written) else f"{number(written):.12g}"
+    written = _folded(as_text(value))
+    if (
+        re.fullmatch(_DECIMAL, written)
+        and re.search("[.,]", written)
+        and not _THOUSANDS.fullmatch(written)
+    ):
+        return f"{float(written.replace(',', '.')):.12g}"
     return written
 
 
-def fold_label(written: str) -> str:
+def _folded(written: str) -> str:
     # An underscore stays, since class names such as card_lost are used as they are.
     return "_".join(map(fold, written.split("_"))) if "_" in written else fold(written)
 
@@ -87,7 +92,7 @@ def infer_mapping(column: str, counts: Counter[str], kind: Kind | None = None) -
     for value, count in given.items():
         if (rating := number(value)) is not None:
             ratings[rating] += count
-    numeric = ratings.total() >= 0.9 * given.total() and len(ratings) > 2
+    numeric = ratings.total() >= 0.8 * given.total() and len(ratings) > 2
     if kind == "ratings" or (kind is None and numeric and _are_ratings(column, given, ratings)):
         if len(ratings) < 2:
             raise UserError(

@@ -41,7 +41,9 @@ def expected_columns(settings: PrepareSettings) -> list[str]:
 def read_own(sheet: Sheet, test_file: Path | None, settings: PrepareSettings) -> Corpus:
     labellers = {
         label.column: Labeller(
-            label_settings(sheet, [label.column])[0].map or {} if label.map is None else label.map
+            label_settings(sheet, settings.text, [label.column])[0].map or {}
+            if label.map is None
+            else label.map
         )
         for label in settings.labels
     }

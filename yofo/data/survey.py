@@ -46,6 +46,8 @@ class _Profile:
 
 def text_columns(sheet: Sheet, given: Sequence[str], taken: Sequence[str] = ()) -> list[str]:
     """The columns that were named, or else the one that plainly holds the texts."""
+    if not sheet.columns:
+        raise UserError(f"{sheet.name} is empty. Give a file with a row for each text.")
     if given:
         return [sheet.column(name, "--text") for name in given]
     if sheet.named(["text"]):
@@ -92,14 +94,20 @@ def label_column(sheet: Sheet, taken: Sequence[str]) -> str:
 
 
 def label_settings(
-    sheet: Sheet, names: Sequence[str], kind: Kind | None = None, changes: Mapping | None = None
+    sheet: Sheet,
+    texts: Sequence[str],
+    names: Sequence[str],
+    kind: Kind | None = None,
+    changes: Mapping | None = None,
 ) -> list[LabelSettings]:
     """Each column with its mapping. `kind` and `changes` are for the first."""
     columns = [sheet.column(name, "--label") for name in names]
     if len(set(columns)) < len(columns):
         raise UserError(f"A label column is named twice in {listed(names)}. Name each once.")
     counts: list[Counter[str]] = [Counter() for _ in columns]
-    for record in sheet.records():
+    own = [sheet.column(name, "--text") for name in texts]
+    # A row without a text may be a total, which would stretch the scale.
+    for record in (record for record in sheet.records() if sheet.text(record, own).strip()):
         for column, values in zip(columns, counts, strict=True):
             if isinstance(cell := record.cells.get(column), list | dict):
                 raise UserError(

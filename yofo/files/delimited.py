@@ -22,7 +22,10 @@ def delimited_sheet(stored: Stored, expected: Sequence[str]) -> Sheet:
     declared = _DECLARED.fullmatch(next(stored.lines(), "").rstrip("\r\n"))
     skip = int(bool(declared))
     separator = declared[1] if declared else _separator(stored, expected)
-    lines = partial(_lines, stored, separator, skip)
+    sample = sample_of(_lines(stored, separator, skip, strict=False))
+    later = [cell for _, cells in sample for cell in cells[1:2]]
+    spaced = len(later) > 1 and all(cell.startswith(" ") for cell in later)  # as in: 1, "a text"
+    lines = partial(_lines, stored, separator, skip, spaced)
     form = stored.described("TSV" if separator == "\t" else "CSV")
     if separator not in ("\t", _NO_SEPARATOR):
         form += f", separated by {_SEPARATORS.get(separator, repr(separator))}"
@@ -53,13 +56,19 @@ def line_sheet(stored: Stored) -> Sheet:
 
 
 def _lines(
-    stored: Stored, separator: str, skip: int, quoted: bool = True, strict: bool = True
+    stored: Stored,
+    separator: str,
+    skip: int,
+    spaced: bool = False,
+    quoted: bool = True,
+    strict: bool = True,
 ) -> Iterator[Line]:
     source = islice(stored.lines(), skip, None)
     reader = csv.reader(
         source,
         delimiter=separator,
         quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+        skipinitialspace=spaced,
         strict=strict,
     )
     start = skip + 1

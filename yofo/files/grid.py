@@ -66,6 +66,8 @@ def grid_sheet(
             # In a file of one column, "" is how an empty text differs from a blank line.
             if line <= header_line or not (filled or (width == 1 and cells == [""])):
                 continue
+            if width > 1 and cells == header:  # where files were joined
+                continue
             if filled > width:
                 fix = "Put a text that holds the separator in double quotes"
                 raise UserError(
