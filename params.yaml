@@ -13,7 +13,7 @@ prepare:
   test_share: 0.1                 # source file: share of rows kept apart for the final figures
   dev_share: 0.15                 # share of rows for dev, where the source has no dev file
   balance: true                   # down-sample train and dev to equal classes
-  max_rows: null                  # cap on the rows of each split that is cut from the data
+  max_rows: null                  # cap on train rows, and on dev rows; a file's dev and test get a quarter
   decorrelate: false              # keep the rows whose rating the other ratings predict worst
   target_correlation: 0.35        # the mean correlation with the other aspects to reach
   first_sentence_view: true       # also write the table that train.skew_epochs needs

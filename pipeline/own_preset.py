@@ -6,6 +6,7 @@ import re
 import numpy as np
 
 from pipeline.presets import Choice, Preset
+from yofo.model.hub import encoder_config
 from yofo.settings import SMALL_ENCODER, FitSettings, Params
 from yofo.text.sentences import sentence_edges
 
@@ -20,7 +21,11 @@ _ENGLISH = re.compile(r"\b(?:the|and|of|to|is|it|for|with|this|that|my|not|you|h
 def own_preset(texts: list[str], params: Params) -> Preset:
     """`texts` are those of train, and `params` hold what the user has set."""
     few = "more than usual, since there are few rows"
-    preset: Preset = {"retrain.encoder": Choice(params.train.encoder)}
+    preset: Preset = {}
+    if params.retrain.encoder == SMALL_ENCODER:
+        preset["retrain.encoder"] = Choice(params.train.encoder)
+        frozen = encoder_config(params.train.encoder).layers - 1
+        preset["retrain.frozen_layers"] = Choice(frozen, "all but one, to save time")
     if (epochs := _epochs(len(texts), params.retrain, _RETRAIN_STEPS, 6)) > params.retrain.epochs:
         preset["retrain.epochs"] = Choice(epochs, few)
     if not params.train.certified:

@@ -166,6 +166,13 @@ def test_no_row_of_a_rare_class_is_lost_and_groups_stay_together(tmp_path, encod
     assert params.train.sparsity >= 0.5  # each text is two sentences
 
 
+def test_a_sample_is_mostly_train_rows(tmp_path, encoder):
+    data = write(tmp_path / "a.csv", ["text", "label"], [[f"t {n}", n % 2] for n in range(900)])
+    _, splits, summary = prepared(Request(data), encoder, "prepare.max_rows=80")
+    assert [len(rows) for rows in splits.values()] == [80, 20, 20]
+    assert summary["left_out"] == {"over max_rows": 780}
+
+
 def test_a_test_file_brings_gold_and_its_texts_leave_train(tmp_path, encoder):
     data = write(tmp_path / "a.csv", ["text", "label"], [[t, n % 2] for n, t in enumerate(TEXTS)])
     test = tmp_path / "gold.jsonl"

@@ -65,7 +65,9 @@ class PrepareSettings(Section):
     )
     balance: bool = about("down-sample train and dev to equal classes", default=True)
     max_rows: int | None = about(
-        "cap on the rows of each split that is cut from the data", default=None, ge=4
+        "cap on train rows, and on dev rows; a file's dev and test get a quarter",
+        default=None,
+        ge=4,
     )
     decorrelate: bool = about(
         "keep the rows whose rating the other ratings predict worst", default=False

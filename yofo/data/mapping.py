@@ -64,7 +64,7 @@ def spelling(value: object) -> str:
     written = _folded(as_text(value))
     if (
         re.fullmatch(_DECIMAL, written)
-        and re.search("[.,]", written)
+        and re.search("[.,]|e[-+]", written)
         and not _THOUSANDS.fullmatch(written)
     ):
         return f"{float(written.replace(',', '.')):.12g}"

@@ -91,9 +91,11 @@ def make_splits(
             smallest = min(filter(None, class_counts(members, classes).values()))
             even = first_of_each(members, dict.fromkeys(classes, smallest))
             members = ledger.note("balancing", members, even)
-        if settings.max_rows and len(members) > settings.max_rows:
-            sample = at_most(members, classes, settings.max_rows)
-            members = ledger.note("over max_rows", members, sample)
+        most = settings.max_rows
+        if most and settings.file and name != "train":  # or they would be most of a sample
+            most = max(4, most // 4)
+        if most and len(members) > most:
+            members = ledger.note("over max_rows", members, at_most(members, classes, most))
         random.shuffle(members)
         splits[name] = members
     splits["test"] = test + splits["test"]

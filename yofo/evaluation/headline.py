@@ -10,9 +10,10 @@ _HEADLINE = {
     "test.macro_f1": "macro-F1 of the test labels",
     "test.balanced_accuracy": "balanced test accuracy",
     "dev.balanced_accuracy": "balanced dev accuracy",
-    "retrain.rationale_accuracy": "accuracy, retrained on rationales",
-    "retrain.random_accuracy": "accuracy, retrained on random spans",
-    "retrain.full_text_accuracy": "accuracy, trained on full texts",
+    # Balanced, since with a rare class the majority alone has a high accuracy.
+    "retrain.rationale_balanced_accuracy": "balanced, retrained on rationales",
+    "retrain.random_balanced_accuracy": "balanced, retrained on random spans",
+    "retrain.full_text_balanced_accuracy": "balanced, trained on full texts",
 }
 
 

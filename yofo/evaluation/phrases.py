@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 from yofo.text.words import word_spans
 
@@ -64,4 +65,6 @@ def _phrases(span: str) -> Iterator[str]:
 
 
 def _overlap(first: str, second: str) -> bool:
-    return f" {first} " in f" {second} " or f" {second} " in f" {first} "
+    """Whether one holds the other, or they are two windows on one longer phrase."""
+    within = f" {first} " in f" {second} " or f" {second} " in f" {first} "
+    return within or not set(pairwise(first.split())).isdisjoint(pairwise(second.split()))
