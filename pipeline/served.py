@@ -13,9 +13,12 @@ class Served(PythonModel):
     def load_context(self, context: PythonModelContext) -> None:
         self._model = Rationalizer.from_pretrained(context.artifacts["model"])
 
-    def predict(  # type: ignore[no-untyped-def]  # MLflow would check the input against a hint
-        self, context: PythonModelContext, model_input, params: dict[str, Any] | None = None
-    ):
+    def predict(
+        self,
+        context: PythonModelContext,
+        model_input: pd.DataFrame,
+        params: dict[str, Any] | None = None,
+    ) -> Any:
         texts = ["" if pd.isna(text) else text for text in model_input["text"]]
         sparsity = (params or {}).get("sparsity") or None
         return [found.to_dict() for found in self._model.explain(texts, sparsity=sparsity)]
