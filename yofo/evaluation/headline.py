@@ -6,10 +6,10 @@ _HEADLINE = {
     "baselines.best_window_f1": "word F1 of the best fixed window",
     "test.precision": "precision",
     "test.recall": "recall",
-    "test.sparsity": "test words kept",
     "test.macro_f1": "macro-F1 of the test labels",
     "test.balanced_accuracy": "balanced test accuracy",
     "dev.balanced_accuracy": "balanced dev accuracy",
+    "test.sparsity": "test words kept",
     # Balanced, since with a rare class the majority alone has a high accuracy.
     "retrain.rationale_balanced_accuracy": "balanced, retrained on rationales",
     "retrain.random_balanced_accuracy": "balanced, retrained on random spans",

@@ -10,8 +10,8 @@ from yofo.text.words import word_spans
 
 _LONGEST = 3
 _EDGES = re.compile(r"^[^\w]+|[\x21-\x2f\x3a-\x3f\u2000-\u206f\u3000-\u303f\uff01-\uff1f\])}]+$")
-_LEAST_LIFT = 2.0
-_SHOWN = 10
+_LEAST_LIFT = 3.0
+_SHOWN = 8
 
 
 @dataclass(frozen=True)
