@@ -18,7 +18,8 @@ _SAMPLE_ROWS = 2000
 
 
 def forecast(params: Params, train: Sequence[str], dev: Sequence[str], test: Sequence[str]) -> str:
-    model, rest = (work / _flops_per_second() for work in _work(params, train, dev, test))
+    speed = _flops_per_second()
+    model, rest = (work / speed for work in _work(params, train, dev, test))
     words = (
         f"On this machine's CPUs, expect the model in about {_roughly(model + _START_UP_SECONDS / 4)} "
         f"and the report in about {_roughly(model + rest + _START_UP_SECONDS)}; a GPU is faster."
@@ -62,15 +63,15 @@ def _layer(settings: FitSettings) -> float:
 def _flops_per_second() -> float:
     rows, weights = np.ones((2048, 384), np.float32), np.ones((384, 1536), np.float32)
     seconds = []
-    for _ in range(5):
+    for _ in range(10):
         started = time.perf_counter()
         np.matmul(rows, weights)
         seconds.append(time.perf_counter() - started)
-    return _EFFICIENCY * 2 * len(rows) * weights.size / float(np.median(seconds))
+    return _EFFICIENCY * 2 * len(rows) * weights.size / min(seconds)  # the least disturbed
 
 
 def _roughly(seconds: float) -> str:
     minutes = max(1, round(seconds / 60))
     if minutes >= 120:
-        return f"{minutes / 60:.0f} hours"
+        return f"{round(minutes / 30) / 2:g} hours"
     return f"{minutes if minutes < 15 else 5 * round(minutes / 5)} minute{'s' * (minutes > 1)}"
