@@ -54,6 +54,7 @@ OWN_FILE: Preset = {
     "prepare.first_sentence_view": Choice(False),
     "train.recipe": Choice("sentence"),
     "train.gate_position": Choice(0.0, "later texts may be laid out otherwise"),
+    "train.gate_neighbours": Choice(0, "they would tell the gate which sentence is the first"),
     "retrain.learning_rate": Choice(4e-4),
     "retrain.max_rows": Choice(2000, "they are yardsticks, and would take longer than the model"),
 }
