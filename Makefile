@@ -1,15 +1,30 @@
 PYTHON ?= python3
 VENV ?= .venv
-export PATH := $(abspath $(VENV))/bin:$(PATH)
+TOOLS ?= .tools
+export PATH := $(abspath $(VENV))/bin:$(PATH):$(abspath $(TOOLS))/bin
 export DVC_NO_ANALYTICS := 1
 
-.PHONY: run test lint install pins
+.PHONY: run test test-cluster up down services lint install pins
 
 run: install
 	"$(VENV)/bin/dvc" repro
 
 test: lint
 	"$(VENV)/bin/pytest"
+
+# ONLY=core runs the subset that CI runs.
+test-cluster: install
+	"$(VENV)/bin/pytest" tests/cluster --durations=0 $(if $(ONLY),-m $(ONLY))
+
+up: install
+	"$(VENV)/bin/yofo" up
+
+down: install
+	"$(VENV)/bin/yofo" down
+
+# What test-cluster needs beside Python packages.
+services:
+	infra/install-services.sh "$(TOOLS)"
 
 lint: install
 	"$(VENV)/bin/ruff" check .
@@ -20,7 +35,7 @@ install: $(VENV)/.installed
 
 $(VENV)/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv "$(VENV)"
-	"$(VENV)/bin/pip" install --quiet --constraint constraints.txt --editable ".[dev]"
+	"$(VENV)/bin/pip" install --quiet --constraint constraints.txt --editable ".[dev,stores]"
 	touch "$@"
 
 # Pins what is installed. Build tags such as +cpu are left out, so that any build of torch fits.

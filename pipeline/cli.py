@@ -78,6 +78,10 @@ def _parsers() -> tuple[argparse.ArgumentParser, argparse.ArgumentParser]:
     ui = command("ui", "serve MLflow's UI for this workspace")
     ui.add_argument("--port", type=int, default=5000, help="on 127.0.0.1; 5000 by default")
 
+    command("up", "start Ray, Prefect and MLflow on this machine, and register the deployments")
+    command("down", "stop what `yofo up` started")
+    command("doctor", "check this set-up, and say what to mend")
+
     explain = command("explain", "classify texts and mark their rationales")
     explain.add_argument(
         "model", metavar="MODEL", help="a folder, such as artifacts/model, or models:/NAME@ALIAS"
@@ -119,7 +123,7 @@ def _dispatch() -> None:
         )
         return
     given = parser.parse_args()
-    from pipeline import own_data, services, workspace
+    from pipeline import embedded, own_data, workspace
 
     match given.command:
         case "init":
@@ -130,9 +134,17 @@ def _dispatch() -> None:
         case "fetch":
             workspace.fetch(given.yes)
         case "run":
-            services.run()
+            embedded.run()
         case "ui":
-            services.ui(given.port)
+            embedded.ui(given.port)
+        case "up" | "down":
+            from pipeline.services.supervisor import down, up
+
+            up() if given.command == "up" else down()
+        case "doctor":
+            from pipeline.doctor import doctor
+
+            doctor()
 
 
 def main() -> None:

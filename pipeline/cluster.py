@@ -11,15 +11,24 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from pipeline.entry import switch_telemetry_off
-from pipeline.machine import Node, this_machine
+from pipeline.faults import Outage
+from pipeline.machine import this_machine
 from yofo.errors import UserError
+
+# Ray reads this on import. Without it, it trades 127.0.0.1 for the routable address.
+STAY_ON_LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+# Ray lowers its workers' priority, and any other busy program would then stall training.
+FULL_PRIORITY = {"RAY_worker_niceness": "0"}
 
 
 @contextmanager
-def ray_cluster() -> Iterator[list[Node]]:
-    """Yields the cluster's nodes. Ray must not have been imported yet."""
+def ray_cluster() -> Iterator[None]:
+    """Ray must not have been imported yet."""
     switch_telemetry_off()
     os.environ.setdefault("RAY_ENABLE_UV_RUN_RUNTIME_ENV", "0")
+    # A lost node is dealt with by the driver, and a checkpoint waits for Ray's next look.
+    os.environ.setdefault("RAY_TRAIN_ENABLE_PREEMPTION_WATCHER", "0")
+    os.environ.setdefault("RAY_TRAIN_HEALTH_CHECK_INTERVAL_S", "0.5")
     address = os.environ.get("RAY_ADDRESS")
     with tempfile.TemporaryDirectory(prefix="yofo-ray-") as folder:
         if address:
@@ -29,43 +38,55 @@ def ray_cluster() -> Iterator[list[Node]]:
         import ray
 
         try:
-            resources = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-            yield [Node(int(has.get("CPU", 0)), int(has.get("GPU", 0))) for has in resources]
+            yield
         finally:
             ray.shutdown()
 
 
 def _join(address: str) -> None:
+    otherwise = "or unset RAY_ADDRESS to work on this machine."
+    if "://" in address or address == "local":
+        raise UserError(
+            "RAY_ADDRESS has to be the head's HOST:PORT, and the stage has to run on one of the "
+            f"cluster's nodes. Change it, {otherwise}"
+        )
+    host, _, port = address.rpartition(":")
+    try:
+        if host:  # Ray would try a dead address for minutes
+            socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()
+    except (OSError, ValueError, OverflowError) as error:
+        raise Outage(
+            f"No Ray cluster answers at RAY_ADDRESS ({address}). Start it, {otherwise}"
+        ) from error
     import ray
 
+    # Workers do not inherit the environment.
+    passed_on = {
+        name: os.environ[name] for name in ["AWS_EC2_METADATA_DISABLED"] if name in os.environ
+    }
     try:
-        ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
-    except (OSError, ValueError, ray.exceptions.RayError) as error:
+        ray.init(
+            address,
+            logging_level=logging.ERROR,
+            log_to_driver=False,
+            runtime_env={"env_vars": passed_on} if passed_on else None,
+        )
+    except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
         raise UserError(
             f"The Ray cluster at RAY_ADDRESS ({address}) cannot be joined: {str(error).splitlines()[0]} "
-            "Start it, or unset RAY_ADDRESS to train on this machine."
+            f"Run this on one of its nodes, with its token in RAY_AUTH_TOKEN_PATH, {otherwise}"
         ) from error
 
 
 def _start_local(home: Path) -> None:
-    # Ray reads this on import. Without it, it trades 127.0.0.1 for the routable address.
-    os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
-    # Ray lowers its workers' priority, and any other busy program would then stall training.
-    os.environ.setdefault("RAY_worker_niceness", "0")
-    # One machine is not pre-empted, and a quick look at the workers ends a short stage sooner.
-    os.environ.setdefault("RAY_TRAIN_ENABLE_PREEMPTION_WATCHER", "0")
-    os.environ.setdefault("RAY_TRAIN_HEALTH_CHECK_INTERVAL_S", "0.5")
-    os.environ.setdefault("RAY_AUTH_MODE", "token")
-    os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
-    for backend in ("GLOO", "NCCL"):
-        os.environ.setdefault(f"{backend}_SOCKET_IFNAME", loopback_interface())
+    os.environ |= STAY_ON_LOOPBACK
+    defaults = FULL_PRIORITY | {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
+    for name, value in defaults.items():
+        os.environ.setdefault(name, value)
     import ray
 
-    # A head asks the cloud metadata addresses where it is, even with usage statistics off,
-    # unless this file is in its home. The user's own home is not ours to write to.
-    (home / "ray_bootstrap_config.yaml").write_text("{}\n")
     machine = this_machine()
-    with _home_at(home):
+    with head_home(home):
         ray.init(
             "local",
             num_cpus=machine.cpus,
@@ -81,7 +102,18 @@ def loopback_interface() -> str:
 
 
 @contextmanager
-def _home_at(folder: Path) -> Iterator[None]:
+def head_home(folder: Path) -> Iterator[None]:
+    """A home in which to start a head. The user's own is not ours to write to."""
+    # Without this file, a head asks the cloud metadata addresses where it is, even with usage
+    # statistics off.
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "ray_bootstrap_config.yaml").write_text("{}\n")
+    # Keys in ~/.aws are still the user's.
+    for name, file in (
+        ("AWS_SHARED_CREDENTIALS_FILE", "credentials"),
+        ("AWS_CONFIG_FILE", "config"),
+    ):
+        os.environ.setdefault(name, str(Path.home() / ".aws" / file))
     # Packages installed with `pip --user` are found through the home folder.
     os.environ.setdefault("PYTHONUSERBASE", site.getuserbase())
     own = os.environ.get("HOME")

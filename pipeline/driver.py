@@ -2,94 +2,125 @@
 
 import logging
 import os
+import signal
 import tempfile
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from threading import Thread
 from typing import Any
 
 import ray
-from ray.train import CheckpointConfig, RunConfig, ScalingConfig, WorkerGroupError
+from ray.train import CheckpointConfig, RunConfig, ScalingConfig, TrainingFailedError
 from ray.train.torch import TorchTrainer
+from ray.train.v2._internal.exceptions import RayTrainError, WorkerGroupStartupTimeoutError
 from ray.train.v2.api.config import FailureConfig
-from ray.util.queue import Queue
-from tqdm import tqdm
-from tqdm.contrib.logging import logging_redirect_tqdm
 
+from pipeline.checkpoints import Checkpoints, Saved
+from pipeline.encoding import encode_frozen_layers
 from pipeline.entry import log
-from pipeline.machine import Node
+from pipeline.faults import Outage, as_user_error
+from pipeline.machine import Node, worker_needs
+from pipeline.probe import require_fit_nodes
+from pipeline.relay import OnPoint, relaying
 from pipeline.rendezvous import FileRendezvous
-from pipeline.worker import outcomes, train_on_worker
-from yofo.errors import UserError
-from yofo.progress import progress_bar
-from yofo.training.job import Job, Outcome, Point
+from pipeline.room import on_loopback, wait_for_turn
+from pipeline.worker import PeerLost, outcomes, train_on_worker
+from yofo.training.job import Job, Outcome
 
-OnPoint = Callable[[str, Point], None]
+_FRUITLESS_ATTEMPTS = 3
+_PASSING = (RayTrainError, ray.exceptions.RayError, PeerLost, OSError)
 
 
 def fit(
-    jobs: dict[str, Job], workers: int, needs: Node, folder: Path, on_point: OnPoint
+    section: str, jobs: dict[str, Job], checkpoints: Checkpoints, on_point: OnPoint
 ) -> dict[str, Outcome]:
-    """Train the jobs in turn on one group of workers, from the last checkpoint in `folder` if any."""
+    """Train the jobs in turn on one group of workers, from the last checkpoint if there is one."""
     logging.getLogger("ray.train").setLevel(logging.ERROR)
-    folder = folder.resolve()
-    events = Queue(actor_options={"num_cpus": 0})
-    meeting = tempfile.TemporaryDirectory(prefix="yofo-workers-")
-    by_file = FileRendezvous(backend="nccl" if needs.gpus else "gloo", folder=Path(meeting.name))
-    trainer = TorchTrainer(
-        train_on_worker,
-        torch_config=None if os.environ.get("RAY_ADDRESS") else by_file,
-        train_loop_config={
-            "jobs": ray.put(jobs),
-            "events": events,
-            "cache_folder": folder / "frozen",
-            "threads": needs.cpus,
-            "on_gpu": bool(needs.gpus),
-        },
-        scaling_config=ScalingConfig(
-            num_workers=workers, use_gpu=bool(needs.gpus), resources_per_worker={"CPU": needs.cpus}
-        ),
-        run_config=RunConfig(
-            name=folder.name,
-            storage_path=str(folder.parent),
-            checkpoint_config=CheckpointConfig(num_to_keep=2),
-            failure_config=FailureConfig(controller_failure_limit=5),  # by default, for ever
-        ),
-    )
-    relay = Thread(target=_relay, args=(events, on_point), daemon=True)
-    relay.start()
-    try:
-        result = trainer.fit()
-    except SystemExit:  # how Ray ends a run on Ctrl-C, with a status that reads as success
-        raise KeyboardInterrupt from None
-    except WorkerGroupError as error:
-        for failure in error.worker_failures.values():
-            if isinstance(failure, UserError):
-                raise failure from None
-        raise
-    finally:
-        events.put(None)
-        relay.join()
-        meeting.cleanup()
-    assert result.checkpoint is not None
-    return outcomes(result.checkpoint)
+    first = next(iter(jobs.values()))  # they share their settings
+    cache_folder = checkpoints.work_folder / "frozen"
+    if os.environ.get("RAY_ADDRESS"):
+        require_fit_nodes(checkpoints.shared(caches_layers=bool(first.plan.frozen)))
+        for name, job in jobs.items() if first.plan.frozen else ():
+            encode_frozen_layers(name, job, cache_folder)
+    else:  # the workers encode, since they have the whole machine
+        checkpoints.place.require_writable()
+    config = {"jobs": ray.put(jobs), "cache_folder": cache_folder}
+    workers, plan = first.settings.workers, partial(worker_needs, section, first.settings)
+    start, fruitless = checkpoints.newest(), 0
+    while True:
+        needs = wait_for_turn(plan, workers)
+        try:
+            return _attempt(config, workers, needs, checkpoints, start, on_point)
+        except TrainingFailedError as error:
+            causes = _passing_causes(error)
+            if any(isinstance(cause, WorkerGroupStartupTimeoutError) for cause in causes):
+                log.info("Another run took the room first. Waiting for a turn.")
+                continue
+            earlier, start = start, checkpoints.newest()
+            fruitless = fruitless + 1 if start == earlier else 0
+            if fruitless == _FRUITLESS_ATTEMPTS:
+                raise Outage(
+                    f"Training stopped {fruitless} times without getting further. The last cause: "
+                    f"{_in_a_line(causes[0])} If memory ran out, lower {section}.batch_size."
+                ) from error
+            log.warning("A worker was lost, so training starts again. %s", _in_a_line(causes[0]))
 
 
-def _relay(events: Queue, on_point: OnPoint) -> None:
-    bar: tqdm[Any] | None = None
-    with logging_redirect_tqdm([log]):
-        while event := events.get():
-            match event:
-                case "progress", name, part, done, total:
-                    if bar is None:
-                        bar = progress_bar(f"{name}: {part}", total, "batch", initial=done)
-                    bar.update(done - bar.n)
-                    if done == total:
-                        bar.close()
-                        bar = None
-                case "point", name, point:
-                    on_point(name, point)
-                case "note", name, text:
-                    log.info("%s: %s", name, text)
-    if bar is not None:
-        bar.close()
+def _attempt(
+    config: dict[str, Any],
+    workers: int,
+    needs: Node,
+    checkpoints: Checkpoints,
+    start: Saved | None,
+    on_point: OnPoint,
+) -> dict[str, Outcome]:
+    with (
+        tempfile.TemporaryDirectory(prefix="yofo-workers-", ignore_cleanup_errors=True) as meeting,
+        relaying(on_point) as events,
+    ):
+        by_file = FileRendezvous(backend="nccl" if needs.gpus else "gloo", folder=Path(meeting))
+        own = {"events": events, "needs": needs, "start": ray.put(start and start.content)}
+        trainer = TorchTrainer(
+            train_on_worker,  # type: ignore[arg-type]  # Ray's types lag behind its return values
+            torch_config=by_file if on_loopback() else None,
+            train_loop_config=config | own,
+            scaling_config=ScalingConfig(
+                num_workers=workers,
+                use_gpu=bool(needs.gpus),
+                resources_per_worker={"CPU": needs.cpus},
+                # GPUs talk fastest within a node, and CPUs share its memory bus.
+                placement_strategy="PACK" if needs.gpus else "SPREAD",
+            ),
+            run_config=RunConfig(
+                name=checkpoints.new_attempt(start),
+                storage_path=checkpoints.place.path,
+                storage_filesystem=checkpoints.place.system,
+                checkpoint_config=CheckpointConfig(num_to_keep=2),
+                # Ray would repeat a bug as well, and wait for a lost node for ever.
+                failure_config=FailureConfig(max_failures=0, controller_failure_limit=0),
+            ),
+        )
+        on_interrupt = signal.getsignal(signal.SIGINT)
+        try:
+            return outcomes(trainer.fit().return_value)  # type: ignore[attr-defined]
+        except SystemExit:  # how Ray ends a run on Ctrl-C, with a status that reads as success
+            raise KeyboardInterrupt from None
+        finally:
+            signal.signal(signal.SIGINT, on_interrupt)  # Ray leaves its own handler in place
+
+
+def _passing_causes(error: TrainingFailedError) -> list[BaseException]:
+    """Raises whatever another attempt would not mend."""
+    causes = list(getattr(error, "worker_failures", {}).values())
+    causes = causes or [getattr(error, "controller_failure", error)]
+    for cause in causes:
+        if mistake := as_user_error(cause):
+            raise mistake from None
+    if not all(isinstance(cause, _PASSING) for cause in causes):
+        raise error
+    return sorted(causes, key=lambda cause: isinstance(cause, PeerLost))
+
+
+def _in_a_line(cause: BaseException) -> str:
+    cause = getattr(cause, "health_check_failure", cause)
+    lines = str(cause).strip().splitlines() or [""]
+    return f"({type(cause).__name__}: {lines[-1][:400]})"

@@ -26,7 +26,7 @@ from yofo.rationalizer import Rationalizer
 from yofo.settings import Params
 from yofo.text.printable import printable
 
-_PHRASE_ROWS = 20_000  # the split is shuffled, and more would not change the top ten
+_PHRASE_ROWS = 20_000  # the split is shuffled, and more would not change the top phrases
 
 
 def evaluate(params: Params, live: LiveRun) -> Record:

@@ -2,68 +2,59 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
+from itertools import islice
+from math import ceil
 
 from pipeline import layout
+from pipeline.extraction import Rows, extracting
 from pipeline.records import Record
 from pipeline.stage import run_stage
 from pipeline.tracking import LiveRun
 from yofo.atomic import atomic_path
-from yofo.data.tables import RATIONALE_SCHEMA, Table, read_table, write_table
+from yofo.data.tables import RATIONALE_SCHEMA, read_table, write_table
 from yofo.progress import progress_bar
-from yofo.rationalizer import Rationalizer
 from yofo.settings import Params
 
 _BLOCK_ROWS = 512
 
 
 def extract(params: Params, live: LiveRun) -> Record:
-    model = Rationalizer.from_pretrained(layout.MODEL)
     tables = {split: read_table(layout.table(layout.PREPARED, split)) for split in layout.SPLITS}
+    blocks = (
+        block
+        for table in tables.values()
+        for block in table.rows.select_columns(["id", "text", "label"]).iter(_BLOCK_ROWS)
+    )
     metrics: dict[str, float] = {}
-    bar = progress_bar("extract", sum(map(len, tables.values())), "text")
 
-    def blocks(table: Table, counts: Counter[str]) -> Iterator[list[dict[str, Any]]]:
-        for block in table.rows.select_columns(["id", "text", "label"]).iter(_BLOCK_ROWS):
-            explained = model.explain(block["text"], batch_tokens=params.extract.batch_tokens)
-            rows = []
-            for name, label, explanation in zip(
-                block["id"], block["label"], explained, strict=True
-            ):
-                found = explanation.aspects[table.aspect]
-                counts["words"] += len(found.drop_layers)
-                counts["kept"] += found.drop_layers.count(None)
-                counts["truncated_texts"] += explanation.truncated
-                counts["empty_rationales"] += not found.spans
-                rows.append(
-                    vars(found)
-                    | {
-                        "id": name,
-                        "text": explanation.text,
-                        "label": label,
-                        "prediction": found.label,
-                    }
-                    | {"spans": [vars(span) for span in found.spans]}
-                )
+    def counted(done: Iterator[Rows], counts: Counter[str]) -> Iterator[Rows]:
+        for rows in done:
+            for row in rows:
+                counts["words"] += len(row["drop_layers"])
+                counts["kept"] += row["drop_layers"].count(None)
+                counts["truncated_texts"] += row["truncated"]
+                counts["empty_rationales"] += not row["spans"]
             bar.update(len(rows))
             yield rows
 
-    with bar, atomic_path(layout.RATIONALES) as folder:
+    with (
+        extracting(blocks, tables["train"].aspect, params.extract.batch_tokens) as done,
+        progress_bar("extract", sum(map(len, tables.values())), "text") as bar,
+        atomic_path(layout.RATIONALES) as folder,
+    ):
         for split, table in tables.items():
             counts: Counter[str] = Counter()
-            write_table(
-                layout.table(folder, split),
-                blocks(table, counts),
-                RATIONALE_SCHEMA,
-                table.aspect,
-                table.classes,
-            )
+            own = counted(islice(done, ceil(len(table) / _BLOCK_ROWS)), counts)
+            path = layout.table(folder, split)
+            write_table(path, own, RATIONALE_SCHEMA, table.aspect, table.classes)
             if len(table):
                 metrics[f"{split}.sparsity"] = counts["kept"] / max(1, counts["words"])
                 metrics |= {
                     f"{split}.{name}": counts[name]
                     for name in ("truncated_texts", "empty_rationales")
                 }
+        if next(done, None) is not None:  # this also lets Ray Data end before the cluster is left
+            raise RuntimeError("More blocks came back than were sent.")
     return Record(metrics, [layout.RATIONALES.as_posix()])
 
 

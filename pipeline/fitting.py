@@ -1,18 +1,20 @@
 """From texts and labels to trained models: what the three training stages share."""
 
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import Self
 
 from tokenizers import Tokenizer
 
 from pipeline import layout
+from pipeline.checkpoints import Checkpoints
 from pipeline.cluster import ray_cluster
 from pipeline.entry import log
 from pipeline.fingerprint import code_fingerprint, digest, digest_files
+from pipeline.locks import turn
 from pipeline.machine import worker_needs
 from pipeline.tracking import LiveRun
 from yofo import __version__
@@ -95,7 +97,7 @@ def fitting(
         name: make_job(lesson, section, settings, params.seed, pretrained)
         for name, lesson in lessons.items()
     }
-    # Ray resumes whatever has the same name, so the name covers all that shapes the run.
+    # Whatever has the same name is resumed, so the name covers all that shapes the run.
     name = digest(
         settings.model_dump(),
         params.seed,
@@ -103,15 +105,19 @@ def fitting(
         digest_files(Path(settings.encoder)),
         code_fingerprint(stage),
     )
-    folder = layout.CHECKPOINTS / stage / name
-    with ray_cluster() as nodes:
-        from pipeline.driver import fit
+    waiting = partial(log.info, "Another process is training the same model. Waiting for it.")
+    with turn(layout.home() / layout.LOCKS / name, waiting):
+        checkpoints = Checkpoints.of(stage, name)
+        with ray_cluster():
+            from pipeline.driver import fit
+            from pipeline.room import once_it_fits
 
-        needs = worker_needs(section, settings, nodes)
-        worker_needs("retrain", params.retrain, nodes)  # better known before training than after
-        done = fit(jobs, settings.workers, needs, folder, lambda *point: live.point(_named(*point)))
-    yield [Fitted(name, job, done[name], pretrained.tokenizer) for name, job in jobs.items()]
-    shutil.rmtree(folder, ignore_errors=True)
+            # Those of retrain too, which are better known before training than after.
+            for asked in {section: settings, "retrain": params.retrain}.items():
+                once_it_fits(partial(worker_needs, *asked))
+            done = fit(section, jobs, checkpoints, lambda *point: live.point(_named(*point)))
+        yield [Fitted(name, job, done[name], pretrained.tokenizer) for name, job in jobs.items()]
+        checkpoints.remove()
 
 
 def make_job(

@@ -27,6 +27,8 @@ CODE_LINKS = STATE / "code"
 LINKED = STATE / "linked"
 FINGERPRINTS = STATE / "fingerprints"
 OPEN_RUN = STATE / "open_run.json"
+LAST_RUN = STATE / "last_run.json"
+LOCKS = STATE / "locks"
 
 SPLITS = ("train", "dev", "test")
 

@@ -16,6 +16,12 @@ CODE_ROOT = Path(__file__).resolve().parent.parent
 PACKAGES = ("yofo", "pipeline")
 
 
+def shipped_file(name: str, packaged_as: str) -> Path:
+    """A wheel carries it inside the package, and a checkout has it at its top."""
+    packaged = CODE_ROOT / "pipeline" / packaged_as
+    return packaged if packaged.exists() else CODE_ROOT / name
+
+
 def link_code(workspace: Path) -> None:
     """Point at the packages that are running, so that DVC sees when they change."""
     for package in PACKAGES:
@@ -35,20 +41,24 @@ def make_inputs_folder(workspace: Path) -> Path:
 def link_inputs(workspace: Path, settings: PrepareSettings) -> list[InputFile]:
     """Link the source's files that the workspace lacks. Returns those that are nowhere."""
     inputs = make_inputs_folder(workspace)
-    folders = (
-        [Path(os.environ["YOFO_DATA_DIR"]).expanduser()] if os.environ.get("YOFO_DATA_DIR") else []
-    )
-    if workspace.resolve() == Path.cwd().resolve():
-        folders.insert(0, layout.home() / layout.INPUTS)
     missing = []
     for file in source_of(settings).files(settings.aspect):
         if (inputs / file.path).is_file():
             continue
-        if found := [folder / file.path for folder in folders if (folder / file.path).is_file()]:
-            _link(inputs / file.path, found[0].resolve())
+        if found := find_input(workspace, file):
+            _link(inputs / file.path, found.resolve())
         else:
             missing.append(file)
     return missing
+
+
+def find_input(workspace: Path, file: InputFile) -> Path | None:
+    folders = [workspace / layout.INPUTS]
+    if workspace.resolve() == Path.cwd().resolve():
+        folders.append(layout.home() / layout.INPUTS)
+    if given := os.environ.get("YOFO_DATA_DIR"):
+        folders.append(Path(given).expanduser())
+    return next((folder / file.path for folder in folders if (folder / file.path).is_file()), None)
 
 
 def require_inputs(settings: PrepareSettings) -> None:

@@ -6,6 +6,7 @@ from yofo.errors import UserError
 from yofo.settings import FitSettings
 
 _MOST_THREADS = 16  # the matrices of one batch are too small to gain from more
+_TASK_THREADS = 4  # fewer would need more copies of the model in memory
 
 
 @dataclass(frozen=True)
@@ -37,3 +38,14 @@ def worker_needs(section: str, settings: FitSettings, nodes: list[Node]) -> Node
             f"Set it to {most} or less, or point RAY_ADDRESS at a larger cluster."
         )
     return Node(max(n for n in range(1, _MOST_THREADS + 1) if places(n) >= workers), int(on_gpu))
+
+
+def task_needs(nodes: list[Node], use_gpus: bool, least: Node | None = None) -> Node:
+    """What each task of Ray Data gets, so that every node can take part."""
+    least = least or Node(1, int(use_gpus and any(node.gpus for node in nodes)))
+    sizes = [node.cpus for node in nodes if node.cpus >= least.cpus and node.gpus >= least.gpus]
+    if not sizes:
+        raise UserError(
+            f"No Ray node has {least.cpus} CPUs and {least.gpus} GPUs to work with. Add one."
+        )
+    return Node(1 if least.gpus else min(_TASK_THREADS, *sizes), least.gpus)

@@ -13,7 +13,7 @@ from typing import Self
 from pipeline.entry import log
 from pipeline.own_preset import language_advice, own_preset
 from pipeline.params_file import as_params, choose
-from pipeline.presets import OWN_FILE, Choice, Preset
+from pipeline.presets import OWN_DATA_PRESET, Choice, Preset
 from yofo.data.corpus import Corpus
 from yofo.data.mapping import Kind, Mapping
 from yofo.data.overview import overview, rare_class_warnings
@@ -79,7 +79,7 @@ def take_in(request: Request, recipe: str | None, assignments: Sequence[str]) ->
         test_name = _name_in_workspace(test, taken=name) if test else None
         with open_sheet(data, [*request.text, *request.label]) as sheet:
             found = _columns(sheet, request, name, test_name)
-        preset = OWN_FILE | {f"prepare.{key}": Choice(value) for key, value in found.items()}
+        preset = OWN_DATA_PRESET | {f"prepare.{key}": Choice(value) for key, value in found.items()}
         params = as_params(choose(preset, recipe, assignments))
         corpus = _read_aloud(data, test, params.prepare)
         splits, summary = make_splits(corpus, params.prepare, params.seed)

@@ -47,7 +47,7 @@ _HOTEL: Preset = {
 }
 
 # What `yofo init --data` starts from.
-OWN_FILE: Preset = {
+OWN_DATA_PRESET: Preset = {
     "prepare.source": Choice("file"),
     "prepare.balance": Choice(False, "the loss weights the classes"),
     "prepare.dev_share": Choice(0.1),

@@ -4,12 +4,13 @@ from dataclasses import asdict
 
 from pipeline import layout
 from pipeline.entry import log, run_program
+from pipeline.faults import Outage
 from pipeline.fingerprint import digest
 from pipeline.params import flat_params, load_params
 from pipeline.records import SECTIONS, Record, read_record
 from pipeline.registry import log_model, register
 from pipeline.store import Store
-from pipeline.tracking import open_parent, start_parent
+from pipeline.tracking import link_parent, open_parent, start_parent
 from yofo.data.sources import source_of
 from yofo.errors import UserError
 from yofo.evaluation.headline import headline
@@ -25,7 +26,7 @@ def main() -> None:
     try:
         outcome = publish(Store(params.publish), params, records)
     except Exception as error:  # from MLflow, SQLAlchemy, HTTP or an artifact store
-        raise UserError(
+        raise Outage(
             f"The results are saved, but MLflow did not take them ({type(error).__name__}). "
             "Check that MLFLOW_TRACKING_URI is unset or names a running server, then run `dvc repro` again."
         ) from error
@@ -36,25 +37,37 @@ def publish(store: Store, params: Params, records: dict[str, Record]) -> str:
     results = digest([asdict(record) for record in records.values()])
     parent = open_parent(store, params)
     if parent is None and (same := store.find({"yofo.results": results})):
+        link_parent(store, same.info.run_id)
         return f"MLflow has this run already. {_offer_model(store, same.info.run_id)}"
     parent = parent or start_parent(store, params)
+    fill_in(store, parent, records)
+    model = _offer_model(store, parent)
+    store.client.set_tag(parent, "yofo.results", results)
+    store.client.set_terminated(parent)
+    layout.OPEN_RUN.unlink()
+    return f"The run is in MLflow. {model}"
+
+
+def fill_in(store: Store, parent: str, records: dict[str, Record]) -> None:
+    """Log what the run lacks of these stages, which start with prepare."""
+    link_parent(store, parent)
     for stage, record in records.items():
         earlier = store.child(parent, stage)
         if earlier is None or earlier.data.tags.get("yofo.record") != digest(asdict(record)):
             child = store.open_child(parent, stage)
             store.client.set_tag(child, "yofo.from_record", "true")
             store.complete_child(child, stage, record)
-    points = [*records["train"].curves, *records["evaluate"].curves, records["evaluate"].metrics]
+        elif earlier.info.status != "FINISHED":  # MLflow went down on the stage's last call
+            store.client.set_terminated(earlier.info.run_id)
+    points, files = [*records["train"].curves] if "train" in records else [], [layout.PARAMS]
+    if scored := records.get("evaluate"):
+        points += [*scored.curves, scored.metrics]
+        files += [layout.METRICS, layout.REPORT]
     store.log_points(parent, points, store.logged_steps(parent))
-    for path in (layout.PARAMS, layout.METRICS, layout.REPORT):
+    for path in files:
         store.log_artifact(parent, path)
     store.log_warnings(parent, _warnings(records))
     store.client.set_tag(parent, "yofo.data_digest", records["prepare"].outputs_digest)
-    model = _offer_model(store, parent)
-    store.client.set_tag(parent, "yofo.results", results)
-    store.client.set_terminated(parent)
-    layout.OPEN_RUN.unlink()
-    return f"The run is in MLflow. {model}"
 
 
 def _offer_model(store: Store, parent: str) -> str:

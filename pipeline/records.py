@@ -38,9 +38,9 @@ def write_record(stage: str, record: Record) -> None:
     write_json(record_path(stage), asdict(record))
 
 
-def read_record(stage: str) -> Record:
+def read_record(stage: str, workspace: Path = Path()) -> Record:
     try:
-        return Record(**json.loads(record_path(stage).read_text(encoding="utf-8")))
+        return Record(**json.loads((workspace / record_path(stage)).read_text(encoding="utf-8")))
     except FileNotFoundError:
         raise UserError(
             f"The {stage} stage has no result in this workspace. Run `dvc repro`."

@@ -1,8 +1,9 @@
-"""How the workers of a local cluster find each other: through a file.
+"""How the workers of a cluster on loopback find each other: through a file.
 
 Torch's usual meeting point is a TCP store, which listens on every interface whatever its address.
 """
 
+import os
 import uuid
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,8 @@ import ray.train
 from ray.train.backend import Backend
 from ray.train.torch import TorchConfig
 from torch import distributed
+
+from pipeline.cluster import loopback_interface
 
 
 class _FileBackend(Backend):
@@ -33,6 +36,8 @@ class FileRendezvous(TorchConfig):
 
 
 def _join(backend: str, file: Path) -> None:
+    for library in ("GLOO", "NCCL"):
+        os.environ.setdefault(f"{library}_SOCKET_IFNAME", loopback_interface())
     context = ray.train.get_context()
     rank, size = context.get_world_rank(), context.get_world_size()
     store = distributed.FileStore(str(file), size)

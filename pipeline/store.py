@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from pipeline import layout
 from pipeline.fingerprint import digest
+from pipeline.locks import turn
 from pipeline.params import flat_params
 from pipeline.records import Record, record_path
 from yofo import __version__
@@ -45,10 +46,18 @@ _ODD_IN_NAME = re.compile(r"[^\w .-]|\.{2,}")
 
 
 def tracking_uri() -> str:
+    return os.environ.get("MLFLOW_TRACKING_URI") or database_uri(layout.home())
+
+
+def database_uri(folder: Path) -> str:
     from sqlalchemy import URL  # whose releases differ on how a path is escaped
 
-    local = URL.create("sqlite", database=str(layout.home() / "mlflow.db"))
-    return os.environ.get("MLFLOW_TRACKING_URI") or local.render_as_string()
+    return URL.create("sqlite", database=str(folder / "mlflow.db")).render_as_string()
+
+
+def server_address() -> str | None:
+    uri = os.environ.get("MLFLOW_TRACKING_URI", "")
+    return uri.rstrip("/") if uri.startswith(("http://", "https://")) else None
 
 
 def follow_moved_workspace() -> None:
@@ -71,6 +80,7 @@ def quieten_mlflow() -> ModuleType:
     """Imports it, too."""
     # MLflow would try an unreachable server for four minutes.
     os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
+    os.environ.setdefault("MLFLOW_HTTP_REQUEST_TIMEOUT", "60")
     os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
     os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
     import mlflow
@@ -93,19 +103,29 @@ def _artifact_root() -> str:
 class Store:
     def __init__(self, settings: PublishSettings) -> None:
         self.settings = settings
-        self.client: MlflowClient = quieten_mlflow().MlflowClient(tracking_uri())
-        self.experiment = self._experiment_id()
-        follow_moved_workspace()
+        mlflow = quieten_mlflow()
+        # Queued experiments start together, and a new database survives only one maker.
+        with turn(layout.home() / layout.LOCKS / "mlflow"):
+            self.client: MlflowClient = mlflow.MlflowClient(tracking_uri())
+            try:
+                self.experiment = self._experiment_id()
+            except mlflow.MlflowException as error:
+                if error.error_code != "RESOURCE_ALREADY_EXISTS":
+                    raise
+                self.experiment = self._experiment_id()  # another workspace has just made it
+            follow_moved_workspace()
 
     def _experiment_id(self) -> str:
         if experiment := self.client.get_experiment_by_name(self.settings.experiment):
             if experiment.lifecycle_stage == "deleted":
                 self.client.restore_experiment(experiment.experiment_id)
             return str(experiment.experiment_id)
-        embedded = not os.environ.get("MLFLOW_TRACKING_URI")
+        location = None  # a server chooses it
+        if not server_address():
+            location = os.environ.get("MLFLOW_ARTIFACTS_DESTINATION") or _artifact_root()
         return self.client.create_experiment(
             self.settings.experiment,
-            artifact_location=_artifact_root() if embedded else None,
+            artifact_location=location,
             tags={
                 "mlflow.experimentKind": "custom_model_development"
             },  # the UI opens on runs, not traces
@@ -203,10 +223,13 @@ class Store:
     def log_warnings(self, run: str, warnings: list[str]) -> None:
         if warnings:
             self.client.set_tag(run, "yofo.warnings", "\n".join(warnings))
-            # The UI shows the note at the top of a run's page.
-            note = self.client.get_run(run).data.tags.get("mlflow.note.content", "")
-            lines = [note, *(f"**Warning:** {text}" for text in warnings if text not in note)]
-            self.client.set_tag(run, "mlflow.note.content", "\n\n".join(lines).strip())
+            self.add_to_note(run, [f"**Warning:** {text}" for text in warnings])
+
+    def add_to_note(self, run: str, lines: list[str]) -> None:
+        """The UI shows the note at the top of a run's page."""
+        note = self.client.get_run(run).data.tags.get("mlflow.note.content", "")
+        if new := [line for line in lines if line not in note]:
+            self.client.set_tag(run, "mlflow.note.content", "\n\n".join([note, *new]).strip())
 
     def end_unfinished(self, parent: str, status: str) -> None:
         """End the children that a killed process left running, and their parent."""

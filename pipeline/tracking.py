@@ -1,6 +1,7 @@
 """The parent run that a pipeline run's stages share, and each stage's live child of it."""
 
 import json
+import os
 import uuid
 from collections.abc import Callable
 from types import TracebackType
@@ -14,27 +15,43 @@ from pipeline.store import Store
 from yofo.atomic import write_json
 from yofo.settings import Params
 
+FLOW_RUN_VARIABLE = "YOFO_FLOW_RUN_URL"
+
 
 def open_parent(store: Store, params: Params) -> str | None:
     """The parent that an earlier stage left open, if it is for these settings, inputs and code."""
     if not layout.OPEN_RUN.exists():
         return None
-    opened = json.loads(layout.OPEN_RUN.read_text())
-    # By a tag, since the store may have been emptied or changed for another.
-    run = store.find({"yofo.token": opened["token"]})
-    if run and opened["inputs"] == _inputs_digest(params):
-        store.client.update_run(run.info.run_id, status="RUNNING")
-        return str(run.info.run_id)
+    run = opened_run(store)
+    if run and json.loads(layout.OPEN_RUN.read_text())["inputs"] == _inputs_digest(params):
+        store.client.update_run(run, status="RUNNING")
+        return run
     if run:
-        store.end_unfinished(run.info.run_id, "KILLED")
+        store.end_unfinished(run, "KILLED")
     layout.OPEN_RUN.unlink()
     return None
+
+
+def opened_run(store: Store) -> str | None:
+    if not layout.OPEN_RUN.exists():
+        return None
+    # By a tag, since the store may have been emptied or changed for another.
+    run = store.find({"yofo.token": json.loads(layout.OPEN_RUN.read_text())["token"]})
+    return str(run.info.run_id) if run else None
 
 
 def start_parent(store: Store, params: Params) -> str:
     token = uuid.uuid4().hex
     write_json(layout.OPEN_RUN, {"token": token, "inputs": _inputs_digest(params)})
     return store.new_parent(params, token)
+
+
+def link_parent(store: Store, parent: str) -> None:
+    """Tell the flow which run this is, and the run which flow."""
+    write_json(layout.LAST_RUN, {"experiment": store.experiment, "run": parent})
+    if flow_run := os.environ.get(FLOW_RUN_VARIABLE):
+        store.client.set_tag(parent, "yofo.flow_run", flow_run)
+        store.add_to_note(parent, [f"[The flow run in Prefect]({flow_run})"])
 
 
 def _inputs_digest(params: Params) -> str:
@@ -79,6 +96,7 @@ class LiveRun:
             store.end_unfinished(parent, "KILLED")
             parent = None
         self._parent = parent or start_parent(store, self._params)
+        link_parent(store, self._parent)
         self._child = store.open_child(self._parent, self._stage)
         self._logged = store.logged_steps(self._child)
         store.log_params(self._child, self._own_params)

@@ -1,6 +1,7 @@
 """`yofo init` and `yofo fetch`: making a workspace, and getting its data."""
 
 import logging
+import os
 import shlex
 import shutil
 import subprocess
@@ -8,11 +9,12 @@ import sys
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from pipeline import layout
 from pipeline.entry import log
 from pipeline.forecast import forecast
-from pipeline.links import CODE_ROOT, link_code, link_inputs, make_inputs_folder, where_to_get
+from pipeline.links import link_code, link_inputs, make_inputs_folder, shipped_file, where_to_get
 from pipeline.own_data import Request, take_in
 from pipeline.params import check_fit, load_params
 from pipeline.params_file import as_params, choose, render
@@ -88,12 +90,6 @@ def _make(folder: Path, params_text: str, inputs: dict[str, Path]) -> None:
         raise
 
 
-def graph_text() -> str:
-    """The one dvc.yaml: a wheel carries it inside the package, and a checkout has it at its top."""
-    packaged = CODE_ROOT / "pipeline" / "graph.yaml"
-    return (packaged if packaged.exists() else CODE_ROOT / layout.GRAPH).read_text(encoding="utf-8")
-
-
 def _fill(folder: Path, params_text: str) -> None:
     from dvc.repo import Repo
 
@@ -101,27 +97,34 @@ def _fill(folder: Path, params_text: str) -> None:
     logging.getLogger("dvc").setLevel(logging.WARNING)
     with Repo.init(str(folder.resolve())) as repo, repo.config.edit() as config:
         config["core"] |= {"analytics": False, "check_update": False}
+        if remote := os.environ.get("YOFO_DVC_REMOTE"):
+            if urlsplit(remote).password:
+                raise UserError("YOFO_DVC_REMOTE goes into git. Take the password out of it.")
+            config["remote"]["store"], config["core"]["remote"] = {"url": remote}, "store"
     files = {
         layout.PARAMS: params_text,
-        layout.GRAPH: graph_text(),
+        layout.GRAPH: shipped_file(layout.GRAPH.name, "graph.yaml").read_text(encoding="utf-8"),
         Path(".gitignore"): "\n".join(_IGNORED) + "\n",
         Path(".dvcignore"): "__pycache__\n",
     }
     for path, text in files.items():
         (folder / path).write_text(text, encoding="utf-8")
+    commit(folder, "Make a YOFO workspace")  # `dvc exp run` needs one
+
+
+def share_cache(folder: Path, cache: Path) -> None:
+    from dvc.config import Config
+
+    with Config(str(folder / ".dvc")).edit("local") as config:
+        config["cache"]["dir"] = str(cache)
+
+
+def commit(folder: Path, message: str) -> None:
+    """It must not need the user's identity, keys or hooks."""
     _git(folder, "add", "--all")
-    # `dvc exp run` needs a commit, and this one must not need the user's identity, keys or hooks.
     identity = ("-c", "user.name=YOFO", "-c", "user.email=yofo@localhost")
-    _git(
-        folder,
-        *identity,
-        "commit",
-        "--quiet",
-        "--no-gpg-sign",
-        "--no-verify",
-        "-m",
-        "Make a YOFO workspace",
-    )
+    options = ("--quiet", "--no-gpg-sign", "--no-verify", "--allow-empty")
+    _git(folder, *identity, "commit", *options, "-m", message)
 
 
 def _git(folder: Path, *arguments: str) -> None:

@@ -4,9 +4,13 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+_OWN_SET_UP = ("RAY_", "MLFLOW_", "PREFECT_", "YOFO_", "AWS_")  # a developer's, not the tests'
+
 # Before any Hugging Face library is imported, here and in the processes that tests start.
 os.environ["HF_HUB_OFFLINE"] = "1"
-for address in ("RAY_ADDRESS", "MLFLOW_TRACKING_URI", "PREFECT_API_URL"):
+for address in [
+    name for name in os.environ if name.startswith(_OWN_SET_UP) and name != "YOFO_DATA_DIR"
+]:
     os.environ.pop(address, None)
 _DATA_DIR = os.environ.pop("YOFO_DATA_DIR", None)
 

@@ -1,6 +1,5 @@
 """A user's own labelled file as a source."""
 
-from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -115,8 +114,8 @@ class _RowReader:
 
 
 def _classes(rows: list[Row]) -> tuple[str, ...]:
-    counts = Counter(row.label for row in rows if row.label and row.text.strip())
-    return tuple(sorted(counts, key=lambda name: (len(name) * name.isdigit(), name)))
+    found = {row.label for row in rows if row.label and row.text.strip()}
+    return tuple(sorted(found, key=lambda name: (len(name) * name.isdigit(), name)))
 
 
 def _test_rows(

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +12,34 @@ from yofo.atomic import atomic_path
 from yofo.model.inference import BATCH_TOKENS
 from yofo.model.network import Network
 from yofo.text.batch import Batch, inference_groups
+from yofo.text.pieces import Pieces
 from yofo.training.job import Examples
 from yofo.training.team import Team
 
 _STORED = np.dtype(np.float16)  # halves the disk; layer-normalised values lose about 1e-3
+_SHARD_BATCHES = 8  # the most work that a crash loses
+
+
+@dataclass(frozen=True)
+class Shard:
+    """One file of the cache. Its content does not depend on who writes it."""
+
+    path: Path
+    batches: list[list[Pieces]]
+    places: dict[int, int]  # a text's index: its byte offset
+    size: int
+
+    @property
+    def written(self) -> bool:
+        return self.path.exists() and self.path.stat().st_size == self.size
+
+    @torch.inference_mode()
+    def write(self, network: Network) -> None:
+        network.eval()
+        with atomic_path(self.path) as draft, draft.open("wb") as file:
+            for texts in self.batches:
+                output = network.frozen_output(Batch.of(texts).to(network.device))
+                file.write(output.half().cpu().numpy().tobytes())
 
 
 class Feed:
@@ -38,46 +63,48 @@ class Feed:
     def cache_frozen_layers(
         self, network: Network, folder: Path, team: Team, on_progress: Callable[[int, int], None]
     ) -> None:
-        """Each worker writes one file of `folder`, which belongs to one encoder and is read by all."""
-        texts, hidden = self.examples.texts, network.config.encoder.hidden
-        self._means = network.caches_window_means
-        groups = inference_groups(texts, BATCH_TOKENS)
-        digest = hashlib.sha256(
-            str((network.options.frozen_layers, self._means, team.size, groups)).encode()
-        )
-        for window in (window for text in texts for window in text.windows):
-            digest.update(window.ids.tobytes())
-        places = {}
-        for rank in range(team.size):
-            path, offset = folder / f"{digest.hexdigest()[:16]}-{rank}.f16", 0
-            for index in (index for group in groups[rank :: team.size] for index in group):
-                places[index] = (path, offset)
-                offset += self._rows(index) * hidden * _STORED.itemsize
-            if rank == team.rank and not (path.exists() and path.stat().st_size == offset):
-                self._write(network, team.share(groups), path, on_progress)
+        """The workers write what `folder` lacks. It belongs to one encoder and is read by all."""
+        shards = plan_shards(self.examples.texts, network, folder)
+        missing = [shard for shard in team.share(shards) if not shard.written]
+        done, total = 0, sum(len(shard.batches) for shard in missing)
+        if missing:
+            on_progress(done, total)
+        for shard in missing:
+            shard.write(network)
+            on_progress(done := done + len(shard.batches), total)
         team.gather([])  # waits until every file is there
-        self._places, self._hidden = places, hidden
-
-    @torch.inference_mode()
-    def _write(
-        self,
-        network: Network,
-        groups: list[list[int]],
-        path: Path,
-        on_progress: Callable[[int, int], None],
-    ) -> None:
-        network.eval()
-        with atomic_path(path) as draft, draft.open("wb") as file:
-            for done, group in enumerate(groups, start=1):
-                batch = self.batch(group).to(network.device)
-                file.write(network.frozen_output(batch).half().cpu().numpy().tobytes())
-                on_progress(done, len(groups))
-
-    def _rows(self, index: int) -> int:
-        text = self.examples.texts[index]
-        return len(text.windows) if self._means else text.length
+        self._places = {
+            index: (shard.path, offset)
+            for shard in shards
+            for index, offset in shard.places.items()
+        }
+        self._hidden, self._means = network.config.encoder.hidden, network.caches_window_means
 
     def _read(self, index: int) -> torch.Tensor:
         path, offset = self._places[index]
-        values = np.fromfile(path, _STORED, count=self._rows(index) * self._hidden, offset=offset)
+        count = _rows(self.examples.texts[index], self._means) * self._hidden
+        values = np.fromfile(path, _STORED, count=count, offset=offset)
         return torch.from_numpy(values).view(-1, self._hidden)
+
+
+def plan_shards(texts: list[Pieces], network: Network, folder: Path) -> list[Shard]:
+    means, row_bytes = network.caches_window_means, network.config.encoder.hidden * _STORED.itemsize
+    groups = inference_groups(texts, BATCH_TOKENS)
+    digest = hashlib.sha256(str((network.options.frozen_layers, means, groups)).encode())
+    for window in (window for text in texts for window in text.windows):
+        digest.update(window.ids.tobytes())
+    shards = []
+    for first in range(0, len(groups), _SHARD_BATCHES):
+        own, places, size = groups[first : first + _SHARD_BATCHES], {}, 0
+        for index in (index for group in own for index in group):
+            places[index] = size
+            size += _rows(texts[index], means) * row_bytes
+        batches = [[texts[index] for index in group] for group in own]
+        shards.append(
+            Shard(folder / f"{digest.hexdigest()[:16]}-{first}.f16", batches, places, size)
+        )
+    return shards
+
+
+def _rows(text: Pieces, means: bool) -> int:
+    return len(text.windows) if means else text.length

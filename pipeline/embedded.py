@@ -4,12 +4,13 @@ import os
 import socket
 import sys
 from pathlib import Path
+from typing import NoReturn
 
 from pipeline import layout
 from pipeline.check import check
 from pipeline.entry import log
 from pipeline.params import load_params
-from pipeline.store import follow_moved_workspace, tracking_uri
+from pipeline.store import follow_moved_workspace, server_address, tracking_uri
 from yofo.errors import UserError
 
 
@@ -22,7 +23,7 @@ def run() -> None:
         os.environ.setdefault("PREFECT_SERVER_ALLOW_EPHEMERAL_MODE", "true")
         os.environ.setdefault("PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS", "180")
         os.environ.setdefault("PREFECT_LOGGING_LEVEL", "WARNING")
-    from pipeline.flow import run_pipeline, stage_graph
+    from pipeline.flows.stages import run_pipeline, stage_graph
 
     stage_graph(Path.cwd())  # a broken dvc.yaml gets a message, not a crashed flow
     try:
@@ -34,12 +35,11 @@ def run() -> None:
             "No Prefect server answers at PREFECT_API_URL. Start it, or unset that variable."
         ) from error
     if not state.is_completed():
-        raise UserError(f"{state.message} Its own message is above.")
+        raise UserError(str(state.message))
 
 
 def ui(port: int) -> None:
-    uri = tracking_uri()
-    if uri.startswith(("http://", "https://")):
+    if server_address():
         log.info("MLFLOW_TRACKING_URI names a server. Open that address in a browser.")
         return
     if not os.environ.get("MLFLOW_TRACKING_URI") and not (layout.home() / "mlflow.db").exists():
@@ -54,16 +54,12 @@ def ui(port: int) -> None:
         ) from error
     follow_moved_workspace()
     log.info("MLflow's UI is starting at http://127.0.0.1:%d. Ctrl-C stops it.", port)
+    serve_mlflow(tracking_uri(), "127.0.0.1", port)
+
+
+def serve_mlflow(store: str, host: str, port: int) -> NoReturn:
     # In the environment, since the address may hold a password.
-    os.environ |= {"MLFLOW_BACKEND_STORE_URI": uri, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
-    options = [
-        "--host",
-        "127.0.0.1",
-        "--port",
-        str(port),
-        "--workers",
-        "1",
-        "--uvicorn-opts",
-        "--log-level warning",
-    ]
+    os.environ |= {"MLFLOW_BACKEND_STORE_URI": store, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    os.environ.setdefault("MLFLOW_WORKERS", "1")
+    options = ["--host", host, "--port", str(port), "--uvicorn-opts", "--log-level warning"]
     os.execv(sys.executable, [sys.executable, "-m", "mlflow", "server", *options])

@@ -1,0 +1,59 @@
+"""Telling a passing fault from a mistake, and saying which it was to the flow that started us."""
+
+import json
+import os
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Self
+
+from yofo.errors import UserError
+
+VERDICT_VARIABLE = "YOFO_VERDICT_FILE"
+# Torch, Arrow, safetensors, SQLite and Ray each wrap the system's error in a class of their own.
+_FULL_DISK = ("No space left on device", "Disk quota exceeded", "database or disk is full")
+
+
+class Outage(UserError):
+    """A service or a machine failed. The same command may work later."""
+
+
+def as_user_error(error: BaseException) -> UserError | None:
+    """What to tell the user, or None for a bug."""
+    cause: BaseException | None = error
+    while cause:
+        if any(sign in str(cause) for sign in _FULL_DISK):
+            return UserError(
+                "A disk is full: that of the workspace, of the checkpoints or of temporary files. "
+                "Free some space and run it again. Training goes on from its last whole checkpoint."
+            )
+        cause = cause.__cause__ or cause.__context__
+    return error if isinstance(error, UserError) else None
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """DVC stands between a flow and a stage, and passes on neither its status nor its message."""
+
+    message: str
+    passing: bool = False
+
+    def leave(self) -> None:
+        if path := os.environ.get(VERDICT_VARIABLE):
+            with suppress(OSError):
+                Path(path).write_text(json.dumps(asdict(self)))
+
+    @classmethod
+    def read(cls, path: Path) -> Self | None:
+        try:
+            return cls(**json.loads(path.read_text()))
+        except (OSError, ValueError):
+            return None
+
+    @staticmethod
+    def withdraw() -> None:
+        if path := os.environ.get(VERDICT_VARIABLE):
+            Path(path).unlink(missing_ok=True)
+
+
+KILLED = Verdict("Its process was killed, perhaps for lack of memory.", passing=True)

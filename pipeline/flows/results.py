@@ -1,0 +1,78 @@
+"""The table that a deployed flow ends with."""
+
+import json
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from prefect import get_run_logger
+from prefect.artifacts import create_markdown_artifact
+from prefect.states import State
+
+from pipeline import layout
+from pipeline.records import read_record, record_path
+from pipeline.secrecy import without_secrets
+from pipeline.store import server_address
+from yofo.evaluation.headline import headline
+
+_MARKUP = re.compile(r"([\\`*\[\]<>|])")
+
+
+@dataclass(frozen=True)
+class Result:
+    workspace: Path
+    settings: dict[str, Any]  # those to show
+    state: State[Any]
+
+    @property
+    def figures(self) -> dict[str, str]:
+        if (self.workspace / record_path("evaluate")).exists():
+            return dict(headline(read_record("evaluate", self.workspace).metrics))
+        if (self.workspace / record_path("train")).exists():
+            accuracy = read_record("train", self.workspace).metrics["chosen.balanced_accuracy"]
+            return dict(headline({"dev.balanced_accuracy": accuracy}))
+        return {}
+
+    @property
+    def tracked(self) -> dict[str, str]:
+        """The ids of its MLflow run and experiment, if it has any."""
+        path = self.workspace / layout.LAST_RUN
+        return json.loads(path.read_text()) if path.exists() else {}
+
+
+def show_results(results: list[Result]) -> None:
+    table = results_table(results, os.environ.get("YOFO_MLFLOW_UI_URL") or server_address())
+    get_run_logger().info("Results:\n%s", table)
+    create_markdown_artifact(table, key="yofo-results", description="Results")
+
+
+def results_table(results: list[Result], mlflow: str | None) -> str:
+    rows = []
+    for result in results:
+        ids, state = result.tracked, result.state
+        link = ids.get("run", "")
+        if ids and mlflow:
+            link = f"[{link[:8]}]({mlflow}/#/experiments/{ids['experiment']}/runs/{link})"
+        settings = ", ".join(f"{key}={value}" for key, value in result.settings.items())
+        ending = "completed" if state.is_completed() else f"failed: {state.message}"
+        row = {"settings": _plain(settings), "MLflow": link, "state": _plain(ending)}
+        rows.append(row | result.figures | {"workspace": _plain(str(result.workspace))})
+    columns = sorted(dict.fromkeys(name for row in rows for name in row), key="workspace".__eq__)
+    cells = [columns, ["---"] * len(columns), *([row.get(c, "") for c in columns] for row in rows)]
+    lines = [f"| {' | '.join(line)} |" for line in cells]
+    tracked = [result.tracked for result in results if result.tracked]
+    if mlflow and len(tracked) > 1:
+        runs, experiments = (
+            quote(json.dumps(list(dict.fromkeys(ids[kind] for ids in tracked))))
+            for kind in ("run", "experiment")
+        )
+        page = f"{mlflow}/#/compare-runs?runs={runs}&experiments={experiments}"
+        lines += ["", f"[Compare these runs in MLflow]({page})"]
+    return without_secrets("\n".join(lines))
+
+
+def _plain(text: str) -> str:
+    return _MARKUP.sub(r"\\\1", " ".join(text.split()))

@@ -1,0 +1,156 @@
+"""The pipeline as a Prefect flow: one task per stage of DVC's graph, each run through DVC."""
+
+import logging
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import Any
+
+import networkx
+from dvc.exceptions import DvcException
+from dvc.repo import Repo
+from dvc.stage import PipelineStage
+from prefect import flow, get_run_logger, task
+from prefect.cache_policies import NO_CACHE
+from prefect.exceptions import FailedRun, TerminationSignal
+from prefect.runtime import flow_run
+from prefect.states import Cancelled, Completed, Failed, State
+from prefect.utilities.urls import url_for
+
+from pipeline import layout
+from pipeline.faults import KILLED, VERDICT_VARIABLE, Outage, Verdict
+from pipeline.fingerprint import digest
+from pipeline.flows.commands import run_module, stopping
+from pipeline.locks import turn
+from pipeline.params import flat_params, load_params
+from pipeline.records import SECTIONS
+from pipeline.secrecy import without_secrets
+from pipeline.tracking import FLOW_RUN_VARIABLE
+from yofo.errors import UserError, suggest
+
+Graph = dict[str, list[str]]
+
+_BY_DVC = Verdict("DVC refused it. Its message is in the stage's log.")
+
+
+def stage_graph(workspace: Path, until: str | None = None) -> Graph:
+    """Each stage and those that it needs, in the order that `dvc repro` takes."""
+    try:
+        with Repo(str(workspace)) as repo:
+            graph = repo.index.graph
+    except DvcException as error:
+        raise UserError(f"DVC cannot read the pipeline here: {error}") from error
+    # DVC's own names for them are relative to this process's folder, which may be another.
+    names = {
+        stage: f"{stage.path_in_repo}:{stage.name}".removeprefix(f"{layout.GRAPH}:")
+        if isinstance(stage, PipelineStage)
+        else stage.path_in_repo
+        for stage in graph
+    }
+    named = {name: stage for stage, name in names.items()}
+    if until is not None and until not in named:
+        raise UserError(f"There is no stage {until!r}. {suggest(until, named)}")
+    return {
+        names[stage]: [names[needed] for needed in graph.successors(stage)]
+        for stage in networkx.dfs_postorder_nodes(graph, named.get(until))
+    }
+
+
+# Only an Outage is raised. Other failures are returned as a state, which Prefect does not retry.
+@task(
+    cache_policy=NO_CACHE,  # DVC is the cache
+    retries=3,
+    retry_delay_seconds=[5, 20, 60],
+    retry_condition_fn=lambda task, run, state: isinstance(state.data, Outage),
+)
+def reproduce(stage: str, workspace: Path, lock: Path | None) -> State[Any]:
+    def say_waiting() -> None:
+        get_run_logger().info("Another run is computing the same %s. Waiting for it.", stage)
+
+    alone: AbstractContextManager[None] = (
+        turn(lock, say_waiting, stopping) if lock else nullcontext()
+    )
+    with alone, tempfile.TemporaryDirectory(prefix="yofo-") as folder:
+        left = Path(folder, "verdict.json")
+        command = ["dvc", "--wait-for-lock", "repro", "--single-item", stage]
+        status = run_module(command, workspace, _link_back() | {VERDICT_VARIABLE: str(left)})
+        verdict = Verdict.read(left) or (KILLED if status == 128 + signal.SIGKILL else _BY_DVC)
+    if status == 0:
+        return Completed()
+    if stopping.is_set():
+        return Cancelled(message="The flow was cancelled.")
+    message = without_secrets(f"The {stage} stage failed. {verdict.message}")
+    if verdict.passing:
+        raise Outage(message)
+    return Failed(message=message)
+
+
+def run_stages(workspace: Path, graph: Graph, locks: Path | None = None) -> State[Any]:
+    """Within a flow. Workspaces that share a cache share `locks`, so that they share the work."""
+    finished: dict[str, State[Any]] = {}
+    ending = "KILLED"
+    try:
+        # One at a time, since a training stage takes every CPU.
+        for stage, needed in graph.items():
+            lock = locks and stage in SECTIONS and locks / _work_name(stage, graph, workspace)
+            named = reproduce.with_options(name=stage, task_run_name=stage)
+            earlier = [finished[name] for name in needed]
+            state = named(stage, workspace, lock or None, wait_for=earlier, return_state=True)
+            if state.is_cancelled():
+                return Cancelled(message=state.message)
+            if not state.is_completed():
+                ending = "FAILED"
+                known = isinstance(state.data, Outage)
+                return Failed(message=str(state.data) if known else state.message)
+            finished[stage] = state
+        ending = "FINISHED"
+    finally:
+        stopped_short = ending == "FINISHED" and "publish" not in finished
+        if stopped_short or (workspace / layout.OPEN_RUN).exists():
+            _settle(workspace, ending, list(finished) if stopped_short else [])
+    return Completed()
+
+
+@flow(name="yofo")
+def run_pipeline(workspace: Path) -> State[Any]:
+    return run_stages(workspace, stage_graph(workspace))
+
+
+def _work_name(stage: str, graph: Graph, workspace: Path) -> str:
+    """The same for two workspaces in which the stage has the same settings behind it."""
+    before = networkx.descendants(networkx.DiGraph(graph), stage)
+    sections = set().union(*(SECTIONS.get(name, ()) for name in (stage, *before)))
+    return f"{stage}-{digest(flat_params(load_params(workspace / layout.PARAMS), sections))}"
+
+
+def _link_back() -> dict[str, str]:
+    address = os.environ.get("PREFECT_API_URL") and url_for("flow-run", obj_id=flow_run.id)
+    return {FLOW_RUN_VARIABLE: without_secrets(address)} if address else {}
+
+
+def _settle(workspace: Path, status: str, stages: list[str]) -> None:
+    done = subprocess.run(
+        [sys.executable, "-m", "pipeline.flows.settle", status, *stages],
+        cwd=workspace,
+        env=os.environ | _link_back(),
+        capture_output=True,
+        text=True,
+        start_new_session=True,  # out of reach of the signal that cancels the flow
+        check=False,
+    )
+    if done.returncode:
+        get_run_logger().warning("%s", without_secrets(done.stderr.strip()))
+
+
+def _without_traceback(record: logging.LogRecord) -> bool:
+    if record.exc_info and isinstance(record.exc_info[1], UserError | FailedRun | TerminationSignal | KeyboardInterrupt):
+        record.exc_info = None
+    return True
+
+
+for _name in ("prefect.task_runs", "prefect.flow_runs"):
+    logging.getLogger(_name).addFilter(_without_traceback)

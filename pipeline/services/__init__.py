@@ -1,0 +1,1 @@
+"""Ray, Prefect and MLflow as services that a team shares."""

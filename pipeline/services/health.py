@@ -1,0 +1,65 @@
+"""Asking the services how they are, without importing their libraries."""
+
+import os
+import socket
+import time
+from collections.abc import Callable
+from typing import Any
+
+import httpx
+
+from pipeline.faults import Outage
+from pipeline.services.plan import DEPLOYMENTS, WORK_POOL
+
+START_SECONDS = 300
+
+
+def wait_until(ready: Callable[[], object], what: str) -> None:
+    deadline = time.monotonic() + START_SECONDS
+    while not ready():
+        if time.monotonic() > deadline:
+            raise Outage(f"After {START_SECONDS} s there is still no answer from {what}.")
+        time.sleep(2)
+
+
+def ray_answers(address: str) -> bool:
+    host, _, port = address.rpartition(":")
+    try:
+        socket.create_connection((host, int(port)), timeout=5).close()
+    except (OSError, ValueError):
+        return False
+    return True
+
+
+def mlflow_version(address: str) -> str | None:
+    answer = _call(f"{address}/version", None, {})
+    return answer.text if answer else None
+
+
+def prefect_call(api: str, route: str, query: dict[str, Any] | None = None) -> Any:
+    """The answer, or None."""
+    options: dict[str, Any] = {}
+    if login := os.environ.get("PREFECT_API_AUTH_STRING"):
+        options["auth"] = login.partition(":")[::2]
+    answer = _call(f"{api.rstrip('/')}/{route}", query, options)
+    try:
+        return answer and answer.json()
+    except ValueError:  # some other server
+        return None
+
+
+def deployments_registered(api: str) -> bool:
+    return all(prefect_call(api, f"deployments/name/{name}") for name in DEPLOYMENTS)
+
+
+def online_workers(api: str) -> list[dict[str, Any]]:
+    workers = prefect_call(api, f"work_pools/{WORK_POOL}/workers/filter", {}) or []
+    return [worker for worker in workers if worker["status"] == "ONLINE"]
+
+
+def _call(url: str, query: dict[str, Any] | None, options: dict[str, Any]) -> httpx.Response | None:
+    method = "GET" if query is None else "POST"
+    try:
+        return httpx.request(method, url, json=query, timeout=20, **options).raise_for_status()
+    except (httpx.HTTPError, httpx.InvalidURL):
+        return None

@@ -1,0 +1,82 @@
+"""Where the services keep their files and where they listen, as the environment says."""
+
+import ipaddress
+import os
+import socket
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from pipeline.cluster import STAY_ON_LOOPBACK
+from pipeline.entry import whole_number
+from yofo.errors import UserError
+
+WORK_POOL = "yofo"
+DEPLOYMENTS = ("yofo/run", "yofo/grid")
+_PORTS = {"Ray": 6379, "Prefect": 4200, "MLflow": 5000}
+
+
+class Home:
+    def __init__(self, top: Path) -> None:
+        self.top = top
+        self.runs, self.cache, self.locks = top / "runs", top / "dvc-cache", top / "locks"
+        self.logs, self.prefect, self.mlflow = top / "logs", top / "prefect", top / "mlflow"
+        self.ray, self.token, self.variables = top / "ray", top / "ray-token", top / "env.sh"
+        self.config, self.started = top / "supervisord.conf", top / "started.json"
+
+    @classmethod
+    def named(cls) -> Self:
+        return cls(Path(os.environ.get("YOFO_HOME") or "yofo-services").expanduser().resolve())
+
+
+def port_variable(service: str) -> str:
+    return f"YOFO_{service.upper()}_PORT"
+
+
+@dataclass(frozen=True)
+class Addresses:
+    host: str
+    ports: dict[str, int]
+
+    @classmethod
+    def named(cls) -> Self:
+        host = os.environ.get("YOFO_HOST") or "127.0.0.1"
+        try:
+            host = socket.gethostbyname(host)
+        except (OSError, UnicodeError) as error:
+            raise UserError(
+                f"YOFO_HOST is {host!r}. Set it to an IPv4 address of this machine."
+            ) from error
+        ports = {
+            name: whole_number(port_variable(name), port, 1, 65535) for name, port in _PORTS.items()
+        }
+        if len(set(ports.values())) < len(ports):
+            raise UserError(f"Two of {', '.join(map(port_variable, ports))} are equal. Change one.")
+        return cls(host, ports)
+
+    @property
+    def on_loopback(self) -> bool:
+        return ipaddress.ip_address(self.host).is_loopback
+
+    @property
+    def everywhere(self) -> bool:
+        return ipaddress.ip_address(self.host).is_unspecified
+
+    def of(self, service: str) -> str:
+        return f"{'127.0.0.1' if self.everywhere else self.host}:{self.ports[service]}"
+
+
+def client_variables(home: Home, addresses: Addresses) -> dict[str, str]:
+    """What a shell needs to use the services. It names the token's file, and holds no secret."""
+    return {
+        "YOFO_HOME": str(home.top),
+        "PREFECT_API_URL": f"http://{addresses.of('Prefect')}/api",
+        "MLFLOW_TRACKING_URI": f"http://{addresses.of('MLflow')}",
+        "RAY_ADDRESS": addresses.of("Ray"),
+        "RAY_AUTH_MODE": "token",
+        "RAY_AUTH_TOKEN_PATH": str(home.token),
+    } | (STAY_ON_LOOPBACK if addresses.on_loopback else {})
+
+
+def runs_at_once() -> int:
+    return whole_number("YOFO_RUNS_AT_ONCE", 2, least=1)
