@@ -30,6 +30,14 @@ _FRUITLESS_ATTEMPTS = 3
 _PASSING = (RayTrainError, ray.exceptions.RayError, PeerLost, OSError)
 
 
+class _Trainer(TorchTrainer):
+    def _create_default_callbacks(self) -> list[Any]:
+        # Ray's cleaner is an actor that needs the dashboard to see a run die, and without it stays
+        # for ever. The workers' CPUs are freed all the same, when the driver's job ends.
+        callbacks = super()._create_default_callbacks()  # type: ignore[misc]
+        return [one for one in callbacks if "PlacementGroupCleaner" not in type(one).__name__]
+
+
 def fit(
     section: str, jobs: dict[str, Job], checkpoints: Checkpoints, on_point: OnPoint
 ) -> dict[str, Outcome]:
@@ -79,7 +87,7 @@ def _attempt(
     ):
         by_file = FileRendezvous(backend="nccl" if needs.gpus else "gloo", folder=Path(meeting))
         own = {"events": events, "needs": needs, "start": ray.put(start and start.content)}
-        trainer = TorchTrainer(
+        trainer = _Trainer(
             train_on_worker,  # type: ignore[arg-type]  # Ray's types lag behind its return values
             torch_config=by_file if on_loopback() else None,
             train_loop_config=config | own,

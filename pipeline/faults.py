@@ -20,6 +20,8 @@ class Outage(UserError):
 
 def as_user_error(error: BaseException) -> UserError | None:
     """What to tell the user, or None for a bug."""
+    if type(error) is UserError:
+        return error
     cause: BaseException | None = error
     while cause:
         if any(sign in str(cause) for sign in _FULL_DISK):

@@ -147,7 +147,9 @@ def _settle(workspace: Path, status: str, stages: list[str]) -> None:
 
 
 def _without_traceback(record: logging.LogRecord) -> bool:
-    if record.exc_info and isinstance(record.exc_info[1], UserError | FailedRun | TerminationSignal | KeyboardInterrupt):
+    if record.exc_info and isinstance(
+        record.exc_info[1], UserError | FailedRun | TerminationSignal | KeyboardInterrupt
+    ):
         record.exc_info = None
     return True
 

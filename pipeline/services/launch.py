@@ -50,6 +50,8 @@ def ray_node(home: Home, addresses: Addresses) -> None:
 def _ray(home: Home, addresses: Addresses, name: str, options: list[str]) -> None:
     os.environ |= FULL_PRIORITY | {"RAY_AUTH_MODE": "token"}
     os.environ |= STAY_ON_LOOPBACK if addresses.on_loopback else {}
+    # A run resumes from its checkpoint, so a node that is told to stop need not wait for it.
+    os.environ.setdefault("RAY_GRACEFUL_SHUTDOWN_DRAIN_TIMEOUT_S", "0")
     if not addresses.everywhere:
         options += [f"--node-ip-address={addresses.host}", f"--node-name={name}"]
     for kind in ("cpus", "gpus"):

@@ -12,6 +12,7 @@ from pathlib import Path
 from threading import Thread
 
 import httpx
+import psutil
 from mlflow import MlflowClient
 
 from tests.cluster.stores import BUCKET, eventually, free_ports, s3_client
@@ -29,6 +30,12 @@ def up_variables(home):
 def sourced(home):
     lines = (home / "env.sh").read_text().splitlines()
     return dict(shlex.split(line)[1].split("=", 1) for line in lines)
+
+
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
 
 
 class Running:

@@ -5,7 +5,7 @@ import json
 import os
 import re
 import signal
-from contextlib import suppress
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import httpx
@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from pipeline.records import SECTIONS
-from tests.cluster.harness import WEIGHTS, WORKERS
+from tests.cluster.harness import WEIGHTS, WORKERS, is_alive
 from tests.cluster.stores import eventually
 from tests.commands import run
 from yofo import Rationalizer
@@ -25,7 +25,28 @@ RAYS_OWN = re.compile("Stats|Autoscaling|ActorLocationTracker")
 
 def processes_in(folder):
     everyone = psutil.process_iter(["cwd", "cmdline"])
-    return [process for process in everyone if process.info["cwd"] == str(folder)]
+    return [
+        process for process in everyone if Path(process.info["cwd"] or "/").is_relative_to(folder)
+    ]
+
+
+def cells_of(cluster, grid):
+    query = {"flow_runs": {"parent_flow_run_id": {"any_": [grid]}}}
+    return cluster.prefect("flow_runs/filter", query)
+
+
+def cancel(cluster, flow_run, working):
+    assert working
+    cluster.run("prefect", "flow-run", "cancel", flow_run)
+    cluster.ended(flow_run, "CANCELLED")
+
+    def all_is_free():
+        state = cluster.ray_state()
+        actors = [name for name in state["actors"] if not RAYS_OWN.search(name)]
+        left = processes_in(cluster.folder_of(flow_run)) + list(filter(is_alive, working))
+        return not (left or actors or state["busy"])
+
+    eventually(all_is_free, 90)
 
 
 @pytest.mark.core
@@ -132,10 +153,7 @@ def test_a_grid_prepares_once_and_takes_turns(cluster):
     overrides = {"publish.experiment": "grid", "seed": 5}
     grid = cluster.deploy("grid", overrides, vary={"train.sparsity": [0.1, 0.4]}, until="train")
     cluster.ended(grid)
-    cells = cluster.prefect(
-        "flow_runs/filter", {"flow_runs": {"parent_flow_run_id": {"any_": [grid]}}}
-    )
-    logs = "\n".join(cluster.log(cell["id"]) for cell in cells)
+    logs = "\n".join(cluster.log(cell["id"]) for cell in cells_of(cluster, grid))
     assert logs.count("Running stage 'prepare'") == 1
     assert logs.count("Running stage 'train'") == 2
     parents = cluster.runs("grid")
@@ -163,21 +181,26 @@ def test_a_killed_stage_is_retried_and_a_cancelled_flow_leaves_nothing(cluster):
     working = [*processes_in(folder), *(psutil.Process(int(pid)) for pid in last_workers)]
     assert cluster.ray_state()["busy"] == 2
 
-    cluster.run("prefect", "flow-run", "cancel", flow_run)
-    cluster.ended(flow_run, "CANCELLED")
-
-    def all_is_free():
-        for process in working:
-            with suppress(psutil.NoSuchProcess):
-                if process.status() != psutil.STATUS_ZOMBIE:
-                    return False
-        state = cluster.ray_state()
-        return not (
-            processes_in(folder)
-            or state["busy"]
-            or any(not RAYS_OWN.search(a) for a in state["actors"])
-        )
-
-    eventually(all_is_free, 90)
+    cancel(cluster, flow_run, working)
     assert not cluster.still_running("cancel")
     assert [parent.info.status for parent in cluster.runs("cancel")] == ["KILLED"]
+
+
+def test_cancelling_a_grid_stops_the_run_that_trains_and_the_one_that_waits(cluster):
+    overrides = {
+        "publish.experiment": "cancel grid",
+        "train.epochs": 5000,
+        "train.frozen_layers": 0,
+    }
+    grid = cluster.deploy("grid", overrides, vary={"train.sparsity": [0.1, 0.4]})
+
+    def one_trains_and_one_waits():
+        logs = [cluster.log(cell["id"]) for cell in cells_of(cluster, grid)]
+        return all(any(sign in log for log in logs) for sign in ("epoch 1,", "Waiting for a turn"))
+
+    eventually(one_trains_and_one_waits)
+    cancel(cluster, grid, processes_in(cluster.folder_of(grid)))
+    for cell in cells_of(cluster, grid):
+        cluster.ended(cell["id"], "CANCELLED")
+    assert not cluster.still_running("cancel grid")
+    assert [parent.info.status for parent in cluster.runs("cancel grid")] == ["KILLED"] * 2

@@ -5,7 +5,6 @@ import os
 import re
 import shutil
 import signal
-from pathlib import Path
 
 import psutil
 import pytest
@@ -57,6 +56,7 @@ def test_a_lost_node_is_waited_for_but_not_for_ever(cluster, weights, tmp_path):
     cluster.workspace(tmp_path, "node")
     with cluster.start(*TRAIN, cwd=tmp_path, YOFO_NODE_WAIT_SECONDS="5") as training:
         training.says("epoch 2,")
+        worker_on("second", training).suspend()  # or training might end before the node does
         with cluster.without("ray-node"):
             assert "The Ray node second was lost" in training.ends(fails=True)
     assert [parent.info.status for parent in cluster.runs("node")] == ["FAILED"]
@@ -164,7 +164,7 @@ def test_queued_experiments_land_in_the_workspaces_store(cluster, tmp_path):
     cluster.workspace(
         tmp_path, "yofo", **{"train.max_steps": 2, "train.workers": 1, "train.frozen_layers": 0}
     )
-    own = {"cwd": tmp_path, "MLFLOW_TRACKING_URI": ""}
+    own = {"cwd": tmp_path, "MLFLOW_TRACKING_URI": "", "MLFLOW_ARTIFACTS_DESTINATION": ""}
     run("git", "config", "user.name", "YOFO", cwd=tmp_path)  # DVC commits each experiment
     run("git", "config", "user.email", "yofo@localhost", cwd=tmp_path)
     cluster.run("dvc", "exp", "run", "--queue", "-S", "seed=1,2,3", "train", **own)
@@ -177,6 +177,5 @@ def test_queued_experiments_land_in_the_workspaces_store(cluster, tmp_path):
     trained = store.search_runs(experiment, "tags.`yofo.stage` = 'train'")
     assert [child.info.status for child in trained] == ["FINISHED"] * 3
     for child in trained:
-        assert Path(store.download_artifacts(child.info.run_id, "model")).is_relative_to(
-            tmp_path / "mlruns"
-        )
+        assert child.info.artifact_uri.startswith((tmp_path / "mlruns").as_uri())
+        assert store.list_artifacts(child.info.run_id, "model")

@@ -6,7 +6,7 @@ import socket
 import psutil
 import pytest
 
-from tests.cluster.harness import sourced, up_variables
+from tests.cluster.harness import is_alive, sourced, up_variables
 from tests.cluster.stores import free_ports
 from tests.commands import run
 
@@ -70,5 +70,5 @@ def test_down_stops_exactly_what_up_started(cluster, tmp_path):
     finally:
         run("yofo", "down", **variables)
     assert len(started) > 10
-    assert not [p for p in started if p.is_running() and p.status() != psutil.STATUS_ZOMBIE]
+    assert not any(map(is_alive, started))
     assert cluster.control("status").count("RUNNING") == 5
