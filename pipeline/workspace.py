@@ -11,6 +11,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from configobj import ConfigObj
+
 from pipeline import layout
 from pipeline.entry import log
 from pipeline.forecast import forecast
@@ -95,12 +97,13 @@ def _fill(folder: Path, params_text: str) -> None:
 
     _git(folder, "init", "--quiet")
     logging.getLogger("dvc").setLevel(logging.WARNING)
-    with Repo.init(str(folder.resolve())) as repo, repo.config.edit() as config:
-        config["core"] |= {"analytics": False, "check_update": False}
-        if remote := os.environ.get("YOFO_DVC_REMOTE"):
-            if urlsplit(remote).password:
-                raise UserError("YOFO_DVC_REMOTE goes into git. Take the password out of it.")
-            config["remote"]["store"], config["core"]["remote"] = {"url": remote}, "store"
+    Repo.init(str(folder.resolve())).close()
+    sections: dict[str, dict[str, object]] = {"core": {"analytics": False, "check_update": False}}
+    if remote := os.environ.get("YOFO_DVC_REMOTE"):
+        if urlsplit(remote).password:
+            raise UserError("YOFO_DVC_REMOTE goes into git. Take the password out of it.")
+        sections["core"]["remote"], sections['remote "store"'] = "store", {"url": remote}
+    _configure(folder / ".dvc/config", sections)
     files = {
         layout.PARAMS: params_text,
         layout.GRAPH: shipped_file(layout.GRAPH.name, "graph.yaml").read_text(encoding="utf-8"),
@@ -113,10 +116,14 @@ def _fill(folder: Path, params_text: str) -> None:
 
 
 def share_cache(folder: Path, cache: Path) -> None:
-    from dvc.config import Config
+    _configure(folder / ".dvc/config.local", {"cache": {"dir": str(cache)}})
 
-    with Config(str(folder / ".dvc")).edit("local") as config:
-        config["cache"]["dir"] = str(cache)
+
+def _configure(file: Path, sections: dict[str, dict[str, object]]) -> None:
+    """DVC reads UTF-8, but its own writer refuses a path with an accent."""
+    config = ConfigObj(str(file), encoding="utf-8", indent_type="    ")
+    config.merge(sections)
+    config.write()
 
 
 def commit(folder: Path, message: str) -> None:

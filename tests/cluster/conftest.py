@@ -13,7 +13,7 @@ os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
 @pytest.fixture(scope="session")
 def cluster(encoder, tmp_path_factory):
-    folder, home = tmp_path_factory.mktemp("stores"), tmp_path_factory.mktemp("the services")
+    folder, home = tmp_path_factory.mktemp("stores"), tmp_path_factory.mktemp("the café")
     with postgresql(folder) as database, seaweedfs(folder) as keys:
         variables = up_variables(home) | keys
         variables |= {
