@@ -4,10 +4,14 @@ TOOLS ?= .tools
 export PATH := $(abspath $(VENV))/bin:$(PATH):$(abspath $(TOOLS))/bin
 export DVC_NO_ANALYTICS := 1
 
-.PHONY: run test test-cluster up down services lint install pins
+.PHONY: run bench test test-cluster up down services lint install pins
 
 run: install
 	"$(VENV)/bin/dvc" repro
+
+# ONLY=inference, training or growth runs one part.
+bench: install
+	"$(VENV)/bin/python" -m benchmarks.speed $(ONLY)
 
 test: lint
 	"$(VENV)/bin/pytest"
@@ -35,7 +39,7 @@ install: $(VENV)/.installed
 
 $(VENV)/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv "$(VENV)"
-	"$(VENV)/bin/pip" install --quiet --constraint constraints.txt --editable ".[dev,stores]"
+	"$(VENV)/bin/pip" install --quiet --constraint constraints.txt --editable ".[bench,dev,stores]"
 	touch "$@"
 
 # Pins what is installed. Build tags such as +cpu are left out, so that any build of torch fits.

@@ -2,25 +2,20 @@
 
 It trains as the pipeline does, in this process, and encodes each text once a seed.
 
-    YOFO_DATA_DIR=... python benchmarks/sentence_quality.py beer-small-aroma
+    YOFO_DATA_DIR=... python -m benchmarks.sentence_quality beer-small-aroma
 """
 
 import argparse
 import json
-import os
 import tempfile
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks.in_process import job_for, prepared
 from pipeline.entry import run_program
-from pipeline.fitting import make_job
 from pipeline.params_file import as_params, choose
-from pipeline.prepare import write_split
-from pipeline.train import lesson_from
-from yofo.data.sources import source_of
-from yofo.data.splits import make_splits
-from yofo.data.tables import Table, read_table
+from yofo.data.tables import Table
 from yofo.evaluation.metrics import f1_interval, overlap_counts, word_scores
 from yofo.model.inference import read
 from yofo.model.network import Network
@@ -40,15 +35,6 @@ VARIANTS = {
 }
 
 
-def prepared(params: Params, folder: Path) -> list[Table]:
-    settings, data = params.prepare, Path(os.environ.get("YOFO_DATA_DIR", "data"))
-    corpus = source_of(settings).read(data, settings, params.seed)
-    splits, _ = make_splits(corpus, settings, params.seed)
-    for name, rows in splits.items():
-        write_split(folder / name, rows, settings, corpus.classes, with_gold=name == "test")
-    return [read_table(folder / name) for name in splits]
-
-
 def word_counts(network: Network, splitter: PieceSplitter, test: Table, cache: Path) -> np.ndarray:
     labels = LabelColumn(test.aspect, test.classes, test.column("label"))
     feed = Feed(Examples.of(test.column("text"), [labels], splitter))
@@ -58,11 +44,11 @@ def word_counts(network: Network, splitter: PieceSplitter, test: Table, cache: P
 
 
 def measure(params: Params, tables: list[Table], cache: Path) -> dict[str, object]:
-    *parts, test = tables
-    pretrained = load_pretrained(params.train.encoder)
-    job = make_job(lesson_from(parts, params.train), "train", params.train, params.seed, pretrained)
+    job, test = job_for(params, tables), tables[-1]
     outcome = Trainer(job, Team(), Observer(), cache).run()
-    splitter = PieceSplitter.for_network(pretrained.tokenizer, job.config)
+    splitter = PieceSplitter.for_network(
+        load_pretrained(params.train.encoder).tokenizer, job.config
+    )
     counts = word_counts(outcome.network(job), splitter, test, cache)
     heldout = counts[test.column("heldout")]
     return word_scores(counts) | {

@@ -7,6 +7,7 @@ from pathlib import Path
 from pipeline.entry import run_program
 from pipeline.presets import PRESETS
 from yofo import __version__
+from yofo.model.backends import BACKENDS
 from yofo.recipes import RECIPES
 
 _FORMS = "CSV, TSV, JSON, JSON Lines, Parquet, xlsx, a datasets folder, or owner/name on the hub"
@@ -102,6 +103,12 @@ def _parsers() -> tuple[argparse.ArgumentParser, argparse.ArgumentParser]:
         choices=("terminal", "jsonl", "html", "csv", "eraser"),
         help="by default, what the suffix of --output says, or terminal",
     )
+    explain.add_argument(
+        "--backend",
+        choices=BACKENDS,
+        default="auto",
+        help="auto is float32, or bfloat16 on a GPU; int8 is faster on a CPU, and needs that extra",
+    )
     explain.add_argument("--output", metavar="FILE", type=Path, help="instead of standard output")
     return parser, explain
 
@@ -120,6 +127,7 @@ def _dispatch() -> None:
             given.format,
             given.output,
             given.sparsity,
+            given.backend,
         )
         return
     given = parser.parse_args()

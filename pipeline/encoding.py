@@ -8,11 +8,11 @@ import torch
 
 from pipeline.spread import spread
 from yofo.model.network import Network
+from yofo.model.precision import mixed_precision
 from yofo.progress import progress_bar
 from yofo.settings import Precision
 from yofo.training.feed import Shard, plan_shards
 from yofo.training.job import Job
-from yofo.training.precision import mixed_precision
 
 
 def encode_frozen_layers(name: str, job: Job, folder: Path) -> None:

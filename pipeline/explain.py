@@ -13,6 +13,7 @@ from yofo.data.survey import text_columns
 from yofo.errors import UserError
 from yofo.files.reader import STANDARD_INPUT, open_sheet
 from yofo.files.sheet import Record, Sheet
+from yofo.model.backends import Backend
 from yofo.progress import progress_bar
 from yofo.text.printable import printable
 from yofo.writers import WRITERS, Answer, Layout
@@ -36,6 +37,7 @@ def explain(
     form: str | None,
     target: Path | None,
     sparsity: float | None = None,
+    backend: Backend = "auto",
 ) -> None:
     if (texts and source) or not (texts or source or (sys.stdin and not sys.stdin.isatty())):
         raise UserError(_USAGE)
@@ -52,7 +54,7 @@ def explain(
             count += 1
         if not (count or source):
             raise UserError(_USAGE)
-        rationalizer = _load(model)
+        rationalizer = _load(model, backend)
         rationalizer.explain([], sparsity=sparsity)  # likewise a bad sparsity
         with _output(target) as output:
             terminal = output.isatty()
@@ -75,15 +77,15 @@ def _input(texts: list[str], source: Path | None, columns: Sequence[str]) -> Ite
             yield sheet
 
 
-def _load(model: str | Path) -> "Rationalizer":
+def _load(model: str | Path, backend: Backend) -> "Rationalizer":
     from yofo.rationalizer import Rationalizer
 
     if not str(model).startswith(("models:/", "runs:/")):
-        return Rationalizer.from_pretrained(model)
+        return Rationalizer.from_pretrained(model, backend=backend)
     from pipeline.registry import fetched_model
 
     with fetched_model(str(model)) as folder:
-        return Rationalizer.from_pretrained(folder)
+        return Rationalizer.from_pretrained(folder, backend=backend)
 
 
 def _answers(

@@ -11,7 +11,7 @@ from pipeline.records import Record
 from pipeline.stage import run_stage
 from pipeline.tracking import LiveRun
 from yofo.atomic import atomic_path
-from yofo.data.tables import RATIONALE_SCHEMA, read_table, write_table
+from yofo.data.tables import RATIONALE_SCHEMA, TableFile, write_table
 from yofo.progress import progress_bar
 from yofo.settings import Params
 
@@ -19,11 +19,13 @@ _BLOCK_ROWS = 512
 
 
 def extract(params: Params, live: LiveRun) -> Record:
-    tables = {split: read_table(layout.table(layout.PREPARED, split)) for split in layout.SPLITS}
+    tables = {
+        split: TableFile.open(layout.table(layout.PREPARED, split)) for split in layout.SPLITS
+    }
     blocks = (
         block
         for table in tables.values()
-        for block in table.rows.select_columns(["id", "text", "label"]).iter(_BLOCK_ROWS)
+        for block in table.blocks(["id", "text", "label"], _BLOCK_ROWS)
     )
     metrics: dict[str, float] = {}
 
@@ -39,15 +41,15 @@ def extract(params: Params, live: LiveRun) -> Record:
 
     with (
         extracting(blocks, tables["train"].aspect, params.extract.batch_tokens) as done,
-        progress_bar("extract", sum(map(len, tables.values())), "text") as bar,
+        progress_bar("extract", sum(table.rows for table in tables.values()), "text") as bar,
         atomic_path(layout.RATIONALES) as folder,
     ):
         for split, table in tables.items():
             counts: Counter[str] = Counter()
-            own = counted(islice(done, ceil(len(table) / _BLOCK_ROWS)), counts)
+            own = counted(islice(done, ceil(table.rows / _BLOCK_ROWS)), counts)
             path = layout.table(folder, split)
             write_table(path, own, RATIONALE_SCHEMA, table.aspect, table.classes)
-            if len(table):
+            if table.rows:
                 metrics[f"{split}.sparsity"] = counts["kept"] / max(1, counts["words"])
                 metrics |= {
                     f"{split}.{name}": counts[name]

@@ -21,6 +21,8 @@ from yofo.data.tables import prepared_record, prepared_schema, write_table
 from yofo.settings import Params, PrepareSettings
 from yofo.text.sentences import first_sentence
 
+_BLOCK_ROWS = 2048
+
 
 def prepare(params: Params, live: LiveRun) -> Record:
     settings = params.prepare
@@ -67,13 +69,18 @@ def write_split(
     classes: tuple[str, ...],
     with_gold: bool,
 ) -> None:
-    source, records = source_of(settings), []
-    for row in rows:
+    source = source_of(settings)
+
+    def record(row: Row) -> dict[str, Any]:
         labels = row.labels or {name: source.classify(rating) for name, rating in row.raw.items()}
-        labels = labels | {settings.aspect: row.label}
-        records.append(prepared_record(row, with_gold) | {"labels": labels})
+        return prepared_record(row, with_gold) | {"labels": labels | {settings.aspect: row.label}}
+
+    blocks = (
+        list(map(record, rows[first : first + _BLOCK_ROWS]))
+        for first in range(0, max(1, len(rows)), _BLOCK_ROWS)
+    )
     schema = prepared_schema(source.rated or [settings.aspect])
-    write_table(path, [records], schema, settings.aspect, classes)
+    write_table(path, blocks, schema, settings.aspect, classes)
 
 
 def _log_summary(summary: dict[str, Any]) -> None:

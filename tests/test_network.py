@@ -10,9 +10,9 @@ from safetensors.torch import load_file, save_file
 from tests.tiny import ASPECT, LAYERS, TEXTS, halving_network, make_job
 from yofo import UserError
 from yofo.model.config import Aspect
-from yofo.model.encoder import masked_attention
 from yofo.model.gate import gumbel_keep, hann_smooth
 from yofo.model.inference import KEPT, read
+from yofo.model.layer import masked_attention
 from yofo.model.lengths import target_share
 from yofo.model.network import Network
 from yofo.model.pretrained import load_pretrained
@@ -39,7 +39,7 @@ def close(first, second):
 def test_keeping_everything_equals_the_stock_forward_pass(encoders, kind, mask, remove):
     job = make_job(encoders[kind], recipe="paper", mask=mask, gate_bias=100.0)
     network = job.new_network().eval()
-    last = []
+    network.encoder.runtime, last = None, []
     network.encoder.layers[-1].register_forward_hook(lambda _, __, hidden: last.append(hidden))
     batch = Batch.of(job.train.texts[:6])
     output = network(batch, remove=remove)
@@ -58,7 +58,7 @@ def test_keeping_everything_equals_the_stock_forward_pass(encoders, kind, mask, 
 def test_masking_equals_removing(encoder, shape):
     job = make_job(encoder, **SHAPES[shape])
     network, batch = halving_network(job), Batch.of(job.train.texts[:8])
-    widths = []
+    network.encoder.runtime, widths = None, []
     network.encoder.layers[-1].register_forward_hook(lambda _, __, out: widths.append(out.shape[1]))
     masked, removed = network(batch, remove=False), network(batch)
     close(masked.logits[0], removed.logits[0])

@@ -1,3 +1,4 @@
+import json
 import math
 import time
 from dataclasses import replace
@@ -7,6 +8,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from safetensors.torch import load_file, save_file
 
 from tests.tiny import ROWS, TEXTS, halving_network, lively_network, make_job
 from yofo import Rationalizer, UserError
@@ -193,3 +195,27 @@ def test_cohesion_matches_a_case_worked_by_hand():
     alike, mixed = torch.eye(2)[[0, 0, 1, 1]], torch.eye(2)[[0, 1, 0, 1]]
     assert cohesion_term(alike, vectors, Team()).item() == pytest.approx(2 * (4 / 3) / 4)
     assert cohesion_term(mixed, vectors, Team()).item() == 0
+
+
+@torch.no_grad()
+def test_order_counts_for_less_in_a_text_far_longer_than_the_training_texts(encoder):
+    gate = lively_network(make_job(encoder, recipe="sentence")).sentence_gate
+    gate.usual_size.fill_(100)
+    vectors = torch.randn(1, 500, 32, generator=torch.Generator().manual_seed(0))
+
+    def sway(sentences):
+        own = vectors[:, :sentences]
+        return (gate(own, torch.full((1, sentences), 10.0)) - gate.content(own)).abs().mean()
+
+    assert sway(500) < sway(10) / 30
+
+
+def test_a_folder_without_the_usual_size_still_loads(trained, tmp_path):
+    trained.save_pretrained(tmp_path)
+    weights = load_file(tmp_path / "model.safetensors")
+    assert 30 < weights.pop("sentence_gate.usual_size") < 200
+    save_file(weights, tmp_path / "model.safetensors")
+    description = json.loads((tmp_path / "yofo.json").read_text())
+    (tmp_path / "yofo.json").write_text(json.dumps(description | {"weights_sha256": None}))
+    text = "1 2 3 4 ! waiter waiter bad bad !"
+    assert Rationalizer.from_pretrained(tmp_path).explain(text) == trained.explain(text)

@@ -214,13 +214,13 @@ def test_recomputing_layers_gives_the_same_gradient(encoder, monkeypatch):
     job = make_job(encoder)  # with dropout and noise, which have to repeat
     weights = halving_network(job).state_dict()
     stored = gradient(job, weights, Team())
-    monkeypatch.setattr("yofo.model.network._STORED_TOKENS", 0)
+    monkeypatch.setattr("yofo.model.encoder._STORED_TOKENS", 0)
     torch.testing.assert_close(gradient(job, weights, Team()), stored, atol=1e-6, rtol=0)
 
 
 @pytest.mark.parametrize("recipe", ["stable", "paper"])
 def test_bfloat16_gives_about_the_same_gradient(encoder, monkeypatch, recipe):
-    monkeypatch.setattr("yofo.training.precision._has_bfloat16", lambda device: True)
+    monkeypatch.setattr("yofo.model.precision._has_bfloat16", lambda device: True)
     # The bias keeps every token, so that rounding cannot change a mask.
     options = QUIET | {"recipe": recipe, "gate_bias": 4.0, "gate_scale": 1.0}
     jobs = [make_job(encoder, precision=name, **options) for name in ("float32", "auto")]

@@ -8,12 +8,15 @@ from typing import Self
 import torch
 from tokenizers import Tokenizer
 
-from yofo.errors import UserError
+from yofo.errors import UserError, suggest
 from yofo.explanation import AspectExplanation, Explanation, Explanations, ScoredSpan
+from yofo.model.backends import BACKENDS, Backend
 from yofo.model.config import Aspect
 from yofo.model.folder import load_model, save_model
-from yofo.model.inference import BATCH_TOKENS, KEPT, Reading, read
+from yofo.model.inference import BATCH_TOKENS, Reading, read
 from yofo.model.network import Network
+from yofo.model.precision import mixed_precision
+from yofo.settings import Precision
 from yofo.text.pieces import PieceSplitter
 from yofo.text.words import runs, word_spans
 
@@ -21,8 +24,21 @@ from yofo.text.words import runs, word_spans
 class Rationalizer:
     """Make one with `from_pretrained`."""
 
-    def __init__(self, network: Network, tokenizer: Tokenizer, origin: dict[str, object]) -> None:
+    def __init__(
+        self,
+        network: Network,
+        tokenizer: Tokenizer,
+        origin: dict[str, object],
+        backend: Backend = "auto",
+    ) -> None:
         self._network, self._origin = network, origin
+        self._precision: Precision = (
+            "auto" if backend == "auto" and network.device.type == "cuda" else "float32"
+        )
+        if backend == "int8":
+            from yofo.model.int8 import Int8
+
+            network.encoder.runtime = Int8()
         self._splitter = PieceSplitter.for_network(tokenizer, network.config)
 
     @property
@@ -36,11 +52,22 @@ class Rationalizer:
         return tuple(aspect.name for aspect in self._network.config.aspects)
 
     @classmethod
-    def from_pretrained(cls, folder: str | os.PathLike[str], *, device: str | None = None) -> Self:
-        """Load a model folder, onto a GPU if there is one and `device` does not say otherwise."""
+    def from_pretrained(
+        cls, folder: str | os.PathLike[str], *, device: str | None = None, backend: Backend = "auto"
+    ) -> Self:
+        """Load a model folder, onto a GPU if there is one and `device` does not say otherwise.
+
+        `backend="auto"` computes in float32 on a CPU and in bfloat16 on a GPU. "int8" is for a CPU.
+        """
+        if backend not in BACKENDS:
+            raise UserError(f"There is no backend {backend!r}. {suggest(str(backend), BACKENDS)}")
+        device = device or ("cuda" if backend != "int8" and torch.cuda.is_available() else "cpu")
+        if backend == "int8" and torch.device(device).type != "cpu":
+            raise UserError(
+                f"The int8 backend runs on a CPU, not on {device}. Leave one of the two out."
+            )
         network, tokenizer, origin = load_model(Path(folder))
-        device = device or ("cuda" if torch.cuda.is_available() else "cpu")
-        return cls(network.to(device), tokenizer, origin)
+        return cls(network.to(device), tokenizer, origin, backend)
 
     def save_pretrained(self, folder: str | os.PathLike[str]) -> None:
         save_model(Path(folder), self._network, self._splitter.tokenizer, self._origin)
@@ -62,16 +89,14 @@ class Rationalizer:
             if not isinstance(text, str):
                 raise TypeError(f"Text {index} is a {type(text).__name__}. Pass strings only.")
         pieces = self._splitter.split(texts)
+        with mixed_precision(self._precision, self._network.device):
+            all_readings = read(self._network, pieces, batch_tokens, thresholds=thresholds)
         explanations = Explanations()
-        for text, split, readings in zip(
-            texts,
-            pieces,
-            read(self._network, pieces, batch_tokens, thresholds=thresholds),
-            strict=True,
-        ):
-            aspects = zip(self._network.config.aspects, readings, strict=True)
+        for text, split, readings in zip(texts, pieces, all_readings, strict=True):
+            words = word_spans(text).tolist()
             found = {
-                aspect.name: _explain_aspect(text, aspect, reading) for aspect, reading in aspects
+                aspect.name: _explain_aspect(words, aspect, reading)
+                for aspect, reading in zip(self._network.config.aspects, readings, strict=True)
             }
             explanations.append(Explanation(text, found, split.truncated, self.certified))
         return explanations
@@ -94,19 +119,13 @@ class Rationalizer:
         return table[:, percent].lerp(table[:, percent + 1], 100 * sparsity - percent)
 
 
-def _explain_aspect(text: str, aspect: Aspect, reading: Reading) -> AspectExplanation:
-    words, scores = word_spans(text).tolist(), reading.word_scores.tolist()
-    best = int(reading.probabilities.argmax())
+def _explain_aspect(words: list[list[int]], aspect: Aspect, reading: Reading) -> AspectExplanation:
+    scores, layers = reading.word_scores.tolist(), reading.drop_layers.tolist()
+    probabilities = dict(zip(aspect.classes, reading.probabilities.tolist(), strict=True))
+    label, spans = aspect.classes[reading.probabilities.argmax()], []
+    for first, stop in runs(reading.kept):
+        spans.append(ScoredSpan(words[first][0], words[stop - 1][1], max(scores[first:stop])))
+        layers[first:stop] = [None] * (stop - first)
     return AspectExplanation(
-        label=aspect.classes[best],
-        probability=float(reading.probabilities[best]),
-        spans=tuple(
-            ScoredSpan(words[first][0], words[stop - 1][1], max(scores[first:stop]))
-            for first, stop in runs(reading.kept)
-        ),
-        probabilities=dict(zip(aspect.classes, reading.probabilities.tolist(), strict=True)),
-        word_scores=tuple(scores),
-        drop_layers=tuple(
-            None if layer == KEPT else layer for layer in reading.drop_layers.tolist()
-        ),
+        label, probabilities[label], tuple(spans), tuple(scores), tuple(layers), probabilities
     )

@@ -1,5 +1,6 @@
 """From a source's rows to train, dev and test, with a count of every row that is left out."""
 
+import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -134,7 +135,7 @@ def _distinct(rows: list[Row], test: list[Row], ledger: Ledger) -> list[Row]:
     rows = ledger.keep(
         rows, lambda row: not row.group or row.group not in test_groups, "group is in the test set"
     )
-    first: dict[str, Row] = {}
+    first: dict[bytes, Row] = {}
     for row in rows:
         earlier = first.setdefault(essence := _essence(row.text), row)
         if row.labels and row.label and not earlier.label:
@@ -142,9 +143,11 @@ def _distinct(rows: list[Row], test: list[Row], ledger: Ledger) -> list[Row]:
     return ledger.note("duplicate", rows, list(first.values()))
 
 
-def _essence(text: str) -> str:
+def _essence(text: str) -> bytes:
     """The same for copies that differ in case, spacing or punctuation, as tokenised ones do."""
-    return text.casefold().translate(_SPACE_AND_PUNCTUATION) or text
+    letters = text.casefold().translate(_SPACE_AND_PUNCTUATION) or text
+    # A digest, since the letters themselves would be a second copy of all the data.
+    return hashlib.blake2b(letters.encode(errors="surrogatepass"), digest_size=16).digest()
 
 
 def _require_two_classes(

@@ -1,8 +1,10 @@
 """The Parquet tables between stages, and their schemas."""
 
 import json
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 
@@ -114,18 +116,47 @@ def write_table(
 
 
 def read_table(path: Path) -> Table:
+    # Not Dataset.from_parquet, which copies the file to a cache and reads its path as a pattern.
+    with _readable(path):
+        file = TableFile.open(path)
+        rows = datasets.Dataset(pq.read_table(path), fingerprint=path.stem)
+    return Table(rows, file.aspect, file.classes)
+
+
+@dataclass(frozen=True)
+class TableFile:
+    """A table that is read a block at a time, so that its length does not set the memory."""
+
+    path: Path
+    rows: int
+    aspect: str
+    classes: tuple[str, ...]
+
+    @classmethod
+    def open(cls, path: Path) -> Self:
+        with _readable(path):
+            stored = pq.read_metadata(path)
+            about = json.loads((stored.metadata or {})[_METADATA_KEY])
+        if about["format_version"] > TABLE_FORMAT:
+            raise UserError(
+                f"{path} has format {about['format_version']}, and this YOFO reads up to {TABLE_FORMAT}. Upgrade YOFO."
+            )
+        return cls(path, stored.num_rows, about["aspect"], tuple(about["classes"]))
+
+    def blocks(self, columns: list[str], size: int) -> Iterator[dict[str, list[Any]]]:
+        """Each has `size` rows, but for the last."""
+        with _readable(self.path), pq.ParquetFile(self.path, pre_buffer=False) as file:
+            batches = file.iter_batches(size, columns=columns, use_threads=False)
+            rows = (row for batch in batches for row in batch.to_pylist())
+            while block := list(islice(rows, size)):
+                yield {name: [row[name] for row in block] for name in columns}
+
+
+@contextmanager
+def _readable(path: Path) -> Iterator[None]:
     try:
-        # Not Dataset.from_parquet, which copies the file to a cache and reads its path as a pattern.
-        table = pq.read_table(path)
-        about = json.loads((table.schema.metadata or {})[_METADATA_KEY])
+        yield
     except (OSError, pa.ArrowInvalid, KeyError) as error:
         raise UserError(
             f"{path} is missing or is not a YOFO table. Run `dvc repro` to make it."
         ) from error
-    if about["format_version"] > TABLE_FORMAT:
-        raise UserError(
-            f"{path} has format {about['format_version']}, and this YOFO reads up to {TABLE_FORMAT}. Upgrade YOFO."
-        )
-    return Table(
-        datasets.Dataset(table, fingerprint=path.stem), about["aspect"], tuple(about["classes"])
-    )

@@ -1,34 +1,22 @@
-"""A BERT-style encoder whose attention takes a differentiable token mask.
+"""The embeddings and the stack of layers, and the choice of how to run them."""
 
-`transformers` casts a soft mask to bool, and its weight names change between releases. Holding
-the weights in these few modules gives the mask a gradient and keeps model folders readable.
-"""
-
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.utils.checkpoint import checkpoint
 
 from yofo.model.config import EncoderConfig
+from yofo.model.layer import Layer
+from yofo.model.packed import Packed
+from yofo.model.runtime import Runtime, waves
 from yofo.settings import MaskForm
 
-ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
-    "gelu": functional.gelu,
-    "gelu_new": partial(functional.gelu, approximate="tanh"),
-    "relu": functional.relu,
-}
-
-
-class Dense(nn.Linear):
-    """On a CPU, inference goes through oneDNN. On AMD's, torch's default library is half as fast."""
-
-    def forward(self, input: Tensor) -> Tensor:
-        plain = torch.is_grad_enabled() or torch.is_autocast_enabled("cpu")
-        if plain or not input.is_cpu or not torch.backends.mkldnn.is_available():
-            return super().forward(input)
-        return super().forward(input.to_mkldnn()).to_dense()
+# On a CPU, a larger batch recomputes each layer in the backward pass. Otherwise the few batches of
+# very long texts would set the memory that a whole run needs.
+_STORED_TOKENS = 6000
 
 
 class Embeddings(nn.Module):
@@ -44,84 +32,6 @@ class Embeddings(nn.Module):
         return self.dropout(self.norm(summed))
 
 
-class Layer(nn.Module):
-    def __init__(self, config: EncoderConfig, dropout: float, attention_dropout: float) -> None:
-        super().__init__()
-        self.query = Dense(config.hidden, config.hidden)
-        self.key = Dense(config.hidden, config.hidden)
-        self.value = Dense(config.hidden, config.hidden)
-        self.attention_output = Dense(config.hidden, config.hidden)
-        self.attention_norm = nn.LayerNorm(config.hidden, eps=config.norm_epsilon)
-        self.expand = Dense(config.hidden, config.feed_forward)
-        self.contract = Dense(config.feed_forward, config.hidden)
-        self.output_norm = nn.LayerNorm(config.hidden, eps=config.norm_epsilon)
-        self.dropout = nn.Dropout(dropout)
-        self.heads = config.heads
-        self.activation = ACTIVATIONS[config.activation]
-        self.attention_dropout = attention_dropout
-
-    def forward(
-        self,
-        hidden: Tensor,
-        real: Tensor,
-        mask: Tensor | None = None,
-        form: MaskForm = "renormalised",
-    ) -> Tensor:
-        """`hidden` is (window, token, hidden); `real` and `mask` are (window, token)."""
-        query, key, value = (
-            project(hidden).unflatten(-1, (self.heads, -1)).transpose(1, 2)
-            for project in (self.query, self.key, self.value)
-        )
-        dropout = self.attention_dropout if self.training else 0.0
-        attended = masked_attention(query, key, value, real, mask, form, dropout)
-        attended = self.attention_output(attended.transpose(1, 2).flatten(2))
-        hidden = self.attention_norm(hidden + self.dropout(attended))
-        transformed = self.contract(self.activation(self.expand(hidden)))
-        return self.output_norm(hidden + self.dropout(transformed))
-
-
-def masked_attention(
-    query: Tensor,
-    key: Tensor,
-    value: Tensor,
-    real: Tensor,
-    mask: Tensor | None,
-    form: MaskForm,
-    dropout: float,
-) -> Tensor:
-    """Attention with each head's weight on token j multiplied by mask[j], which is 0 or 1."""
-    attend = partial(functional.scaled_dot_product_attention, query, key, dropout_p=dropout)
-    if mask is None:
-        return attend(value, real[:, None, None])
-    weights = mask[:, None, :, None].to(value.dtype)
-    if form == "post_softmax":
-        # Scaling the values equals masking after the softmax, so the fused kernel still serves.
-        return attend(value * weights, real[:, None, None])
-    kept = mask[:, None, None] > 0
-    attended = attend(value, kept)
-    if not mask.requires_grad:
-        return attended
-    return attended + _mask_gradient(query, key, value, attended, kept, weights)
-
-
-def _mask_gradient(
-    query: Tensor, key: Tensor, value: Tensor, attended: Tensor, kept: Tensor, weights: Tensor
-) -> Tensor:
-    """Zeros, whose gradient for a token is what adding it to the kept ones would change.
-
-    That is a / (Z + a) * (value - attended), for its attention a and the kept tokens' total Z. The
-    true derivative has a / Z, which is unbounded: one dropped full stop that a head leans on can
-    outweigh a whole batch ten thousand times.
-    """
-    with torch.no_grad():
-        scores = query * query.shape[-1] ** -0.5 @ key.mT
-        total = scores.masked_fill(~kept, -torch.inf).logsumexp(-1, keepdim=True)
-        shares = scores.sub_(total).sigmoid_()  # (window, head, query, key)
-    nothing = (weights - weights.detach()).expand(-1, value.shape[1], -1, -1)
-    added = shares @ torch.cat([value.detach() * nothing, nothing], dim=-1)
-    return added[..., :-1] - attended.detach() * added[..., -1:]
-
-
 class Encoder(nn.Module):
     def __init__(self, config: EncoderConfig, dropout: float, attention_dropout: float) -> None:
         super().__init__()
@@ -129,10 +39,52 @@ class Encoder(nn.Module):
         self.layers = nn.ModuleList(
             Layer(config, dropout, attention_dropout) for _ in range(config.layers)
         )
+        # For inference on a CPU. With None, that takes the plain path too.
+        self.runtime: Runtime | None = Packed()
+
+    @property
+    def skips_padding(self) -> bool:
+        infers = not (self.training or torch.is_grad_enabled())
+        return infers and self.runtime is not None and self.embeddings.pieces.is_cpu
 
     def forward(self, ids: Tensor, real: Tensor, depth: int) -> Tensor:
         """The output of layer `depth`, with nothing masked."""
-        hidden = self.embeddings(ids)
-        for layer in self.layers[:depth]:
-            hidden = layer(hidden, real)
+        return self.run(range(depth), self.embeddings(ids), real)
+
+    def run(
+        self,
+        layers: range,
+        hidden: Tensor,
+        real: Tensor,
+        mask: Tensor | None = None,
+        form: MaskForm = "renormalised",
+    ) -> Tensor:
+        """`hidden` is (window, token, hidden). What comes back in the place of padding is arbitrary."""
+        if layers and self.skips_padding and (mask is None or form == "post_softmax"):
+            output = torch.zeros_like(hidden)
+            blocks = self.unpadded(layers, real, lambda rows, length: hidden[rows, :length], mask)
+            for rows, block in blocks:
+                output[rows, : block.shape[1]] = block
+            return output
+        for depth in layers:
+            layer: Callable[..., Tensor] = self.layers[depth]
+            if self.training and hidden.is_cpu and real.numel() > _STORED_TOKENS:
+                layer = partial(checkpoint, layer, use_reentrant=False)
+            hidden = layer(hidden, real, mask, form)
         return hidden
+
+    def unpadded(
+        self,
+        layers: range,
+        real: Tensor,
+        inputs: Callable[[Tensor, int], Tensor],
+        mask: Tensor | None = None,
+    ) -> Iterator[tuple[Tensor, Tensor]]:
+        """Some windows of one length at a time, and their output. `inputs` takes rows and length."""
+        runtime, stack = self.runtime, [self.layers[depth] for depth in layers]
+        assert runtime is not None
+        for wave in waves(real.sum(1), runtime.block_tokens, runtime.wave_tokens):
+            blocks = [inputs(rows, length) for rows, length in wave]
+            masks = None if mask is None else [mask[rows, :length] for rows, length in wave]
+            outputs = runtime(stack, blocks, masks)  # type: ignore[arg-type]
+            yield from zip((rows for rows, _ in wave), outputs, strict=True)

@@ -18,6 +18,7 @@ from yofo.model.sentence_network import build_network
 MODEL_FORMAT = 1
 _DESCRIPTION, _WEIGHTS, _TOKENIZER = "yofo.json", "model.safetensors", "tokenizer.json"
 _CARD = "README.md"
+_OPTIONAL = ("share_thresholds", "sentence_gate.usual_size")  # early folders lack them
 
 
 def save_model(
@@ -72,7 +73,7 @@ def load_model(folder: Path) -> tuple[Network, Tokenizer, dict[str, object]]:
             raise ValueError(f"{_WEIGHTS} is not as it was saved")
         with torch.random.fork_rng(devices=[]):
             network = build_network(NetworkConfig.model_validate(description["network"]))
-        optional = {"share_thresholds": network.share_thresholds}
+        optional = {name: w for name, w in network.state_dict().items() if name in _OPTIONAL}
         network.load_state_dict(optional | load_file(folder / _WEIGHTS))
         tokenizer = Tokenizer.from_str((folder / _TOKENIZER).read_text(encoding="utf-8"))
         return network.eval(), tokenizer, description["origin"]

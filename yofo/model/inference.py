@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
+from typing import Any
 
 import numpy as np
 import torch
@@ -25,15 +27,12 @@ class Reading:
 
     probabilities: NDArray[np.float32]  # (class,)
     word_logits: NDArray[np.float32]  # (word,): kept above the threshold, and in the best sentence
+    word_scores: NDArray[np.float64]  # their sigmoids
     drop_layers: NDArray[np.int16]  # (word,): the first layer that sees none of its pieces
 
     @property
     def kept(self) -> NDArray[np.bool_]:
         return self.drop_layers == KEPT
-
-    @property
-    def word_scores(self) -> NDArray[np.float64]:
-        return torch.tensor(self.word_logits, dtype=torch.float64).sigmoid().numpy()
 
 
 @torch.inference_mode()
@@ -59,24 +58,33 @@ def read(
 def readings_of(
     network: Network, batch: Batch, output: Output, texts: Sequence[Pieces]
 ) -> list[list[Reading]]:
-    piece_logits, piece_layers = (t.cpu().numpy() for t in _piece_verdicts(network, batch, output))
     probabilities = [logits.softmax(-1).cpu().numpy() for logits in output.logits]
+    # The words of all texts are numbered through.
+    edges = [0, *accumulate(text.word_count for text in texts)]
+    firsts = np.repeat(edges[:-1], [len(text.windows) for text in texts])
     piece_words = batch.words.cpu().numpy()
-    readings, first = [], 0
-    for index, text in enumerate(texts):
-        rows = slice(first, first := first + len(text.windows))
-        in_word = piece_words[rows] != NO_WORD
-        words = piece_words[rows][in_word]
-        by_aspect = []
-        for aspect, classes in enumerate(probabilities):
-            # A word lives as long as any of its pieces does.
-            logits = np.full(text.word_count, -np.inf, dtype=np.float32)
-            np.maximum.at(logits, words, piece_logits[rows, aspect][in_word])
-            layers = np.full(text.word_count, UNREAD, dtype=np.int16)
-            np.maximum.at(layers, words, piece_layers[rows, aspect][in_word])
-            by_aspect.append(Reading(classes[index], logits, layers))
-        readings.append(by_aspect)
-    return readings
+    rows, columns = (piece_words != NO_WORD).nonzero()
+    words = piece_words[rows, columns] + firsts[rows]
+
+    def by_word(by_piece: Tensor, unread: float) -> NDArray[Any]:
+        """(aspect, word). A word lives as long as any of its pieces does."""
+        values = by_piece.cpu().numpy()
+        best = np.full((values.shape[1], edges[-1]), unread, dtype=values.dtype)
+        for aspect, own in enumerate(best):
+            np.maximum.at(own, words, values[rows, aspect, columns])
+        return best
+
+    logits, layers = map(by_word, _piece_verdicts(network, batch, output), (-np.inf, UNREAD))
+    scores = torch.from_numpy(logits).double().sigmoid().numpy()
+    return [
+        [
+            Reading(
+                classes[index], *(found[aspect, first:stop] for found in (logits, scores, layers))
+            )
+            for aspect, classes in enumerate(probabilities)
+        ]
+        for index, (first, stop) in enumerate(pairwise(edges))
+    ]
 
 
 def _piece_verdicts(network: Network, batch: Batch, output: Output) -> tuple[Tensor, Tensor]:

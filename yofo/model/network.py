@@ -1,21 +1,14 @@
 """One encoder that drops tokens on the way up, and classifies from what is left."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
 
 import torch
 from torch import Tensor, nn
-from torch.utils.checkpoint import checkpoint
 
 from yofo.model.config import NetworkConfig
 from yofo.model.encoder import Encoder
 from yofo.model.gate import Gate, gumbel_keep, hann_smooth, number_units, unit_mean
 from yofo.text.batch import Batch
-
-# On a CPU, a larger batch recomputes each layer in the backward pass. Otherwise the few batches of
-# very long texts would set the memory that a whole run needs.
-_STORED_TOKENS = 6000
 
 
 @dataclass
@@ -111,7 +104,8 @@ class Network(nn.Module):
         real = batch.real
         # Where in the window each token of `hidden` stood, before any was removed.
         places = torch.arange(real.shape[1], device=real.device).expand_as(real)
-        for depth in range(start, layers + 1):
+        depths = sorted({start, *(gate.depths if gate else ())})
+        for depth, stop in zip(depths, [*depths[1:], layers], strict=True):
             if gate and depth in gate.depths:
                 logits, keep = self._choose(depth, hidden, places, mask, batch, thresholds)
                 if given is not None and depth >= gate.k:
@@ -121,12 +115,8 @@ class Network(nn.Module):
                 output.gate_logits.append(logits)
                 if remove and depth < layers:
                     hidden, places, real = remove_dropped(hidden, places, mask[:, 0])
-            if depth < layers:
-                attention_mask = mask[:, 0] if output.masks and not remove else None
-                layer: Callable[..., Tensor] = self.encoder.layers[depth]
-                if self.training and hidden.is_cpu and real.numel() > _STORED_TOKENS:
-                    layer = partial(checkpoint, layer, use_reentrant=False)
-                hidden = layer(hidden, real, attention_mask, form)
+            attention_mask = mask[:, 0] if output.masks and not remove else None
+            hidden = self.encoder.run(range(depth, stop), hidden, real, attention_mask, form)
 
         kept = mask.gather(2, places[:, None].expand(-1, mask.shape[1], -1))
         self._classify(self.dropout(self._pool(hidden.float(), kept, batch.owners)), output)

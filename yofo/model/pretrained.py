@@ -10,8 +10,8 @@ from torch import Tensor
 
 from yofo.errors import UserError
 from yofo.model.config import EncoderConfig
-from yofo.model.encoder import ACTIVATIONS
 from yofo.model.hub import encoder_config
+from yofo.model.layer import ACTIVATIONS
 
 # Our name: (BERT's and RoBERTa's, DistilBERT's).
 _LAYER_PARTS = {
@@ -52,7 +52,7 @@ def load_pretrained(name: str) -> Pretrained:
             f"The encoder {name} could not be loaded: {str(error).splitlines()[0]} "
             "It needs its weights and its tokenizer files."
         ) from error
-    weights = _rename(model.state_dict(), config, model.config.model_type == "distilbert")
+    weights = under_our_names(model.state_dict(), config, model.config.model_type == "distilbert")
     return Pretrained(config, weights, tokenizer)
 
 
@@ -69,7 +69,9 @@ def _load(name: str, offline: bool) -> tuple[Any, Tokenizer]:
     return model, stock.backend_tokenizer
 
 
-def _rename(stock: dict[str, Tensor], config: EncoderConfig, distilled: bool) -> dict[str, Tensor]:
+def under_our_names(
+    stock: dict[str, Tensor], config: EncoderConfig, distilled: bool
+) -> dict[str, Tensor]:
     positions = stock["embeddings.position_embeddings.weight"][-config.positions :]
     if not distilled:
         # There is one segment, so its embedding is a constant that the positions can carry.

@@ -13,6 +13,9 @@ _PACE = 5.0
 
 
 class SentenceGate(nn.Module):
+    shares: Tensor
+    usual_size: Tensor  # the pieces of a long training text
+
     def __init__(self, config: SentenceGateConfig, hidden: int, scale: float, bias: float) -> None:
         super().__init__()
         self.config, self.scale = config, scale
@@ -20,6 +23,8 @@ class SentenceGate(nn.Module):
         self.content = nn.Linear(hidden, states)
         nn.init.normal_(self.content.weight, std=0.01)
         shares = torch.tensor(config.shares)
+        self.register_buffer("shares", shares, persistent=False)
+        self.register_buffer("usual_size", torch.tensor(torch.inf))
         rest = ((1 - shares.sum()).clamp_min(0.02) / config.topics).repeat(config.topics)
         with torch.no_grad():
             self.content.bias.copy_(torch.cat([shares.log() + bias, rest.log()]) / scale)
@@ -33,14 +38,16 @@ class SentenceGate(nn.Module):
     def forward(self, vectors: Tensor, sizes: Tensor) -> Tensor:
         """(text, sentence, state) logits. `sizes` is (text, sentence), and 0 on padding."""
         own = logits = self.content(vectors) * self.scale
+        # Customs of order were learnt on texts of the usual size, and say little of a far longer one.
+        trust = (self.usual_size / sizes.sum(1)).clamp_max(1)[:, None, None]
         if bound := self.config.position:
             # Bounded, so that a sentence in an unusual place is still found by what it says.
             knots = bound * torch.tanh(self.by_position * _PACE / bound)
-            own = logits = own + _nearness_to_knots(sizes) @ knots
+            own = logits = own + trust * (_nearness_to_knots(sizes) @ knots)
         for _ in range(_NEIGHBOUR_ROUNDS if self.config.neighbours else 0):
             beliefs = (logits.softmax(-1) * (sizes > 0)[..., None]).mT
             heard = functional.conv1d(beliefs, self.by_neighbours, padding=self.config.neighbours)
-            logits = own + heard.mT * _PACE
+            logits = own + trust * heard.mT * _PACE
         return logits
 
     def keep_logits(self, states: Tensor, sizes: Tensor) -> Tensor:
@@ -49,7 +56,7 @@ class SentenceGate(nn.Module):
         A sentence pays for the length of those that rank above it in its text. That leaves the
         order as it is, and holds the share kept near its target on texts unlike those of dev.
         """
-        shares = states.new_tensor(self.config.shares)
+        shares = self.shares
         own = torch.eye(len(shares), states.shape[-1], dtype=torch.bool, device=states.device)
         rest = states[..., None, :].masked_fill(own, -torch.inf).logsumexp(-1)
         logits = (states[..., : len(shares)] - rest).masked_fill(sizes[..., None] == 0, -torch.inf)

@@ -4,9 +4,10 @@ Nothing passes between sentences but through the gate's choice. So once the mask
 logits are a function of the kept sentences alone: that is the certificate.
 """
 
+from collections.abc import Iterator
+
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from yofo.model.config import NetworkConfig
 from yofo.model.network import Network, Output, TrainingOptions
@@ -14,7 +15,7 @@ from yofo.model.sentence_gate import SentenceGate, gumbel_assign
 from yofo.text.batch import Batch
 from yofo.text.pieces import NO_WORD
 
-_CHUNK_TOKENS = 2048
+_CPU_CHUNK, _GPU_CHUNK = 2048, 16384  # padded tokens
 _PRIOR_PIECES = 6.0  # draws the prediction from a very short rationale towards the head's bias
 
 
@@ -43,26 +44,36 @@ class SentenceNetwork(Network):
         if self.caches_window_means:
             return self.sentence_vectors(batch)
         hidden = torch.zeros(*batch.ids.shape, self.config.encoder.hidden, device=self.device)
-        for rows, width in _chunks(batch.real):
-            ids, real = batch.ids[rows, :width], batch.real[rows, :width]
-            hidden[rows, :width] = self.encoder(ids, real, self.options.frozen_layers).float()
+        for rows, block, _ in self._encoded(batch, self.options.frozen_layers):
+            hidden[rows, : block.shape[1]] = block
         return hidden[batch.real]
 
     def sentence_vectors(self, batch: Batch) -> Tensor:
         """(window, hidden): the mean of each sentence's tokens after the last layer."""
         if batch.frozen_output is not None and self.caches_window_means:
             return batch.frozen_output[:, 0]
-        vectors = torch.zeros(len(batch.ids), self.config.encoder.hidden, device=self.device)
-        for rows, width in _chunks(batch.real):
+        sums = torch.zeros(len(batch.ids), self.config.encoder.hidden, device=self.device)
+        for rows, block, real in self._encoded(batch, self.config.encoder.layers):
+            sums[rows] = (block if real is None else block * real[..., None]).sum(1)
+        return sums / batch.real.sum(1, keepdim=True)
+
+    def _encoded(self, batch: Batch, depth: int) -> Iterator[tuple[Tensor, Tensor, Tensor | None]]:
+        """Some rows at a time, their output of layer `depth`, and what is real if it is padded."""
+        cached = batch.frozen_output
+        layers = range(0 if cached is None else self.options.frozen_layers, depth)
+
+        def inputs(rows: Tensor, width: int) -> Tensor:
+            if cached is None:
+                return self.encoder.embeddings(batch.ids[rows, :width])
+            return cached[rows, :width]
+
+        if self.encoder.skips_padding:
+            for rows, block in self.encoder.unpadded(layers, batch.real, inputs):
+                yield rows, block, None
+            return
+        for rows, width in batch.chunks(_CPU_CHUNK if batch.ids.is_cpu else _GPU_CHUNK):
             real = batch.real[rows, :width]
-            if batch.frozen_output is None:
-                start, hidden = 0, self.encoder.embeddings(batch.ids[rows, :width])
-            else:
-                start, hidden = self.options.frozen_layers, batch.frozen_output[rows, :width]
-            for layer in self.encoder.layers[start:]:
-                hidden = layer(hidden, real)
-            vectors[rows] = (hidden.float() * real[..., None]).sum(1) / real.sum(1, keepdim=True)
-        return vectors
+            yield rows, self.encoder.run(layers, inputs(rows, width), real).float(), real
 
     def standardise_by(self, vectors: Tensor) -> None:
         spread = vectors.std(0, correction=0)
@@ -98,33 +109,25 @@ class SentenceNetwork(Network):
         self, vectors: Tensor, sizes: Tensor, batch: Batch, thresholds: Tensor, output: Output
     ) -> tuple[Tensor, Tensor]:
         """The logits and the choice, as (window, aspect)."""
-        counts = batch.owners.sum(0).long()
-        present = torch.arange(int(counts.max()), device=self.device) < counts[:, None]
+        grid = batch.owners.shape[1], batch.most_windows
 
         def by_text(values: Tensor) -> Tensor:
-            return values.new_zeros(*present.shape, *values.shape[1:]).index_put((present,), values)
+            empty = values.new_zeros(grid[0] * grid[1], *values.shape[1:])
+            return empty.index_copy(0, batch.slots, values).unflatten(0, grid)
+
+        def by_window(values: Tensor) -> Tensor:
+            return values.flatten(0, 1).index_select(0, batch.slots)
 
         states = self.sentence_gate(by_text(self.dropout(vectors)), by_text(sizes))
         logits = self.sentence_gate.keep_logits(states.detach(), by_text(sizes))
         if self.training:
-            assigned = gumbel_assign(states[present], self.options.gate_noise)
+            assigned = gumbel_assign(by_window(states), self.options.gate_noise)
             output.groups = (assigned, vectors.detach())
-            return logits[present], assigned[:, : len(self.heads)]
+            return by_window(logits), assigned[:, : len(self.heads)]
         # With nothing kept, a prediction would rest on nothing.
-        best = functional.one_hot(logits.argmax(1), logits.shape[1]).mT.bool()
-        return logits[present], ((logits > thresholds) | best)[present].float()
+        best = torch.zeros_like(logits, dtype=torch.bool).scatter_(1, logits.argmax(1, True), True)
+        return by_window(logits), by_window((logits > thresholds) | best).float()
 
 
 def build_network(config: NetworkConfig, options: TrainingOptions | None = None) -> Network:
     return (SentenceNetwork if config.certified else Network)(config, options)
-
-
-def _chunks(real: Tensor) -> list[tuple[Tensor, int]]:
-    """Rows of like length and their width. Sentences differ too much to be padded to one."""
-    lengths, order = real.sum(1).sort(descending=True, stable=True)
-    widths, chunks, first = lengths.tolist(), [], 0
-    while first < len(widths):
-        stop = first + max(1, _CHUNK_TOKENS // widths[first])
-        chunks.append((order[first:stop], widths[first]))
-        first = stop
-    return chunks

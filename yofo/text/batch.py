@@ -1,7 +1,7 @@
 """Padded tensors of windows, and ways to group texts so that little is padding."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -21,6 +21,11 @@ class Batch:
     real: Tensor  # (window, token), false on padding
     words: Tensor  # (window, token)
     owners: Tensor  # (window, text), 1 where the window is part of the text
+    longest_first: Tensor  # (window,): the rows in that order
+    slots: Tensor  # (window,): its place in a flattened (text, `most_windows`) grid
+    # These two stay on the host, so that nothing has to wait for the device to learn a shape.
+    sorted_lengths: list[int]
+    most_windows: int
     sentences: Tensor | None = None  # (window, token), where a window has several
     frozen_output: Tensor | None = None  # (window, token, hidden), where it was cached
 
@@ -35,12 +40,26 @@ class Batch:
             values[real] = np.concatenate([getattr(window, name) for window in windows])
             return torch.from_numpy(values)
 
-        counts = torch.tensor([len(text.windows) for text in texts])
-        owners = torch.eye(len(texts)).repeat_interleave(counts, dim=0)
-        sentences = None if windows[0].sentences is None else padded("sentences", NO_WORD)
+        counts = np.array([len(text.windows) for text in texts])
+        order = np.argsort(-lengths, kind="stable")
         return cls(
-            padded("ids", 0), torch.from_numpy(real), padded("words", NO_WORD), owners, sentences
+            ids=padded("ids", 0),
+            real=torch.from_numpy(real),
+            words=padded("words", NO_WORD),
+            owners=torch.from_numpy(np.eye(len(texts), dtype=np.float32).repeat(counts, axis=0)),
+            longest_first=torch.from_numpy(order),
+            slots=torch.from_numpy(np.flatnonzero(np.arange(counts.max()) < counts[:, None])),
+            sorted_lengths=lengths[order].tolist(),
+            most_windows=int(counts.max()),
+            sentences=None if windows[0].sentences is None else padded("sentences", NO_WORD),
         )
+
+    def chunks(self, tokens: int) -> Iterator[tuple[Tensor, int]]:
+        """Rows of like length and their width. Sentences differ too much to be padded to one."""
+        first = 0
+        while first < len(self.sorted_lengths):
+            width = self.sorted_lengths[first]
+            yield self.longest_first[first : (first := first + max(1, tokens // width))], width
 
     def units(self, unit: Unit) -> Tensor:
         """(window, token): each piece's word or sentence."""
@@ -52,8 +71,13 @@ class Batch:
         return self.real & (torch.arange(self.real.shape[1], device=self.real.device) > 0)
 
     def to(self, device: torch.device) -> Self:
-        tensors = (getattr(self, field.name) for field in fields(self))
-        return type(self)(*(None if t is None else t.to(device) for t in tensors))  # type: ignore[arg-type]
+        tensors = {name: t for name, t in vars(self).items() if isinstance(t, Tensor)}
+        return replace(self, **{name: send(t, device) for name, t in tensors.items()})  # type: ignore[arg-type]
+
+
+def send(values: Tensor, device: torch.device) -> Tensor:
+    """A copy from ordinary memory would wait until a GPU has done all its earlier work."""
+    return (values.pin_memory() if device.type == "cuda" else values).to(device, non_blocking=True)
 
 
 def inference_groups(texts: Sequence[Pieces], batch_tokens: int) -> list[list[int]]:

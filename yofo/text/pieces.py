@@ -4,12 +4,12 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
-from typing import Self
+from itertools import islice, pairwise
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from tokenizers import Tokenizer
+from tokenizers import Encoding, Tokenizer
 
 from yofo.model.config import GateConfig, NetworkConfig
 from yofo.settings import LongTexts
@@ -17,6 +17,7 @@ from yofo.text.sentences import sentence_edges
 from yofo.text.words import word_spans
 
 NO_WORD = -1
+_TEXTS_AT_ONCE = 256  # for the tokenizer's threads; its results take much memory
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -39,6 +40,13 @@ class Pieces:
     @property
     def length(self) -> int:
         return sum(len(window.ids) for window in self.windows)
+
+
+class _Outline(NamedTuple):
+    words: NDArray[np.int64]  # (word, 2)
+    sentences: NDArray[np.int64] | None  # their first words, where a window has several
+    parts: list[str]  # what is tokenised, and shares no window with another part
+    offsets: list[int]  # where each part starts in the text
 
 
 class PieceSplitter:
@@ -65,56 +73,46 @@ class PieceSplitter:
         return cls(tokenizer, config.max_length, config.long_texts, config.gate)
 
     def split(self, texts: Sequence[str]) -> list[Pieces]:
+        pieces: list[Pieces] = []
+        for first in range(0, len(texts), _TEXTS_AT_ONCE):
+            outlines = list(map(self._outline, texts[first : first + _TEXTS_AT_ONCE]))
+            parts = [part for outline in outlines for part in outline.parts]
+            encodings = iter(self.tokenizer.encode_batch(parts, add_special_tokens=False))
+            pieces += [self._cut(one, list(islice(encodings, len(one.parts)))) for one in outlines]
+        return pieces
+
+    def _outline(self, text: str) -> _Outline:
         # The tokenizer refuses lone surrogates. One character for another keeps the offsets.
-        readable = (_LONE_SURROGATE.sub("\ufffd", text) for text in texts)
-        return list(map(self._cut_sentences if self._by_sentence else self._cut_text, readable))
+        text = _LONE_SURROGATE.sub("\ufffd", text)
+        spans, longest = word_spans(text), self._longest_sentence
+        edges = sentence_edges(text, longest, spans) if longest else None
+        if not self._by_sentence or edges is None:
+            return _Outline(spans, edges, [text], [0])
+        # Each sentence is tokenised alone, so that not even its pieces depend on the others.
+        starts, ends = spans[edges[:-1], 0].tolist(), spans[edges[1:] - 1, 1].tolist()
+        parts = [text[start:end] for start, end in zip(starts, ends, strict=True)]
+        return _Outline(spans, None, parts or [""], starts or [0])
 
-    def _cut_text(self, text: str) -> Pieces:
-        spans = word_spans(text)
-        ids, words = self._encode(text, 0, len(text), spans)
+    def _cut(self, outline: _Outline, encodings: list[Encoding]) -> Pieces:
+        counts = list(map(len, encodings))
+        ids = np.array([piece for encoding in encodings for piece in encoding.ids], np.int64)
+        ends = np.array([end for encoding in encodings for _, end in encoding.offsets], np.int64)
+        words = _word_of_each_piece(ends + np.repeat(outline.offsets, counts), outline.words)
         sentences = None
-        if self._longest_sentence:
-            starts = sentence_edges(text, self._longest_sentence)
-            sentences = np.searchsorted(starts, np.maximum.accumulate(words), side="right") - 1
-        units = words if sentences is None else sentences
-        edges = [0, min(len(ids), self._room)] if self._truncate else self._window_edges(units)
-        windows = self._windows(edges, ids, words, sentences)
-        return Pieces(tuple(windows), len(spans), truncated=edges[-1] < len(ids))
-
-    def _cut_sentences(self, text: str) -> Pieces:
-        """Each sentence is tokenised alone, so that not even its pieces depend on the others."""
-        assert self._longest_sentence is not None
-        spans = word_spans(text).copy(order="F")  # its starts are searched once a sentence
-        windows: list[Window] = []
-        for first, stop in pairwise(sentence_edges(text, self._longest_sentence)):
-            ids, words = self._encode(text, spans[first, 0], spans[stop - 1, 1], spans)
-            windows += self._windows(self._window_edges(words), ids, words)
-        windows = windows or self._windows([0, 0], *self._encode(text, 0, 0, spans))
-        return Pieces(tuple(windows), len(spans), truncated=False, by_sentence=True)
-
-    def _encode(
-        self, text: str, start: int, end: int, spans: NDArray[np.int64]
-    ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-        """The pieces of text[start:end], and the word of each."""
-        encoding = self.tokenizer.encode(text[start:end], add_special_tokens=False)
-        offsets = np.array(encoding.offsets, dtype=np.int64).reshape(-1, 2) + start
-        return np.array(encoding.ids, dtype=np.int64), _word_of_each_piece(offsets, spans)
-
-    def _windows(
-        self,
-        edges: list[int],
-        ids: NDArray[np.int64],
-        words: NDArray[np.int64],
-        sentences: NDArray[np.int64] | None = None,
-    ) -> list[Window]:
-        return [
-            Window(
-                _framed(ids[start:end], self._cls, self._sep),
-                _framed(words[start:end]),
-                None if sentences is None else _framed(sentences[start:end]),
-            )
-            for start, end in pairwise(edges)
-        ]
+        if outline.sentences is not None:
+            reached = np.maximum.accumulate(words)
+            sentences = np.searchsorted(outline.sentences, reached, side="right") - 1
+        units, edges = words if sentences is None else sentences, [0]
+        for count in counts:
+            if count <= self._room or self._truncate:
+                edges.append(edges[-1] + min(count, self._room))
+            else:
+                start = edges[-1]
+                edges += [start + at for at in self._window_edges(units[start : start + count])[1:]]
+        columns = [_framed(ids, edges, self._cls, self._sep), _framed(words, edges)]
+        columns += [] if sentences is None else [_framed(sentences, edges)]
+        windows = tuple(map(Window, *columns))
+        return Pieces(windows, len(outline.words), edges[-1] < len(ids), self._by_sentence)
 
     def _window_edges(self, words: NDArray[np.int64]) -> list[int]:
         """Windows of about equal length, so that none is a scrap, cut between words if possible."""
@@ -128,15 +126,21 @@ class PieceSplitter:
 
 
 def _framed(
-    values: NDArray[np.int64], first: int = NO_WORD, last: int = NO_WORD
-) -> NDArray[np.int32]:
-    return np.concatenate([[first], values, [last]]).astype(np.int32)
+    values: NDArray[np.int64], edges: list[int], first: int = NO_WORD, last: int = NO_WORD
+) -> list[NDArray[np.int32]]:
+    """The stretches between the edges, each with `first` before it and `last` after it."""
+    starts = np.array(edges) + 2 * np.arange(len(edges))
+    inner = np.ones(starts[-1], dtype=bool)
+    inner[starts[:-1]] = inner[starts[1:] - 1] = False
+    framed = np.full(starts[-1], last, dtype=np.int32)
+    framed[starts[:-1]], framed[inner] = first, values[: edges[-1]]
+    return [framed[start:stop] for start, stop in pairwise(starts.tolist())]
 
 
-def _word_of_each_piece(offsets: NDArray[np.int64], spans: NDArray[np.int64]) -> NDArray[np.int64]:
+def _word_of_each_piece(ends: NDArray[np.int64], spans: NDArray[np.int64]) -> NDArray[np.int64]:
     if not len(spans):
-        return np.full(len(offsets), NO_WORD)
+        return np.full(len(ends), NO_WORD)
     # By its last character, since some tokenizers count the space before a word as part of it.
-    last = offsets[:, 1] - 1
+    last = ends - 1
     words = np.searchsorted(spans[:, 0], last, side="right") - 1
     return np.where((words >= 0) & (last < spans[words, 1]), words, NO_WORD)

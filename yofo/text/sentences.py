@@ -21,15 +21,19 @@ _ABBREVIATION = re.compile(rf"\W*(?:{_TITLES.replace(' ', '|')}|(?:[^\W\d]\.)+[^
 _INITIAL_OR_ITEM = re.compile(r"[A-HJ-Z]\.|\d{1,2}[.)]")
 _MISSING_SPACE = re.compile(r"[a-z]{2}[.!?]+[A-Z](?![A-Z])")
 _HEADING = re.compile(r"(?:[^\W\d]+ ?:|[^\W\d] ?-)(?=\s)")  # "Cons: ..." or "b - ..."
+_SIGN = re.compile(rf"[{_STOPS})\]}}\n\r]|[:-](?=\s)")  # every rule needs one of these
 _WRAPPED_LINE = 60  # characters
 
 
-def sentence_edges(text: str, longest: int) -> NDArray[np.int64]:
+def sentence_edges(
+    text: str, longest: int, word_places: NDArray[np.int64] | None = None
+) -> NDArray[np.int64]:
     """The index of each sentence's first word, and then the number of words."""
-    spans = word_spans(text).tolist()
+    word_places = word_spans(text) if word_places is None else word_places
+    spans = word_places.tolist()
     words = [text[start:end] for start, end in spans]
     edges, line_start = [0], 0
-    for index in range(1, len(words)):
+    for index in _possible_starts(text, word_places):
         (_, end), (start, _) = spans[index - 1 : index + 1]
         before, word, so_far = words[index - 1], words[index], index - edges[-1]
         if before in (")", "]", "}") and so_far > 1:
@@ -55,7 +59,21 @@ def first_sentence(text: str) -> str:
     words = word_spans(text)
     if not len(words):
         return ""
-    return text[words[0, 0] : words[sentence_edges(text, len(words))[1] - 1, 1]]
+    return text[words[0, 0] : words[sentence_edges(text, len(words), words)[1] - 1, 1]]
+
+
+def _possible_starts(text: str, spans: NDArray[np.int64]) -> list[int]:
+    """The words next to a sign. Trying the rules on every word takes longer than tokenising."""
+    signs = [sign.start() for sign in _SIGN.finditer(text)]
+    following = np.searchsorted(spans[:, 0], signs, side="right").tolist()
+    starts = set(following)
+    for at, word in zip(signs, following, strict=True):
+        # In a script without spaces, a heading can have any number of words.
+        while text[at] in ":-" and word > 0:
+            starts.add(word := word - 1)
+            if spans[word - 1, 1] < spans[word, 0] < at:
+                break
+    return sorted(word for word in starts if 0 < word < len(spans))
 
 
 def _ends_sentence(word: str, following: str, words_so_far: int) -> bool:

@@ -6,6 +6,7 @@ In a script without spaces, a word also ends at a punctuation mark or after twel
 import re
 import unicodedata
 from collections.abc import Iterable
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,9 +29,9 @@ def spaced_spans(text: str) -> list[Span]:
 def word_spans(text: str) -> NDArray[np.int64]:
     """(word, 2): the start and end of each word."""
     spans = spaced_spans(text)
-    if _UNSPACED.search(text):
+    if not text.isascii() and _UNSPACED.search(text):
         spans = [part for span in spans for part in _cut_unspaced(text, *span)]
-    return np.array(spans, dtype=np.int64).reshape(-1, 2)
+    return np.fromiter(chain.from_iterable(spans), np.int64, 2 * len(spans)).reshape(-1, 2)
 
 
 def word_count(text: str) -> int:
@@ -53,7 +54,9 @@ def _cut_unspaced(text: str, start: int, end: int) -> list[Span]:
 
 def runs(flags: Flags) -> list[Span]:
     """The [first, last + 1) index range of each stretch of true flags."""
-    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).tolist()
+    framed = np.zeros(len(flags) + 2, dtype=bool)
+    framed[1:-1] = flags
+    edges = (framed[1:] != framed[:-1]).nonzero()[0].tolist()
     return list(zip(edges[::2], edges[1::2], strict=True))
 
 

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from yofo.model.config import Aspect
+from yofo.text.batch import send
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class Targets:
         return cls(labels, weights.float(), grades.float())
 
     def rows(self, indices: list[int], device: torch.device) -> Self:
-        return type(self)(*(values[indices].to(device) for values in vars(self).values()))
+        return type(self)(*(send(values[indices], device) for values in vars(self).values()))
 
 
 def _weighted_labels(column: LabelColumn) -> tuple[np.ndarray, np.ndarray]:

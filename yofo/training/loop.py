@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from yofo.errors import UserError
 from yofo.model.inference import BATCH_TOKENS
+from yofo.model.precision import mixed_precision
 from yofo.model.sentence_network import SentenceNetwork
 from yofo.text.batch import batches_per_epoch, inference_groups, training_groups
 from yofo.training.dev import dev_figures
@@ -19,7 +20,6 @@ from yofo.training.feed import Feed
 from yofo.training.job import Job, Outcome, Point
 from yofo.training.losses import Objective
 from yofo.training.memory import release_free_memory
-from yofo.training.precision import mixed_precision
 from yofo.training.team import Team
 from yofo.training.threshold import set_threshold
 from yofo.training.watch import gate_warnings
@@ -28,6 +28,7 @@ WARM_UP_SHARE = 0.1
 MAX_GRADIENT_NORM = 1.0
 WEIGHT_DECAY = 0.01
 STANDARDISING_TEXTS = 500
+USUAL_SIZE_QUANTILE = 0.99
 LOG_EVERY_STEPS = 10
 CHECKPOINT_EVERY_SECONDS = 120
 
@@ -153,6 +154,8 @@ class Trainer:
         groups = inference_groups(feed.examples.texts[:STANDARDISING_TEXTS], BATCH_TOKENS)
         batches = (feed.batch(group).to(network.device) for group in groups)
         network.standardise_by(torch.cat([network.sentence_vectors(batch) for batch in batches]))
+        lengths = [text.length for text in self.job.train.texts]
+        network.sentence_gate.usual_size.fill_(float(np.quantile(lengths, USUAL_SIZE_QUANTILE)))
 
     def _step(self, phase: Phase, indices: list[int], step: int) -> dict[str, Tensor]:
         # Seeding each step makes a resumed run draw the same noise, with no random state to store.

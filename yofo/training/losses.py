@@ -10,6 +10,7 @@ from torch.nn import functional
 
 from yofo.model.network import Output
 from yofo.settings import TrainSettings
+from yofo.text.batch import send
 from yofo.training.labels import Targets
 from yofo.training.team import Team
 
@@ -34,9 +35,8 @@ class Objective:
             return terms
         masks = torch.stack(output.masks)  # (gate, window, aspect, token)
         shares = kept_shares(masks, droppable, self.team)
-        sparsity = sparsity_term(
-            shares, shares.new_tensor(self.shares), settings.sparsity_term == "last"
-        )
+        wanted = send(torch.tensor(self.shares), shares.device)
+        sparsity = sparsity_term(shares, wanted, settings.sparsity_term == "last")
         terms |= {"sparsity_term": sparsity, "kept_share": shares[-1, 0]}
         if output.groups:
             terms["cohesion_term"] = cohesion_term(*output.groups, self.team)
@@ -64,7 +64,7 @@ def batch_cross_entropy(logits: list[Tensor], targets: Targets, team: Team) -> T
 
 def rating_error(predicted: dict[int, Tensor], grades: Tensor, team: Team) -> Tensor:
     """The mean squared error over the ratings that are given."""
-    wanted = grades[:, list(predicted)]
+    wanted = torch.stack([grades[:, aspect] for aspect in predicted], dim=1)
     errors = torch.stack(list(predicted.values()), dim=1) - wanted.nan_to_num()
     return _global_mean(errors.square(), team, counted=~wanted.isnan())
 

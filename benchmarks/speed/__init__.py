@@ -1,0 +1,1 @@
+"""`make bench`: what an explanation costs, beside what people would use instead."""

@@ -1,0 +1,44 @@
+"""The models that are timed. Each is trained once, on beer aroma, and kept in the work folder."""
+
+import tempfile
+from pathlib import Path
+
+from benchmarks.in_process import job_for, prepared
+from pipeline.entry import log
+from pipeline.fitting import Fitted
+from pipeline.params_file import as_params, choose
+from yofo.model.pretrained import load_pretrained
+from yofo.settings import FitSettings, Params
+from yofo.training.loop import Observer, Trainer
+from yofo.training.team import Team
+
+ASPECT = "aroma"
+
+
+def beer(recipe: str, *changes: str) -> Params:
+    return as_params(choose(f"beer-small-{ASPECT}", recipe, changes))
+
+
+def stable(*changes: str) -> Params:
+    return beer("stable", "train.k=9", "train.sparsity=0.16", *changes)
+
+
+_ONE_LABEL = beer("sentence", "train.other_aspects=[]", "train.graded=false")
+_PLAIN = FitSettings(pooling="cls", long_texts="truncate", frozen_layers=4, learning_rate=4e-4)
+_MODELS: dict[str, tuple[Params, FitSettings | None]] = {
+    "five-aspects": (beer("sentence"), None),
+    "one-aspect": (_ONE_LABEL, None),
+    "plain": (_ONE_LABEL, _PLAIN),
+    "stable": (stable("prepare.max_rows=1500"), None),  # all 3,700 would take far longer
+}
+
+
+def trained(name: str, work: Path) -> Path:
+    if not (folder := work / name).exists():
+        log.info("Training the model %s, which is kept in %s.", name, folder)
+        params, settings = _MODELS[name]
+        with tempfile.TemporaryDirectory() as scratch:
+            job = job_for(params, prepared(params, Path(scratch)), settings)
+            outcome = Trainer(job, Team(), Observer(), Path(scratch)).run()
+        Fitted(name, job, outcome, load_pretrained(job.settings.encoder).tokenizer).save(folder)
+    return folder

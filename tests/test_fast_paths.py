@@ -1,0 +1,205 @@
+"""Each fast path against the plain one, and a training step that never waits for its device."""
+
+import json
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from tests.test_network import SHAPES, close
+from tests.tiny import TEXTS, halving_network, lively_network, make_job
+from yofo import Rationalizer, UserError
+from yofo.model.folder import save_model
+from yofo.model.inference import read
+from yofo.model.int8 import Int8
+from yofo.model.packed import Packed
+from yofo.model.pretrained import load_pretrained
+from yofo.model.runtime import waves
+from yofo.text import sentences
+from yofo.text.batch import Batch
+from yofo.text.pieces import PieceSplitter
+from yofo.training.loop import Observer, Trainer
+from yofo.training.team import Team
+
+MODELS = SHAPES | {
+    "sentence": {"recipe": "sentence"},
+    "sentence, tuned": {"recipe": "sentence", "frozen_layers": 2},
+    "words in sentences": {"context": "sentence", "unit": "word"},
+}
+
+
+def untrained(encoder, model):
+    job = make_job(encoder, **MODELS[model])
+    return job, (lively_network if job.config.certified else halving_network)(job)
+
+
+def readings(network, texts, runtime):
+    network.encoder.runtime = runtime
+    return [reading for by_aspect in read(network, texts) for reading in by_aspect]
+
+
+@pytest.mark.parametrize("fused", [True, False])
+@pytest.mark.parametrize("model", MODELS)
+def test_the_packed_runtime_equals_the_plain_path(encoder, model, fused):
+    job, network = untrained(encoder, model)
+    packed = Packed()
+    packed.fused &= fused
+    packed.block_tokens, packed.wave_tokens = 60, 300  # so that there are several of each
+    fast, plain = (readings(network, job.dev.texts, runtime) for runtime in (packed, None))
+    for first, second in zip(fast, plain, strict=True):
+        close(first.probabilities, second.probabilities)
+        close(first.word_scores, second.word_scores)
+        assert (first.drop_layers == second.drop_layers).all()
+
+
+@pytest.mark.parametrize("activation", ["gelu", "gelu_new", "relu"])
+@pytest.mark.parametrize("model", ["stable", "sentence", "sentence, tuned"])
+@torch.no_grad()
+def test_each_runtime_gives_the_frozen_layers_output(encoder, model, activation):
+    job, network = untrained(encoder, model)
+    for layer in network.encoder.layers:
+        layer.activation = activation
+    batch, outputs = Batch.of(job.dev.texts), []
+    for network.encoder.runtime in (None, Packed(), Int8()):
+        outputs.append(network.frozen_output(batch))
+    plain, packed, int8 = outputs
+    close(packed, plain)
+    assert 0 < (int8 - plain).norm() < 0.05 * plain.norm()
+
+
+@given(st.lists(st.integers(1, 40), min_size=1, max_size=60))
+def test_waves_hold_each_row_once_within_their_limits(lengths):
+    found = list(waves(torch.tensor(lengths), block_tokens=30, wave_tokens=70))
+    blocks = [(rows.tolist(), length) for wave in found for rows, length in wave]
+    assert sorted((row, n) for rows, n in blocks for row in rows) == list(enumerate(lengths))
+    assert all(len(rows) == 1 or len(rows) * length <= 30 for rows, length in blocks)
+    assert all(0 < sum(len(rows) * length for rows, length in wave) <= 70 for wave in found)
+
+
+_SIGNS = [*':-.!)],"。  \n', "a", "Cons", "Mr.", "B.", "1.", "很好很好很", "pool.The", "x" * 40]
+
+
+@given(st.lists(st.sampled_from(_SIGNS), max_size=60).map("".join))
+def test_trying_the_words_near_a_sign_cuts_like_trying_all(text):
+    quick = sentences.sentence_edges(text, 9)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sentences, "_possible_starts", lambda _, spans: range(1, len(spans)))
+        assert quick.tolist() == sentences.sentence_edges(text, 9).tolist()
+
+
+def test_texts_are_tokenised_together_as_they_are_alone(encoder):
+    job = make_job(encoder, recipe="sentence", max_length=12)
+    splitter = PieceSplitter.for_network(load_pretrained(encoder).tokenizer, job.config)
+    texts = ["", " \n", *TEXTS] * 3
+
+    def content(pieces):
+        return [(window.ids.tolist(), window.words.tolist()) for window in pieces.windows]
+
+    alone = [content(*splitter.split([text])) for text in texts]
+    assert list(map(content, splitter.split(texts))) == alone
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_int8_keeps_about_the_same_words(encoder, model):
+    job, network = untrained(encoder, model)
+    int8, exact = (readings(network, job.dev.texts, runtime) for runtime in (Int8(), None))
+    pairs = list(zip(int8, exact, strict=True))
+    assert np.concatenate([a.kept == b.kept for a, b in pairs]).mean() > 0.9
+    alike = [
+        abs(a.probabilities - b.probabilities).max() for a, b in pairs if all(a.kept == b.kept)
+    ]
+    assert 0 < np.median(alike) < 0.03
+
+
+def test_int8_keeps_the_certificate(encoder):
+    """One scale for a batch would let a sentence's neighbours change its vector."""
+    job, network = untrained(encoder, "sentence")
+    network.encoder.runtime, first = Int8(), job.dev.texts[:1]
+    with torch.no_grad():
+        alone, among = (network.sentence_vectors(Batch.of(t)) for t in (first, job.dev.texts))
+    close(alone, among[: len(alone)])
+
+
+@pytest.fixture(scope="module")
+def sentence_folder(encoder, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sentence") / "model"
+    save_model(folder, untrained(encoder, "sentence")[1], load_pretrained(encoder).tokenizer, {})
+    return folder
+
+
+def explain_in_int8(folder, home, prelude=""):
+    program = f"import sys; {prelude}from pipeline.cli import main; main()"
+    command = ["explain", folder, TEXTS[0], "--backend", "int8", "--format", "jsonl"]
+    environment = os.environ | {"HOME": str(home)}
+    return subprocess.run(
+        [sys.executable, "-c", program, *command], capture_output=True, text=True, env=environment
+    )
+
+
+def test_the_command_and_python_choose_the_same_backend(sentence_folder, tmp_path):
+    int8, exact = (
+        Rationalizer.from_pretrained(sentence_folder, backend=name).explain(TEXTS[0])[0].to_dict()
+        for name in ("int8", "float32")
+    )
+    assert json.loads(explain_in_int8(sentence_folder, tmp_path).stdout) == int8 != exact
+    assert not list(tmp_path.iterdir())  # where ONNX Runtime's telemetry would keep an identifier
+
+
+def test_int8_without_its_extra_says_what_to_install(sentence_folder, tmp_path):
+    done = explain_in_int8(sentence_folder, tmp_path, "sys.modules['onnxruntime'] = None; ")
+    assert done.returncode == 1
+    assert "[int8]" in done.stderr
+    assert "Traceback" not in done.stderr
+
+
+def test_a_model_in_int8_saves_its_own_weights(sentence_folder, tmp_path):
+    model = Rationalizer.from_pretrained(sentence_folder, backend="int8")
+    model.explain(TEXTS[0])
+    model.save_pretrained(tmp_path / "copy")
+    saved = [(f / "model.safetensors").read_bytes() for f in (sentence_folder, tmp_path / "copy")]
+    assert saved[0] == saved[1]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [({"backend": "int4"}, "Did you mean int8"), ({"backend": "int8", "device": "cuda"}, "a CPU")],
+)
+def test_a_backend_that_cannot_be_had_is_refused(sentence_folder, options, message):
+    with pytest.raises(UserError, match=message):
+        Rationalizer.from_pretrained(sentence_folder, **options)
+
+
+class Copies(TorchDispatchMode):
+    """Notes each operation that takes a host tensor to the device and would wait for it."""
+
+    def __init__(self):
+        super().__init__()
+        self.waits = []
+
+    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+        result = operation(*args, **(kwargs or {}))
+        given = [t for t in torch.utils._pytree.tree_leaves(args) if isinstance(t, torch.Tensor)]
+        crosses = getattr(result, "is_meta", False) and any(t.is_cpu and t.ndim for t in given)
+        if crosses and not (kwargs or {}).get("non_blocking"):
+            self.waits.append(operation)
+        return result
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_a_training_step_never_waits_for_its_device(encoder, model, monkeypatch):
+    """The meta device has shapes and no values, so whatever reads a value back raises."""
+    autocast = torch.autocast
+    monkeypatch.setattr(torch, "autocast", lambda *_, **__: autocast("cpu", enabled=False))
+    job = make_job(encoder, **MODELS[model])
+    trainer = Trainer(job, Team(device=torch.device("meta")), Observer(), None)
+    with Copies() as copies:
+        terms = trainer.backward(trainer.phases[0], list(range(8)), progress=0.5)
+        torch.nn.utils.clip_grad_norm_(trainer.network.parameters(), 1.0)
+    assert terms["loss"].is_meta
+    assert copies.waits == []

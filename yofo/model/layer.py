@@ -1,0 +1,99 @@
+"""A BERT-style layer whose attention takes a differentiable token mask.
+
+`transformers` casts a soft mask to bool, and its weight names change between releases. Holding
+the weights in these few modules gives the mask a gradient and keeps model folders readable.
+"""
+
+from collections.abc import Callable
+from functools import partial
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from yofo.model.config import EncoderConfig
+from yofo.settings import MaskForm
+
+ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
+    "gelu": functional.gelu,
+    "gelu_new": partial(functional.gelu, approximate="tanh"),
+    "relu": functional.relu,
+}
+
+
+class Layer(nn.Module):
+    def __init__(self, config: EncoderConfig, dropout: float, attention_dropout: float) -> None:
+        super().__init__()
+        self.query = nn.Linear(config.hidden, config.hidden)
+        self.key = nn.Linear(config.hidden, config.hidden)
+        self.value = nn.Linear(config.hidden, config.hidden)
+        self.attention_output = nn.Linear(config.hidden, config.hidden)
+        self.attention_norm = nn.LayerNorm(config.hidden, eps=config.norm_epsilon)
+        self.expand = nn.Linear(config.hidden, config.feed_forward)
+        self.contract = nn.Linear(config.feed_forward, config.hidden)
+        self.output_norm = nn.LayerNorm(config.hidden, eps=config.norm_epsilon)
+        self.dropout = nn.Dropout(dropout)
+        self.heads = config.heads
+        self.activation = config.activation
+        self.attention_dropout = attention_dropout
+
+    def forward(
+        self,
+        hidden: Tensor,
+        real: Tensor,
+        mask: Tensor | None = None,
+        form: MaskForm = "renormalised",
+    ) -> Tensor:
+        """`hidden` is (window, token, hidden); `real` and `mask` are (window, token)."""
+        query, key, value = (
+            project(hidden).unflatten(-1, (self.heads, -1)).transpose(1, 2)
+            for project in (self.query, self.key, self.value)
+        )
+        dropout = self.attention_dropout if self.training else 0.0
+        attended = masked_attention(query, key, value, real, mask, form, dropout)
+        attended = self.attention_output(attended.transpose(1, 2).flatten(2))
+        hidden = self.attention_norm(hidden + self.dropout(attended))
+        transformed = self.contract(ACTIVATIONS[self.activation](self.expand(hidden)))
+        return self.output_norm(hidden + self.dropout(transformed))
+
+
+def masked_attention(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    real: Tensor,
+    mask: Tensor | None,
+    form: MaskForm,
+    dropout: float,
+) -> Tensor:
+    """Attention with each head's weight on token j multiplied by mask[j], which is 0 or 1."""
+    attend = partial(functional.scaled_dot_product_attention, query, key, dropout_p=dropout)
+    if mask is None:
+        return attend(value, real[:, None, None])
+    weights = mask[:, None, :, None].to(value.dtype)
+    if form == "post_softmax":
+        # Scaling the values equals masking after the softmax, so the fused kernel still serves.
+        return attend(value * weights, real[:, None, None])
+    kept = mask[:, None, None] > 0
+    attended = attend(value, kept)
+    if not mask.requires_grad:
+        return attended
+    return attended + _mask_gradient(query, key, value, attended, kept, weights)
+
+
+def _mask_gradient(
+    query: Tensor, key: Tensor, value: Tensor, attended: Tensor, kept: Tensor, weights: Tensor
+) -> Tensor:
+    """Zeros, whose gradient for a token is what adding it to the kept ones would change.
+
+    That is a / (Z + a) * (value - attended), for its attention a and the kept tokens' total Z. The
+    true derivative has a / Z, which is unbounded: one dropped full stop that a head leans on can
+    outweigh a whole batch ten thousand times.
+    """
+    with torch.no_grad():
+        scores = query * query.shape[-1] ** -0.5 @ key.mT
+        total = scores.masked_fill(~kept, -torch.inf).logsumexp(-1, keepdim=True)
+        shares = scores.sub_(total).sigmoid_()  # (window, head, query, key)
+    nothing = (weights - weights.detach()).expand(-1, value.shape[1], -1, -1)
+    added = shares @ torch.cat([value.detach() * nothing, nothing], dim=-1)
+    return added[..., :-1] - attended.detach() * added[..., -1:]
