@@ -2,7 +2,7 @@
 seed: 0                           # for the splits, the weights and the noise
 
 prepare:
-  source: demo                    # file, demo (synthetic), beer-small, beer, hotel-small, hotel or movies
+  source: demo                    # file, demo (synthetic), beer-small, beer, beer-correlated, hotel-small, hotel or movies
   aspect: service                 # the label to predict and explain
   file: null                      # source file: its name in data/
   text: []                        # source file: the text columns, which are joined
@@ -15,6 +15,7 @@ prepare:
   balance: true                   # down-sample train and dev to equal classes
   max_rows: null                  # cap on train rows, and on dev rows; a file's dev and test get a quarter
   decorrelate: false              # keep the rows whose rating the other ratings predict worst
+  correlate: false                # keep the rows whose rating agrees most with the other ratings
   target_correlation: 0.35        # the mean correlation with the other aspects to reach
   first_sentence_view: true       # also write the table that train.skew_epochs needs
   demo_rows: 2000                 # synthetic reviews for train and dev
@@ -27,12 +28,17 @@ train:
   workers: 1                      # Ray Train workers, each with one GPU or a share of the CPUs
   device: auto                    # auto, cpu or gpu
   precision: auto                 # auto trains in bfloat16 where the hardware has it; or float32
+  method: yofo                    # yofo, or a two-phase baseline, which has no recipe: rnp, dr, mgr or mcd
+  selector: transkimmer           # transkimmer, tr-bert, power-bert or ltp
+  reader: gru                     # baselines: gru, or transformer for the encoder's layers
+  word_vectors: null              # baselines: a GloVe file for the gru; null takes the encoder's embeddings
   sparsity: 0.25                  # s: the share of words KEPT [about one sentence in four]
   k: 5                            # layers below the gates; null is three quarters, or all in `sentence`
   other_sparsity: null            # the share of each other aspect; null is s, or what there is room for
   decay: cliff                    # cliff, linear, exponential or logarithmic
   threshold: dev                  # dev sets it to keep s of the dev words; or a keep probability
   skew_epochs: 0                  # epochs on first sentences, without selection, before training
+  skew_generator: null            # first teach the gate to tell this share of labels by the first token
   longest_sentence: 30            # words; a longer sentence is cut at a pause
   topics: 5                       # sentence gate: unlabelled rivals of the aspects
   cohesion_weight: 0.5            # sentence gate: reward for grouping like sentences
@@ -59,7 +65,7 @@ train:
   other_aspects: null             # ratings to learn beside the main one ([] | [] | all)
   graded: null                    # also learn each rating's value, not only its class (false | false | true)
   checkpoint: null                # the epoch that is best on dev, or the last (best | best | last)
-  mask: null                      # post_softmax (the authors') or renormalised (post_softmax | renormalised | renormalised)
+  mask: null                      # post_softmax (the authors'), renormalised, or zeroed hidden states (post_softmax | renormalised | renormalised)
   gate_bias: null                 # starting log-odds of keeping (10.0 | 0.0 | 0.0)
   gate_scale: null                # factor on the gate's logits (1.0 | 4.0 | 1.0)
   gate_smoothing: null            # odd width of a Hann window over the logits; 1 is none (1 | 21 | 1)
@@ -70,6 +76,7 @@ train:
 
 extract:
   batch_tokens: 4096              # word pieces per batch; lower it to save memory
+  skip_train: false               # explain dev and test alone; needs retrain.skip
 
 retrain:
   encoder: sentence-transformers/all-MiniLM-L6-v2  # hub name or folder of a BERT, RoBERTa or DistilBERT
@@ -88,6 +95,8 @@ retrain:
   device: auto                    # auto, cpu or gpu
   precision: auto                 # auto trains in bfloat16 where the hardware has it; or float32
   max_rows: null                  # cap on the train rows that these classifiers learn from
+  complement: false               # also train one on what the rationales leave out
+  skip: false                     # train none of them; figures that need them are absent
 
 evaluate:
   examples: 60                    # highlighted texts in the report

@@ -16,3 +16,9 @@ deployments:
     description: A pipeline run for each combination of the values in `vary`.
     work_pool:
       name: yofo
+
+  - name: study
+    entrypoint: pipeline.flows.deployed.study
+    description: A study's runs and its table. Runs that are up to date are not repeated.
+    work_pool:
+      name: yofo

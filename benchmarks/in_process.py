@@ -3,14 +3,13 @@
 import os
 from pathlib import Path
 
-from pipeline.fitting import make_job
+from pipeline.fitting import make_job, starting_point
 from pipeline.prepare import write_split
 from pipeline.train import lesson_from
 from yofo.data.sources import source_of
 from yofo.data.splits import make_splits
 from yofo.data.tables import Table, read_table
 from yofo.errors import UserError
-from yofo.model.pretrained import load_pretrained
 from yofo.settings import FitSettings, Params
 from yofo.training.job import Job
 
@@ -35,4 +34,4 @@ def prepared(params: Params, folder: Path) -> list[Table]:
 def job_for(params: Params, tables: list[Table], settings: FitSettings | None = None) -> Job:
     """By `params.train`, unless other `settings` are given."""
     settings, lesson = settings or params.train, lesson_from(tables[:2], params.train)
-    return make_job(lesson, "train", settings, params.seed, load_pretrained(settings.encoder))
+    return make_job(lesson, "train", settings, params.seed, starting_point(settings))

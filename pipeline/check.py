@@ -5,11 +5,12 @@ import sys
 from pathlib import Path
 
 from pipeline import layout
+from pipeline.consistency import check_fit
 from pipeline.entry import run_program
 from pipeline.fingerprint import code_fingerprint
 from pipeline.links import link_code, require_inputs
 from pipeline.machine import Node, this_machine, worker_needs
-from pipeline.params import check_fit, load_params
+from pipeline.params import load_params
 from pipeline.records import SECTIONS, read_record, record_path
 from yofo.atomic import write_text
 from yofo.errors import UserError

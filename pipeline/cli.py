@@ -14,6 +14,16 @@ _FORMS = "CSV, TSV, JSON, JSON Lines, Parquet, xlsx, a datasets folder, or owner
 _TEXT = "the column of the texts; several are joined"
 
 
+def _add_set(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--set",
+        metavar="KEY=VALUE",
+        action="append",
+        default=[],
+        help="as in train.sparsity=0.1; may be repeated",
+    )
+
+
 def _add_columns(parser: argparse.ArgumentParser) -> None:
     def repeated(flag: str, metavar: str, purpose: str) -> None:
         parser.add_argument(flag, metavar=metavar, action="append", default=[], help=purpose)
@@ -55,13 +65,7 @@ def _parsers() -> tuple[argparse.ArgumentParser, argparse.ArgumentParser]:
         help=f"{', '.join(PRESETS)}; demo, the default, is synthetic",
     )
     init.add_argument("--recipe", metavar="NAME", help=", ".join(RECIPES))
-    init.add_argument(
-        "--set",
-        metavar="KEY=VALUE",
-        action="append",
-        default=[],
-        help="as in train.sparsity=0.1; may be repeated",
-    )
+    _add_set(init)
     init.add_argument("--data", metavar="FILE", type=Path, help=f"your own labelled data: {_FORMS}")
     _add_columns(init)
 
@@ -75,6 +79,21 @@ def _parsers() -> tuple[argparse.ArgumentParser, argparse.ArgumentParser]:
     )
 
     command("run", "run this workspace's pipeline as a Prefect flow")
+
+    study = command("study", "run a grid of pipeline runs, and make its table")
+    study.add_argument(
+        "name", metavar="NAME", help="a built-in study, such as skew, or a .yaml file of your own"
+    )
+    study.add_argument(
+        "--scale",
+        default="small",
+        help="small, the default, for a CPU; paper for GPUs and the official files",
+    )
+    _add_set(study)
+    study.add_argument("--output", metavar="DIR", type=Path, help="for the table and the plot")
+    study.add_argument(
+        "--dry-run", action="store_true", help="check and list the cells, and run none"
+    )
 
     ui = command("ui", "serve MLflow's UI for this workspace")
     ui.add_argument("--port", type=int, default=5000, help="on 127.0.0.1; 5000 by default")
@@ -143,6 +162,10 @@ def _dispatch() -> None:
             workspace.fetch(given.yes)
         case "run":
             embedded.run()
+        case "study":
+            from pipeline.studies.command import study
+
+            study(given.name, given.scale, given.set, given.output, given.dry_run)
         case "ui":
             embedded.ui(given.port)
         case "up" | "down":

@@ -13,9 +13,10 @@ from packaging.requirements import Requirement
 from pipeline import layout
 from pipeline.checkpoints import Checkpoints
 from pipeline.cluster import ray_cluster
+from pipeline.consistency import check_fit
 from pipeline.links import find_input, where_to_get
 from pipeline.machine import this_machine, worker_needs
-from pipeline.params import check_fit, load_params
+from pipeline.params import load_params
 from pipeline.places import Place
 from pipeline.secrecy import without_secrets
 from pipeline.services import health

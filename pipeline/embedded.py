@@ -3,8 +3,9 @@
 import os
 import socket
 import sys
+from collections.abc import Callable
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from pipeline import layout
 from pipeline.check import check
@@ -16,18 +17,28 @@ from yofo.errors import UserError
 
 def run() -> None:
     check(load_params())  # sooner than Prefect's server can start
+    embed_prefect(Path())
+    from pipeline.flows.stages import run_pipeline, stage_graph
+
+    stage_graph(Path.cwd())  # a broken dvc.yaml gets a message, not a crashed flow
+    finish(lambda: run_pipeline(Path.cwd(), return_state=True))
+
+
+def embed_prefect(folder: Path) -> None:
+    """Call it before Prefect is imported."""
     if not os.environ.get("PREFECT_API_URL"):
         # A home of its own, so that no profile of the user's sends the run elsewhere.
-        os.environ.setdefault("PREFECT_HOME", str((layout.STATE / "prefect").resolve()))
+        os.environ.setdefault("PREFECT_HOME", str((folder / layout.STATE / "prefect").resolve()))
         Path(os.environ["PREFECT_HOME"]).mkdir(parents=True, exist_ok=True)
         os.environ.setdefault("PREFECT_SERVER_ALLOW_EPHEMERAL_MODE", "true")
         os.environ.setdefault("PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS", "180")
         os.environ.setdefault("PREFECT_LOGGING_LEVEL", "WARNING")
-    from pipeline.flows.stages import run_pipeline, stage_graph
 
-    stage_graph(Path.cwd())  # a broken dvc.yaml gets a message, not a crashed flow
+
+def finish(flow: Callable[[], Any]) -> None:
+    """`flow` returns its final state."""
     try:
-        state = run_pipeline(Path.cwd(), return_state=True)
+        state = flow()
     except RuntimeError as error:
         if "Failed to reach API" not in str(error):
             raise

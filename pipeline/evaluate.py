@@ -40,16 +40,18 @@ def evaluate(params: Params, live: LiveRun) -> Record:
     if len(gold):
         by_words = rationale_scores(marked, gold, params.evaluate.bootstrap_samples, params.seed)
         metrics |= by_words | {"test": metrics["test"] | by_words["test"]}
-    metrics = {name: section for name, section in metrics.items() if section}
-    if count := params.evaluate.faithfulness_texts:
-        metrics["faithfulness"] = _faithfulness(model, found[final], count, params.seed)
     metrics["retrain"] = read_record("retrain").metrics | read_record("full_text").metrics
+    if count := params.evaluate.faithfulness_texts:
+        judged = bool(metrics["retrain"])
+        metrics["faithfulness"] = _faithfulness(model, found[final], count, params.seed, judged)
+    metrics = {name: section for name, section in metrics.items() if section}
 
     # The model's own settings, which this stage does not list among its params.
     layers, k, d, s, decay = (
         trained.params[key]
         for key in ("layers.count", "layers.k", "train.d", "train.sparsity", "train.decay")
     )
+    d = min(d, layers - k)
     shares = shares_by_layer(dev, layers + (k == layers))  # a gate after the last layer adds a step
     plots = {
         "training": _curve(trained, "train."),
@@ -78,7 +80,7 @@ def evaluate(params: Params, live: LiveRun) -> Record:
         warnings=read_record("prepare").warnings + trained.warnings,
         plots=plots,
         examples=pick_examples(model, prepared, params.evaluate.examples, params.seed),
-        phrases=frequent_phrases(_rationales(found["train"])),
+        phrases=frequent_phrases(_rationales(found["train"] if len(found["train"]) else dev)),
     )
     write_text(layout.REPORT, render_report(findings))
     write_json(layout.METRICS, metrics)
@@ -99,7 +101,9 @@ def _rationales(table: Table) -> Iterator[tuple[str, list[str]]]:
         yield prediction, [printable(text[span["start"] : span["end"]]) for span in spans]
 
 
-def _faithfulness(own: Rationalizer, table: Table, count: int, seed: int) -> dict[str, float]:
+def _faithfulness(
+    own: Rationalizer, table: Table, count: int, seed: int, judged: bool
+) -> dict[str, float]:
     def classifier(model: Rationalizer) -> Classifier:
         def classify(texts: list[str]) -> np.ndarray:
             found = (one.aspects[table.aspect].probabilities for one in model.explain(texts))
@@ -112,7 +116,8 @@ def _faithfulness(own: Rationalizer, table: Table, count: int, seed: int) -> dic
     )
     sample = Random(seed).sample(every, min(count, len(every)))
     log.info("Measuring faithfulness on %d texts.", len(sample))
-    judge = classifier(Rationalizer.from_pretrained(layout.CLASSIFIERS / "full_text"))
+    folder = layout.CLASSIFIERS / "full_text"
+    judge = classifier(Rationalizer.from_pretrained(folder)) if judged else None
     return faithfulness(sample, classifier(own), judge, seed)
 
 

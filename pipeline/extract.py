@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 from math import ceil
 
@@ -22,9 +23,12 @@ def extract(params: Params, live: LiveRun) -> Record:
     tables = {
         split: TableFile.open(layout.table(layout.PREPARED, split)) for split in layout.SPLITS
     }
+    if params.extract.skip_train:
+        tables["train"] = replace(tables["train"], rows=0)
     blocks = (
         block
         for table in tables.values()
+        if table.rows
         for block in table.blocks(["id", "text", "label"], _BLOCK_ROWS)
     )
     metrics: dict[str, float] = {}

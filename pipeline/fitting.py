@@ -16,17 +16,20 @@ from pipeline.entry import log
 from pipeline.fingerprint import code_fingerprint, digest, digest_files
 from pipeline.locks import turn
 from pipeline.machine import worker_needs
+from pipeline.records import Record
 from pipeline.tracking import LiveRun
 from yofo import __version__
+from yofo.atomic import write_text
 from yofo.data.drawing import evenly
 from yofo.data.tables import Table, read_table
 from yofo.errors import UserError
 from yofo.model.folder import save_model
 from yofo.model.pretrained import Pretrained, load_pretrained
-from yofo.settings import FitSettings, Params
+from yofo.settings import FitSettings, Params, TrainSettings
 from yofo.text.pieces import PieceSplitter
 from yofo.training.job import Examples, Job, Outcome, Point, network_config
 from yofo.training.labels import LabelColumn
+from yofo.twophase.vectors import read_glove, vectors_of_encoder
 
 MAIN_MODEL = "yofo"
 
@@ -47,6 +50,12 @@ class Lesson:
     train: Labelled
     dev: Labelled
     first_sentences: Labelled | None = None
+
+
+def skipped(folder: Path) -> Record:
+    """DVC needs the folder that a classifier would be in."""
+    write_text(folder / "README.txt", "No classifier was trained, since retrain.skip is true.\n")
+    return Record({}, [])
 
 
 def retrain_tables(folder: Path, params: Params) -> list[Table]:
@@ -78,8 +87,9 @@ class Fitted:
     def save(self, folder: Path, **about: object) -> None:
         """`about` is for the card."""
         settings = self.job.settings.model_dump()
-        if (encoder := Path(self.job.settings.encoder)).is_dir():
-            settings["encoder"] = encoder.name  # a model travels, and this machine's paths do not
+        for key in ("encoder", "word_vectors"):
+            if settings.get(key) and (path := Path(settings[key])).exists():
+                settings[key] = path.name  # a model travels, and this machine's paths do not
         origin = {"version": __version__, "seed": self.job.seed, "settings": settings}
         origin |= {"rows": len(self.job.train), "dev_rows": len(self.job.dev)}
         origin |= {"dev": self.outcome.chosen, **about}
@@ -92,7 +102,7 @@ def fitting(
 ) -> Iterator[list[Fitted]]:
     """A model for each lesson. Their checkpoints stay until the block has succeeded."""
     section, settings = ("train", params.train) if stage == "train" else ("retrain", params.retrain)
-    pretrained = load_pretrained(settings.encoder)
+    pretrained = starting_point(settings)
     jobs = {
         name: make_job(lesson, section, settings, params.seed, pretrained)
         for name, lesson in lessons.items()
@@ -102,7 +112,7 @@ def fitting(
         settings.model_dump(),
         params.seed,
         [asdict(lesson) for lesson in lessons.values()],
-        digest_files(Path(settings.encoder)),
+        digest_files(Path(getattr(settings, "glove", None) or settings.encoder)),
         code_fingerprint(stage),
     )
     waiting = partial(log.info, "Another process is training the same model. Waiting for it.")
@@ -113,11 +123,20 @@ def fitting(
             from pipeline.room import once_it_fits
 
             # Those of retrain too, which are better known before training than after.
-            for asked in {section: settings, "retrain": params.retrain}.items():
+            later = {} if params.retrain.skip else {"retrain": params.retrain}
+            for asked in ({section: settings} | later).items():
                 once_it_fits(partial(worker_needs, *asked))
             done = fit(section, jobs, checkpoints, lambda *point: live.point(_named(*point)))
         yield [Fitted(name, job, done[name], pretrained.tokenizer) for name, job in jobs.items()]
         checkpoints.remove()
+
+
+def starting_point(settings: FitSettings) -> Pretrained:
+    if not (isinstance(settings, TrainSettings) and settings.reads_by_gru):
+        return load_pretrained(settings.encoder)
+    if settings.word_vectors:
+        return read_glove(Path(settings.word_vectors))
+    return vectors_of_encoder(load_pretrained(settings.encoder))
 
 
 def make_job(

@@ -7,11 +7,12 @@ import numpy as np
 
 from yofo.model.hub import encoder_config
 from yofo.model.plan import plan_layers
-from yofo.settings import FitSettings, Params
+from yofo.settings import YOFO, FitSettings, Params, TrainSettings
 
 _BYTES_PER_PIECE = 4
 _EFFICIENCY = 0.6  # of the bare matrix products' speed, as measured on whole stages
 _TRAINING_PASS = 4  # a trained layer's cost over a frozen one's
+_BIGRU_PAIR = 1e6  # twice its arithmetic, since its many small steps are slow
 _PROBE_PASSES = 14  # what faithfulness reads, in whole texts
 _START_UP_SECONDS = 200
 _SAMPLE_ROWS = 2000
@@ -39,17 +40,30 @@ def _work(
     )
     per_text = own / len(train)
     probed = min(params.evaluate.faithfulness_texts, len(test or dev)) * per_text
-    reading = _layer(params.train) * encoder_config(params.train.encoder).layers
-    extract = reading * (own + held + last + _PROBE_PASSES * probed)
+    reading = _reading(params.train)
+    extract = reading * (
+        own * (not params.extract.skip_train) + held + last + _PROBE_PASSES * probed
+    )
     rows = min(len(train), params.retrain.max_rows or len(train))
-    yardsticks = (1 + 2 * params.train.sparsity) * _fit(params.retrain, rows, per_text, held)
+    texts = 1 + 2 * params.train.sparsity + params.retrain.complement * (1 - params.train.sparsity)
+    yardsticks = 0 if params.retrain.skip else texts * _fit(params.retrain, rows, per_text, held)
     return _fit(params.train, len(train), per_text, held), extract + yardsticks
 
 
+def _reading(settings: TrainSettings) -> float:
+    """For one piece, through the whole model."""
+    if settings.reads_by_gru:
+        return _BIGRU_PAIR
+    encoders = 1 if settings.method == YOFO else 2
+    return encoders * _layer(settings) * encoder_config(settings.encoder).layers
+
+
 def _fit(settings: FitSettings, rows: int, per_text: float, dev: float) -> float:
+    epochs = min(settings.epochs, (settings.max_steps or np.inf) * settings.batch_size / rows)
+    if isinstance(settings, TrainSettings) and settings.method != YOFO:
+        return _reading(settings) * epochs * (_TRAINING_PASS * rows * per_text + dev)
     layers = encoder_config(settings.encoder).layers
     frozen = plan_layers(settings, layers).frozen
-    epochs = min(settings.epochs, (settings.max_steps or np.inf) * settings.batch_size / rows)
     trained = (layers - frozen) * epochs * (_TRAINING_PASS * rows * per_text + dev)
     return _layer(settings) * (frozen * (rows * per_text + dev) + trained)
 

@@ -66,21 +66,25 @@ def require_inputs(settings: PrepareSettings) -> None:
         raise UserError(where_to_get(missing, settings))
 
 
-def where_to_get(missing: list[InputFile], settings: PrepareSettings) -> str:
-    if settings.source == OWN_FILE:
+def where_to_get(
+    missing: list[InputFile], settings: PrepareSettings, in_workspace: bool = True
+) -> str:
+    if settings.source == OWN_FILE and in_workspace:
         names = " and ".join(file.path for file in missing)
         return f"{names} is missing from {layout.INPUTS}/, which git does not carry. Copy it there."
     them = "it" if len(missing) == 1 else "them"
     folder = os.environ.get("YOFO_DATA_DIR")
-    looked = f" or in YOFO_DATA_DIR ({Path(folder).absolute()})" if folder else ""
+    places = [f"{layout.INPUTS}/"] if in_workspace else []
+    places += [f"YOFO_DATA_DIR ({Path(folder).absolute()})"] if folder else []
+    looked = f", not found in {' or in '.join(places)}" if places else ""
     fetch = (
         f", or run `yofo fetch` in the workspace to download {them}"
-        if all(f.url for f in missing)
+        if in_workspace and all(f.url for f in missing)
         else ""
     )
     return (
-        f"The source {settings.source} needs {', '.join(file.path for file in missing)}, "
-        f"not found in {layout.INPUTS}/{looked}. Set YOFO_DATA_DIR to a folder that holds {them}{fetch}. "
+        f"The source {settings.source} needs {', '.join(file.path for file in missing)}"
+        f"{looked}. Set YOFO_DATA_DIR to a folder that holds {them}{fetch}. "
         f"{source_of(settings).terms}"
     )
 

@@ -9,10 +9,7 @@ from pydantic_core import ErrorDetails
 from ruamel.yaml import YAML, YAMLError
 
 from pipeline import layout
-from yofo.data.sources import source_of
 from yofo.errors import UserError, suggest
-from yofo.model.hub import encoder_config
-from yofo.model.plan import plan_layers
 from yofo.settings import Params
 
 
@@ -41,32 +38,6 @@ def validate(given: object, where: str) -> Params:
     except ValidationError as error:
         problems = {_key(problem): _describe(problem) for problem in reversed(error.errors())}
         raise UserError(f"{where}: {' '.join(reversed(problems.values()))}") from None
-
-
-def check_fit(params: Params) -> None:
-    """What the types cannot tell: that the settings suit each other, the source and the encoders."""
-    source, main, others = (
-        source_of(params.prepare),
-        params.prepare.aspect,
-        params.train.other_aspects,
-    )
-    aspects = {main, *(source.rated if others == "all" else others)}
-    if unknown := aspects - {main, *source.rated}:
-        name = min(unknown)
-        raise UserError(
-            f"train.other_aspects names {name!r}, which {params.prepare.source} does not rate. "
-            f"{suggest(name, source.rated or [main])}"
-        )
-    if params.prepare.dev_share + params.prepare.test_share * bool(params.prepare.file) >= 1:
-        raise UserError(
-            "prepare.dev_share and prepare.test_share leave no row to train on. Lower them."
-        )
-    if params.train.skew_epochs and not params.prepare.first_sentence_view:
-        raise UserError(
-            "train.skew_epochs needs first sentences. Set prepare.first_sentence_view to true."
-        )
-    for settings in (params.train, params.retrain):
-        plan_layers(settings, encoder_config(settings.encoder).layers, len(aspects))
 
 
 def flatten(nested: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

@@ -11,9 +11,10 @@ from pipeline.params import described_keys, flat_params, parse_yaml, unknown_key
 from pipeline.presets import FOR_RECIPE, PRESETS, Choice, Preset
 from yofo.errors import UserError, suggest
 from yofo.recipes import RECIPES
-from yofo.settings import Params
+from yofo.settings import YOFO, Params
 
 _RECIPE_KEYS = [f"train.{name}" for name in RECIPES["stable"]]
+_KINDS = ("train.recipe", "train.method")
 _NAMES = [f"publish.{name}" for name in ("experiment", "run_name", "register_as", "alias")]
 _PLAIN_STRING = re.compile(r"[A-Za-z][\w./-]*")
 _NOT_FOR_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff\ud800-\udfff]")
@@ -31,10 +32,18 @@ def choose(preset: str | Preset, recipe: str | None, assignments: Sequence[str])
         {"train.recipe": Choice(recipe)} if recipe else {}
     )
     chosen = defaults | from_recipe | values
-    if given.get("train.recipe", chosen["train.recipe"]).value != chosen["train.recipe"].value:
+    if any(given.get(key, chosen[key]).value != chosen[key].value for key in _KINDS):
         chosen |= from_recipe  # the preset's values were meant for its own recipe
-    chosen_recipe = str((chosen | given)["train.recipe"].value)
-    return chosen | FOR_RECIPE.get((name, chosen_recipe), {}) | given
+    chosen_recipe, method = (str((chosen | given)[key].value) for key in _KINDS)
+    return chosen | (FOR_RECIPE.get((name, chosen_recipe), {}) if method == YOFO else {}) | given
+
+
+def parse_assignments(assignments: Sequence[str]) -> dict[str, Any]:
+    return {key: choice.value for key, choice in map(_assignment, assignments)}
+
+
+def as_assignments(values: dict[str, Any]) -> list[str]:
+    return [f"{key}={json.dumps(v, ensure_ascii=False, default=str)}" for key, v in values.items()]
 
 
 def as_params(chosen: Preset) -> Params:

@@ -90,7 +90,7 @@ def _log_summary(summary: dict[str, Any]) -> None:
         log.info("  %s", line)
     correlation = summary["correlation"]
     for when in ("before", "after") if "after" in correlation else ():
-        log.info("Correlation %s decorrelating (%d rows):", when, correlation[f"rows_{when}"])
+        log.info("Correlation %s resampling (%d rows):", when, correlation[f"rows_{when}"])
         log.info("%14s%s", "", "".join(f"{name:>13}" for name in correlation[when]))
         for name, row in correlation[when].items():
             log.info(

@@ -14,7 +14,7 @@ from pipeline.tracking import link_parent, open_parent, start_parent
 from yofo.data.sources import source_of
 from yofo.errors import UserError
 from yofo.evaluation.headline import headline
-from yofo.settings import Params
+from yofo.settings import YOFO, Params
 from yofo.text.printable import printable
 
 
@@ -93,7 +93,8 @@ def _warnings(records: dict[str, Record]) -> list[str]:
 
 def _summary(params: Params, records: dict[str, Record]) -> str:
     data = source_of(params.prepare).description
-    lines = [f"\n{params.prepare.aspect} in {data}, recipe {params.train.recipe}"]
+    kind = "recipe" if params.train.method == YOFO else "baseline"
+    lines = [f"\n{params.prepare.aspect} in {data}, {kind} {params.train.kind}"]
     lines += [f"  {name:<38}{value}" for name, value in headline(records["evaluate"].metrics)]
     lines += [f"Warning: {warning}" for warning in _warnings(records)]
     return "\n".join([*lines, f"Report: {layout.REPORT.resolve()}"])

@@ -1,11 +1,13 @@
 """Stage: a fresh classifier on the rationales alone, beside random spans and the majority class."""
 
 from collections import Counter
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from pipeline import layout
-from pipeline.fitting import Labelled, Lesson, fitting, retrain_tables
+from pipeline.fitting import Labelled, Lesson, fitting, retrain_tables, skipped
 from pipeline.records import Record
 from pipeline.stage import run_stage
 from pipeline.tracking import LiveRun
@@ -13,28 +15,33 @@ from yofo.data.tables import Table, read_table
 from yofo.evaluation.baselines import random_spans
 from yofo.evaluation.metrics import accuracy, balanced_accuracy
 from yofo.settings import Params
-from yofo.text.words import flagged_text
+from yofo.text.words import Flags, flagged_text
+
+View = Callable[[Flags], Flags]  # from a rationale to the words that a classifier is shown
 
 
 def retrain(params: Params, live: LiveRun) -> Record:
-    train, dev = retrain_tables(layout.RATIONALES, params)
-    random = np.random.default_rng(params.seed)
     folder = layout.CLASSIFIERS / "rationale"
-    lessons = {
-        "rationale": Lesson(_spans_only(train), _spans_only(dev)),
-        "random": Lesson(_spans_only(train, random), _spans_only(dev, random)),
+    if params.retrain.skip:
+        return skipped(folder)
+    train, dev = retrain_tables(layout.RATIONALES, params)
+    views: dict[str, View] = {
+        "rationale": lambda kept: kept,
+        "random": partial(random_spans, random=np.random.default_rng(params.seed)),
     }
-    with fitting("retrain", params, lessons, live) as (chosen, drawn):
-        chosen.save(folder)
-    whole = read_table(layout.table(layout.RATIONALES, "train"))
-    metrics = chosen.accuracies | drawn.accuracies | _majority(whole, dev)
-    return Record(metrics, [folder.as_posix()], chosen.curves + drawn.curves)
+    if params.retrain.complement:
+        views["complement"] = np.invert
+    lessons = {name: Lesson(_cut(train, view), _cut(dev, view)) for name, view in views.items()}
+    with fitting("retrain", params, lessons, live) as fitted:
+        fitted[0].save(folder)
+    metrics = {name: value for one in fitted for name, value in one.accuracies.items()}
+    metrics |= _majority(read_table(layout.table(layout.RATIONALES, "train")), dev)
+    return Record(metrics, [folder.as_posix()], [point for one in fitted for point in one.curves])
 
 
-def _spans_only(table: Table, random: np.random.Generator | None = None) -> Labelled:
-    """Each text cut down to its rationale or, given `random`, to spans as long from anywhere in it."""
-    flags = [random_spans(kept, random) if random else kept for kept in table.word_flags("spans")]
-    return Labelled.of(table, list(map(flagged_text, table.column("text"), flags)))
+def _cut(table: Table, view: View) -> Labelled:
+    shown = map(view, table.word_flags("spans"))
+    return Labelled.of(table, list(map(flagged_text, table.column("text"), shown)))
 
 
 def _majority(train: Table, dev: Table) -> dict[str, float]:

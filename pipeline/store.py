@@ -143,14 +143,14 @@ class Store:
             "yofo.kind": "pipeline",
             "yofo.token": token,
             "yofo.data": data,
-            "yofo.recipe": train.recipe,
+            "yofo.recipe": train.kind,
             "yofo.settings": digest(params.model_dump(exclude={"seed", "publish"})),
             "yofo.version": __version__,
             "mlflow.note.content": f"{prepare.aspect} in {source_of(prepare).description}",
         }
         if commit := _git_commit():
             tags |= {"yofo.commit": commit, "mlflow.source.git.commit": commit}
-        name = f"{data} {train.recipe} s={train.sparsity} seed={params.seed}"
+        name = f"{data} {train.kind} s={train.sparsity} seed={params.seed}"
         parent: str = self.client.create_run(self.experiment, tags=tags, run_name=name).info.run_id
         self.log_params(parent, flat_params(params, Params.model_fields.keys() - {"publish"}))
         self.label(parent)

@@ -1,6 +1,7 @@
 """Stage: train the model that classifies and selects."""
 
 import json
+from collections.abc import Sequence
 
 from pipeline import layout
 from pipeline.entry import log
@@ -10,6 +11,7 @@ from pipeline.records import Record
 from pipeline.stage import run_stage
 from pipeline.tracking import LiveRun
 from yofo.data.tables import Table, read_table
+from yofo.model.config import Aspect
 from yofo.settings import Params, TrainSettings
 from yofo.training.labels import LabelColumn
 from yofo.training.watch import gate_warnings
@@ -38,9 +40,18 @@ def train(params: Params, live: LiveRun) -> Record:
             "layers.frozen": plan.frozen,
             "layers.k": plan.gate.k,
             "model.aspects": ", ".join(aspect.name for aspect in fitted.job.config.aspects),
+            "model.supervision": _supervision(fitted.job.config.aspects),
             "model.certified": fitted.job.config.certified,
         },
     )
+
+
+def _supervision(aspects: Sequence[Aspect]) -> str:
+    graded = any(aspect.graded for aspect in aspects)
+    if len(aspects) > 1:
+        return f"{len(aspects)} {'ratings' if graded else 'labels'}"
+    binary = len(aspects[0].classes) == 2
+    return "one rating" if graded else "one binary label" if binary else "one label"
 
 
 def lesson_from(tables: list[Table], settings: TrainSettings) -> Lesson:

@@ -14,11 +14,12 @@ from urllib.parse import urlsplit
 from configobj import ConfigObj
 
 from pipeline import layout
+from pipeline.consistency import check_fit
 from pipeline.entry import log
 from pipeline.forecast import forecast
 from pipeline.links import link_code, link_inputs, make_inputs_folder, shipped_file, where_to_get
 from pipeline.own_data import Request, take_in
-from pipeline.params import check_fit, load_params
+from pipeline.params import load_params
 from pipeline.params_file import as_params, choose, render
 from yofo.data.download import download
 from yofo.data.sources import source_of
@@ -42,6 +43,7 @@ def init(
     recipe: str | None,
     assignments: Sequence[str],
     request: Request | None = None,
+    quietly: bool = False,
 ) -> None:
     existed = folder.exists()
     if existed and (not folder.is_dir() or any(folder.iterdir())):
@@ -53,19 +55,20 @@ def init(
     with ExitStack() as stack:
         own = stack.enter_context(take_in(request, recipe, assignments)) if request else None
         chosen = own.chosen if own else choose(preset or "demo", recipe, assignments)
-        for key in ("train.encoder", "retrain.encoder"):
-            # A relative folder is meant from here, and the stages run in the workspace.
-            if Path(str(chosen[key].value)).is_dir():
-                chosen[key] = chosen[key]._replace(
-                    value=str(Path(str(chosen[key].value)).resolve())
-                )
+        for key in ("train.encoder", "retrain.encoder", "train.word_vectors"):
+            # A relative path is meant from here, and the stages run in the workspace.
+            if isinstance(name := chosen[key].value, str) and name and Path(name).exists():
+                chosen[key] = chosen[key]._replace(value=str(Path(name).resolve()))
         params = as_params(chosen)
         check_fit(params)
         _make(folder, render(chosen), own.files if own else {})
     link_code(folder)
+    missing = link_inputs(folder, params.prepare)
+    if quietly:
+        return
     data = source_of(params.prepare).description
     log.info("Made %s for %s in %s.", folder, params.prepare.aspect, data)
-    if missing := link_inputs(folder, params.prepare):
+    if missing:
         log.warning("It cannot run yet. %s", where_to_get(missing, params.prepare))
     if own:
         log.info("The run reads its own copy of the data, in %s.", folder / layout.INPUTS)

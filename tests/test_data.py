@@ -121,6 +121,23 @@ def test_no_keyword_list_solves_the_demo():
     )
 
 
+def test_correlating_reaches_its_target_and_keeps_both_classes():
+    settings = PrepareSettings(correlate=True, target_correlation=0.6)
+    splits, summary = make_splits(Corpus(generate(2000, "service", 0.3, "a"), []), settings, 0)
+    after = summary["correlation"]["after"]["service"]
+    assert (after["food"] + after["atmosphere"]) / 2 == pytest.approx(0.6, abs=0.01)
+    assert min(class_counts(splits["train"]).values()) > 250
+    assert summary["rows_read"] == sum(summary["left_out"].values()) + sum(
+        map(len, splits.values())
+    )
+
+
+def test_the_correlated_beer_source_has_one_pair_of_files_for_every_aspect():
+    for aspect in ("appearance", "palate"):
+        _, *reviews = (file.path for file in SOURCES["beer-correlated"].files(aspect))
+        assert reviews == [f"beer/reviews.260k.{part}.txt.gz" for part in ("train", "heldout")]
+
+
 def test_decorrelating_reaches_its_target_or_says_why_not():
     settings = PrepareSettings(decorrelate=True, target_correlation=0.2)
     _, summary = make_splits(Corpus(generate(2000, "service", 0.7, "a"), []), settings, 0)

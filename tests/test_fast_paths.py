@@ -32,6 +32,9 @@ MODELS = SHAPES | {
     "sentence, tuned": {"recipe": "sentence", "frozen_layers": 2},
     "words in sentences": {"context": "sentence", "unit": "word"},
 }
+OTHER_PARTS = {name: {"selector": name} for name in ("tr-bert", "power-bert", "ltp")} | {
+    "mgr": {"method": "mgr", "reader": "transformer"}
+}
 
 
 def untrained(encoder, model):
@@ -191,15 +194,15 @@ class Copies(TorchDispatchMode):
         return result
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", MODELS | OTHER_PARTS)
 def test_a_training_step_never_waits_for_its_device(encoder, model, monkeypatch):
     """The meta device has shapes and no values, so whatever reads a value back raises."""
     autocast = torch.autocast
     monkeypatch.setattr(torch, "autocast", lambda *_, **__: autocast("cpu", enabled=False))
-    job = make_job(encoder, **MODELS[model])
+    job = make_job(encoder, **(MODELS | OTHER_PARTS)[model])
     trainer = Trainer(job, Team(device=torch.device("meta")), Observer(), None)
     with Copies() as copies:
-        terms = trainer.backward(trainer.phases[0], list(range(8)), progress=0.5)
+        terms = trainer.learner.backward_on("train", trainer.phases[0].feed, list(range(8)), 0.5)(0)
         torch.nn.utils.clip_grad_norm_(trainer.network.parameters(), 1.0)
     assert terms["loss"].is_meta
     assert copies.waits == []

@@ -174,7 +174,7 @@ def test_the_outputs(workspace):
     report = (artifacts / "report.html").read_text()
     assert all(
         part in report
-        for part in ("synthetic", "<mark>", "After decorrelating", "layer 4", "Faithfulness")
+        for part in ("synthetic", "<mark>", "After resampling", "layer 4", "Faithfulness")
     )
     assert not list(workspace.glob("checkpoints/*/*"))
     for file in artifacts.rglob("*.*"):

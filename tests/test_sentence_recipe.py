@@ -13,7 +13,7 @@ from safetensors.torch import load_file, save_file
 from tests.tiny import ROWS, TEXTS, halving_network, lively_network, make_job
 from yofo import Rationalizer, UserError
 from yofo.model.inference import read
-from yofo.model.network import Output
+from yofo.model.output import Output
 from yofo.model.pretrained import load_pretrained
 from yofo.text.batch import Batch
 from yofo.text.pieces import PieceSplitter

@@ -3,10 +3,11 @@ from pathlib import Path
 
 import pytest
 
+from pipeline.consistency import check_fit
 from pipeline.fingerprint import code_fingerprint
 from pipeline.links import CODE_ROOT, PACKAGES
 from pipeline.machine import Node, worker_needs
-from pipeline.params import check_fit, described_keys, load_params, parse_yaml, validate
+from pipeline.params import described_keys, load_params, parse_yaml, validate
 from pipeline.params_file import as_params, choose, render
 from pipeline.presets import PRESETS
 from pipeline.records import SECTIONS
@@ -33,6 +34,9 @@ from yofo.settings import FitSettings, TrainSettings
         ("retrain: {batch_size: 1, workers: 2}", "Raise batch_size"),
         ("train: {recipe: sentence, pooling: cls}", "Set train.pooling to mean"),
         ("train: {recipe: paper, context: sentence}", "Set train.long_texts to windows"),
+        ("train: {method: dr, selector: ltp}", "does not go with method = dr"),
+        ("train: {recipe: sentence, selector: ltp}", "Set train.selector to transkimmer"),
+        ("prepare: {correlate: true, decorrelate: true}", "both true"),
         ("train: 3", "train should hold"),
         ("", "the file should hold"),
         ("train: [", "not valid YAML"),
@@ -56,6 +60,13 @@ def test_a_bad_params_file_gets_one_line_with_the_cause(tmp_path, text, message)
         ({"train": {"recipe": "sentence", "k": 2}}, "Set train.k to 4"),
         ({"train": {"other_aspects": "all"}}, "Several aspects need"),
         ({"train": {"recipe": "sentence", "other_aspects": ["fod"]}}, "Did you mean food"),
+        ({"train": {"method": "rpn"}}, "Did you mean rnp"),
+        ({"train": {"selector": "power"}}, "Did you mean power-bert"),
+        ({"train": {"selector": "ltp", "k": 4, "d": 0}}, "the last gate has none"),
+        ({"train": {"selector": "tr-bert", "unit": "word"}}, "train.unit to piece"),
+        ({"train": {"method": "dr", "word_vectors": "none.txt"}}, "is no file"),
+        ({"extract": {"skip_train": True}}, "retrain.skip to true"),
+        ({"prepare": {"source": "hotel", "correlate": True}}, "several ratings"),
         ({"retrain": {"frozen_layers": 5}}, "retrain.frozen_layers"),
         ({"train": {"encoder": "no/such-encoder"}}, "Check its spelling"),
         ({"prepare": {"source": "beer_small"}}, "Did you mean beer-small"),

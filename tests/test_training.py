@@ -11,7 +11,7 @@ from torch import distributed, multiprocessing
 from pipeline.cluster import loopback_interface
 from tests.tiny import ROWS, halving_network, lively_network, make_job
 from yofo import UserError
-from yofo.model.network import Output
+from yofo.model.output import Output
 from yofo.settings import FitSettings, TrainSettings
 from yofo.text.batch import training_groups
 from yofo.training.dev import dev_figures, moved_mask
@@ -41,7 +41,7 @@ class Recorder(Observer):
 def gradient(job, weights, team):
     trainer = Trainer(job, team, Observer(), None)
     trainer.network.load_state_dict(weights)
-    terms = trainer.backward(trainer.phases[0], GLOBAL_BATCH, progress=0.7)
+    terms = trainer.learner.backward_on("train", trainer.phases[0].feed, GLOBAL_BATCH, 0.7)(0)
     return terms | {
         name: p.grad for name, p in trainer.network.named_parameters() if p.requires_grad
     }
@@ -68,6 +68,8 @@ def test_two_workers_give_the_gradient_of_one(encoder, tmp_path):
         cases.append((job, network.state_dict()))
     job = make_job(encoder, recipe="sentence", frozen_layers=3, **QUIET)
     cases.append((job, lively_network(job).state_dict()))
+    job = make_job(encoder, method="mgr", **QUIET)
+    cases.append((job, job.new_network().state_dict()))
     multiprocessing.spawn(gradient_on_worker, (cases, tmp_path), nprocs=2)
     alone = [gradient(*case, Team()) for case in cases]
     assert all(one["sparsity_term"] > 0 for one in alone)

@@ -7,10 +7,10 @@ import torch
 import transformers
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors, trainers
 
+from pipeline.fitting import starting_point
 from yofo.data.corpus import CLASSES, star_polarity
 from yofo.data.demo import generate
 from yofo.model.config import Aspect
-from yofo.model.pretrained import load_pretrained
 from yofo.settings import TrainSettings
 from yofo.text.batch import Batch
 from yofo.text.pieces import PieceSplitter
@@ -76,7 +76,7 @@ def make_job(encoder, rows=ROWS[:64], dev_rows=ROWS[64:96], settings=None, **opt
     by_sentence = options.get("recipe") == "sentence"
     usual = {"encoder": encoder, "k": None if by_sentence else 2, "precision": "float32"}
     settings = settings or TrainSettings.model_validate(usual | options)
-    pretrained = load_pretrained(encoder)
+    pretrained = starting_point(settings)
     several = getattr(settings, "other_aspects", None) == "all"
 
     def columns(rows):
@@ -111,7 +111,7 @@ def halving_network(job):
             output = network(batch)
             alive = batch.droppable & (output.masks[index - 1][:, 0] > 0 if index else True)
             logits = output.gate_logits[index][:, 0][alive]
-            gate.drop_and_keep.bias[1] -= (logits.median() + 1e-3) / gate.scale
+            gate.drop_and_keep.bias[1] -= (logits.median() + 1e-3) / gate.place.scale
     return network
 
 

@@ -16,7 +16,7 @@ from yofo.model.folder import load_model, save_model
 from yofo.model.inference import BATCH_TOKENS, Reading, read
 from yofo.model.network import Network
 from yofo.model.precision import mixed_precision
-from yofo.settings import Precision
+from yofo.settings import YOFO, Precision
 from yofo.text.pieces import PieceSplitter
 from yofo.text.words import runs, word_spans
 
@@ -36,6 +36,8 @@ class Rationalizer:
             "auto" if backend == "auto" and network.device.type == "cuda" else "float32"
         )
         if backend == "int8":
+            if network.config.method != YOFO:
+                raise UserError("A two-phase baseline has no int8 form. Leave the backend out.")
             from yofo.model.int8 import Int8
 
             network.encoder.runtime = Int8()

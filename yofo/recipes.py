@@ -84,3 +84,22 @@ RECIPES: dict[str, dict[str, object]] = {
         "attention_dropout": 0.0,
     },
 }
+
+# What takes a recipe's place for a two-phase baseline. The published runs are far longer and slower.
+TWO_PHASE: dict[str, object] = RECIPES["stable"] | {
+    "unit": "word",
+    "d": 0,
+    "dropout": 0.2,
+    "mask": "zeroed",
+    "gate_scale": 1.0,
+    "gate_smoothing": 1,
+    "sparsity_weight": 10.0,
+    "contiguity_weight": 10.0,
+    "contiguity_term": "sampled",
+    "contiguity_ramp": False,
+    "frozen_layers": 0,
+    "max_length": 256,
+    "epochs": 20,
+    "batch_size": 64,
+    "learning_rate": 2e-3,
+}

@@ -7,12 +7,13 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator, model_valida
 
 from yofo.errors import suggest
 from yofo.files.sheet import as_text
-from yofo.recipes import RECIPES
+from yofo.recipes import RECIPES, TWO_PHASE
 
 SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+YOFO, DEFAULT_SELECTOR = "yofo", "transkimmer"
 
 Decay = Literal["cliff", "linear", "exponential", "logarithmic"]
-MaskForm = Literal["post_softmax", "renormalised"]
+MaskForm = Literal["post_softmax", "renormalised", "zeroed"]
 Pooling = Literal["cls", "mean"]
 Unit = Literal["piece", "word", "sentence"]
 Context = Literal["text", "sentence"]
@@ -42,7 +43,8 @@ class LabelSettings(Section):
 
 class PrepareSettings(Section):
     source: str = about(
-        "file, demo (synthetic), beer-small, beer, hotel-small, hotel or movies", default="demo"
+        "file, demo (synthetic), beer-small, beer, beer-correlated, hotel-small, hotel or movies",
+        default="demo",
     )
     aspect: str = about("the label to predict and explain", default="service")
     file: str | None = about("source file: its name in data/", default=None)
@@ -72,6 +74,9 @@ class PrepareSettings(Section):
     decorrelate: bool = about(
         "keep the rows whose rating the other ratings predict worst", default=False
     )
+    correlate: bool = about(
+        "keep the rows whose rating agrees most with the other ratings", default=False
+    )
     target_correlation: float = about(
         "the mean correlation with the other aspects to reach", default=0.35, ge=0, le=1
     )
@@ -82,6 +87,12 @@ class PrepareSettings(Section):
     demo_correlation: float = about(
         "correlation between the synthetic aspects", default=0.3, ge=0, le=1
     )
+
+    @model_validator(mode="after")
+    def _resamples_one_way(self) -> Self:
+        if self.correlate and self.decorrelate:
+            raise ValueError("correlate and decorrelate are both true. Set one of them to false")
+        return self
 
 
 class FitSettings(Section):
@@ -125,6 +136,16 @@ class FitSettings(Section):
 
 class TrainSettings(FitSettings):
     recipe: str = about("paper, stable or sentence", default="stable")
+    method: str = about(
+        "yofo, or a two-phase baseline, which has no recipe: rnp, dr, mgr or mcd", default=YOFO
+    )
+    selector: str = about("transkimmer, tr-bert, power-bert or ltp", default=DEFAULT_SELECTOR)
+    reader: Literal["gru", "transformer"] = about(
+        "baselines: gru, or transformer for the encoder's layers", default="gru"
+    )
+    word_vectors: str | None = about(
+        "baselines: a GloVe file for the gru; null takes the encoder's embeddings", default=None
+    )
     sparsity: float = about("s: the share of words KEPT", default=0.2, gt=0, lt=1)
     k: int | None = about(
         "layers below the gates; null is three quarters, or all in `sentence`", default=None, ge=0
@@ -142,6 +163,12 @@ class TrainSettings(FitSettings):
     )
     skew_epochs: int = about(
         "epochs on first sentences, without selection, before training", default=0, ge=0
+    )
+    skew_generator: float | None = about(
+        "first teach the gate to tell this share of labels by the first token",
+        default=None,
+        gt=0.5,
+        lt=1,
     )
     gates: Literal["all", "selecting"] = about("all trained layers, or the d selecting ones")
     unit: Unit = about("what a gate keeps or drops: piece, word or sentence")
@@ -163,7 +190,7 @@ class TrainSettings(FitSettings):
     length_pull: float = about(
         "sentence gate: logits lost for each s of a text that ranks higher", default=1.0, ge=0
     )
-    mask: MaskForm = about("post_softmax (the authors') or renormalised")
+    mask: MaskForm = about("post_softmax (the authors'), renormalised, or zeroed hidden states")
     gate_bias: float = about("starting log-odds of keeping")
     gate_scale: float = about("factor on the gate's logits", gt=0)
     gate_smoothing: int = about("odd width of a Hann window over the logits; 1 is none", ge=1)
@@ -184,9 +211,21 @@ class TrainSettings(FitSettings):
         name = str(given.get("recipe", cls.model_fields["recipe"].default))
         if name not in RECIPES:
             raise ValueError(f"there is no recipe {name!r}. {suggest(name, RECIPES)}")
-        return given | {
-            key: value for key, value in RECIPES[name].items() if given.get(key) is None
-        }
+        values = RECIPES[name] if given.get("method", YOFO) == YOFO else TWO_PHASE
+        return given | {key: value for key, value in values.items() if given.get(key) is None}
+
+    @property
+    def reads_by_gru(self) -> bool:
+        return self.method != YOFO and self.reader == "gru"
+
+    @property
+    def glove(self) -> str | None:
+        return self.word_vectors if self.reads_by_gru else None
+
+    @property
+    def kind(self) -> str:
+        """What a table calls it: the recipe, or the baseline."""
+        return self.recipe if self.method == YOFO else self.method
 
     @property
     def certified(self) -> bool:
@@ -203,12 +242,22 @@ class TrainSettings(FitSettings):
         if self.certified:
             needs |= {"gates": "selecting", "pooling": "mean", "mask": "renormalised"}
             needs |= {"gate_smoothing": 1, "contiguity_weight": 0}
+        chosen = f"unit = {self.unit} and context = {self.context}"
+        if self.method != YOFO:
+            chosen = f"method = {self.method}"
+            needs = {"context": "text", "other_aspects": [], "graded": False, "gates": "selecting"}
+            needs |= {"mask": "zeroed", "pooling": "mean"}
+        if self.certified or self.method != YOFO:
+            needs["selector"] = DEFAULT_SELECTOR
         for key, value in needs.items():
             if getattr(self, key) != value:
                 raise ValueError(
-                    f"{key} = {getattr(self, key)} does not go with unit = {self.unit} and "
-                    f"context = {self.context}. Set train.{key} to {value}"
+                    f"{key} = {getattr(self, key)} does not go with {chosen}. Set train.{key} to {value}"
                 )
+        if self.word_vectors and self.reader != "gru":
+            raise ValueError(
+                "word_vectors are for a baseline's gru. Set train.word_vectors to null"
+            )
         return self
 
     @field_validator("gate_smoothing")
@@ -223,10 +272,13 @@ class RetrainSettings(FitSettings):
     max_rows: int | None = about(
         "cap on the train rows that these classifiers learn from", default=None, ge=4
     )
+    complement: bool = about("also train one on what the rationales leave out", default=False)
+    skip: bool = about("train none of them; figures that need them are absent", default=False)
 
 
 class ExtractSettings(Section):
     batch_tokens: int = about("word pieces per batch; lower it to save memory", default=4096, ge=1)
+    skip_train: bool = about("explain dev and test alone; needs retrain.skip", default=False)
 
 
 class EvaluateSettings(Section):

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,9 +15,8 @@ from pipeline import layout
 from pipeline.records import read_record, record_path
 from pipeline.secrecy import without_secrets
 from pipeline.store import server_address
+from pipeline.studies.formats import plain_markdown
 from yofo.evaluation.headline import headline
-
-_MARKUP = re.compile(r"([\\`*\[\]<>|])")
 
 
 @dataclass(frozen=True)
@@ -36,11 +34,11 @@ class Result:
             return dict(headline({"dev.balanced_accuracy": accuracy}))
         return {}
 
-    @property
-    def tracked(self) -> dict[str, str]:
-        """The ids of its MLflow run and experiment, if it has any."""
-        path = self.workspace / layout.LAST_RUN
-        return json.loads(path.read_text()) if path.exists() else {}
+
+def tracked_in(workspace: Path) -> dict[str, str]:
+    """The ids of its MLflow run and experiment, if it has any."""
+    path = workspace / layout.LAST_RUN
+    return json.loads(path.read_text()) if path.exists() else {}
 
 
 def show_results(results: list[Result]) -> None:
@@ -52,18 +50,22 @@ def show_results(results: list[Result]) -> None:
 def results_table(results: list[Result], mlflow: str | None) -> str:
     rows = []
     for result in results:
-        ids, state = result.tracked, result.state
+        ids, state = tracked_in(result.workspace), result.state
         link = ids.get("run", "")
         if ids and mlflow:
             link = f"[{link[:8]}]({mlflow}/#/experiments/{ids['experiment']}/runs/{link})"
         settings = ", ".join(f"{key}={value}" for key, value in result.settings.items())
         ending = "completed" if state.is_completed() else f"failed: {state.message}"
-        row = {"settings": _plain(settings), "MLflow": link, "state": _plain(ending)}
-        rows.append(row | result.figures | {"workspace": _plain(str(result.workspace))})
+        row = {
+            "settings": plain_markdown(settings),
+            "MLflow": link,
+            "state": plain_markdown(ending),
+        }
+        rows.append(row | result.figures | {"workspace": plain_markdown(str(result.workspace))})
     columns = sorted(dict.fromkeys(name for row in rows for name in row), key="workspace".__eq__)
     cells = [columns, ["---"] * len(columns), *([row.get(c, "") for c in columns] for row in rows)]
     lines = [f"| {' | '.join(line)} |" for line in cells]
-    tracked = [result.tracked for result in results if result.tracked]
+    tracked = [ids for result in results if (ids := tracked_in(result.workspace))]
     if mlflow and len(tracked) > 1:
         runs, experiments = (
             quote(json.dumps(list(dict.fromkeys(ids[kind] for ids in tracked))))
@@ -72,7 +74,3 @@ def results_table(results: list[Result], mlflow: str | None) -> str:
         page = f"{mlflow}/#/compare-runs?runs={runs}&experiments={experiments}"
         lines += ["", f"[Compare these runs in MLflow]({page})"]
     return without_secrets("\n".join(lines))
-
-
-def _plain(text: str) -> str:
-    return _MARKUP.sub(r"\\\1", " ".join(text.split()))

@@ -12,7 +12,7 @@ from pipeline.entry import whole_number
 from yofo.errors import UserError
 
 WORK_POOL = "yofo"
-DEPLOYMENTS = ("yofo/run", "yofo/grid")
+DEPLOYMENTS = ("yofo/run", "yofo/grid", "yofo/study")
 _PORTS = {"Ray": 6379, "Prefect": 4200, "MLflow": 5000}
 
 
@@ -22,6 +22,7 @@ class Home:
         self.runs, self.cache, self.locks = top / "runs", top / "dvc-cache", top / "locks"
         self.logs, self.prefect, self.mlflow = top / "logs", top / "prefect", top / "mlflow"
         self.ray, self.token, self.variables = top / "ray", top / "ray-token", top / "env.sh"
+        self.studies, self.results = top / "studies", top / "results"
         self.config, self.started = top / "supervisord.conf", top / "started.json"
 
     @classmethod

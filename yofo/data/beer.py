@@ -70,14 +70,15 @@ def _classify(rating: float | None) -> str | None:
     return polarity(rating, negative_up_to=0.4, positive_from=0.6)
 
 
-def _source(description: str, parts: tuple[str, ...]) -> Source:
-    """`parts` names the review file to train on and, if there is one, the file for dev."""
+def _source(description: str, parts: tuple[str, ...], stem: str = "") -> Source:
+    """`parts` names the review file to train on and, if there is one, the file for dev.
+
+    Without a `stem`, each aspect has files of its own.
+    """
 
     def files(aspect: str) -> list[InputFile]:
-        names = [
-            _ANNOTATIONS,
-            *(f"reviews.aspect{RATED.index(aspect)}.{part}.txt.gz" for part in parts),
-        ]
+        own = stem or f"aspect{RATED.index(aspect)}"
+        names = [_ANNOTATIONS, *(f"reviews.{own}.{part}.txt.gz" for part in parts)]
         return [InputFile(f"beer/{name}", _ADDRESS + name, _SHA256.get(name)) for name in names]
 
     def read(folder: Path, settings: PrepareSettings, seed: int) -> Corpus:
@@ -91,6 +92,9 @@ def _source(description: str, parts: tuple[str, ...]) -> Source:
 
 
 BEER = _source("BeerAdvocate reviews, the official decorrelated set", ("train", "heldout"))
+BEER_CORRELATED = _source(
+    "BeerAdvocate reviews, the official correlated set", ("train", "heldout"), stem="260k"
+)
 BEER_SMALL = _source(
     "BeerAdvocate reviews, about an eighth of the official training data", ("heldout",)
 )

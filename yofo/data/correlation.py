@@ -1,4 +1,4 @@
-"""Correlation between aspects, and Lei, Barzilay and Jaakkola's way of lowering it."""
+"""Correlation between aspects, Lei, Barzilay and Jaakkola's way of lowering it, and its reverse."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,26 +20,35 @@ def correlation_matrix(rows: list[Row]) -> Matrix:
     }
 
 
-def decorrelate(rows: list[Row], aspect: str, target: float) -> list[Row]:
-    """The rows whose rating is furthest from what the other ratings predict. None may be blank.
+def resample(rows: list[Row], aspect: str, target: float, upwards: bool) -> list[Row]:
+    """As many rows as leave the aspect's mean correlation with the others at `target` or beyond.
 
-    It keeps as many as it can while the aspect's mean correlation with the others is within `target`.
+    Downwards they are those whose rating is furthest from what the other ratings predict, and upwards
+    those where it is nearest, in standard units. No rating may be blank.
     """
     if len(rows) >= _FEWEST_ROWS:
         aspects, ratings = _ratings(rows)
         own = ratings[:, aspects.index(aspect)]
         others = np.delete(ratings, aspects.index(aspect), axis=1)
         inputs = np.column_stack([others, np.ones(len(rows))])
-        residuals = own - inputs @ np.linalg.lstsq(inputs, own, rcond=None)[0]
+        predicted = inputs @ np.linalg.lstsq(inputs, own, rcond=None)[0]
+        # A weak regression predicts the mean, so small residuals would keep only neutral ratings.
+        gaps = abs(_standard(own) - _standard(predicted)) if upwards else -abs(own - predicted)
         # Rounded, so that ties fall the same way on every machine.
-        order = np.argsort(-np.abs(residuals).round(8), kind="stable")
-        reached = _running_correlations(own[order], others[order]).mean(1) <= target
+        order = np.argsort(gaps.round(8), kind="stable")
+        running = _running_correlations(own[order], others[order]).mean(1)
+        reached = running >= target if upwards else running <= target
         if (counts := np.flatnonzero(reached) + 1).size and counts[-1] >= _FEWEST_ROWS:
             return [rows[index] for index in np.sort(order[: counts[-1]])]
+    key, fix = ("correlate", "Lower") if upwards else ("decorrelate", "Raise")
     raise UserError(
-        f"Fewer than {_FEWEST_ROWS} rows are left when {aspect} is decorrelated to {target}. "
-        "Raise prepare.target_correlation, or set prepare.decorrelate to false."
+        f"Fewer than {_FEWEST_ROWS} rows are left when {aspect} is {key}d to {target}. "
+        f"{fix} prepare.target_correlation, or set prepare.{key} to false."
     )
+
+
+def _standard(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    return (values - values.mean()) / (values.std() or 1)
 
 
 def _ratings(rows: list[Row]) -> tuple[list[str], NDArray[np.float64]]:

@@ -1,6 +1,6 @@
 """The data sets that `prepare.source` can name."""
 
-from yofo.data.beer import BEER, BEER_SMALL
+from yofo.data.beer import BEER, BEER_CORRELATED, BEER_SMALL
 from yofo.data.corpus import Source
 from yofo.data.demo import DEMO
 from yofo.data.hotel import HOTEL, HOTEL_SMALL
@@ -13,6 +13,7 @@ SOURCES = {
     "demo": DEMO,
     "beer-small": BEER_SMALL,
     "beer": BEER,
+    "beer-correlated": BEER_CORRELATED,
     "hotel-small": HOTEL_SMALL,
     "hotel": HOTEL,
     "movies": MOVIES,

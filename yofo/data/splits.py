@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from yofo.data.corpus import Corpus, Row, class_counts
-from yofo.data.correlation import correlation_matrix, decorrelate
+from yofo.data.correlation import correlation_matrix, resample
 from yofo.data.drawing import at_most, draw_share, first_of_each
 from yofo.errors import UserError
 from yofo.files.sheet import listed
@@ -64,12 +64,14 @@ def make_splits(
     given_dev = corpus.dev or []
     rows = _distinct(given_dev + corpus.train, corpus.test, ledger)
     correlation: dict[str, Any] = {"before": correlation_matrix(rows), "rows_before": len(rows)}
-    if settings.decorrelate:
+    if settings.decorrelate or settings.correlate:
+        step = "correlating" if settings.correlate else "decorrelating"
         rows = ledger.keep(
-            rows, lambda row: None not in row.raw.values(), "decorrelating: a blank rating"
+            rows, lambda row: None not in row.raw.values(), f"{step}: a blank rating"
         )
-        kept = decorrelate(rows, settings.aspect, settings.target_correlation)
-        rows = ledger.note("decorrelating: predicted by the other ratings", rows, kept)
+        kept = resample(rows, settings.aspect, settings.target_correlation, settings.correlate)
+        why = "at odds with" if settings.correlate else "predicted by"
+        rows = ledger.note(f"{step}: {why} the other ratings", rows, kept)
         correlation |= {"after": correlation_matrix(rows), "rows_after": len(rows)}
     rows = ledger.sift(rows, _label_fault)
     classes = corpus.classes

@@ -54,11 +54,11 @@ class Probe:
 
 
 def faithfulness(
-    rationales: Sequence[Rationale], model: Classifier, judge: Classifier, seed: int
+    rationales: Sequence[Rationale], model: Classifier, judge: Classifier | None, seed: int
 ) -> dict[str, float]:
     """A model that chose the words can flatter itself, so `judge` is one that had no part in that."""
     random, texts = np.random.default_rng(seed), [rationale.text for rationale in rationales]
-    own, outside = Probe(model, texts), Probe(judge, texts)
+    own, outside = Probe(model, texts), Probe(judge, texts) if judge else None
     figures: dict[str, float] = {"rows": len(texts)}
     for prefix, choices in (
         ("", rationales),
@@ -66,9 +66,9 @@ def faithfulness(
     ):
         kept = [choice.kept for choice in choices]
         by_share = [own.losses([choice.top(share) for choice in choices]) for share in AOPC_SHARES]
-        judged = outside.losses(kept)
         for name, loss in own.losses(kept).items():
             figures[f"{prefix}{name}"] = loss
             figures[f"{prefix}aopc_{name}"] = float(np.mean([part[name] for part in by_share]))
-            figures[f"{prefix}judged_{name}"] = judged[name]
+        for name, loss in outside.losses(kept).items() if outside else ():
+            figures[f"{prefix}judged_{name}"] = loss
     return figures

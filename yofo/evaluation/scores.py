@@ -49,6 +49,9 @@ def rationale_scores(
     counts = overlap_counts(predicted, gold)
     test = word_scores(counts) | {"gold_rows": len(gold)}
     test["gold_sparsity"] = float(np.concatenate(gold).mean())
+    both, kept, marked, words = counts.T
+    test |= {"mean_words": float(words.mean())}
+    test |= {"too_much": int((2 * both < kept).sum()), "too_little": int((2 * both < marked).sum())}
     for name, rows in (("f1", counts), ("heldout_f1", counts[prepared.column("heldout")])):
         if len(rows):
             low, high = f1_interval(rows, samples, seed)

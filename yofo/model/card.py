@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from yofo.model.config import NetworkConfig
+from yofo.settings import YOFO
 
 _FIGURES = {
     "accuracy": "accuracy",
@@ -74,6 +75,11 @@ def _limits(config: NetworkConfig, origin: dict[str, Any]) -> list[str]:
         limits.append(
             "A prediction is computed from the marked sentences alone, but which are marked "
             "depends on the whole text."
+        )
+    elif config.method != YOFO:
+        limits.append(
+            f"It is the two-phase baseline {config.method.upper()}. Its predictor reads the marked "
+            "words and their places, which can carry the label in ways that no reader sees."
         )
     elif config.gate:
         limits.append(

@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel, ConfigDict
 
-from yofo.settings import Context, LongTexts, MaskForm, Pooling, Unit
+from yofo.settings import DEFAULT_SELECTOR, YOFO, Context, LongTexts, MaskForm, Pooling, Unit
 
 
 class Frozen(BaseModel):
@@ -36,6 +36,8 @@ class GateConfig(Frozen):
     mask: MaskForm
     scale: float
     smoothing: int
+    selector: str = DEFAULT_SELECTOR
+    shares: tuple[float, ...] = ()  # per gate: the main aspect's l_i of the layer after it
     context: Context = "text"
     longest_sentence: int | None = None  # None where neither unit nor context is a sentence
     sentences: SentenceGateConfig | None = None  # given where both are
@@ -54,6 +56,7 @@ class NetworkConfig(Frozen):
     pooling: Pooling
     max_length: int
     long_texts: LongTexts
+    method: str = YOFO
 
     @property
     def certified(self) -> bool:

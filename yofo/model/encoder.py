@@ -9,10 +9,9 @@ from torch.nn import functional
 from torch.utils.checkpoint import checkpoint
 
 from yofo.model.config import EncoderConfig
-from yofo.model.layer import Layer
+from yofo.model.layer import Layer, Masking
 from yofo.model.packed import Packed
 from yofo.model.runtime import Runtime, waves
-from yofo.settings import MaskForm
 
 # On a CPU, a larger batch recomputes each layer in the backward pass. Otherwise the few batches of
 # very long texts would set the memory that a whole run needs.
@@ -57,7 +56,7 @@ class Encoder(nn.Module):
         hidden: Tensor,
         real: Tensor,
         mask: Tensor | None = None,
-        form: MaskForm = "renormalised",
+        form: Masking = "renormalised",
     ) -> Tensor:
         """`hidden` is (window, token, hidden). What comes back in the place of padding is arbitrary."""
         if layers and self.skips_padding and (mask is None or form == "post_softmax"):

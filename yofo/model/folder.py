@@ -12,8 +12,8 @@ from yofo.atomic import atomic_path
 from yofo.errors import UserError
 from yofo.model.card import model_card
 from yofo.model.config import NetworkConfig
+from yofo.model.kinds import build_network
 from yofo.model.network import Network
-from yofo.model.sentence_network import build_network
 
 MODEL_FORMAT = 1
 _DESCRIPTION, _WEIGHTS, _TOKENIZER = "yofo.json", "model.safetensors", "tokenizer.json"

@@ -1,30 +1,10 @@
-"""The selector: an MLP that scores tokens, and the straight-through choice made from its scores."""
+"""What happens to any selector's scores: smoothing, one score a unit, and the noisy choice."""
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
-from yofo.model.config import GateConfig
 from yofo.text.pieces import NO_WORD
-
-
-class Gate(nn.Module):
-    def __init__(self, config: GateConfig, hidden: int, aspects: int, bias: float) -> None:
-        super().__init__()
-        self.norm = nn.LayerNorm(hidden)
-        self.inner = nn.Linear(hidden, hidden)
-        self.drop_and_keep = nn.Linear(hidden, 2 * aspects)
-        self.scale = config.scale
-        nn.init.normal_(self.drop_and_keep.weight, std=0.02)
-        with torch.no_grad():
-            half = bias / config.scale / 2
-            self.drop_and_keep.bias.copy_(torch.tensor([-half, half]).repeat_interleave(aspects))
-
-    def forward(self, hidden: Tensor) -> Tensor:
-        """(window, aspect, token): the log-odds of keeping."""
-        features = functional.gelu(self.inner(self.norm(hidden)))
-        drop, keep = self.drop_and_keep(features).float().transpose(1, 2).chunk(2, dim=1)
-        return (keep - drop) * self.scale
 
 
 def hann_smooth(logits: Tensor, present: Tensor, width: int) -> Tensor:

@@ -10,7 +10,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from yofo.model.network import Network, Output
+from yofo.model.network import Network
+from yofo.model.output import Output
 from yofo.text.batch import Batch, inference_groups
 from yofo.text.pieces import NO_WORD, Pieces
 

@@ -6,6 +6,7 @@ the weights in these few modules gives the mask a gradient and keeps model folde
 
 from collections.abc import Callable
 from functools import partial
+from typing import Literal
 
 import torch
 from torch import Tensor, nn
@@ -13,6 +14,8 @@ from torch.nn import functional
 
 from yofo.model.config import EncoderConfig
 from yofo.settings import MaskForm
+
+Masking = MaskForm | Literal["soft"]  # renormalised, for a mask between 0 and 1
 
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "gelu": functional.gelu,
@@ -42,12 +45,13 @@ class Layer(nn.Module):
         hidden: Tensor,
         real: Tensor,
         mask: Tensor | None = None,
-        form: MaskForm = "renormalised",
+        form: Masking = "renormalised",
     ) -> Tensor:
         """`hidden` is (window, token, hidden); `real` and `mask` are (window, token)."""
+        if mask is not None and form == "zeroed":
+            hidden, mask = hidden * mask[..., None], None
         query, key, value = (
-            project(hidden).unflatten(-1, (self.heads, -1)).transpose(1, 2)
-            for project in (self.query, self.key, self.value)
+            self.by_head(project(hidden)) for project in (self.query, self.key, self.value)
         )
         dropout = self.attention_dropout if self.training else 0.0
         attended = masked_attention(query, key, value, real, mask, form, dropout)
@@ -56,6 +60,10 @@ class Layer(nn.Module):
         transformed = self.contract(ACTIVATIONS[self.activation](self.expand(hidden)))
         return self.output_norm(hidden + self.dropout(transformed))
 
+    def by_head(self, values: Tensor) -> Tensor:
+        """(window, head, token, feature)."""
+        return values.unflatten(-1, (self.heads, -1)).transpose(1, 2)
+
 
 def masked_attention(
     query: Tensor,
@@ -63,10 +71,10 @@ def masked_attention(
     value: Tensor,
     real: Tensor,
     mask: Tensor | None,
-    form: MaskForm,
+    form: Masking,
     dropout: float,
 ) -> Tensor:
-    """Attention with each head's weight on token j multiplied by mask[j], which is 0 or 1."""
+    """Attention with each head's weight on token j multiplied by mask[j]."""
     attend = partial(functional.scaled_dot_product_attention, query, key, dropout_p=dropout)
     if mask is None:
         return attend(value, real[:, None, None])
@@ -74,6 +82,9 @@ def masked_attention(
     if form == "post_softmax":
         # Scaling the values equals masking after the softmax, so the fused kernel still serves.
         return attend(value * weights, real[:, None, None])
+    if form == "soft":
+        added = mask.clamp_min(1e-9).log().masked_fill(~real, -torch.inf)
+        return attend(value, added[:, None, None].to(value.dtype))
     kept = mask[:, None, None] > 0
     attended = attend(value, kept)
     if not mask.requires_grad:

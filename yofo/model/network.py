@@ -1,24 +1,19 @@
 """One encoder that drops tokens on the way up, and classifies from what is left."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from yofo.model.config import NetworkConfig
 from yofo.model.encoder import Encoder
-from yofo.model.gate import Gate, gumbel_keep, hann_smooth, number_units, unit_mean
+from yofo.model.gate import hann_smooth, number_units, unit_mean
+from yofo.model.layer import Masking
+from yofo.model.output import Judge, Output, Terms
+from yofo.selectors.registry import SELECTORS
+from yofo.selectors.selector import Place, Selector, View
 from yofo.text.batch import Batch
-
-
-@dataclass
-class Output:
-    logits: list[Tensor]  # per aspect: (text, class)
-    masks: list[Tensor]  # per gate: (window, aspect, token), cumulative
-    gate_logits: list[Tensor]  # per gate, in the same shape
-    grades: dict[int, Tensor] = field(default_factory=dict)  # per graded aspect: (text,)
-    # In training, each sentence's state, as (window, state), and its vector.
-    groups: tuple[Tensor, Tensor] | None = None
 
 
 @dataclass(frozen=True)
@@ -37,6 +32,7 @@ class Network(nn.Module):
     thresholds: Tensor
     # (aspect, 101): the thresholds that keep 0, 1, ... 100% of the dev words.
     share_thresholds: Tensor
+    turns = 1  # optimiser steps for one batch
 
     def __init__(self, config: NetworkConfig, options: TrainingOptions | None = None) -> None:
         super().__init__()
@@ -48,11 +44,12 @@ class Network(nn.Module):
                 "Several aspects share one pass only with the gate after the last layer."
             )
         self.encoder = Encoder(config.encoder, options.dropout, options.attention_dropout)
-        self.gates = nn.ModuleDict(
-            {str(depth): Gate(gate, hidden, aspects, options.gate_bias) for depth in gate.depths}
-            if gate and not config.certified
-            else {}
-        )
+        self.gates = nn.ModuleDict()
+        for index, depth in enumerate(gate.depths if gate and not config.certified else ()):
+            assert gate is not None
+            share = gate.shares[index] if gate.shares else 1.0
+            place = Place(hidden, aspects, share, gate.scale, options.gate_bias, options.gate_noise)
+            self.gates[str(depth)] = SELECTORS[gate.selector](place)
         self.dropout = nn.Dropout(options.dropout)
         self.heads = nn.ModuleList(
             nn.Linear(hidden, len(a.classes) + a.graded) for a in config.aspects
@@ -72,6 +69,20 @@ class Network(nn.Module):
         """Whether `frozen_output` has a row per window, and not one per token."""
         return False
 
+    def take_pretrained(self, weights: dict[str, Tensor]) -> None:
+        self.encoder.load_state_dict(weights)
+
+    def part_of(self, parameter: str) -> str:
+        """What shares a learning rate with it. The part "head" has `head_learning_rate`."""
+        return "encoder" if parameter.startswith("encoder.") else "head"
+
+    def rate_factor(self, part: str, terms: Terms) -> float | Tensor:
+        """On a part's learning rate, for the step in which the loss had these terms."""
+        return 1.0
+
+    def losses(self, batch: Batch, judge: Judge, turn: int) -> Terms:
+        return judge.terms(self(batch, progress=judge.progress))
+
     def frozen_output(self, batch: Batch) -> Tensor:
         """(row, hidden), without padding: what training computes once."""
         return self.encoder(batch.ids, batch.real, self.options.frozen_layers)[batch.real]
@@ -83,15 +94,16 @@ class Network(nn.Module):
         given: Tensor | None = None,
         remove: bool = True,
         thresholds: Tensor | None = None,
+        progress: float = 1.0,
     ) -> Output:
         """Classify a batch.
 
         `select=False` keeps every token. `given`, a (window, aspect, token) mask, stands in for the
         gates from depth k up. `remove=False` masks dropped tokens where they would be removed.
-        `thresholds` stand in for the network's own.
+        `thresholds` stand in for the network's own. `progress` is that of training.
         """
         gate, layers = self.config.gate if select else None, self.config.encoder.layers
-        form = gate.mask if gate else "renormalised"
+        form: Masking = gate.mask if gate else "renormalised"
         remove = remove and form == "renormalised" and not self.training
         if batch.frozen_output is None:
             start, hidden = 0, self.encoder.embeddings(batch.ids)
@@ -100,25 +112,40 @@ class Network(nn.Module):
 
         thresholds = self.thresholds if thresholds is None else thresholds
         output = Output([], [], [])
-        mask = batch.real[:, None].expand(-1, len(self.heads), -1).float()
+        # `mask` is what the penalties see, and `applied` what the layers do.
+        mask = applied = batch.real[:, None].expand(-1, len(self.heads), -1).float()
         real = batch.real
         # Where in the window each token of `hidden` stood, before any was removed.
         places = torch.arange(real.shape[1], device=real.device).expand_as(real)
         depths = sorted({start, *(gate.depths if gate else ())})
         for depth, stop in zip(depths, [*depths[1:], layers], strict=True):
             if gate and depth in gate.depths:
-                logits, keep = self._choose(depth, hidden, places, mask, batch, thresholds)
+                selector = self.gates[str(depth)]
+                assert isinstance(selector, Selector)
+                above = self.encoder.layers[depth] if depth < layers else None
+                view = View(hidden, mask[:, 0].gather(1, places), above)  # type: ignore[arg-type]
+                candidates = mask.detach() * batch.droppable[:, None]
+                logits, units = self._keep_logits(selector, view, places, candidates, batch)
                 if given is not None and depth >= gate.k:
                     keep = given.float()
-                mask = mask * torch.where(batch.droppable[:, None], keep, 1.0)
+                elif self.training:
+                    keep = selector.sample(logits, units, progress)
+                    form = "soft" if form == "renormalised" and selector.is_soft(progress) else form
+                else:
+                    keep = (logits > (thresholds[:, None] if depth >= gate.k else 0.0)).float()
+                mask = applied = mask * torch.where(batch.droppable[:, None], keep, 1.0)
+                if selector.rewarded and self.training:
+                    applied, earlier = mask.detach(), output.log_chances
+                    chances = _log_chances(logits, keep, candidates, batch.owners)
+                    output.log_chances = chances if earlier is None else earlier + chances
                 output.masks.append(mask)
                 output.gate_logits.append(logits)
                 if remove and depth < layers:
                     hidden, places, real = remove_dropped(hidden, places, mask[:, 0])
-            attention_mask = mask[:, 0] if output.masks and not remove else None
+            attention_mask = applied[:, 0] if output.masks and not remove else None
             hidden = self.encoder.run(range(depth, stop), hidden, real, attention_mask, form)
 
-        kept = mask.gather(2, places[:, None].expand(-1, mask.shape[1], -1))
+        kept = applied.gather(2, places[:, None].expand(-1, mask.shape[1], -1))
         self._classify(self.dropout(self._pool(hidden.float(), kept, batch.owners)), output)
         return output
 
@@ -130,28 +157,19 @@ class Network(nn.Module):
             if aspect.graded:
                 output.grades[index] = scores[:, -1]
 
-    def _choose(
-        self,
-        depth: int,
-        hidden: Tensor,
-        places: Tensor,
-        mask: Tensor,
-        batch: Batch,
-        thresholds: Tensor,
-    ) -> tuple[Tensor, Tensor]:
-        """One gate's logits and its choice u_i, over the whole window."""
+    def _keep_logits(
+        self, selector: Selector, view: View, places: Tensor, candidates: Tensor, batch: Batch
+    ) -> tuple[Tensor, Tensor | None]:
+        """One gate's logits over the whole window, and each token's unit if it is no word piece."""
         gate = self.config.gate
         assert gate is not None
-        scores = self.gates[str(depth)](hidden)
-        logits = torch.zeros_like(mask).scatter(2, places[:, None].expand_as(scores), scores)
-        logits = hann_smooth(logits, mask.detach() * batch.droppable[:, None], gate.smoothing)
+        own = selector(view)
+        scores = torch.zeros_like(candidates).scatter(2, places[:, None].expand_as(own), own)
+        scores = hann_smooth(scores, candidates, gate.smoothing)
         units = None if gate.unit == "piece" else number_units(batch.units(gate.unit))
         if units is not None:
-            logits = unit_mean(logits, units)
-        if self.training:
-            return logits, gumbel_keep(logits, self.options.gate_noise, units)
-        threshold = thresholds[:, None] if depth >= gate.k else 0.0
-        return logits, (logits > threshold).float()
+            scores = unit_mean(scores, units)
+        return selector.keep_logits(scores, candidates > 0, batch.droppable[:, None]), units
 
     def _pool(self, hidden: Tensor, kept: Tensor, owners: Tensor) -> Tensor:
         """(text, aspect, hidden). A window counts by the number of tokens that it kept."""
@@ -161,6 +179,11 @@ class Network(nn.Module):
             by_text = owners.T @ torch.cat([sums, counts], dim=-1).flatten(1)
         by_text = by_text.unflatten(1, (kept.shape[1], -1))
         return by_text[..., :-1] / by_text[..., -1:]
+
+
+def _log_chances(logits: Tensor, keep: Tensor, candidates: Tensor, owners: Tensor) -> Tensor:
+    by_window = (functional.logsigmoid(torch.where(keep > 0, logits, -logits)) * candidates).sum(-1)
+    return (owners[..., None] * by_window[:, None]).sum(0)
 
 
 def remove_dropped(hidden: Tensor, places: Tensor, mask: Tensor) -> tuple[Tensor, Tensor, Tensor]:

@@ -48,7 +48,7 @@ class Packed:
             if masks:
                 values = [part * mask[..., None] for part, mask in zip(values, masks, strict=True)]
             attended = pack(
-                [_attend(layer.heads, *parts) for parts in zip(queries, keys, values, strict=True)]
+                [_attend(layer, *parts) for parts in zip(queries, keys, values, strict=True)]
             )
             hidden = layer.attention_norm(self._add(hidden, attended, layer.attention_output))
             expanded = self._project(hidden, layer.expand, layer.activation)
@@ -68,8 +68,8 @@ class Packed:
         return fused(rows, residual, linear.weight, linear.bias, "add")
 
 
-def _attend(heads: int, *query_key_value: Tensor) -> Tensor:
+def _attend(layer: Layer, *query_key_value: Tensor) -> Tensor:
     # Also under mixed precision, since bfloat16 is slower on so few tokens.
-    by_head = (part.float().unflatten(-1, (heads, -1)).transpose(1, 2) for part in query_key_value)
+    query, key, value = (layer.by_head(part.float()) for part in query_key_value)
     with torch.autocast("cpu", enabled=False):
-        return functional.scaled_dot_product_attention(*by_head).transpose(1, 2)
+        return functional.scaled_dot_product_attention(query, key, value).transpose(1, 2)

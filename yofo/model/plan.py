@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from yofo.errors import UserError
 from yofo.model.config import GateConfig, SentenceGateConfig
 from yofo.model.lengths import target_share
-from yofo.settings import FitSettings, TrainSettings
+from yofo.settings import YOFO, FitSettings, TrainSettings
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,8 @@ def plan_layers(settings: FitSettings, layers: int, aspects: int = 1) -> LayerPl
 
 def _plan_gates(settings: TrainSettings, layers: int, aspects: int) -> LayerPlan:
     k, d, frozen = settings.k, settings.d, settings.frozen_layers
+    if settings.method != YOFO:  # to all else, its generator is a gate after the last layer
+        k, d, frozen = layers, 0, 0
     if k is None:
         k = layers if settings.certified else layers * 3 // 4
     if frozen is None:
@@ -57,6 +59,9 @@ def _plan_gates(settings: TrainSettings, layers: int, aspects: int) -> LayerPlan
     selecting = range(k, k + max(d, 1))
     depths = range(frozen, max(layers, selecting.stop)) if settings.gates == "all" else selecting
     shares = settings.shares(aspects)
+    targets = tuple(
+        tuple(target_share(depth + 1, k, d, s, settings.decay) for s in shares) for depth in depths
+    )
     over_sentences = SentenceGateConfig(
         shares=shares,
         topics=settings.topics,
@@ -72,13 +77,12 @@ def _plan_gates(settings: TrainSettings, layers: int, aspects: int) -> LayerPlan
         mask=settings.mask,
         scale=settings.gate_scale,
         smoothing=settings.gate_smoothing,
+        selector=settings.selector,
+        shares=tuple(main for main, *_ in targets),
         context=settings.context,
         longest_sentence=settings.longest_sentence if cuts_sentences else None,
         sentences=over_sentences if settings.certified else None,
     )
     if aspects > 1 and depths[0] < layers:
         raise UserError("Several aspects need one gate on top. Set train.gates to selecting.")
-    targets = tuple(
-        tuple(target_share(depth + 1, k, d, s, settings.decay) for s in shares) for depth in depths
-    )
     return LayerPlan(frozen, gate, targets)

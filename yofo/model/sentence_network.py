@@ -10,7 +10,8 @@ import torch
 from torch import Tensor, nn
 
 from yofo.model.config import NetworkConfig
-from yofo.model.network import Network, Output, TrainingOptions
+from yofo.model.network import Network, TrainingOptions
+from yofo.model.output import Output
 from yofo.model.sentence_gate import SentenceGate, gumbel_assign
 from yofo.text.batch import Batch
 from yofo.text.pieces import NO_WORD
@@ -88,6 +89,7 @@ class SentenceNetwork(Network):
         given: Tensor | None = None,
         remove: bool = True,
         thresholds: Tensor | None = None,
+        progress: float = 1.0,
     ) -> Output:
         vectors = (self.sentence_vectors(batch) - self.centre) / self.spread
         sizes = (batch.words != NO_WORD).sum(1).float()
@@ -119,7 +121,7 @@ class SentenceNetwork(Network):
             return values.flatten(0, 1).index_select(0, batch.slots)
 
         states = self.sentence_gate(by_text(self.dropout(vectors)), by_text(sizes))
-        logits = self.sentence_gate.keep_logits(states.detach(), by_text(sizes))
+        logits = self.sentence_gate.keep_logits(states, by_text(sizes))
         if self.training:
             assigned = gumbel_assign(by_window(states), self.options.gate_noise)
             output.groups = (assigned, vectors.detach())
@@ -127,7 +129,3 @@ class SentenceNetwork(Network):
         # With nothing kept, a prediction would rest on nothing.
         best = torch.zeros_like(logits, dtype=torch.bool).scatter_(1, logits.argmax(1, True), True)
         return by_window(logits), by_window((logits > thresholds) | best).float()
-
-
-def build_network(config: NetworkConfig, options: TrainingOptions | None = None) -> Network:
-    return (SentenceNetwork if config.certified else Network)(config, options)

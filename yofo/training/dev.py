@@ -9,7 +9,8 @@ from torch import Tensor
 
 from yofo.evaluation.metrics import accuracy, balanced_accuracy
 from yofo.model.inference import BATCH_TOKENS, readings_of
-from yofo.model.network import Network, Output
+from yofo.model.network import Network
+from yofo.model.output import Output
 from yofo.text.batch import Batch, inference_groups
 from yofo.training.feed import Feed
 from yofo.training.job import Point

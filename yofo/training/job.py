@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 
 from yofo.model.config import Aspect, EncoderConfig, NetworkConfig
+from yofo.model.kinds import build_network
 from yofo.model.network import Network, TrainingOptions
 from yofo.model.plan import LayerPlan, plan_layers
-from yofo.model.sentence_network import build_network
-from yofo.settings import FitSettings, TrainSettings
+from yofo.settings import YOFO, FitSettings, TrainSettings
 from yofo.text.pieces import Pieces, PieceSplitter
 from yofo.training.labels import LabelColumn, Targets
 
@@ -62,7 +62,7 @@ class Job:
             gate_noise=gated.gate_noise if gated else 0.0,
         )
         network = build_network(self.config, options)
-        network.encoder.load_state_dict(self.encoder_weights)
+        network.take_pretrained(self.encoder_weights)
         return network
 
 
@@ -88,4 +88,5 @@ def network_config(
         pooling=settings.pooling,
         max_length=min(settings.max_length, encoder.positions),
         long_texts=settings.long_texts,
+        method=settings.method if isinstance(settings, TrainSettings) else YOFO,
     )

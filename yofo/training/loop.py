@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from yofo.errors import UserError
 from yofo.model.inference import BATCH_TOKENS
@@ -18,15 +18,15 @@ from yofo.text.batch import batches_per_epoch, inference_groups, training_groups
 from yofo.training.dev import dev_figures
 from yofo.training.feed import Feed
 from yofo.training.job import Job, Outcome, Point
-from yofo.training.losses import Objective
+from yofo.training.learner import Learner, Task
 from yofo.training.memory import release_free_memory
+from yofo.training.skew import accuracy_reached
 from yofo.training.team import Team
 from yofo.training.threshold import set_threshold
 from yofo.training.watch import gate_warnings
 
 WARM_UP_SHARE = 0.1
-MAX_GRADIENT_NORM = 1.0
-WEIGHT_DECAY = 0.01
+MOST_SKEWING_EPOCHS = 50
 STANDARDISING_TEXTS = 500
 USUAL_SIZE_QUANTILE = 0.99
 LOG_EVERY_STEPS = 10
@@ -51,10 +51,13 @@ class Observer:
 
 @dataclass(frozen=True)
 class Phase:
-    name: str
+    name: Task
     feed: Feed
     steps: int
-    select: bool
+
+    @property
+    def select(self) -> bool:
+        return self.name == "train"
 
 
 @dataclass
@@ -72,17 +75,15 @@ class Trainer:
     def __init__(self, job: Job, team: Team, observer: Observer, cache_folder: Path) -> None:
         self.job, self.team, self.observer, self.cache_folder = job, team, observer, cache_folder
         self.network = job.new_network().to(team.device)
-        self.objective = Objective(job.gated, job.plan.targets, team)
         self.dev = Feed(job.dev)
         self.phases = self._phases()
-        self.replica = team.replicate(self.network, skips_parameters=len(self.phases) > 1)
-        self.optimiser = self._new_optimiser()
+        self.learner = Learner(job, self.network, team)
         self.progress = Progress()
 
     def run(self, resume: dict[str, Any] | None = None) -> Outcome:
         if resume:
             self.network.load_state_dict(self.network.state_dict() | resume["weights"])
-            self.optimiser.load_state_dict(resume["optimiser"])
+            self.learner.optimiser.load_state_dict(resume["optimiser"])
             self.progress = Progress(**resume["progress"])
         first_step = 0
         for phase in self.phases:
@@ -91,38 +92,26 @@ class Trainer:
             first_step += phase.steps
         return self.progress.outcome()
 
-    def backward(self, phase: Phase, indices: list[int], progress: float) -> dict[str, Tensor]:
-        """Leave the gradient of one global batch's loss on the network."""
-        own, device = self.team.share(indices), self.team.device
-        batch = phase.feed.batch(own).to(device)
-        targets = phase.feed.examples.targets.rows(own, device)
-        self.replica.train()
-        self.optimiser.zero_grad()
-        with mixed_precision(self.job.settings.precision, device):
-            output = self.replica(batch, select=phase.select)
-        terms = self.objective.terms(output, targets, batch.droppable, progress)
-        # Each worker holds a part of the gradient, and the replica takes their mean.
-        (terms["loss"] * self.team.size).backward()
-        return {name: value.detach() for name, value in terms.items()}
-
     def _phases(self) -> list[Phase]:
         job, size = self.job, self.job.settings.batch_size
         steps = job.settings.epochs * batches_per_epoch(len(job.train), size)
-        main = Phase("train", Feed(job.train), min(steps, job.settings.max_steps or steps), True)
+        main = Phase("train", Feed(job.train), min(steps, job.settings.max_steps or steps))
         if job.gated is None or not job.gated.skew_epochs:
             return [main]
         assert job.first_sentences is not None
         skew_steps = job.gated.skew_epochs * batches_per_epoch(len(job.first_sentences), size)
-        return [Phase("skew", Feed(job.first_sentences), skew_steps, False), main]
+        return [Phase("skew", Feed(job.first_sentences), skew_steps), main]
 
     def _run_phase(self, phase: Phase, first_step: int) -> None:
         self._cache(phase.feed, phase.name)
         if phase.select:
             self._cache(self.dev, "dev")
-        if self.progress.step == first_step:
-            self.optimiser = self._new_optimiser()
         if self.progress.step == 0 and isinstance(self.network, SentenceNetwork):
             self._standardise(self.network, phase.feed)
+        if self.progress.step == first_step:
+            if phase.select and self.job.gated and self.job.gated.skew_generator:
+                self._skew_generator(phase.feed, self.job.gated.skew_generator)
+            self.learner.restart()
         lengths = [text.length for text in phase.feed.examples.texts]
         per_epoch = batches_per_epoch(len(lengths), self.job.settings.batch_size)
         groups: list[list[int]] = []
@@ -157,15 +146,34 @@ class Trainer:
         lengths = [text.length for text in self.job.train.texts]
         network.sentence_gate.usual_size.fill_(float(np.quantile(lengths, USUAL_SIZE_QUANTILE)))
 
-    def _step(self, phase: Phase, indices: list[int], step: int) -> dict[str, Tensor]:
+    def _skew_generator(self, feed: Feed, wanted: float) -> None:
+        """It is short, so it has no checkpoint and its steps are not counted."""
+        size = self.job.settings.batch_size
+        lengths = [text.length for text in feed.examples.texts]
+        random = np.random.default_rng(self.job.seed)
+        self._seed()
+        self.learner.restart()
+        steps = (
+            self.learner.step("skew_generator", feed, group, progress=0, rate=1)
+            for _ in range(MOST_SKEWING_EPOCHS)
+            for group in training_groups(lengths, size, random)
+        )
+        if (reached := accuracy_reached(steps, wanted, size)) < wanted:
+            raise UserError(
+                f"After {MOST_SKEWING_EPOCHS} epochs the first token tells {reached:.0%} of the labels, "
+                f"and train.skew_generator asks for {wanted:.0%}. Lower it, or raise the learning rates."
+            )
+        self._log("skew_generator", {"accuracy": reached})
+
+    def _seed(self) -> None:
         # Seeding each step makes a resumed run draw the same noise, with no random state to store.
         seeds = np.random.SeedSequence([self.job.seed, self.progress.step, self.team.rank])
         torch.manual_seed(int(seeds.generate_state(1)[0]))
-        terms = self.backward(phase, indices, step / phase.steps)
-        nn.utils.clip_grad_norm_(self.network.parameters(), MAX_GRADIENT_NORM)
-        for group in self.optimiser.param_groups:
-            group["lr"] = group["peak_lr"] * warm_up_then_decay(step, phase.steps)
-        self.optimiser.step()
+
+    def _step(self, phase: Phase, indices: list[int], step: int) -> dict[str, Tensor]:
+        self._seed()
+        rate = warm_up_then_decay(step, phase.steps)
+        terms = self.learner.step(phase.name, phase.feed, indices, step / phase.steps, rate)
         self.progress.step += 1
         if self.progress.step % LOG_EVERY_STEPS == 0:
             release_free_memory()
@@ -211,26 +219,6 @@ class Trainer:
             with mixed_precision(self.job.settings.precision, self.team.device):
                 feed.cache_frozen_layers(self.network, self.cache_folder, self.team, on_progress)
 
-    def _new_optimiser(self) -> torch.optim.Optimizer:
-        settings = self.job.settings
-        groups: dict[tuple[float, float], list[nn.Parameter]] = {}
-        for name, parameter in self.network.named_parameters():
-            if parameter.requires_grad:
-                rate = (
-                    settings.learning_rate
-                    if name.startswith("encoder.")
-                    else settings.head_learning_rate
-                )
-                decay = WEIGHT_DECAY if parameter.ndim > 1 else 0.0
-                groups.setdefault((rate, decay), []).append(parameter)
-        return torch.optim.AdamW(
-            [
-                {"params": p, "peak_lr": rate, "weight_decay": decay}
-                for (rate, decay), p in groups.items()
-            ],
-            fused=True,
-        )
-
     def _trained_weights(self) -> dict[str, Tensor]:
         frozen = {name for name, p in self.network.named_parameters() if not p.requires_grad}
         weights = self.network.state_dict()
@@ -239,7 +227,7 @@ class Trainer:
     def _state(self) -> dict[str, Any]:
         return {
             "weights": self._trained_weights(),
-            "optimiser": self.optimiser.state_dict(),
+            "optimiser": self.learner.optimiser.state_dict(),
             "progress": vars(self.progress),
         }
 

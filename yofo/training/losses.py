@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from yofo.model.network import Output
+from yofo.model.output import Output, Terms
 from yofo.settings import TrainSettings
 from yofo.text.batch import send
 from yofo.training.labels import Targets
@@ -21,23 +21,29 @@ class Objective:
     shares: tuple[tuple[float, ...], ...]  # l_i, as (gate, aspect)
     team: Team
 
-    def terms(
-        self, output: Output, targets: Targets, droppable: Tensor, progress: float
-    ) -> dict[str, Tensor]:
+    def terms(self, output: Output, targets: Targets, droppable: Tensor, progress: float) -> Terms:
         """The loss and its parts. `progress` runs from 0 to 1."""
         cross_entropy = batch_cross_entropy(output.logits, targets, self.team)
         terms = {"loss": cross_entropy, "cross_entropy": cross_entropy}
         if output.grades:
             terms["rating_error"] = rating_error(output.grades, targets.grades, self.team)
             terms["loss"] = terms["loss"] + terms["rating_error"]
-        settings = self.settings
-        if settings is None or not output.masks:
+        if output.log_chances is not None:
+            terms["loss"] = terms["loss"] + policy_term(output, targets, self.team)
+        if self.settings is None or not output.masks:
             return terms
+        penalties = self.penalties(output, droppable, progress)
+        return terms | penalties | {"loss": terms["loss"] + penalties["loss"]}
+
+    def penalties(self, output: Output, droppable: Tensor, progress: float) -> Terms:
+        """The part of the loss that is on the masks alone."""
+        settings = self.settings
+        assert settings is not None
         masks = torch.stack(output.masks)  # (gate, window, aspect, token)
         shares = kept_shares(masks, droppable, self.team)
         wanted = send(torch.tensor(self.shares), shares.device)
         sparsity = sparsity_term(shares, wanted, settings.sparsity_term == "last")
-        terms |= {"sparsity_term": sparsity, "kept_share": shares[-1, 0]}
+        terms = {"sparsity_term": sparsity, "kept_share": shares[-1, 0]}
         if output.groups:
             terms["cohesion_term"] = cohesion_term(*output.groups, self.team)
             shaping = -settings.cohesion_weight * terms["cohesion_term"]
@@ -50,16 +56,50 @@ class Objective:
             terms["contiguity_term"] = contiguity_term(changes, droppable, self.team)
             gamma = settings.contiguity_weight * (progress if settings.contiguity_ramp else 1)
             shaping = gamma * terms["contiguity_term"]
-        return terms | {"loss": terms["loss"] + settings.sparsity_weight * sparsity + shaping}
+        return terms | {"loss": settings.sparsity_weight * sparsity + shaping}
+
+
+@dataclass(frozen=True)
+class BatchJudge:
+    """The objective, bound to one batch."""
+
+    objective: Objective
+    targets: Targets
+    droppable: Tensor
+    progress: float
+
+    def terms(self, output: Output) -> Terms:
+        return self.objective.terms(output, self.targets, self.droppable, self.progress)
+
+    def penalties(self, output: Output) -> Terms:
+        return self.objective.penalties(output, self.droppable, self.progress)
+
+    def cross_entropy(self, logits: Tensor) -> Tensor:
+        return batch_cross_entropy([logits], self.targets, self.objective.team)
+
+    def mean(self, by_text: Tensor) -> Tensor:
+        return _global_mean(by_text, self.objective.team)
 
 
 def batch_cross_entropy(logits: list[Tensor], targets: Targets, team: Team) -> Tensor:
+    return _global_mean(_label_errors(logits, targets), team, counted=targets.weights > 0)
+
+
+def policy_term(output: Output, targets: Targets, team: Team) -> Tensor:
+    """Zero, with REINFORCE's gradient. The batch's mean reward is the baseline."""
+    assert output.log_chances is not None
+    errors, counted = _label_errors(output.logits, targets).detach(), targets.weights > 0
+    regret = errors - _global_mean(errors, team, counted)
+    return _global_mean(regret * (output.log_chances - output.log_chances.detach()), team, counted)
+
+
+def _label_errors(logits: list[Tensor], targets: Targets) -> Tensor:
+    """(text, aspect), weighted."""
     losses = [
         functional.cross_entropy(scores, targets.labels[:, aspect], reduction="none")
         for aspect, scores in enumerate(logits)
     ]
-    weighted = torch.stack(losses, dim=1) * targets.weights
-    return _global_mean(weighted, team, counted=targets.weights > 0)
+    return torch.stack(losses, dim=1) * targets.weights
 
 
 def rating_error(predicted: dict[int, Tensor], grades: Tensor, team: Team) -> Tensor:
@@ -74,7 +114,8 @@ def cohesion_term(assigned: Tensor, vectors: Tensor, team: Team) -> Tensor:
 
     It needs no label, and makes each state a topic. That is what lets one label find its sentences.
     """
-    sums, counts = team.total(assigned.T @ vectors), team.total(assigned.sum(0))
+    with torch.autocast(vectors.device.type, enabled=False):
+        sums, counts = team.total(assigned.T @ vectors), team.total(assigned.sum(0))
     return (sums.square().mean(1) / (counts + 1)).sum() / counts.sum().detach()
 
 

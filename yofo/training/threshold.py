@@ -23,7 +23,7 @@ def set_threshold(network: Network, feed: Feed, settings: TrainSettings, team: T
     assert gate is not None
     if settings.threshold != "dev":
         network.thresholds.fill_(math.log(settings.threshold / (1 - settings.threshold)))
-    shares = settings.shares(len(network.heads))
+    shares = settings.shares(len(network.config.aspects))
     # A gate's scores depend on what the gates below it dropped, so several gates need rounds.
     for _ in range(_ROUNDS if gate.depths[-1] > gate.k else 1):
         settled = True

@@ -1,0 +1,93 @@
+"""Pipeline runs in workspaces of their own, which share one DVC cache. Call these within a flow."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path, PurePath
+from typing import Any
+
+from prefect import flow, get_run_logger, task
+from prefect.cache_policies import NO_CACHE
+from prefect.futures import wait
+from prefect.states import Completed, Failed, State
+
+from pipeline import workspace as workspaces
+from pipeline.entry import log
+from pipeline.faults import Outage
+from pipeline.flows.commands import run_module, stop_all, stopping
+from pipeline.flows.stages import run_stages, stage_graph
+from pipeline.locks import turn
+from pipeline.params_file import as_assignments
+from pipeline.services.plan import Home
+from yofo.atomic import atomic_path
+from yofo.errors import UserError
+from yofo.settings import Params
+
+
+@dataclass(frozen=True)
+class Order:
+    folder: Path
+    preset: str
+    recipe: str | None
+    overrides: dict[str, Any]
+    until: str = "publish"
+
+
+def require_own_data(params: Params) -> None:
+    """Whoever starts a deployment must not be able to name any file on the worker."""
+    for name in filter(None, (params.prepare.file, params.prepare.test_file)):
+        if PurePath(name).is_absolute() or ".." in PurePath(name).parts:
+            raise UserError(f"{name} lies outside YOFO_DATA_DIR. Put it there, and give its name.")
+
+
+def carry_out_all(orders: list[Order], titles: list[str]) -> list[State[Any]]:
+    """A subflow each, as many at once as the flow's task runner takes. A failure stops no other."""
+    # Prefect reads braces in a name as a template.
+    names = [title.replace("{", "(").replace("}", ")") for title in titles]
+    try:
+        futures = [
+            _in_turn.with_options(task_run_name=name).submit(order, name, f"{n} of {len(orders)}")
+            for n, (order, name) in enumerate(zip(orders, names, strict=True), start=1)
+        ]
+        wait(futures)
+    except BaseException:
+        stop_all()
+        raise
+    return [future.state for future in futures]
+
+
+@task(name="run", cache_policy=NO_CACHE)
+def _in_turn(order: Order, title: str, place: str) -> State[Any]:
+    with turn(order.folder.with_suffix(".lock"), give_up=stopping):  # studies share runs
+        if order.folder.exists() and not run_module(["dvc", "status", "--quiet"], order.folder, {}):
+            return Completed(message="Its results are up to date.")
+        log.info("Run %s: %s", place, title)
+        named = flow(name="yofo", flow_run_name=title, persist_result=False)(carry_out)
+        state = named(order, return_state=True)
+    return Completed() if state.is_completed() else Failed(message=state.message)
+
+
+def carry_out(order: Order) -> State[Any]:
+    home, folder = Home.named(), order.folder
+    get_run_logger().info("The workspace is %s.", folder)
+    try:
+        if not folder.exists():  # or else this is a retry, which resumes
+            with atomic_path(folder) as draft:
+                assignments = as_assignments(order.overrides)
+                workspaces.init(draft, order.preset, order.recipe, assignments, quietly=True)
+                workspaces.share_cache(draft, home.cache)
+        graph = stage_graph(folder, order.until)
+    except UserError as error:
+        return Failed(message=str(error))
+    state = run_stages(folder, graph, home.locks)
+    if not state.is_completed():
+        return state
+    workspaces.commit(folder, "Record the results")
+    if os.environ.get("YOFO_DVC_REMOTE") and not _push(folder, return_state=True).is_completed():
+        return Failed(message=f"The results are in {folder}, but `dvc push` failed there.")
+    return state
+
+
+@task(name="push", task_run_name="push", cache_policy=NO_CACHE, retries=2, retry_delay_seconds=20)
+def _push(folder: Path) -> None:
+    if run_module(["dvc", "push"], folder, {}):
+        raise Outage("DVC could not push. Check YOFO_DVC_REMOTE and the store's keys.")

@@ -1,0 +1,79 @@
+"""A study as a flow: its runs, and then its table."""
+
+from pathlib import Path
+from typing import Any
+
+from prefect import flow, get_run_logger
+from prefect.artifacts import create_markdown_artifact
+from prefect.states import Completed, Failed, State
+from prefect.task_runners import ThreadPoolTaskRunner
+
+from pipeline.flows.results import tracked_in
+from pipeline.flows.runs import Order, carry_out_all, require_own_data
+from pipeline.secrecy import without_secrets
+from pipeline.services.plan import Home, runs_at_once
+from pipeline.studies.cells import distinct_runs, expand
+from pipeline.studies.declaration import read_study
+from pipeline.studies.formats import as_markdown
+from pipeline.studies.outputs import log_study, open_store, write_files
+from pipeline.studies.readiness import how_many, require_data
+from pipeline.studies.table import StudyTable, table_rows
+from yofo.errors import UserError
+
+
+def run_study(
+    path: Path, overrides: dict[str, Any], about: dict[str, str], output: Path
+) -> State[Any]:
+    """Within a flow."""
+    home, scale = Home.named(), about["scale"]
+    try:
+        study = read_study(path)
+        cells = expand(study, scale, overrides)
+        runs = distinct_runs(cells)
+        for _, run in runs.values():
+            require_own_data(run.params)
+        require_data(run for _, run in runs.values())
+    except UserError as error:
+        return Failed(message=str(error))
+    get_run_logger().info("%s", how_many(path.stem, scale, cells, home))
+    states = carry_out_all(
+        [
+            Order(home.runs / name, run.preset, None, run.overrides)
+            for name, (_, run) in runs.items()
+        ],
+        [f"{cell.title}, seed {run.params.seed}" for cell, run in runs.values()],
+    )
+    failures = {
+        name: without_secrets(str(state.message))
+        for name, state in zip(runs, states, strict=True)
+        if not state.is_completed()
+    }
+    table = StudyTable(path.stem, study, about, table_rows(study, cells, home.runs, failures))
+    files = write_files(table, output)
+    create_markdown_artifact(as_markdown(table), key="yofo-study", description=path.stem)
+    tracked = [
+        ids["run"]
+        for name in runs
+        if name not in failures and (ids := tracked_in(home.runs / name))
+    ]
+    try:
+        log_study(open_store(home.top), table, files, tracked)
+    except Exception as error:  # from MLflow, SQLAlchemy, HTTP or an artifact store
+        return Failed(
+            message=f"The table is in {output}, but MLflow did not take it ({type(error).__name__}). "
+            "Check MLFLOW_TRACKING_URI, then run the study again."
+        )
+    if failures:
+        return Failed(
+            message=f"{len(failures)} of {len(runs)} runs failed, and the table marks them. "
+            "The same study again repeats only those."
+        )
+    return Completed()
+
+
+own_study = flow(
+    name="yofo",
+    flow_run_name="study",
+    persist_result=False,
+    task_runner=ThreadPoolTaskRunner(max_workers=runs_at_once()),
+)(run_study)

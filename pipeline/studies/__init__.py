@@ -1,0 +1,1 @@
+"""Studies: a grid of runs from a declarative file, and its table."""

@@ -1,0 +1,105 @@
+"""From a study's grids to its cells: one set of settings each, run once a seed."""
+
+import json
+from dataclasses import dataclass
+from itertools import product
+from math import prod
+
+from pipeline.consistency import check_fit
+from pipeline.fingerprint import digest
+from pipeline.params_file import as_assignments, as_params, choose
+from pipeline.studies.declaration import Settings, Study, shared_parts
+from yofo.errors import UserError, suggest
+from yofo.settings import Params
+
+MOST_RUNS = 1000
+EXPERIMENT = "yofo-studies"
+
+# A study compares rationales, and the rest would take most of its time.
+_LEAN: Settings = {
+    "retrain.skip": True,
+    "extract.skip_train": True,
+    "evaluate.faithfulness_texts": 0,
+    "publish.experiment": EXPERIMENT,
+}
+
+
+@dataclass(frozen=True)
+class Run:
+    preset: str
+    overrides: Settings
+    params: Params
+
+    @property
+    def name(self) -> str:
+        """The same in every study that has this run, which then share it."""
+        return f"study-{digest(self.params.model_dump())}"
+
+
+@dataclass(frozen=True)
+class Cell:
+    labels: dict[str, str]  # by axis
+    runs: list[Run]
+
+    @property
+    def title(self) -> str:
+        return ", ".join(f"{axis} {label}" for axis, label in self.labels.items())
+
+
+def expand(study: Study, scale: str, overrides: Settings) -> list[Cell]:
+    """Each has passed the settings check. `overrides` hold for all of them."""
+    if scale not in study.scales:
+        raise UserError(f"This study has no scale {scale!r}. {suggest(scale, study.scales)}")
+    grids, parts = study.scales[scale], shared_parts(scale) | study.parts
+    if (count := len(study.seeds) * sum(prod(map(len, g.values())) for g in grids)) > MOST_RUNS:
+        raise UserError(f"This study has {count} runs, and the limit is {MOST_RUNS}. Split it.")
+    if "seed" in overrides or any("seed" in keys for keys in (study.set, *grids, *parts.values())):
+        raise UserError("A study's runs differ by their seeds. Give them as `seeds` in its file.")
+    cells: list[Cell] = []
+    for grid in grids:
+        for values in product(*grid.values()):
+            chosen, settings = dict(zip(grid, values, strict=True)), _LEAN | study.set
+            for axis, value in chosen.items():
+                settings |= _settings_of(axis, value, parts)
+            cell = Cell({axis: _label(value) for axis, value in chosen.items()}, [])
+            try:
+                cell.runs.extend(
+                    _run(settings | overrides, seed) for seed in dict.fromkeys(study.seeds)
+                )
+            except UserError as error:
+                raise UserError(f"The cell with {cell.title} cannot run. {error}") from None
+            if all(cell.labels != earlier.labels for earlier in cells):
+                cells.append(cell)
+    return cells
+
+
+def distinct_runs(cells: list[Cell]) -> dict[str, tuple[Cell, Run]]:
+    """Seed by seed, so that a study that is cut short has something of each cell."""
+    runs: dict[str, tuple[Cell, Run]] = {}
+    for of_one_seed in zip(*(cell.runs for cell in cells), strict=True):
+        for cell, run in zip(cells, of_one_seed, strict=True):
+            runs.setdefault(run.name, (cell, run))
+    return runs
+
+
+def _settings_of(axis: str, value: object, parts: dict[str, Settings]) -> Settings:
+    if "." in axis or axis == "preset":
+        return {axis: value}
+    if str(value) not in parts:
+        raise UserError(
+            f"The axis {axis} names the part {value!r}, which is not defined. "
+            f"{suggest(str(value), parts)}"
+        )
+    return parts[str(value)]
+
+
+def _label(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, default=str)
+
+
+def _run(settings: Settings, seed: int) -> Run:
+    overrides = settings | {"seed": seed}
+    preset = str(overrides.pop("preset", "demo"))
+    params = as_params(choose(preset, None, as_assignments(overrides)))
+    check_fit(params)
+    return Run(preset, overrides, params)

@@ -1,0 +1,81 @@
+"""A study's file, read and checked."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from ruamel.yaml import YAMLError
+
+from pipeline.params import parse_yaml
+from yofo.errors import UserError, suggest
+
+_FILES = Path(__file__).parent / "files"
+_SHARED_PARTS = Path(__file__).parent / "parts.yaml"
+
+Settings = dict[str, Any]  # by the keys of params.yaml, and "preset"
+Values = Annotated[list[Any], Field(min_length=1)]
+
+
+class _Checked(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Published(_Checked):
+    note: str  # where the figures are from
+    sources: list[str]  # the values of prepare.source that they may stand beside
+    by: list[str]  # the axes by whose labels `f1` is nested
+    f1: dict[Any, Any]
+
+    def figure(self, labels: dict[str, str]) -> float | None:
+        found: Any = self.f1
+        for axis in self.by:
+            known = {str(k): v for k, v in found.items()} if isinstance(found, dict) else {}
+            found = known.get(labels.get(axis, ""))
+        return found if isinstance(found, int | float) else None
+
+
+class Study(_Checked):
+    claim: str
+    scales: dict[str, Annotated[list[dict[str, Values]], Field(min_length=1)]]
+    seeds: Annotated[list[int], Field(min_length=1)] = [0, 1, 2]
+    set: Settings = {}
+    parts: dict[str, Settings] = {}
+    figures: dict[str, str] = {}  # a heading, and the key in metrics.json of a fraction
+    counts: dict[str, str] = {}  # likewise, of any other number
+    published: Published | None = None
+
+
+def study_file(name: str, own_folder: Path | None = None) -> Path:
+    """Of a built-in study, or of one in `own_folder`."""
+    files = {
+        path.stem: path
+        for folder in (_FILES, own_folder)
+        if folder
+        for path in folder.glob("*.yaml")
+    }
+    if name not in files:
+        raise UserError(f"There is no study {name!r}. {suggest(name, sorted(files))}")
+    return files[name]
+
+
+def read_study(path: Path) -> Study:
+    try:
+        return Study.model_validate(parse_yaml(path.read_text(encoding="utf-8")))
+    except OSError as error:
+        raise UserError(f"{path} cannot be read ({error.strerror}). Check its name.") from error
+    except (YAMLError, UnicodeDecodeError) as error:
+        cause = " ".join(str(error).split())
+        raise UserError(f"{path} is not valid YAML in UTF-8: {cause}") from error
+    except ValidationError as error:
+        problem = error.errors()[0]
+        where = ".".join(map(str, problem["loc"])) or "the file"
+        raise UserError(
+            f"In {path}, {where}: {problem['msg']}. A study has the keys "
+            f"{', '.join(Study.model_fields)}, and each scale is a list of grids."
+        ) from None
+
+
+def shared_parts(scale: str) -> dict[str, Settings]:
+    """A scale of a user's own gets those of `small`."""
+    by_scale = parse_yaml(_SHARED_PARTS.read_text(encoding="utf-8"))
+    return by_scale.get(scale, by_scale["small"])

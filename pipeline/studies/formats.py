@@ -1,0 +1,116 @@
+"""A study's table as Markdown, CSV and LaTeX."""
+
+import csv
+import io
+import re
+
+from pipeline.studies.table import F1, Row, StudyTable
+
+PUBLISHED = "published word F1 (not ours)"
+_MARKUP = re.compile(r"([\\`*\[\]<>|])")
+_LATEX = {sign: f"\\{sign}" for sign in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "±": r"$\pm$",
+}
+
+
+def plain_markdown(text: str) -> str:
+    return _MARKUP.sub(r"\\\1", " ".join(text.split()))
+
+
+def as_markdown(table: StudyTable) -> str:
+    header, *rows = ([plain_markdown(cell) for cell in line] for line in _lines(table))
+    lines = [f"| {' | '.join(line)} |" for line in (header, ["---"] * len(header), *rows)]
+    failures = [
+        f"- Failed, with {' '.join(row.labels.values())}: {row.failure}"
+        for row in table.rows
+        if row.failure
+    ]
+    parts = [
+        f"# {plain_markdown(table.name)}",
+        plain_markdown(f"The claim: {table.study.claim}"),
+        "\n".join(lines),
+        plain_markdown(_caption(table)),
+        "\n".join(map(plain_markdown, failures)),
+    ]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def as_latex(table: StudyTable) -> str:
+    def escaped(text: str) -> str:
+        return "".join(_LATEX.get(sign, sign) for sign in " ".join(text.split()))
+
+    cells = _lines(table)
+    header, *rows = (" & ".join(map(escaped, line)) + r" \\" for line in cells)
+    alignment = ("l" * (len(table.axes) + 2)).ljust(len(cells[0]), "r")
+    lines = [
+        r"% Needs \usepackage{booktabs}.",
+        r"\begin{table}",
+        rf"\caption{{{escaped(f'{table.name}. {_caption(table)}')}}}",
+        rf"\begin{{tabular}}{{{alignment}}}",
+        *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
+        r"\end{tabular}",
+        r"\end{table}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def as_csv(table: StudyTable) -> str:
+    def record(row: Row) -> dict[str, str]:
+        figures = {}
+        for heading in table.headings:
+            figures[heading] = _number(row.mean(heading), 2)
+            figures[f"{heading} sd"] = _number(row.spread(heading), 2)
+        seeds = " ".join(_number(value, 2) for value in row.values.get(F1, []))
+        return (
+            {axis: row.labels.get(axis, "") for axis in table.axes}
+            | {"recipe": row.recipe, "supervision": row.supervision, "runs": row.runs}
+            | figures
+            | {f"{F1} by seed": seeds, PUBLISHED: _number(row.published), "failure": row.failure}
+            | table.about
+        )
+
+    records = list(map(record, table.rows))
+    writer = csv.DictWriter(text := io.StringIO(), list(records[0]), lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(records)
+    return text.getvalue()
+
+
+def _lines(table: StudyTable) -> list[list[str]]:
+    def figure(row: Row, heading: str) -> str:
+        spread = row.spread(heading)
+        return _number(row.mean(heading)) + (f" ± {spread:.1f}" if spread is not None else "")
+
+    published = [PUBLISHED] * table.has_published
+    return [
+        [*table.axes, "recipe", "supervision", "runs", *table.headings, *published],
+        *(
+            [
+                *(row.labels.get(axis, "") for axis in table.axes),
+                *(row.recipe, row.supervision, row.runs + " (failed)" * bool(row.failure)),
+                *(figure(row, heading) for heading in table.headings),
+                *(_number(row.published) for _ in published),
+            ]
+            for row in table.rows
+        ),
+    ]
+
+
+def _caption(table: StudyTable) -> str:
+    about, published = table.about, table.study.published
+    return (
+        "Means and standard deviations over seeds, with fractions in %. The best fixed window is "
+        f"chosen on the test rationales, which flatters it. Scale {about['scale']}, commit "
+        f"{about['commit']}, on {about['hardware']}."
+        + (f" Published figures: {published.note}" if published and table.has_published else "")
+    )
+
+
+def _number(value: float | None, digits: int = 1) -> str:
+    return "" if value is None else f"{value:.{digits}f}"

@@ -1,0 +1,80 @@
+"""Where a study's table goes: four files, and a run in MLflow."""
+
+import json
+import os
+import platform
+import re
+import subprocess
+from contextlib import chdir, suppress
+from importlib import metadata
+from pathlib import Path
+
+from pipeline.links import CODE_ROOT
+from pipeline.machine import this_machine
+from pipeline.store import Store
+from pipeline.studies.cells import EXPERIMENT
+from pipeline.studies.formats import as_csv, as_latex, as_markdown
+from pipeline.studies.plot import draw
+from pipeline.studies.table import StudyTable
+from yofo import __version__
+from yofo.atomic import write_text
+from yofo.settings import PublishSettings
+
+
+def circumstances(scale: str) -> dict[str, str]:
+    return {"scale": scale, "commit": _commit(), "hardware": _hardware()}
+
+
+def write_files(table: StudyTable, folder: Path) -> list[Path]:
+    paths = [folder / f"{table.name}.{suffix}" for suffix in ("md", "csv", "tex", "png")]
+    for path, form in zip(paths, (as_markdown, as_csv, as_latex), strict=False):
+        write_text(path, form(table))
+    draw(table, paths[-1])
+    return paths
+
+
+def open_store(home: Path) -> Store:
+    with chdir(home):  # for its lock
+        return Store(PublishSettings(experiment=EXPERIMENT))
+
+
+def log_study(store: Store, table: StudyTable, files: list[Path], runs: list[str]) -> None:
+    """`runs` are the ids of its pipeline runs, which get a tag with the study's name."""
+    client, scale = store.client, table.about["scale"]
+    tags = {"yofo.kind": "study", "yofo.study": table.name, "yofo.commit": table.about["commit"]}
+    tags["mlflow.note.content"] = as_markdown(table)[:5000]  # the most that every store takes
+    own = client.create_run(store.experiment, tags=tags, run_name=f"study {table.name} ({scale})")
+    store.log_params(own.info.run_id, table.about)
+    for path in files:
+        client.log_artifact(own.info.run_id, str(path))
+    for run in runs:
+        client.set_tag(run, "yofo.study." + re.sub(r"[^\w-]", "_", table.name), scale)
+    failed = any(row.failure for row in table.rows)
+    client.set_terminated(own.info.run_id, "FAILED" if failed else "FINISHED")
+
+
+def _commit() -> str:
+    """That of YOFO's own code, or its version where that is unknown."""
+    with suppress(OSError, subprocess.CalledProcessError):
+        if (CODE_ROOT / ".git").exists():
+
+            def git(*arguments: str) -> str:
+                return subprocess.check_output(
+                    ["git", *arguments], cwd=CODE_ROOT, text=True
+                ).strip()
+
+            changed = git("status", "--porcelain", "yofo", "pipeline")
+            return git("rev-parse", "--short=12", "HEAD") + " with changes" * bool(changed)
+    with suppress(metadata.PackageNotFoundError, KeyError):
+        origin = json.loads(metadata.distribution("yofo").read_text("direct_url.json") or "{}")
+        return str(origin["vcs_info"]["commit_id"])[:12]
+    return f"version {__version__}"
+
+
+def _hardware() -> str:
+    processor, machine = platform.processor() or platform.machine(), this_machine()
+    with suppress(OSError):
+        if named := re.search(r"model name\s*: (.+)", Path("/proc/cpuinfo").read_text()):
+            processor = named[1]
+    own = f"{machine.cpus} cores of {processor} and {machine.gpus or 'no'} GPU{'s' * (machine.gpus > 1)}"
+    return f"a Ray cluster, driven from {own}" if os.environ.get("RAY_ADDRESS") else own

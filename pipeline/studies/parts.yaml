@@ -1,0 +1,50 @@
+# Named settings that every study can use, for each scale. Studies that agree on all of a run's
+# settings share that run.
+small:
+  appearance: {preset: beer-small-appearance}
+  aroma: {preset: beer-small-aroma}
+  palate: {preset: beer-small-palate}
+  cleanliness: {preset: hotel-small-cleanliness, prepare.max_rows: 3000}
+  correlated aroma: {preset: beer-small-aroma, prepare.correlate: true, prepare.target_correlation: 0.6}
+
+  # `stable` with one masked layer, on a small encoder whose other layers are nearly all cached.
+  YOFO:
+    train.recipe: stable
+    train.encoder: sentence-transformers/all-MiniLM-L6-v2
+    train.frozen_layers: 4
+    train.k: 5
+    train.batch_size: 32
+    train.epochs: 6
+    train.learning_rate: 2.0e-4
+    train.head_learning_rate: 1.0e-3
+  # From one binary label, as all the others learn.
+  sentence: {train.recipe: sentence, train.other_aspects: [], train.graded: false}
+  RNP: {train.method: rnp}
+  DR: {train.method: dr}
+  MGR: {train.method: mgr}
+  MCD: {train.method: mcd}
+
+paper:
+  appearance: {preset: paper-beer-appearance}
+  aroma: {preset: paper-beer-aroma}
+  palate: {preset: paper-beer-palate}
+  location: {preset: paper-hotel-location}
+  service: {preset: paper-hotel-service}
+  cleanliness: {preset: paper-hotel-cleanliness}
+
+  YOFO: {train.recipe: paper}
+  sentence:
+    train.recipe: sentence
+    train.encoder: sentence-transformers/all-MiniLM-L6-v2
+    train.other_aspects: []
+    train.graded: false
+  # Within the published ranges. For their GloVe vectors, add --set train.word_vectors=FILE.
+  RNP: &published
+    train.method: rnp
+    train.epochs: 300
+    train.learning_rate: 1.0e-4
+    train.batch_size: 128
+    train.long_texts: truncate
+  DR: {<<: *published, train.method: dr}
+  MGR: {<<: *published, train.method: mgr}
+  MCD: {<<: *published, train.method: mcd}

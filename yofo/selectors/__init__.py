@@ -1,0 +1,1 @@
+"""The token selectors that `train.selector` can name."""

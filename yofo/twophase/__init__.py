@@ -1,0 +1,1 @@
+"""The baselines that `train.method` can name: one network chooses words, and another classifies them."""
