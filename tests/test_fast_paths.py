@@ -76,6 +76,19 @@ def test_each_runtime_gives_the_frozen_layers_output(encoder, model, activation)
     assert 0 < (int8 - plain).norm() < 0.05 * plain.norm()
 
 
+@pytest.mark.parametrize("model", ["stable", "paper", "gradual", "windows"])
+def test_a_long_text_in_parts_equals_it_whole(encoder, model, monkeypatch):
+    job = make_job(encoder, **MODELS[model] | {"long_texts": "windows", "max_length": 16})
+    network, text = halving_network(job), job.dev.texts[:1]
+    assert len(text[0].windows) > 2
+    ((whole,),) = read(network, text)
+    monkeypatch.setattr("yofo.model.network._PART_TOKENS", 32)
+    ((parts,),) = read(network, text)
+    close(parts.probabilities, whole.probabilities)
+    close(parts.word_scores, whole.word_scores)
+    assert (parts.drop_layers == whole.drop_layers).all()
+
+
 @given(st.lists(st.integers(1, 40), min_size=1, max_size=60))
 def test_waves_hold_each_row_once_within_their_limits(lengths):
     found = list(waves(torch.tensor(lengths), block_tokens=30, wave_tokens=70))

@@ -76,5 +76,5 @@ def _hardware() -> str:
     with suppress(OSError):
         if named := re.search(r"model name\s*: (.+)", Path("/proc/cpuinfo").read_text()):
             processor = named[1]
-    own = f"{machine.cpus} cores of {processor} and {machine.gpus or 'no'} GPU{'s' * (machine.gpus > 1)}"
+    own = f"{processor} (cores: {machine.cpus}, GPUs: {machine.gpus})"
     return f"a Ray cluster, driven from {own}" if os.environ.get("RAY_ADDRESS") else own

@@ -15,6 +15,8 @@ from yofo.selectors.registry import SELECTORS
 from yofo.selectors.selector import Place, Selector, View
 from yofo.text.batch import Batch
 
+_PART_TOKENS = 8192
+
 
 @dataclass(frozen=True)
 class TrainingOptions:
@@ -102,6 +104,31 @@ class Network(nn.Module):
         gates from depth k up. `remove=False` masks dropped tokens where they would be removed.
         `thresholds` stand in for the network's own. `progress` is that of training.
         """
+        thresholds = self.thresholds if thresholds is None else thresholds
+        # Windows meet only in the pooling, so a very long text needs no more memory than a part of it.
+        alone = batch.owners.shape[1] == 1 and not self.training
+        size = max(1, _PART_TOKENS // batch.ids.shape[1]) if alone else len(batch.ids)
+        outputs, sums = [], []
+        for first in range(0, len(batch.ids), size):
+            rows = slice(first, first + size)
+            part, own = batch.part(rows), None if given is None else given[rows]
+            output, summed = self._read_windows(part, select, own, remove, thresholds, progress)
+            outputs.append(output)
+            sums.append(summed)
+        output = Output.joined(outputs)
+        self._classify(self.dropout(_pool(torch.cat(sums), batch.owners)), output)
+        return output
+
+    def _read_windows(
+        self,
+        batch: Batch,
+        select: bool,
+        given: Tensor | None,
+        remove: bool,
+        thresholds: Tensor,
+        progress: float,
+    ) -> tuple[Output, Tensor]:
+        """The gates' output, and what `_pool` takes."""
         gate, layers = self.config.gate if select else None, self.config.encoder.layers
         form: Masking = gate.mask if gate else "renormalised"
         remove = remove and form == "renormalised" and not self.training
@@ -110,7 +137,6 @@ class Network(nn.Module):
         else:
             start, hidden = self.options.frozen_layers, batch.frozen_output
 
-        thresholds = self.thresholds if thresholds is None else thresholds
         output = Output([], [], [])
         # `mask` is what the penalties see, and `applied` what the layers do.
         mask = applied = batch.real[:, None].expand(-1, len(self.heads), -1).float()
@@ -146,8 +172,10 @@ class Network(nn.Module):
             hidden = self.encoder.run(range(depth, stop), hidden, real, attention_mask, form)
 
         kept = applied.gather(2, places[:, None].expand(-1, mask.shape[1], -1))
-        self._classify(self.dropout(self._pool(hidden.float(), kept, batch.owners)), output)
-        return output
+        counts, hidden = kept.sum(-1, keepdim=True), hidden.float()  # at least 1, for [CLS]
+        with torch.autocast(hidden.device.type, enabled=False):
+            sums = kept @ hidden if self.config.pooling == "mean" else counts * hidden[:, :1]
+        return output, torch.cat([sums, counts], dim=-1)
 
     def _classify(self, features: Tensor, output: Output) -> None:
         """`features` is (text, aspect, hidden)."""
@@ -171,14 +199,12 @@ class Network(nn.Module):
             scores = unit_mean(scores, units)
         return selector.keep_logits(scores, candidates > 0, batch.droppable[:, None]), units
 
-    def _pool(self, hidden: Tensor, kept: Tensor, owners: Tensor) -> Tensor:
-        """(text, aspect, hidden). A window counts by the number of tokens that it kept."""
-        counts = kept.sum(-1, keepdim=True)  # at least 1, for [CLS]
-        with torch.autocast(hidden.device.type, enabled=False):
-            sums = kept @ hidden if self.config.pooling == "mean" else counts * hidden[:, :1]
-            by_text = owners.T @ torch.cat([sums, counts], dim=-1).flatten(1)
-        by_text = by_text.unflatten(1, (kept.shape[1], -1))
-        return by_text[..., :-1] / by_text[..., -1:]
+
+def _pool(sums: Tensor, owners: Tensor) -> Tensor:
+    """(text, aspect, hidden), from each window's sums and, last, the number of tokens that it kept."""
+    with torch.autocast(sums.device.type, enabled=False):
+        by_text = (owners.T @ sums.flatten(1)).unflatten(1, sums.shape[1:])
+    return by_text[..., :-1] / by_text[..., -1:]
 
 
 def _log_chances(logits: Tensor, keep: Tensor, candidates: Tensor, owners: Tensor) -> Tensor:

@@ -1,8 +1,10 @@
 """What a network gives for a batch, and what it can ask of the objective in training."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Protocol, Self
 
+import torch
 from torch import Tensor
 
 Terms = dict[str, Tensor]  # what to minimise, under "loss", and figures to log
@@ -18,6 +20,14 @@ class Output:
     groups: tuple[Tensor, Tensor] | None = None
     # (text, aspect): the log-probability of the choices of selectors that learn by REINFORCE.
     log_chances: Tensor | None = None
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """The gates' output for the parts of one batch."""
+        if len(parts) == 1:
+            return parts[0]
+        masks, logits = ([part.masks for part in parts], [part.gate_logits for part in parts])
+        return cls([], *(list(map(torch.cat, zip(*own, strict=True))) for own in (masks, logits)))  # type: ignore[arg-type]
 
 
 class Judge(Protocol):

@@ -54,6 +54,11 @@ class Batch:
             sentences=None if windows[0].sentences is None else padded("sentences", NO_WORD),
         )
 
+    def part(self, rows: slice) -> Self:
+        """Some of the windows, for what does not look across them."""
+        names = ("ids", "real", "words", "owners", "sentences", "frozen_output")
+        return replace(self, **{n: t[rows] for n in names if (t := getattr(self, n)) is not None})
+
     def chunks(self, tokens: int) -> Iterator[tuple[Tensor, int]]:
         """Rows of like length and their width. Sentences differ too much to be padded to one."""
         first = 0
