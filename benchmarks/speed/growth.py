@@ -31,7 +31,7 @@ def compare(work: Path, rounds: int) -> None:
     sentence, stable = (trained(name, work).resolve() for name in ("five-aspects", "stable"))
     cases: dict[str, tuple[Callable[[int], Callable[[], object]], int]] = {
         "`prepare`, rows": (_prepare, 3000),
-        "`extract`, rows": (partial(_extract, sentence), 1000),
+        "`extract`, rows": (partial(_extract, sentence), 600),
         "`explain` with `sentence`, words of one text": (partial(_explain, sentence), 10_000),
         "`explain` with `stable`, the same": (partial(_explain, stable), 10_000),
     }

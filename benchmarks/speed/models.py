@@ -39,6 +39,8 @@ def trained(name: str, work: Path) -> Path:
         params, settings = _MODELS[name]
         with tempfile.TemporaryDirectory() as scratch:
             job = job_for(params, prepared(params, Path(scratch)), settings)
-            outcome = Trainer(job, Team(), Observer(), Path(scratch)).run()
+            # The two sentence models start from the same vectors, which are small enough to keep.
+            cache = work / "sentence-vectors" if job.config.certified else Path(scratch)
+            outcome = Trainer(job, Team(), Observer(), cache).run()
         Fitted(name, job, outcome, load_pretrained(job.settings.encoder).tokenizer).save(folder)
     return folder
