@@ -44,6 +44,9 @@ paper:
     train.epochs: 300
     train.learning_rate: 1.0e-4
     train.batch_size: 128
+    train.sparsity_weight: 10
+    train.contiguity_weight: 10
+    train.contiguity_ramp: false
     train.long_texts: truncate
   DR: {<<: *published, train.method: dr}
   MGR: {<<: *published, train.method: mgr}
