@@ -90,7 +90,7 @@ def rates_after_a_step(trainer):
 
 def test_rnp_weighs_the_label_and_the_penalties(encoder):
     terms, rates = rates_after_a_step(
-        trainer_of(encoder, "rnp", sparsity_weight=10, contiguity_weight=7)
+        trainer_of(encoder, "rnp", sparsity_weight=10, contiguity_weight=7, contiguity_ramp=False)
     )
     penalties = 10 * terms["sparsity_term"] + 7 * terms["contiguity_term"]
     close(terms["loss"], 0.9 * terms["cross_entropy"] + penalties)
