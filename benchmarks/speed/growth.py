@@ -5,16 +5,14 @@ import gzip
 import shutil
 import tempfile
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from contextlib import chdir
 from functools import partial
 from itertools import islice
-from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
 from benchmarks.in_process import data_file
-from benchmarks.speed.measure import print_table, seconds, watching_memory
+from benchmarks.speed.measure import each_in_a_process, print_table, seconds, watching_memory
 from benchmarks.speed.models import ASPECT, trained
 from pipeline import layout
 from pipeline.entry import log
@@ -38,8 +36,7 @@ def compare(work: Path, rounds: int) -> None:
     rows = []
     for what, (set_up, size) in cases.items():
         log.info("Measuring %s.", what)
-        with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as processes:
-            small, large = processes.map(partial(_measured, set_up), (size, 10 * size))
+        small, large = each_in_a_process(partial(_measured, set_up), (size, 10 * size))
         figures = [
             f"{a:.{digits}f}, {b:.{digits}f}: {b / a:.2f}"
             for a, b, digits in zip(small, large, (2, 0), strict=True)

@@ -3,15 +3,20 @@
 import statistics
 import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from multiprocessing import get_context
 from threading import Event, Thread
+from typing import TypeVar
 
 import psutil
 
 from yofo.training.memory import release_free_memory
 
 _SAMPLE_SECONDS = 0.005
+
+T = TypeVar("T")
 
 
 @dataclass
@@ -48,6 +53,12 @@ def seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - started
 
 
+def each_in_a_process(work: Callable[[int], T], sizes: Sequence[int]) -> list[T]:
+    """One after the other."""
+    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as processes:
+        return list(processes.map(work, sizes))
+
+
 def with_range(values: Sequence[float], form: str) -> str:
     """The median, and the range if there are several."""
     spread = f" ({min(values):{form}} to {max(values):{form}})" * (len(values) > 1)
@@ -63,3 +74,8 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     for cells in (header, ["---"] * len(header), *rows):
         print(f"| {' | '.join(cells)} |")
     print(flush=True)
+
+
+def print_saving(what: str, before: Sequence[float], after: Sequence[float]) -> None:
+    figures = [with_range(before, ".1f"), with_range(after, ".1f"), ratio(before, after)]
+    print_table(["training `stable`", "seconds", "seconds", "ratio"], [[what, *figures]])

@@ -9,10 +9,12 @@ from pipeline.fitting import Fitted
 from pipeline.params_file import as_params, choose
 from yofo.model.pretrained import load_pretrained
 from yofo.settings import FitSettings, Params
+from yofo.training.job import Job
 from yofo.training.loop import Observer, Trainer
 from yofo.training.team import Team
 
 ASPECT = "aroma"
+_DEV_SHARE = 0.18  # of the train rows, as in the whole data
 
 
 def beer(recipe: str, *changes: str) -> Params:
@@ -44,3 +46,10 @@ def trained(name: str, work: Path) -> Path:
             outcome = Trainer(job, Team(), Observer(), cache).run()
         Fitted(name, job, outcome, load_pretrained(job.settings.encoder).tokenizer).save(folder)
     return folder
+
+
+def short_stable_job(rows: int, *changes: str) -> Job:
+    params = stable(f"prepare.max_rows={rows}", *changes)
+    with tempfile.TemporaryDirectory() as folder:
+        train, dev, _ = prepared(params, Path(folder))
+    return job_for(params, [train, dev.take(range(round(_DEV_SHARE * rows)))])
