@@ -7,16 +7,18 @@ small:
   cleanliness: {preset: hotel-small-cleanliness, prepare.max_rows: 3000}
   correlated aroma: {preset: beer-small-aroma, prepare.correlate: true, prepare.target_correlation: 0.6}
 
-  # `stable` with one masked layer, on a small encoder whose other layers are nearly all cached.
+  # `stable` on a small encoder: only its last layer is masked and trained, and the rest is cached.
   YOFO:
     train.recipe: stable
     train.encoder: sentence-transformers/all-MiniLM-L6-v2
-    train.frozen_layers: 4
+    train.frozen_layers: 5
     train.k: 5
-    train.batch_size: 32
-    train.epochs: 6
-    train.learning_rate: 2.0e-4
-    train.head_learning_rate: 1.0e-3
+    train.epochs: 2
+    train.dropout: 0
+    train.learning_rate: 4.0e-4
+    train.head_learning_rate: 3.0e-3
+    train.sparsity_weight: 1
+    train.contiguity_weight: 1
   # From one binary label, as all the others learn.
   sentence: {train.recipe: sentence, train.other_aspects: [], train.graded: false}
   RNP: {train.method: rnp}

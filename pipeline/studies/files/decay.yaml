@@ -2,7 +2,7 @@ claim: >-
   The cliff is the best decay, a late k is best, and layer-wise control beats the last layer alone.
 parts:
   k 3, d 3: {train.frozen_layers: 3, train.k: 3, train.d: 3}
-  k 4, d 2: {train.k: 4, train.d: 2}
+  k 4, d 2: {train.frozen_layers: 4, train.k: 4, train.d: 2}
   k 5, d 1: {}
   k 0, d 4: {train.k: 0, train.d: 4}
   k 3, d 4: {train.k: 3, train.d: 4}
