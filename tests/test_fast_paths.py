@@ -18,6 +18,7 @@ from yofo import Rationalizer, UserError
 from yofo.model.folder import save_model
 from yofo.model.inference import read
 from yofo.model.int8 import Int8
+from yofo.model.kept import train_on_kept
 from yofo.model.packed import Packed
 from yofo.model.pretrained import load_pretrained
 from yofo.model.runtime import waves
@@ -59,6 +60,35 @@ def test_the_packed_runtime_equals_the_plain_path(encoder, model, fused):
         close(first.probabilities, second.probabilities)
         close(first.word_scores, second.word_scores)
         assert (first.drop_layers == second.drop_layers).all()
+
+
+TRAINED = {name: SHAPES[name] for name in ("stable", "gradual", "words", "windows")} | {
+    "gradual, rough": SHAPES["gradual"] | {"gate_smoothing": 1},
+    **{
+        name: SHAPES["gradual"] | {"selector": name, "sparsity": 0.3}
+        for name in ("tr-bert", "power-bert", "ltp")
+    },
+}
+
+
+@pytest.mark.parametrize("recomputed", [False, True])
+@pytest.mark.parametrize("model", TRAINED)
+def test_training_on_the_kept_tokens_gives_the_plain_gradient(
+    encoder, model, recomputed, monkeypatch
+):
+    job, calls, found = make_job(encoder, dropout=0, **TRAINED[model]), [], []
+    monkeypatch.setattr(
+        "yofo.model.encoder.train_on_kept", lambda *given: calls.append(1) or train_on_kept(*given)
+    )
+    monkeypatch.setattr("yofo.model.encoder._STORED_TOKENS", 0 if recomputed else 10**6)
+    for share in (0, 1):
+        assert not calls
+        monkeypatch.setattr("yofo.model.encoder._MOSTLY_KEPT", share)
+        trainer = Trainer(job, Team(), Observer(), None)
+        terms = trainer.learner.backward_on("train", trainer.phases[0].feed, list(range(8)), 0.9)(0)
+        found.append([terms["loss"], *(p.grad for p in trainer.network.parameters())])
+    assert calls
+    torch.testing.assert_close(*found, atol=1e-5, rtol=1e-4)
 
 
 @pytest.mark.parametrize("activation", ["gelu", "gelu_new", "relu"])

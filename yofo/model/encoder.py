@@ -9,6 +9,7 @@ from torch.nn import functional
 from torch.utils.checkpoint import checkpoint
 
 from yofo.model.config import EncoderConfig
+from yofo.model.kept import train_on_kept
 from yofo.model.layer import Layer, Masking
 from yofo.model.packed import Packed
 from yofo.model.runtime import Runtime, waves
@@ -16,6 +17,9 @@ from yofo.model.runtime import Runtime, waves
 # On a CPU, a larger batch recomputes each layer in the backward pass. Otherwise the few batches of
 # very long texts would set the memory that a whole run needs.
 _STORED_TOKENS = 6000
+_MOSTLY_KEPT = (
+    0.8  # above this share, parting the kept tokens from the rest costs more than it saves
+)
 
 
 class Embeddings(nn.Module):
@@ -57,19 +61,30 @@ class Encoder(nn.Module):
         real: Tensor,
         mask: Tensor | None = None,
         form: Masking = "renormalised",
+        dropped_are_done: bool = False,
     ) -> Tensor:
-        """`hidden` is (window, token, hidden). What comes back in the place of padding is arbitrary."""
+        """`hidden` is (window, token, hidden). What comes back in the place of padding is arbitrary.
+
+        `dropped_are_done` says that no gradient will come back to a token that `mask` drops.
+        """
         if layers and self.skips_padding and (mask is None or form == "post_softmax"):
             output = torch.zeros_like(hidden)
             blocks = self.unpadded(layers, real, lambda rows, length: hidden[rows, :length], mask)
             for rows, block in blocks:
                 output[rows, : block.shape[1]] = block
             return output
+        trains_on_cpu, stored = self.training and hidden.is_cpu, real.numel()
+        parted = False
+        if trains_on_cpu and dropped_are_done and mask is not None and form == "renormalised":
+            kept = int(mask.count_nonzero())
+            if parted := kept < _MOSTLY_KEPT * int(real.sum()):
+                stored = kept
         for depth in layers:
             layer: Callable[..., Tensor] = self.layers[depth]
-            if self.training and hidden.is_cpu and real.numel() > _STORED_TOKENS:
+            layer = partial(train_on_kept, layer) if parted else partial(layer, form=form)  # type: ignore[arg-type]
+            if trains_on_cpu and stored > _STORED_TOKENS:
                 layer = partial(checkpoint, layer, use_reentrant=False)
-            hidden = layer(hidden, real, mask, form)
+            hidden = layer(hidden, real, mask)
         return hidden
 
     def unpadded(

@@ -55,10 +55,15 @@ class Layer(nn.Module):
         )
         dropout = self.attention_dropout if self.training else 0.0
         attended = masked_attention(query, key, value, real, mask, form, dropout)
-        attended = self.attention_output(attended.transpose(1, 2).flatten(2))
-        hidden = self.attention_norm(hidden + self.dropout(attended))
-        transformed = self.contract(ACTIVATIONS[self.activation](self.expand(hidden)))
-        return self.output_norm(hidden + self.dropout(transformed))
+        return self.after_attention(hidden, attended.transpose(1, 2).flatten(2))
+
+    def after_attention(
+        self, hidden: Tensor, attended: Tensor, apply: Callable[..., Tensor] = nn.Linear.__call__
+    ) -> Tensor:
+        """The rest treats each token alone. `apply` takes a linear layer and its input."""
+        hidden = self.attention_norm(hidden + self.dropout(apply(self.attention_output, attended)))
+        expanded = ACTIVATIONS[self.activation](apply(self.expand, hidden))
+        return self.output_norm(hidden + self.dropout(apply(self.contract, expanded)))
 
     def by_head(self, values: Tensor) -> Tensor:
         """(window, head, token, feature)."""
@@ -78,22 +83,20 @@ def masked_attention(
     attend = partial(functional.scaled_dot_product_attention, query, key, dropout_p=dropout)
     if mask is None:
         return attend(value, real[:, None, None])
-    weights = mask[:, None, :, None].to(value.dtype)
     if form == "post_softmax":
         # Scaling the values equals masking after the softmax, so the fused kernel still serves.
-        return attend(value * weights, real[:, None, None])
+        return attend(value * mask[:, None, :, None].to(value.dtype), real[:, None, None])
     if form == "soft":
         added = mask.clamp_min(1e-9).log().masked_fill(~real, -torch.inf)
         return attend(value, added[:, None, None].to(value.dtype))
-    kept = mask[:, None, None] > 0
-    attended = attend(value, kept)
+    attended = attend(value, mask[:, None, None] > 0)
     if not mask.requires_grad:
         return attended
-    return attended + _mask_gradient(query, key, value, attended, kept, weights)
+    return attended + mask_gradient(query, key, value, attended, mask)
 
 
-def _mask_gradient(
-    query: Tensor, key: Tensor, value: Tensor, attended: Tensor, kept: Tensor, weights: Tensor
+def mask_gradient(
+    query: Tensor, key: Tensor, value: Tensor, attended: Tensor, mask: Tensor
 ) -> Tensor:
     """Zeros, whose gradient for a token is what adding it to the kept ones would change.
 
@@ -101,6 +104,7 @@ def _mask_gradient(
     true derivative has a / Z, which is unbounded: one dropped full stop that a head leans on can
     outweigh a whole batch ten thousand times.
     """
+    kept, weights = mask[:, None, None] > 0, mask[:, None, :, None].to(value.dtype)
     with torch.no_grad():
         scores = query * query.shape[-1] ** -0.5 @ key.mT
         total = scores.masked_fill(~kept, -torch.inf).logsumexp(-1, keepdim=True)

@@ -169,7 +169,9 @@ class Network(nn.Module):
                 if remove and depth < layers:
                     hidden, places, real = remove_dropped(hidden, places, mask[:, 0])
             attention_mask = applied[:, 0] if output.masks and not remove else None
-            hidden = self.encoder.run(range(depth, stop), hidden, real, attention_mask, form)
+            # A gate above that does not smooth scores dropped tokens too, and a penalty may read that.
+            done = not gate or stop not in gate.depths or gate.smoothing > 1
+            hidden = self.encoder.run(range(depth, stop), hidden, real, attention_mask, form, done)
 
         kept = applied.gather(2, places[:, None].expand(-1, mask.shape[1], -1))
         counts, hidden = kept.sum(-1, keepdim=True), hidden.float()  # at least 1, for [CLS]

@@ -13,7 +13,7 @@ from torch.nn import functional
 from yofo.model.layer import ACTIVATIONS, Layer
 
 # oneDNN compiles and keeps a kernel for each number of rows, so that number is rounded up.
-_ROW_STEP = 32
+ROW_STEP = 32
 _FUSED = {"gelu": ("gelu", "none"), "gelu_new": ("gelu", "tanh"), "relu": ("relu", "")}
 
 
@@ -31,7 +31,7 @@ class Packed:
     ) -> list[Tensor]:
         shapes = [block.shape for block in blocks]
         sizes = [windows * tokens for windows, tokens, _ in shapes]
-        spare = blocks[0].new_zeros(-sum(sizes) % _ROW_STEP, shapes[0][-1])
+        spare = blocks[0].new_zeros(-sum(sizes) % ROW_STEP, shapes[0][-1])
 
         def pack(parts: list[Tensor]) -> Tensor:
             return torch.cat([*(part.reshape(-1, spare.shape[1]) for part in parts), spare])
@@ -42,7 +42,7 @@ class Packed:
         hidden = pack(blocks)
         for layer in layers:
             queries, keys, values = (
-                unpack(self._project(hidden, linear))
+                unpack(self.project(hidden, linear))
                 for linear in (layer.query, layer.key, layer.value)
             )
             if masks:
@@ -51,11 +51,11 @@ class Packed:
                 [_attend(layer, *parts) for parts in zip(queries, keys, values, strict=True)]
             )
             hidden = layer.attention_norm(self._add(hidden, attended, layer.attention_output))
-            expanded = self._project(hidden, layer.expand, layer.activation)
+            expanded = self.project(hidden, layer.expand, layer.activation)
             hidden = layer.output_norm(self._add(hidden, expanded, layer.contract))
         return unpack(hidden)
 
-    def _project(self, rows: Tensor, linear: nn.Linear, activation: str = "") -> Tensor:
+    def project(self, rows: Tensor, linear: nn.Linear, activation: str = "") -> Tensor:
         if not self.fused or torch.is_autocast_enabled("cpu"):
             return ACTIVATIONS[activation](linear(rows)) if activation else linear(rows)
         name, form = _FUSED[activation] if activation else ("none", "")
