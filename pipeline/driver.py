@@ -39,12 +39,15 @@ class _Trainer(TorchTrainer):
 
 
 def fit(
-    section: str, jobs: dict[str, Job], checkpoints: Checkpoints, on_point: OnPoint
+    section: str,
+    jobs: dict[str, Job],
+    checkpoints: Checkpoints,
+    cache_folder: Path,
+    on_point: OnPoint,
 ) -> dict[str, Outcome]:
     """Train the jobs in turn on one group of workers, from the last checkpoint if there is one."""
     logging.getLogger("ray.train").setLevel(logging.ERROR)
     first = next(iter(jobs.values()))  # they share their settings
-    cache_folder = checkpoints.work_folder / "frozen"
     if os.environ.get("RAY_ADDRESS"):
         require_fit_nodes(checkpoints.shared(caches_layers=bool(first.plan.frozen)))
         for name, job in jobs.items() if first.plan.frozen else ():

@@ -1,5 +1,6 @@
 """From texts and labels to trained models: what the three training stages share."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
@@ -126,9 +127,20 @@ def fitting(
             later = {} if params.retrain.skip else {"retrain": params.retrain}
             for asked in ({section: settings} | later).items():
                 once_it_fits(partial(worker_needs, *asked))
-            done = fit(section, jobs, checkpoints, lambda *point: live.point(_named(*point)))
+            cache = _shared_layers(settings) or checkpoints.work_folder / "frozen"
+            done = fit(section, jobs, checkpoints, cache, lambda *point: live.point(_named(*point)))
         yield [Fitted(name, job, done[name], pretrained.tokenizer) for name, job in jobs.items()]
         checkpoints.remove()
+
+
+def _shared_layers(settings: FitSettings) -> Path | None:
+    """Where a study's runs keep the frozen layers' output. A file's own name covers its texts."""
+    if not (folder := os.environ.get(layout.SHARED_LAYERS_VARIABLE)):
+        return None
+    alike = settings.model_dump(include={"encoder", "pooling", "precision", "device"})
+    return Path(
+        folder, digest(alike, digest_files(Path(settings.encoder)), code_fingerprint("train"))
+    )
 
 
 def starting_point(settings: FitSettings) -> Pretrained:

@@ -29,6 +29,7 @@ FINGERPRINTS = STATE / "fingerprints"
 OPEN_RUN = STATE / "open_run.json"
 LAST_RUN = STATE / "last_run.json"
 LOCKS = STATE / "locks"
+SHARED_LAYERS_VARIABLE = "YOFO_STUDY_LAYERS"  # how a study names a folder to its runs' stages
 
 SPLITS = ("train", "dev", "test")
 

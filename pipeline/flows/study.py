@@ -1,5 +1,7 @@
 """A study as a flow: its runs, and then its table."""
 
+import os
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +10,8 @@ from prefect.artifacts import create_markdown_artifact
 from prefect.states import Completed, Failed, State
 from prefect.task_runners import ThreadPoolTaskRunner
 
+from pipeline import layout
+from pipeline.fingerprint import digest
 from pipeline.flows.results import tracked_in
 from pipeline.flows.runs import Order, carry_out_all, require_own_data
 from pipeline.secrecy import without_secrets
@@ -36,6 +40,8 @@ def run_study(
     except UserError as error:
         return Failed(message=str(error))
     get_run_logger().info("%s", how_many(path.stem, scale, cells, home))
+    layers = home.runs / f"frozen-{digest(list(runs))}"  # it outlasts an interruption
+    os.environ[layout.SHARED_LAYERS_VARIABLE] = str(layers)
     states = carry_out_all(
         [
             Order(home.runs / name, run.preset, None, run.overrides)
@@ -43,6 +49,7 @@ def run_study(
         ],
         [f"{cell.title}, seed {run.params.seed}" for cell, run in runs.values()],
     )
+    shutil.rmtree(layers, ignore_errors=True)
     failures = {
         name: without_secrets(str(state.message))
         for name, state in zip(runs, states, strict=True)

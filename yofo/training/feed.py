@@ -1,6 +1,7 @@
 """Batches for training, with the output of the frozen layers computed once and read from disk."""
 
 import hashlib
+import random
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -69,8 +70,10 @@ class Feed:
         done, total = 0, sum(len(shard.batches) for shard in missing)
         if missing:
             on_progress(done, total)
-        for shard in missing:
-            shard.write(network)
+        # In an order of its own, so that runs which share the folder seldom write the same file.
+        for shard in random.Random().sample(missing, len(missing)):
+            if not shard.written:
+                shard.write(network)
             on_progress(done := done + len(shard.batches), total)
         team.gather([])  # waits until every file is there
         self._places = {
