@@ -21,7 +21,7 @@ small:
     train.contiguity_weight: 1
   # From one binary label, as all the others learn.
   sentence: {train.recipe: sentence, train.other_aspects: [], train.graded: false}
-  RNP: {train.method: rnp}
+  RNP: {train.method: rnp, train.epochs: 5}
   DR: {train.method: dr}
   MGR: {train.method: mgr}
   MCD: {train.method: mcd}

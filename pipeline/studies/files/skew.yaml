@@ -1,8 +1,7 @@
 claim: YOFO does not interlock after skewed pre-training of 10, 15 and 20 epochs, where RNP does.
 scales:
   small:
-    - {aspect: [aroma], model: [YOFO, RNP], train.skew_epochs: [0, 10, 15, 20]}
-    - {aspect: [aroma], model: [sentence], train.skew_epochs: [0, 20]}
+    - {aspect: [aroma], train.skew_epochs: [0, 20], model: [YOFO, sentence, RNP]}
   paper:
     - aspect: [aroma, palate]
       model: [YOFO, sentence, RNP, DR, MGR, MCD]
