@@ -21,10 +21,11 @@ small:
     train.contiguity_weight: 1
   # From one binary label, as all the others learn.
   sentence: {train.recipe: sentence, train.other_aspects: [], train.graded: false}
+  # Five epochs of RNP take about as long as YOFO's run.
   RNP: {train.method: rnp, train.epochs: 5}
-  DR: {train.method: dr}
-  MGR: {train.method: mgr}
-  MCD: {train.method: mcd}
+  DR: {train.method: dr, train.epochs: 5}
+  MGR: {train.method: mgr, train.epochs: 5}
+  MCD: {train.method: mcd, train.epochs: 5}
 
 paper:
   appearance: {preset: paper-beer-appearance}
