@@ -1,7 +1,9 @@
 claim: YOFO does not interlock after skewed pre-training of 10, 15 and 20 epochs, where RNP does.
 scales:
   small:
-    - {aspect: [aroma], train.skew_epochs: [0, 20], model: [YOFO, sentence, RNP]}
+    - {aspect: [aroma], model: [YOFO], train.skew_epochs: [0, 20]}
+    - {aspect: [aroma], model: [sentence], train.skew_epochs: [20]}
+    - {aspect: [aroma], model: [RNP], train.skew_epochs: [20, 0]}
   paper:
     - aspect: [aroma, palate]
       model: [YOFO, sentence, RNP, DR, MGR, MCD]
