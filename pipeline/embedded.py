@@ -1,6 +1,7 @@
 """`yofo run` and `yofo ui`: Prefect and MLflow, embedded unless the environment names a server."""
 
 import os
+import signal
 import socket
 import sys
 from collections.abc import Callable
@@ -33,6 +34,8 @@ def embed_prefect(folder: Path) -> None:
         os.environ.setdefault("PREFECT_SERVER_ALLOW_EPHEMERAL_MODE", "true")
         os.environ.setdefault("PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS", "180")
         os.environ.setdefault("PREFECT_LOGGING_LEVEL", "WARNING")
+        # Prefect stops its temporary server at exit, which death by a signal would skip.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
 
 
 def finish(flow: Callable[[], Any]) -> None:

@@ -217,6 +217,26 @@ def test_yofo_run_equals_dvc_repro_and_stays_on_loopback(workspace, encoder, tmp
     assert stages_run(run("dvc", "repro", cwd=other)) == []
 
 
+def test_a_terminated_yofo_run_leaves_no_process(encoder, tmp_path):
+    with subprocess.Popen(
+        ["yofo", "run"],
+        cwd=init(tmp_path / "terminated", encoder),
+        env=user_environment(),
+        stdout=subprocess.PIPE,
+        text=True,
+    ) as flow:
+        assert any("Running stage 'check'" in line for line in flow.stdout)
+        started = psutil.Process(flow.pid).children(recursive=True)
+        flow.terminate()
+        assert flow.wait(timeout=120)
+    psutil.wait_procs(started, timeout=20)
+    left = [one for one in started if one.is_running() and one.status() != psutil.STATUS_ZOMBIE]
+    for one in left:
+        one.kill()
+    assert started
+    assert not left
+
+
 def test_a_second_run_does_nothing(copy):
     assert stages_run(run("dvc", "repro", cwd=copy)) == []
     assert stages_run(run("yofo", "run", cwd=copy)) == []
