@@ -3,6 +3,7 @@ scales:
   small:
     - {aspect: [appearance], model: [YOFO, RNP, DR, MGR, MCD]}
     - {aspect: [aroma, palate], model: [YOFO, DR]}
+    - {aspect: [aroma], model: [RNP]} # what the skew study starts from
   paper:
     - {aspect: [appearance, aroma, palate], model: [YOFO, sentence, RNP, DR, MGR, MCD]}
 published:

@@ -2,8 +2,7 @@ claim: YOFO does not interlock after skewed pre-training of 10, 15 and 20 epochs
 scales:
   small:
     - {aspect: [aroma], model: [YOFO], train.skew_epochs: [0, 20]}
-    - {aspect: [aroma], model: [sentence], train.skew_epochs: [20]}
-    - {aspect: [aroma], model: [RNP], train.skew_epochs: [20, 0]}
+    - {aspect: [aroma], model: [sentence, RNP], train.skew_epochs: [20]}
   paper:
     - aspect: [aroma, palate]
       model: [YOFO, sentence, RNP, DR, MGR, MCD]
