@@ -32,15 +32,20 @@ def parts_with_a_gradient(trainer, turn):
     return {network.part_of(name) for name, p in network.named_parameters() if p.grad is not None}
 
 
-def test_the_bigru_equals_torchs_own_on_packed_sequences():
+def test_the_bigru_and_its_gradients_equal_torchs_own_on_packed_sequences():
     ours, stock = BiGru(8), torch.nn.GRU(8, 100, batch_first=True, bidirectional=True)
     back = {f"{name}_reverse": w for name, w in ours.back.state_dict().items()}
     stock.load_state_dict(ours.onward.state_dict() | back)
-    vectors, lengths = torch.randn(3, 7, 8), torch.tensor([7, 4, 2])
+    vectors, lengths = torch.randn(3, 7, 8, requires_grad=True), torch.tensor([7, 4, 2])
     packed = torch.nn.utils.rnn.pack_padded_sequence(vectors, lengths, batch_first=True)
     expected, _ = torch.nn.utils.rnn.pad_packed_sequence(stock(packed)[0], batch_first=True)
     real = torch.arange(7) < lengths[:, None]
-    close(ours(vectors, real)[real], expected[real])
+    found, direction = ours(vectors, real)[real], torch.randn(13, BiGru.width)
+    close(found, expected[real])
+    close(
+        torch.autograd.grad(found, [vectors, *ours.parameters()], direction),
+        torch.autograd.grad(expected[real], [vectors, *stock.parameters()], direction),
+    )
 
 
 @pytest.mark.parametrize("reader", ["gru", "transformer"])

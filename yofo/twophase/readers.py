@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 from yofo.model.config import EncoderConfig
 from yofo.model.encoder import Encoder
+from yofo.twophase.recurrence import run_together
 
 _GRU_UNITS = 100  # each way
 
@@ -14,7 +15,7 @@ class BiGru(nn.Module):
 
     def __init__(self, inputs: int) -> None:
         super().__init__()
-        # Apart, since on a CPU the backward pass of a packed sequence is many times slower.
+        # Apart, so that no sequence has to be packed.
         self.onward, self.back = (nn.GRU(inputs, _GRU_UNITS, batch_first=True) for _ in range(2))
 
     def forward(self, vectors: Tensor, real: Tensor) -> Tensor:
@@ -25,7 +26,10 @@ class BiGru(nn.Module):
             return values.gather(1, mirror.expand_as(values))
 
         with torch.autocast(real.device.type, enabled=False):
-            onward, back = self.onward(vectors)[0], self.back(mirrored(vectors))[0]
+            if real.is_cpu:
+                onward, back = run_together([self.onward, self.back], [vectors, mirrored(vectors)])
+            else:
+                onward, back = self.onward(vectors)[0], self.back(mirrored(vectors))[0]
         return torch.cat([onward, mirrored(back)], dim=-1)
 
 
