@@ -34,5 +34,5 @@ def _step_seconds(rounds: int, workers: int) -> list[float]:
         from pipeline.driver import fit
 
         jobs = {f"round {number + 1}": job for number in range(rounds)}
-        fit("train", jobs, Checkpoints.of("train", "benchmark"), on_point)
+        fit("train", jobs, Checkpoints.of("train", "benchmark"), Path(folder, "frozen"), on_point)
     return [steps[30] - steps[10] for steps in clock.values()]
