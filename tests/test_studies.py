@@ -172,7 +172,7 @@ def test_a_tiny_study_marks_a_failed_cell_and_then_repeats_only_that(encoder, tm
                 "train.frozen_layers": 1,
             },
         },
-        "scales": {"small": [{"model": ["DR", "LTP"]}]},
+        "scales": {"small": [{"model": ["DR"]}, {"model": ["LTP"], "train.gate_scale": [4, 2]}]},
         "counts": {"too much": "test.too_much"},
     }
     (tmp_path / "tiny.yaml").write_text(json.dumps(study))
@@ -182,15 +182,17 @@ def test_a_tiny_study_marks_a_failed_cell_and_then_repeats_only_that(encoder, tm
         return list(csv.DictReader(io.StringIO((results / "tiny.csv").read_text())))
 
     first = run("yofo", "study", "tiny.yaml", cwd=tmp_path, fails=True)
-    assert first.stderr.startswith("The study tiny at scale small has 2 runs")
-    assert "1 of 2 runs failed" in first.stderr
+    assert first.stderr.startswith("The study tiny at scale small has 3 runs")
+    assert "1 of 3 runs failed" in first.stderr
     assert "0 of 1 (failed)" in first.stdout
     assert "could not be loaded" in rows()[0]["failure"]
+    assert first.stderr.count("frozen layers (train):   0%") == 1  # the second run reads them
+    assert not list(tmp_path.glob("yofo-studies/runs/frozen-*"))
 
     shutil.copy(f"{encoder}/model.safetensors", broken)
     second = run("yofo", "study", "tiny.yaml", cwd=tmp_path)
     assert second.stdout.count("Running stage 'train'") == 1
-    dr, ltp, window, _ = rows()
+    dr, ltp, _, window, _ = rows()
     assert (dr["recipe"], ltp["recipe"], window["supervision"]) == ("dr", "stable", "none")
     assert dr["supervision"] == "one binary label"
     assert all(0 < float(row["word F1"]) < 100 and row["hardware"] for row in rows())
@@ -206,4 +208,4 @@ def test_a_tiny_study_marks_a_failed_cell_and_then_repeats_only_that(encoder, tm
         == {path.name for path in results.iterdir()}
         == {f"tiny.{s}" for s in ("md", "csv", "tex", "png")}
     )
-    assert len(store.search_runs(experiment, "tags.`yofo.study.tiny` = 'small'")) == 2
+    assert len(store.search_runs(experiment, "tags.`yofo.study.tiny` = 'small'")) == 3
