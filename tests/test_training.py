@@ -2,11 +2,13 @@ import copy
 import math
 import os
 from dataclasses import replace
+from itertools import cycle
 
 import numpy as np
 import pytest
 import torch
 from torch import distributed, multiprocessing
+from torch.nn.utils import parameters_to_vector
 
 from pipeline.cluster import loopback_interface
 from tests.tiny import ROWS, halving_network, lively_network, make_job
@@ -154,14 +156,22 @@ def test_the_threshold_keeps_the_target_share_of_dev(encoder, options):
     assert dev_figures(network, feed, Team())["sparsity"] == pytest.approx(0.3, abs=0.02)
 
 
-def test_the_checkpoint_is_the_best_on_dev_and_a_plain_classifier_keeps_its_last(encoder, tmp_path):
-    job = make_job(encoder, epochs=4, learning_rate=3e-3)
+def test_the_checkpoint_is_the_best_on_dev_and_a_plain_classifier_keeps_its_last(
+    encoder, tmp_path, monkeypatch
+):
+    # A tiny model's own accuracies are noise, which differs between processors.
+    accuracies, weights = cycle([0.6, 0.8, 0.7]), []
+
+    def best_at_the_second_epoch(network, *rest):
+        weights.append(parameters_to_vector(network.parameters()))
+        return dev_figures(network, *rest) | {"balanced_accuracy": next(accuracies)}
+
+    monkeypatch.setattr("yofo.training.loop.dev_figures", best_at_the_second_epoch)
+    job = make_job(encoder, epochs=3)
     outcome = Trainer(job, Team(), Observer(), tmp_path).run()
-    by_epoch = [p["dev_epoch.balanced_accuracy"] for p in outcome.history if "dev_epoch.epoch" in p]
-    assert max(by_epoch) > by_epoch[-1]
-    assert dev_figures(outcome.network(job), Feed(job.dev), Team())["balanced_accuracy"] == max(
-        by_epoch
-    )
+    chosen = parameters_to_vector(outcome.network(job).parameters())
+    assert outcome.chosen["epoch"] == 2
+    assert [torch.equal(chosen, then) for then in weights] == [False, True, False]
     plain = make_job(encoder, settings=FitSettings(encoder=encoder, epochs=3))
     assert Trainer(plain, Team(), Observer(), tmp_path).run().chosen["epoch"] == 3
 
