@@ -5,6 +5,7 @@ parts:
     retrain.encoder: sentence-transformers/all-MiniLM-L6-v2
     retrain.frozen_layers: 5
     retrain.learning_rate: 4.0e-4
+    retrain.max_rows: 2000
 scales:
   small:
     - {aspect: [aroma, cleanliness], model: [YOFO], retrained: [MiniLM's last layer]}
