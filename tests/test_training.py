@@ -160,11 +160,12 @@ def test_the_checkpoint_is_the_best_on_dev_and_a_plain_classifier_keeps_its_last
     encoder, tmp_path, monkeypatch
 ):
     # A tiny model's own accuracies are noise, which differs between processors.
-    accuracies, weights = cycle([0.6, 0.8, 0.7]), []
+    accuracies, weights, figures = cycle([0.6, 0.8, 0.7]), [], []
 
     def best_at_the_second_epoch(network, *rest):
         weights.append(parameters_to_vector(network.parameters()))
-        return dev_figures(network, *rest) | {"balanced_accuracy": next(accuracies)}
+        figures.append(dev_figures(network, *rest))
+        return figures[-1] | {"balanced_accuracy": next(accuracies)}
 
     monkeypatch.setattr("yofo.training.loop.dev_figures", best_at_the_second_epoch)
     job = make_job(encoder, epochs=3)
@@ -172,6 +173,9 @@ def test_the_checkpoint_is_the_best_on_dev_and_a_plain_classifier_keeps_its_last
     chosen = parameters_to_vector(outcome.network(job).parameters())
     assert outcome.chosen["epoch"] == 2
     assert [torch.equal(chosen, then) for then in weights] == [False, True, False]
+    again = dev_figures(outcome.network(job), Feed(job.dev), Team())
+    assert again == pytest.approx(figures[1], abs=1e-4)  # training cached the frozen layers
+    assert [again["threshold"] == then["threshold"] for then in figures] == [False, True, False]
     plain = make_job(encoder, settings=FitSettings(encoder=encoder, epochs=3))
     assert Trainer(plain, Team(), Observer(), tmp_path).run().chosen["epoch"] == 3
 
