@@ -15,6 +15,7 @@ from yofo.text.batch import Batch
 from yofo.training.loop import Observer, Trainer
 from yofo.training.team import Team
 from yofo.twophase.readers import BiGru
+from yofo.twophase.recurrence import run_apart, run_together
 from yofo.twophase.registry import METHODS
 from yofo.twophase.vectors import read_glove
 
@@ -32,7 +33,9 @@ def parts_with_a_gradient(trainer, turn):
     return {network.part_of(name) for name, p in network.named_parameters() if p.grad is not None}
 
 
-def test_the_bigru_and_its_gradients_equal_torchs_own_on_packed_sequences():
+@pytest.mark.parametrize("run", [run_together, run_apart], ids=["as on a CPU", "as on a GPU"])
+def test_the_bigru_and_its_gradients_equal_torchs_own_on_packed_sequences(run, monkeypatch):
+    monkeypatch.setattr("yofo.twophase.readers.run_together", run)
     ours, stock = BiGru(8), torch.nn.GRU(8, 100, batch_first=True, bidirectional=True)
     back = {f"{name}_reverse": w for name, w in ours.back.state_dict().items()}
     stock.load_state_dict(ours.onward.state_dict() | back)
@@ -46,6 +49,8 @@ def test_the_bigru_and_its_gradients_equal_torchs_own_on_packed_sequences():
         torch.autograd.grad(found, [vectors, *ours.parameters()], direction),
         torch.autograd.grad(expected[real], [vectors, *stock.parameters()], direction),
     )
+    with torch.inference_mode():
+        close(ours(vectors, real)[real], expected[real])
 
 
 @pytest.mark.parametrize("reader", ["gru", "transformer"])

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from yofo.model.config import EncoderConfig
 from yofo.model.encoder import Encoder
-from yofo.twophase.recurrence import run_together
+from yofo.twophase.recurrence import run_apart, run_together
 
 _GRU_UNITS = 100  # each way
 
@@ -25,11 +25,9 @@ class BiGru(nn.Module):
         def mirrored(values: Tensor) -> Tensor:
             return values.gather(1, mirror.expand_as(values))
 
+        run = run_together if real.is_cpu else run_apart
         with torch.autocast(real.device.type, enabled=False):
-            if real.is_cpu:
-                onward, back = run_together([self.onward, self.back], [vectors, mirrored(vectors)])
-            else:
-                onward, back = self.onward(vectors)[0], self.back(mirrored(vectors))[0]
+            onward, back = run([self.onward, self.back], [vectors, mirrored(vectors)])
         return torch.cat([onward, mirrored(back)], dim=-1)
 
 

@@ -26,6 +26,11 @@ def run_together(grus: Sequence[nn.GRU], inputs: Sequence[Tensor]) -> Tensor:
     return states.transpose(1, 2)
 
 
+def run_apart(grus: Sequence[nn.GRU], inputs: Sequence[Tensor]) -> Tensor:
+    """The same by torch's own code, which a GPU has fused."""
+    return torch.stack([gru(vectors)[0] for gru, vectors in zip(grus, inputs, strict=True)])
+
+
 class _Recurrence(torch.autograd.Function):
     """Tensors are (GRU, token, window, ...), and the gates are in torch's order: reset, update, new."""
 
@@ -42,7 +47,8 @@ class _Recurrence(torch.autograd.Function):
             reset, update = (gates + own_gates).sigmoid_().chunk(2, -1)
             new = torch.addcmul(own_new, reset, recalled).tanh_()
             state = torch.lerp(new, state, update, out=place)
-            context.steps.append((reset, update, new, recalled))
+            if any(context.needs_input_grad):
+                context.steps.append((reset, update, new, recalled))
         context.save_for_backward(states, weight)
         return states[:, 1:]
 
