@@ -2,7 +2,7 @@ claim: YOFO beats the two-phase methods on hotel reviews too.
 scales:
   # Each has a beer cell, to show the two test sets side by side.
   small:
-    - {aspect: [cleanliness], model: [YOFO, RNP, DR]}
+    - {aspect: [cleanliness], model: [YOFO, DR]}
     - {aspect: [aroma], model: [YOFO]}
   paper:
     - {aspect: [location, service, cleanliness], model: [YOFO, sentence, RNP, DR, MGR, MCD]}

@@ -1,14 +1,15 @@
 claim: Rationales alone keep nearly all of the accuracy, on beer and on hotel.
 set: {retrain.skip: false, extract.skip_train: false, retrain.complement: true}
 parts:
-  MiniLM's last layer:
-    retrain.encoder: sentence-transformers/all-MiniLM-L6-v2
-    retrain.frozen_layers: 5
-    retrain.learning_rate: 4.0e-4
+  BERT-Tiny:
+    retrain.encoder: google/bert_uncased_L-2_H-128_A-2
+    retrain.frozen_layers: 0
+    retrain.learning_rate: 3.0e-4
+    retrain.epochs: 3
     retrain.max_rows: 2000
 scales:
   small:
-    - {aspect: [aroma, cleanliness], model: [YOFO], retrained: [MiniLM's last layer]}
+    - {aspect: [cleanliness, aroma], model: [YOFO], retrained: [BERT-Tiny]}
   paper:
     - {aspect: [appearance, aroma, palate, location, service, cleanliness], model: [YOFO]}
 figures:
