@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from yofo.model.layer import Layer, mask_gradient
+from yofo.model.layer import Layer, attention, mask_gradient
 from yofo.model.packed import ROW_STEP, Packed
 
 
@@ -39,9 +39,7 @@ def train_on_kept(layer: Layer, hidden: Tensor, real: Tensor, mask: Tensor) -> T
     query, key, value = kept.heads(layer, own, nn.Linear.__call__)
 
     def attend(queries: Tensor) -> Tensor:
-        return functional.scaled_dot_product_attention(
-            queries, key, value, kept.front[:, None, None], dropout_p=layer.attention_dropout
-        )
+        return attention(queries, key, value, kept.front[:, None, None], layer.attention_dropout)
 
     with torch.no_grad():
         rest = hidden[dropped.chosen]

@@ -70,6 +70,18 @@ class Layer(nn.Module):
         return values.unflatten(-1, (self.heads, -1)).transpose(1, 2)
 
 
+def attention(
+    query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None = None, dropout: float = 0.0
+) -> Tensor:
+    """On a CPU it stays in float32 under mixed precision: bfloat16 is slower, most of all backwards."""
+    if not (query.is_cpu and torch.is_autocast_enabled("cpu")):
+        return functional.scaled_dot_product_attention(query, key, value, mask, dropout)
+    if mask is not None and mask.is_floating_point():
+        mask = mask.float()
+    with torch.autocast("cpu", enabled=False):
+        return attention(query.float(), key.float(), value.float(), mask, dropout)
+
+
 def masked_attention(
     query: Tensor,
     key: Tensor,
@@ -80,7 +92,7 @@ def masked_attention(
     dropout: float,
 ) -> Tensor:
     """Attention with each head's weight on token j multiplied by mask[j]."""
-    attend = partial(functional.scaled_dot_product_attention, query, key, dropout_p=dropout)
+    attend = partial(attention, query, key, dropout=dropout)
     if mask is None:
         return attend(value, real[:, None, None])
     if form == "post_softmax":

@@ -8,9 +8,8 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
-from yofo.model.layer import ACTIVATIONS, Layer
+from yofo.model.layer import ACTIVATIONS, Layer, attention
 
 # oneDNN compiles and keeps a kernel for each number of rows, so that number is rounded up.
 ROW_STEP = 32
@@ -69,7 +68,5 @@ class Packed:
 
 
 def _attend(layer: Layer, *query_key_value: Tensor) -> Tensor:
-    # Also under mixed precision, since bfloat16 is slower on so few tokens.
-    query, key, value = (layer.by_head(part.float()) for part in query_key_value)
-    with torch.autocast("cpu", enabled=False):
-        return functional.scaled_dot_product_attention(query, key, value).transpose(1, 2)
+    query, key, value = map(layer.by_head, query_key_value)
+    return attention(query, key, value).transpose(1, 2)
