@@ -139,6 +139,13 @@ def test_the_table_has_means_spreads_failures_and_a_floor(table):
     assert floors == [("aroma", "15.00", "50.00"), ("correlated aroma", "15.00", "50.00")]
 
 
+def test_a_floor_does_not_bear_the_name_of_the_only_model(table, tmp_path):
+    only = expand(table.study, "small", {})[:1]
+    model, *floors = table_rows(table.study, only, tmp_path, {})
+    assert model.labels == {"data": "aroma", "model": "DR"}
+    assert [floor.labels for floor in floors] == [{"data": "aroma"}] * 2
+
+
 def test_published_figures_never_stand_beside_resampled_data(table):
     rows = csv.DictReader(io.StringIO(as_csv(table)))
     assert [(r["data"], r["model"], r[PUBLISHED]) for r in rows if r[PUBLISHED]] == [

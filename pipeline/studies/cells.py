@@ -39,6 +39,7 @@ class Run:
 @dataclass(frozen=True)
 class Cell:
     labels: dict[str, str]  # by axis
+    task_axes: list[str]  # those that choose the data or the share to keep
     runs: list[Run]
 
     @property
@@ -59,9 +60,12 @@ def expand(study: Study, scale: str, overrides: Settings) -> list[Cell]:
     for grid in grids:
         for values in product(*grid.values()):
             chosen, settings = dict(zip(grid, values, strict=True)), _LEAN | study.set
+            task_axes = []
             for axis, value in chosen.items():
-                settings |= _settings_of(axis, value, parts)
-            cell = Cell({axis: _label(value) for axis, value in chosen.items()}, [])
+                settings |= (own := _settings_of(axis, value, parts))
+                if any(map(_sets_the_task, own)):
+                    task_axes.append(axis)
+            cell = Cell({axis: _label(value) for axis, value in chosen.items()}, task_axes, [])
             try:
                 cell.runs.extend(
                     _run(settings | overrides, seed) for seed in dict.fromkeys(study.seeds)
@@ -91,6 +95,10 @@ def _settings_of(axis: str, value: object, parts: dict[str, Settings]) -> Settin
             f"{suggest(str(value), parts)}"
         )
     return parts[str(value)]
+
+
+def _sets_the_task(key: str) -> bool:
+    return key in ("preset", "train.sparsity") or key.startswith("prepare.")
 
 
 def _label(value: object) -> str:

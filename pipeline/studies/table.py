@@ -91,9 +91,9 @@ def _floor(alike: list[tuple[Cell, list[Metrics]]]) -> list[Row]:
     """Rules that learn nothing, for cells with one data set and one share to keep."""
     first, _ = alike[0]
     labels = {
-        axis: label
-        for axis, label in first.labels.items()
-        if all(cell.labels.get(axis) == label for cell, _ in alike)
+        axis: first.labels[axis]
+        for axis in first.task_axes
+        if all(cell.labels.get(axis) == first.labels[axis] for cell, _ in alike)
     }
     # They keep as much as the model that they were scored beside, so take the one nearest its target.
     target = first.runs[0].params.train.sparsity
