@@ -33,7 +33,7 @@ def measure(params: Params, folder: Path) -> dict[str, object]:
     readings = read(outcome.network(job), splitter.split([texts[row] for row in rows]))
     counts = overlap_counts([main.kept for main, *_ in readings], [gold[row] for row in rows])
     about = {"rows": len(rows), "dev_balanced_accuracy": outcome.chosen["balanced_accuracy"]}
-    return about | word_scores(counts)
+    return {**about, **word_scores(counts)}
 
 
 def main() -> None:
