@@ -14,7 +14,8 @@ scales:
     - aspect: [aroma]
       model: [YOFO]
       layers: ["k 4, d 2"]
-      train.decay: [cliff, linear, exponential, logarithmic]
+      # Over two gates, logarithmic is nearly linear: the first keeps 66% of the words, against 58%.
+      train.decay: [cliff, linear, exponential]
     - aspect: [aroma]
       model: [YOFO]
       layers: ["k 4, d 2"]
