@@ -1,6 +1,7 @@
 claim: >-
   The cliff is the best decay, a late k is best, and layer-wise control beats the last layer alone.
 parts:
+  k 3, d 3: {train.frozen_layers: 3, train.k: 3, train.d: 3}
   k 4, d 2: {train.frozen_layers: 4, train.k: 4, train.d: 2}
   k 5, d 1: {}
   k 0, d 4: {train.k: 0, train.d: 4}
@@ -10,12 +11,11 @@ parts:
   k 11, d 1: {train.k: 11, train.d: 1}
 scales:
   small:
-    - {aspect: [aroma], model: [YOFO], layers: ["k 5, d 1"], train.decay: [cliff]}
+    - {aspect: [aroma], model: [YOFO], layers: ["k 5, d 1", "k 3, d 3"], train.decay: [cliff]}
     - aspect: [aroma]
       model: [YOFO]
       layers: ["k 4, d 2"]
-      # Over two gates, logarithmic is nearly linear: the first keeps 66% of the words, against 58%.
-      train.decay: [cliff, linear, exponential]
+      train.decay: [cliff, linear, exponential, logarithmic]
     - aspect: [aroma]
       model: [YOFO]
       layers: ["k 4, d 2"]
