@@ -27,20 +27,20 @@ from pyhighlights.components.models.spp.implementations import (
 from pyhighlights.configurations.keys import GRU_DR
 
 from benchmarks.in_process import job_for, prepared
-from pipeline.entry import run_program
-from pipeline.fitting import starting_point
-from pipeline.params_file import as_params, choose
+from pipeline.config.params_file import as_params, choose
+from pipeline.process.entry import run_program
+from pipeline.runner.training import starting_point
 from yofo.evaluation.metrics import balanced_accuracy, overlap_counts, word_scores
-from yofo.model.inference import read
+from yofo.methods.inference import read
+from yofo.methods.two_phase.readers import BiGru
 from yofo.settings import Params, TrainSettings
 from yofo.text.batch import Batch, training_groups
 from yofo.text.pieces import Pieces, PieceSplitter
 from yofo.text.words import Flags
 from yofo.training.job import Job
-from yofo.training.learner import MAX_GRADIENT_NORM
-from yofo.training.loop import Observer, Trainer, warm_up_then_decay
-from yofo.training.team import Team
-from yofo.twophase.readers import BiGru
+from yofo.training.loop import Callback, Trainer, warm_up_then_decay
+from yofo.training.step import MAX_GRADIENT_NORM
+from yofo.training.world import World
 
 # pyhighlights reads one window a text.
 _SETTINGS = ["train.method=dr", "train.long_texts=truncate", "train.checkpoint=last"]
@@ -49,7 +49,7 @@ Result = tuple[list[Flags], float]  # the test texts' rationales, and the balanc
 
 
 def ours(job: Job, test: list[Pieces]) -> Result:
-    outcome = Trainer(job, Team(), Observer(), Path()).run()
+    outcome = Trainer(job, World(), Callback(), Path()).run()
     kept = [main.kept for main, *_ in read(outcome.network(job), test)]
     return kept, outcome.chosen["balanced_accuracy"]
 

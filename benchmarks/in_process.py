@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
-from pipeline.fitting import make_job, starting_point
 from pipeline.prepare import write_split
+from pipeline.runner.training import make_job, starting_point
 from pipeline.train import lesson_from
 from yofo.data.sources import source_of
 from yofo.data.splits import make_splits

@@ -13,20 +13,20 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.in_process import job_for, prepared
-from pipeline.entry import run_program
-from pipeline.params_file import as_params, choose
+from pipeline.config.params_file import as_params, choose
+from pipeline.process.entry import run_program
 from yofo.data.tables import Table
+from yofo.encoder.pretrained import load_pretrained
 from yofo.evaluation.metrics import f1_interval, overlap_counts, word_scores
-from yofo.model.inference import read
-from yofo.model.network import Network
-from yofo.model.pretrained import load_pretrained
+from yofo.methods.inference import read
+from yofo.methods.yofo.model import Network
 from yofo.settings import Params
 from yofo.text.pieces import PieceSplitter
-from yofo.training.feed import Feed
 from yofo.training.job import Examples
 from yofo.training.labels import LabelColumn
-from yofo.training.loop import Observer, Trainer
-from yofo.training.team import Team
+from yofo.training.loader import Loader
+from yofo.training.loop import Callback, Trainer
+from yofo.training.world import World
 
 VARIANTS = {
     "preset": [],
@@ -37,15 +37,15 @@ VARIANTS = {
 
 def word_counts(network: Network, splitter: PieceSplitter, test: Table, cache: Path) -> np.ndarray:
     labels = LabelColumn(test.aspect, test.classes, test.column("label"))
-    feed = Feed(Examples.of(test.column("text"), [labels], splitter))
-    feed.cache_frozen_layers(network, cache, Team(), lambda done, total: None)
-    readings = read(network, feed.examples.texts, batcher=feed.batch)
+    loader = Loader(Examples.of(test.column("text"), [labels], splitter))
+    loader.cache_frozen_layers(network, cache, World(), lambda done, total: None)
+    readings = read(network, loader.examples.texts, batcher=loader.batch)
     return overlap_counts([main.kept for main, *_ in readings], test.word_flags("gold"))
 
 
 def measure(params: Params, tables: list[Table], cache: Path) -> dict[str, object]:
     job, test = job_for(params, tables), tables[-1]
-    outcome = Trainer(job, Team(), Observer(), cache).run()
+    outcome = Trainer(job, World(), Callback(), cache).run()
     splitter = PieceSplitter.for_network(
         load_pretrained(params.train.encoder).tokenizer, job.config
     )

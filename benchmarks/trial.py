@@ -9,16 +9,16 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.in_process import job_for, prepared
-from pipeline.entry import run_program
-from pipeline.fitting import starting_point
-from pipeline.params_file import as_params, choose
+from pipeline.config.params_file import as_params, choose
+from pipeline.process.entry import run_program
+from pipeline.runner.training import starting_point
 from yofo.errors import UserError
 from yofo.evaluation.metrics import overlap_counts, word_scores
-from yofo.model.inference import read
+from yofo.methods.inference import read
 from yofo.settings import Params
 from yofo.text.pieces import PieceSplitter
-from yofo.training.loop import Observer, Trainer
-from yofo.training.team import Team
+from yofo.training.loop import Callback, Trainer
+from yofo.training.world import World
 
 
 def measure(params: Params, folder: Path) -> dict[str, object]:
@@ -27,7 +27,7 @@ def measure(params: Params, folder: Path) -> dict[str, object]:
     rows = [row for row, heldout in enumerate(test.column("heldout")) if not heldout]
     if not rows:
         raise UserError("This data set has no rows to choose on. Use beer, hotel or demo.")
-    outcome = Trainer(job, Team(), Observer(), folder).run()
+    outcome = Trainer(job, World(), Callback(), folder).run()
     texts, gold = test.column("text"), test.word_flags("gold")
     splitter = PieceSplitter.for_network(starting_point(params.train).tokenizer, job.config)
     readings = read(outcome.network(job), splitter.split([texts[row] for row in rows]))

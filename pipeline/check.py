@@ -4,14 +4,14 @@ import os
 import sys
 from pathlib import Path
 
-from pipeline import layout
-from pipeline.consistency import check_fit
-from pipeline.entry import run_program
-from pipeline.fingerprint import code_fingerprint
-from pipeline.links import link_code, require_inputs
-from pipeline.machine import Node, this_machine, worker_needs
-from pipeline.params import load_params
-from pipeline.records import SECTIONS, read_record, record_path
+from pipeline.config.params import load_params
+from pipeline.config.validation import check_fit
+from pipeline.distributed.resources import Node, this_machine, worker_needs
+from pipeline.process.entry import run_program
+from pipeline.workspace import paths
+from pipeline.workspace.fingerprints import code_fingerprint
+from pipeline.workspace.links import link_code, require_inputs
+from pipeline.workspace.records import SECTIONS, read_record, record_path
 from yofo.atomic import write_text
 from yofo.errors import UserError
 from yofo.settings import Params
@@ -39,14 +39,14 @@ def _check_workers(params: Params) -> None:
 
 
 def main() -> None:
-    if (found := int(sys.argv[1]) if sys.argv[1:] else 0) > layout.WORKSPACE_FORMAT:
+    if (found := int(sys.argv[1]) if sys.argv[1:] else 0) > paths.WORKSPACE_FORMAT:
         raise UserError(
-            f"This workspace has format {found}, and this YOFO reads up to {layout.WORKSPACE_FORMAT}. Upgrade YOFO."
+            f"This workspace has format {found}, and this YOFO reads up to {paths.WORKSPACE_FORMAT}. Upgrade YOFO."
         )
     check(load_params())
     link_code(Path())
     for stage in SECTIONS:
-        write_text(layout.FINGERPRINTS / stage, code_fingerprint(stage) + "\n")
+        write_text(paths.FINGERPRINTS / stage, code_fingerprint(stage) + "\n")
 
 
 if __name__ == "__main__":

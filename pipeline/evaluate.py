@@ -7,22 +7,22 @@ from random import Random
 
 import numpy as np
 
-from pipeline import layout
-from pipeline.entry import log
-from pipeline.params import flatten
-from pipeline.records import Record, read_record
-from pipeline.stage import run_stage
-from pipeline.tracking import LiveRun
+from pipeline.config.params import flatten
+from pipeline.process.entry import log
+from pipeline.runner.stage import run_stage
+from pipeline.tracking.live_run import LiveRun
+from pipeline.workspace import paths
+from pipeline.workspace.records import Record, read_record
 from yofo.atomic import atomic_path, write_json, write_text
 from yofo.data.tables import Table, read_table
-from yofo.evaluation.examples import pick_examples
 from yofo.evaluation.faithfulness import Classifier, Rationale, faithfulness
-from yofo.evaluation.phrases import frequent_phrases
 from yofo.evaluation.ranking import f1_by_share
-from yofo.evaluation.report import Findings, render_report
 from yofo.evaluation.scores import annotated, label_scores, rationale_scores, shares_by_layer
-from yofo.model.lengths import target_share
+from yofo.methods.lengths import target_share
 from yofo.rationalizer import Rationalizer
+from yofo.report.examples import pick_examples
+from yofo.report.page import Findings, render_report
+from yofo.report.phrases import frequent_phrases
 from yofo.settings import Params
 from yofo.text.printable import printable
 
@@ -30,11 +30,11 @@ _PHRASE_ROWS = 20_000  # the split is shuffled, and more would not change the to
 
 
 def evaluate(params: Params, live: LiveRun) -> Record:
-    found = {split: read_table(layout.table(layout.RATIONALES, split)) for split in layout.SPLITS}
+    found = {split: read_table(paths.table(paths.RATIONALES, split)) for split in paths.SPLITS}
     dev, test = found["dev"], found["test"]
     final = "test" if len(test) else "dev"
-    marked, gold = annotated(test, read_table(layout.table(layout.PREPARED, "test")))
-    trained, model = read_record("train"), Rationalizer.from_pretrained(layout.MODEL)
+    marked, gold = annotated(test, read_table(paths.table(paths.PREPARED, "test")))
+    trained, model = read_record("train"), Rationalizer.from_pretrained(paths.MODEL)
     metrics = {"dev": label_scores(dev), "test": label_scores(test)}
     labelled = "test" if metrics["test"] else "dev"
     if len(gold):
@@ -70,24 +70,24 @@ def evaluate(params: Params, live: LiveRun) -> Record:
             for name, section in metrics.items()
         }
     )
-    prepared = read_table(layout.table(layout.PREPARED, final))
+    prepared = read_table(paths.table(paths.PREPARED, final))
     findings = Findings(
         metrics=flat,
         by_class=metrics[labelled] | {"split": labelled},
         split=final,
-        summary=json.loads(layout.SUMMARY.read_text(encoding="utf-8")),
+        summary=json.loads(paths.SUMMARY.read_text(encoding="utf-8")),
         settings=trained.params,
         warnings=read_record("prepare").warnings + trained.warnings,
         plots=plots,
         examples=pick_examples(model, prepared, params.evaluate.examples, params.seed),
         phrases=frequent_phrases(_rationales(found["train"] if len(found["train"]) else dev)),
     )
-    write_text(layout.REPORT, render_report(findings))
-    write_json(layout.METRICS, metrics)
-    with atomic_path(layout.PLOTS) as folder:
+    write_text(paths.REPORT, render_report(findings))
+    write_json(paths.METRICS, metrics)
+    with atomic_path(paths.PLOTS) as folder:
         for name, points in plots.items():
             write_json(folder / f"{name}.json", points)
-    outputs = [path.as_posix() for path in (layout.METRICS, layout.REPORT, layout.PLOTS)]
+    outputs = [path.as_posix() for path in (paths.METRICS, paths.REPORT, paths.PLOTS)]
     by_layer = [
         {"step": layer, "dev.kept_by_layer": kept} for layer, kept in enumerate(shares, start=1)
     ]
@@ -116,7 +116,7 @@ def _faithfulness(
     )
     sample = Random(seed).sample(every, min(count, len(every)))
     log.info("Measuring faithfulness on %d texts.", len(sample))
-    folder = layout.CLASSIFIERS / "full_text"
+    folder = paths.CLASSIFIERS / "full_text"
     judge = classifier(Rationalizer.from_pretrained(folder)) if judged else None
     return faithfulness(sample, classifier(own), judge, seed)
 

@@ -6,11 +6,11 @@ from dataclasses import replace
 from itertools import islice
 from math import ceil
 
-from pipeline import layout
-from pipeline.extraction import Rows, extracting
-from pipeline.records import Record
-from pipeline.stage import run_stage
-from pipeline.tracking import LiveRun
+from pipeline.distributed.extraction import Rows, extracting
+from pipeline.runner.stage import run_stage
+from pipeline.tracking.live_run import LiveRun
+from pipeline.workspace import paths
+from pipeline.workspace.records import Record
 from yofo.atomic import atomic_path
 from yofo.data.tables import RATIONALE_SCHEMA, TableFile, write_table
 from yofo.progress import progress_bar
@@ -20,9 +20,7 @@ _BLOCK_ROWS = 512
 
 
 def extract(params: Params, live: LiveRun) -> Record:
-    tables = {
-        split: TableFile.open(layout.table(layout.PREPARED, split)) for split in layout.SPLITS
-    }
+    tables = {split: TableFile.open(paths.table(paths.PREPARED, split)) for split in paths.SPLITS}
     if params.extract.skip_train:
         tables["train"] = replace(tables["train"], rows=0)
     blocks = (
@@ -46,12 +44,12 @@ def extract(params: Params, live: LiveRun) -> Record:
     with (
         extracting(blocks, tables["train"].aspect, params.extract.batch_tokens) as done,
         progress_bar("extract", sum(table.rows for table in tables.values()), "text") as bar,
-        atomic_path(layout.RATIONALES) as folder,
+        atomic_path(paths.RATIONALES) as folder,
     ):
         for split, table in tables.items():
             counts: Counter[str] = Counter()
             own = counted(islice(done, ceil(table.rows / _BLOCK_ROWS)), counts)
-            path = layout.table(folder, split)
+            path = paths.table(folder, split)
             write_table(path, own, RATIONALE_SCHEMA, table.aspect, table.classes)
             if table.rows:
                 metrics[f"{split}.sparsity"] = counts["kept"] / max(1, counts["words"])
@@ -61,7 +59,7 @@ def extract(params: Params, live: LiveRun) -> Record:
                 }
         if next(done, None) is not None:  # this also lets Ray Data end before the cluster is left
             raise RuntimeError("More blocks came back than were sent.")
-    return Record(metrics, [layout.RATIONALES.as_posix()])
+    return Record(metrics, [paths.RATIONALES.as_posix()])
 
 
 if __name__ == "__main__":

@@ -2,16 +2,16 @@
 
 from pathlib import Path
 
-from pipeline import layout
-from pipeline.entry import run_program
-from pipeline.links import link_code, make_inputs_folder
+from pipeline.process.entry import run_program
+from pipeline.workspace import paths
+from pipeline.workspace.links import link_code, make_inputs_folder
 from yofo.atomic import write_text
 
 
 def main() -> None:
     link_code(Path())
     make_inputs_folder(Path())
-    write_text(layout.LINKED, "Delete this file to have the links renewed.\n")
+    write_text(paths.LINKED, "Delete this file to have the links renewed.\n")
 
 
 if __name__ == "__main__":

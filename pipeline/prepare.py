@@ -5,16 +5,16 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from pipeline import layout
-from pipeline.entry import log
-from pipeline.links import require_inputs
-from pipeline.params import flatten
-from pipeline.records import Record
-from pipeline.stage import run_stage
-from pipeline.tracking import LiveRun
+from pipeline.config.params import flatten
+from pipeline.process.entry import log
+from pipeline.runner.stage import run_stage
+from pipeline.tracking.live_run import LiveRun
+from pipeline.workspace import paths
+from pipeline.workspace.links import require_inputs
+from pipeline.workspace.records import Record
 from yofo.atomic import atomic_path, write_json
 from yofo.data.corpus import Row
-from yofo.data.overview import left_out_lines, rare_class_warnings
+from yofo.data.own.overview import left_out_lines, rare_class_warnings
 from yofo.data.sources import source_of
 from yofo.data.splits import make_splits
 from yofo.data.tables import prepared_record, prepared_schema, write_table
@@ -28,7 +28,7 @@ def prepare(params: Params, live: LiveRun) -> Record:
     settings = params.prepare
     source = source_of(settings)
     require_inputs(settings)
-    corpus = source.read(layout.INPUTS, settings, params.seed)
+    corpus = source.read(paths.INPUTS, settings, params.seed)
     splits, counts = make_splits(corpus, settings, params.seed)
     write = partial(write_split, settings=settings, classes=corpus.classes)
     summary: dict[str, Any] = {
@@ -36,14 +36,14 @@ def prepare(params: Params, live: LiveRun) -> Record:
         "description": source.description,
         "aspect": settings.aspect,
     } | counts
-    with atomic_path(layout.PREPARED) as folder:
+    with atomic_path(paths.PREPARED) as folder:
         for split, rows in splits.items():
             # Gold rationales are for scoring alone, so the tables that training reads have none.
-            write(layout.table(folder, split), rows, with_gold=split == "test")
+            write(paths.table(folder, split), rows, with_gold=split == "test")
         if settings.first_sentence_view:
             view = [replace(row, text=first_sentence(row.text)) for row in splits["train"]]
-            write(folder / layout.FIRST_SENTENCES.name, view, with_gold=False)
-        write_json(folder / layout.SUMMARY.name, summary)
+            write(folder / paths.FIRST_SENTENCES.name, view, with_gold=False)
+        write_json(folder / paths.SUMMARY.name, summary)
     _log_summary(summary)
     correlations = {
         when: {
@@ -59,7 +59,7 @@ def prepare(params: Params, live: LiveRun) -> Record:
         "correlation": correlations,
     }
     warnings = rare_class_warnings(summary["splits"]["train"]["classes"])
-    return Record(flatten(metrics), [layout.PREPARED.as_posix()], warnings=warnings)
+    return Record(flatten(metrics), [paths.PREPARED.as_posix()], warnings=warnings)
 
 
 def write_split(

@@ -2,18 +2,18 @@
 
 from dataclasses import asdict
 
-from pipeline import layout
-from pipeline.entry import log, run_program
-from pipeline.faults import Outage
-from pipeline.fingerprint import digest
-from pipeline.params import flat_params, load_params
-from pipeline.records import SECTIONS, Record, read_record
-from pipeline.registry import log_model, register
-from pipeline.store import Store
-from pipeline.tracking import link_parent, open_parent, start_parent
+from pipeline.config.params import flat_params, load_params
+from pipeline.process.entry import log, run_program
+from pipeline.process.failures import Outage
+from pipeline.tracking.live_run import link_parent, open_parent, start_parent
+from pipeline.tracking.registry import log_model, register
+from pipeline.tracking.store import Store
+from pipeline.workspace import paths
+from pipeline.workspace.fingerprints import digest
+from pipeline.workspace.records import SECTIONS, Record, read_record
 from yofo.data.sources import source_of
 from yofo.errors import UserError
-from yofo.evaluation.headline import headline
+from yofo.report.headline import headline
 from yofo.settings import YOFO, Params
 from yofo.text.printable import printable
 
@@ -44,7 +44,7 @@ def publish(store: Store, params: Params, records: dict[str, Record]) -> str:
     model = _offer_model(store, parent)
     store.client.set_tag(parent, "yofo.results", results)
     store.client.set_terminated(parent)
-    layout.OPEN_RUN.unlink()
+    paths.OPEN_RUN.unlink()
     return f"The run is in MLflow. {model}"
 
 
@@ -59,10 +59,10 @@ def fill_in(store: Store, parent: str, records: dict[str, Record]) -> None:
             store.complete_child(child, stage, record)
         elif earlier.info.status != "FINISHED":  # MLflow went down on the stage's last call
             store.client.set_terminated(earlier.info.run_id)
-    points, files = [*records["train"].curves] if "train" in records else [], [layout.PARAMS]
+    points, files = [*records["train"].curves] if "train" in records else [], [paths.PARAMS]
     if scored := records.get("evaluate"):
         points += [*scored.curves, scored.metrics]
-        files += [layout.METRICS, layout.REPORT]
+        files += [paths.METRICS, paths.REPORT]
     store.log_points(parent, points, store.logged_steps(parent))
     for path in files:
         store.log_artifact(parent, path)
@@ -97,7 +97,7 @@ def _summary(params: Params, records: dict[str, Record]) -> str:
     lines = [f"\n{params.prepare.aspect} in {data}, {kind} {params.train.kind}"]
     lines += [f"  {name:<38}{value}" for name, value in headline(records["evaluate"].metrics)]
     lines += [f"Warning: {warning}" for warning in _warnings(records)]
-    return "\n".join([*lines, f"Report: {layout.REPORT.resolve()}"])
+    return "\n".join([*lines, f"Report: {paths.REPORT.resolve()}"])
 
 
 if __name__ == "__main__":

@@ -6,11 +6,11 @@ from functools import partial
 
 import numpy as np
 
-from pipeline import layout
-from pipeline.fitting import Labelled, Lesson, fitting, retrain_tables, skipped
-from pipeline.records import Record
-from pipeline.stage import run_stage
-from pipeline.tracking import LiveRun
+from pipeline.runner.stage import run_stage
+from pipeline.runner.training import Labelled, Lesson, fitting, retrain_tables, skipped
+from pipeline.tracking.live_run import LiveRun
+from pipeline.workspace import paths
+from pipeline.workspace.records import Record
 from yofo.data.tables import Table, read_table
 from yofo.evaluation.baselines import random_spans
 from yofo.evaluation.metrics import accuracy, balanced_accuracy
@@ -21,10 +21,10 @@ View = Callable[[Flags], Flags]  # from a rationale to the words that a classifi
 
 
 def retrain(params: Params, live: LiveRun) -> Record:
-    folder = layout.CLASSIFIERS / "rationale"
+    folder = paths.CLASSIFIERS / "rationale"
     if params.retrain.skip:
         return skipped(folder)
-    train, dev = retrain_tables(layout.RATIONALES, params)
+    train, dev = retrain_tables(paths.RATIONALES, params)
     views: dict[str, View] = {
         "rationale": lambda kept: kept,
         "random": partial(random_spans, random=np.random.default_rng(params.seed)),
@@ -35,7 +35,7 @@ def retrain(params: Params, live: LiveRun) -> Record:
     with fitting("retrain", params, lessons, live) as fitted:
         fitted[0].save(folder)
     metrics = {name: value for one in fitted for name, value in one.accuracies.items()}
-    metrics |= _majority(read_table(layout.table(layout.RATIONALES, "train")), dev)
+    metrics |= _majority(read_table(paths.table(paths.RATIONALES, "train")), dev)
     return Record(metrics, [folder.as_posix()], [point for one in fitted for point in one.curves])
 
 

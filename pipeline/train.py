@@ -3,36 +3,36 @@
 import json
 from collections.abc import Sequence
 
-from pipeline import layout
-from pipeline.entry import log
-from pipeline.fitting import MAIN_MODEL, Labelled, Lesson, fitting
-from pipeline.forecast import forecast
-from pipeline.records import Record
-from pipeline.stage import run_stage
-from pipeline.tracking import LiveRun
+from pipeline.config.forecast import forecast
+from pipeline.process.entry import log
+from pipeline.runner.stage import run_stage
+from pipeline.runner.training import MAIN_MODEL, Labelled, Lesson, fitting
+from pipeline.tracking.live_run import LiveRun
+from pipeline.workspace import paths
+from pipeline.workspace.records import Record
 from yofo.data.tables import Table, read_table
-from yofo.model.config import Aspect
+from yofo.encoder.config import Aspect
+from yofo.methods.warnings import gate_warnings
 from yofo.settings import Params, TrainSettings
 from yofo.training.labels import LabelColumn
-from yofo.training.watch import gate_warnings
 
 
 def train(params: Params, live: LiveRun) -> Record:
-    paths = [layout.table(layout.PREPARED, split) for split in ("train", "dev")]
-    paths += [layout.FIRST_SENTENCES] if params.train.skew_epochs else []
-    tables = [read_table(path) for path in paths]
-    test = read_table(layout.table(layout.PREPARED, "test"))
+    files = [paths.table(paths.PREPARED, split) for split in ("train", "dev")]
+    files += [paths.FIRST_SENTENCES] if params.train.skew_epochs else []
+    tables = [read_table(path) for path in files]
+    test = read_table(paths.table(paths.PREPARED, "test"))
     log.info(forecast(params, *(table.column("text") for table in (*tables[:2], test))))
     lesson = lesson_from(tables, params.train)
     with fitting("train", params, {MAIN_MODEL: lesson}, live) as (fitted,):
         warnings = gate_warnings(fitted.outcome.chosen, params.train)
-        data = json.loads(layout.SUMMARY.read_text(encoding="utf-8"))["description"]
-        fitted.save(layout.MODEL, data=data, warnings=warnings)
+        data = json.loads(paths.SUMMARY.read_text(encoding="utf-8"))["description"]
+        fitted.save(paths.MODEL, data=data, warnings=warnings)
     chosen, plan = fitted.outcome.chosen, fitted.job.plan
     assert plan.gate is not None
     return Record(
         metrics={f"chosen.{name}": value for name, value in chosen.items()},
-        outputs=[layout.MODEL.as_posix()],
+        outputs=[paths.MODEL.as_posix()],
         curves=fitted.curves,
         warnings=warnings,
         params={

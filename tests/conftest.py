@@ -19,7 +19,7 @@ settings.load_profile("seeded")
 
 
 def pytest_configure():
-    from pipeline.entry import switch_telemetry_off
+    from pipeline.process.entry import switch_telemetry_off
 
     switch_telemetry_off()
 
@@ -41,8 +41,8 @@ def encoder(encoders):
 def model_folder(encoder, tmp_path_factory):
     """An untrained model, whose gate keeps about half of the words."""
     from tests.tiny import halving_network, make_job
-    from yofo.model.folder import save_model
-    from yofo.model.pretrained import load_pretrained
+    from yofo.encoder.pretrained import load_pretrained
+    from yofo.saving.folder import save_model
 
     network = halving_network(make_job(encoder, gate_smoothing=3, max_length=64))
     folder = tmp_path_factory.mktemp("saved") / "model"

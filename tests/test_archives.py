@@ -8,8 +8,8 @@ import zipfile
 import pytest
 
 from yofo import UserError
-from yofo.data.hotel import HOTEL
-from yofo.data.movies import MOVIES
+from yofo.data.benchmarks.hotel import HOTEL
+from yofo.data.benchmarks.movies import MOVIES
 from yofo.data.splits import make_splits
 from yofo.settings import PrepareSettings
 

@@ -9,10 +9,11 @@ import pyarrow.parquet as pq
 import pytest
 
 from yofo import UserError
-from yofo.data import beer, hotel, tables
+from yofo.data import tables
+from yofo.data.benchmarks import beer, hotel
+from yofo.data.benchmarks.demo import generate
 from yofo.data.corpus import CLASSES, Corpus, Row, class_counts
 from yofo.data.correlation import correlation_matrix
-from yofo.data.demo import generate
 from yofo.data.sources import SOURCES
 from yofo.data.splits import make_splits
 from yofo.evaluation.baselines import baseline_scores

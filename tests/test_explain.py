@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.explain import explain
+from pipeline.cli.explain import explain
 from tests.commands import run
 from tests.tiny import TEXTS
 from yofo import Rationalizer, UserError
-from yofo.model.pretrained import load_pretrained
+from yofo.encoder.pretrained import load_pretrained
 from yofo.text.pieces import PieceSplitter
 from yofo.text.words import spans_to_flags, word_spans
 

@@ -4,15 +4,15 @@ import re
 
 import pytest
 
-from pipeline.links import CODE_ROOT
+from pipeline.workspace.links import CODE_ROOT
 from tests.tiny import make_job
 from yofo.data.sources import SOURCES, source_of
 from yofo.data.splits import make_splits
-from yofo.selectors.registry import SELECTORS
+from yofo.methods.selectors.registry import SELECTORS
+from yofo.methods.two_phase.registry import METHODS
 from yofo.settings import PrepareSettings
-from yofo.training.loop import Observer, Trainer
-from yofo.training.team import Team
-from yofo.twophase.registry import METHODS
+from yofo.training.loop import Callback, Trainer
+from yofo.training.world import World
 
 
 @pytest.fixture(scope="module")
@@ -37,13 +37,13 @@ def test_the_data_set(examples, monkeypatch, tmp_path):
 def test_the_selector(examples, monkeypatch, encoder, tmp_path):
     monkeypatch.setitem(SELECTORS, "linear", examples["Linear"])
     job = make_job(encoder, selector="linear", epochs=1)
-    learnt = Trainer(job, Team(), Observer(), tmp_path).run().weights["gates.2.score.weight"]
+    learnt = Trainer(job, World(), Callback(), tmp_path).run().weights["gates.2.score.weight"]
     assert (learnt != job.new_network().gates["2"].score.weight).any()
 
 
 def test_the_baseline(examples, monkeypatch, encoder):
     monkeypatch.setitem(METHODS, "anchored", examples["Anchored"])
     outcome = Trainer(
-        make_job(encoder, method="anchored", epochs=1), Team(), Observer(), None
+        make_job(encoder, method="anchored", epochs=1), World(), Callback(), None
     ).run()
     assert outcome.history[0]["train.full_text_cross_entropy"] > 0

@@ -15,18 +15,18 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from tests.test_network import SHAPES, close
 from tests.tiny import TEXTS, halving_network, lively_network, make_job
 from yofo import Rationalizer, UserError
-from yofo.model.folder import save_model
-from yofo.model.inference import read
-from yofo.model.int8 import Int8
-from yofo.model.kept import train_on_kept
-from yofo.model.packed import Packed
-from yofo.model.pretrained import load_pretrained
-from yofo.model.runtime import waves
+from yofo.encoder.int8 import Int8
+from yofo.encoder.kept import train_on_kept
+from yofo.encoder.packed import Packed
+from yofo.encoder.pretrained import load_pretrained
+from yofo.encoder.runtime import waves
+from yofo.methods.inference import read
+from yofo.saving.folder import save_model
 from yofo.text import sentences
 from yofo.text.batch import Batch
 from yofo.text.pieces import PieceSplitter
-from yofo.training.loop import Observer, Trainer
-from yofo.training.team import Team
+from yofo.training.loop import Callback, Trainer
+from yofo.training.world import World
 
 MODELS = SHAPES | {
     "sentence": {"recipe": "sentence"},
@@ -78,14 +78,17 @@ def test_training_on_the_kept_tokens_gives_the_plain_gradient(
 ):
     job, calls, found = make_job(encoder, dropout=0, **TRAINED[model]), [], []
     monkeypatch.setattr(
-        "yofo.model.encoder.train_on_kept", lambda *given: calls.append(1) or train_on_kept(*given)
+        "yofo.encoder.encoder.train_on_kept",
+        lambda *given: calls.append(1) or train_on_kept(*given),
     )
-    monkeypatch.setattr("yofo.model.encoder._STORED_TOKENS", 0 if recomputed else 10**6)
+    monkeypatch.setattr("yofo.encoder.encoder._STORED_TOKENS", 0 if recomputed else 10**6)
     for share in (0, 1):
         assert not calls
-        monkeypatch.setattr("yofo.model.encoder._MOSTLY_KEPT", share)
-        trainer = Trainer(job, Team(), Observer(), None)
-        terms = trainer.learner.backward_on("train", trainer.phases[0].feed, list(range(8)), 0.9)(0)
+        monkeypatch.setattr("yofo.encoder.encoder._MOSTLY_KEPT", share)
+        trainer = Trainer(job, World(), Callback(), None)
+        terms = trainer.learner.backward_on("train", trainer.phases[0].loader, list(range(8)), 0.9)(
+            0
+        )
         found.append([terms["loss"], *(p.grad for p in trainer.network.parameters())])
     assert calls
     torch.testing.assert_close(*found, atol=1e-5, rtol=1e-4)
@@ -112,7 +115,7 @@ def test_a_long_text_in_parts_equals_it_whole(encoder, model, monkeypatch):
     network, text = halving_network(job), job.dev.texts[:1]
     assert len(text[0].windows) > 2
     ((whole,),) = read(network, text)
-    monkeypatch.setattr("yofo.model.network._PART_TOKENS", 32)
+    monkeypatch.setattr("yofo.methods.yofo.model._PART_TOKENS", 32)
     ((parts,),) = read(network, text)
     close(parts.probabilities, whole.probabilities)
     close(parts.word_scores, whole.word_scores)
@@ -243,9 +246,11 @@ def test_a_training_step_never_waits_for_its_device(encoder, model, monkeypatch)
     autocast = torch.autocast
     monkeypatch.setattr(torch, "autocast", lambda *_, **__: autocast("cpu", enabled=False))
     job = make_job(encoder, **(MODELS | OTHER_PARTS)[model])
-    trainer = Trainer(job, Team(device=torch.device("meta")), Observer(), None)
+    trainer = Trainer(job, World(device=torch.device("meta")), Callback(), None)
     with Copies() as copies:
-        terms = trainer.learner.backward_on("train", trainer.phases[0].feed, list(range(8)), 0.5)(0)
+        terms = trainer.learner.backward_on("train", trainer.phases[0].loader, list(range(8)), 0.5)(
+            0
+        )
         torch.nn.utils.clip_grad_norm_(trainer.network.parameters(), 1.0)
     assert terms["loss"].is_meta
     assert copies.waits == []

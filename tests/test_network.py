@@ -9,13 +9,13 @@ from safetensors.torch import load_file, save_file
 
 from tests.tiny import ASPECT, LAYERS, TEXTS, halving_network, make_job
 from yofo import UserError
-from yofo.model.config import Aspect
-from yofo.model.gate import gumbel_keep, hann_smooth
-from yofo.model.inference import KEPT, read
-from yofo.model.layer import masked_attention
-from yofo.model.lengths import target_share
-from yofo.model.network import Network
-from yofo.model.pretrained import load_pretrained
+from yofo.encoder.config import Aspect
+from yofo.encoder.layer import masked_attention
+from yofo.encoder.pretrained import load_pretrained
+from yofo.methods.gating import gumbel_keep, hann_smooth
+from yofo.methods.inference import KEPT, read
+from yofo.methods.lengths import target_share
+from yofo.methods.yofo.model import Network
 from yofo.text.batch import Batch
 
 SHAPES = {

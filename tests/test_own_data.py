@@ -5,15 +5,15 @@ from collections import Counter
 
 import pytest
 
-from pipeline.own_data import Request, inspect, take_in
-from pipeline.params import parse_yaml
-from pipeline.params_file import as_params, render
+from pipeline.config.own_data import Request, inspect, take_in
+from pipeline.config.params import parse_yaml
+from pipeline.config.params_file import as_params, render
 from tests.test_reader import delimited
 from tests.tiny import TEXTS
 from yofo import UserError
-from yofo.data.drawing import evenly
-from yofo.data.gold import gold_spans
-from yofo.data.mapping import Labeller, infer_mapping, spelling, with_changes
+from yofo.data.own.gold import gold_spans
+from yofo.data.own.labels import Labeller, infer_mapping, spelling, with_changes
+from yofo.data.sampling import evenly
 from yofo.data.sources import source_of
 from yofo.data.splits import make_splits
 

@@ -18,7 +18,7 @@ from playwright.sync_api import sync_playwright
 from tests.commands import run, set_options, user_environment
 from tests.test_reader import delimited
 from yofo import Rationalizer
-from yofo.data.demo import generate
+from yofo.data.benchmarks.demo import generate
 
 pytestmark = pytest.mark.pipeline
 

@@ -19,8 +19,8 @@ import pyarrow.parquet as pq
 import pytest
 from mlflow import MlflowClient
 
-from pipeline.params import flatten
-from pipeline.records import SECTIONS
+from pipeline.config.params import flatten
+from pipeline.workspace.records import SECTIONS
 from tests.commands import run, set_options, user_environment
 from yofo import Rationalizer
 from yofo.evaluation.metrics import overlap_counts, word_scores

@@ -19,9 +19,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from yofo import UserError
-from yofo.files import objects, sheet
-from yofo.files.reader import is_hub_name, open_sheet
-from yofo.files.sheet import as_text
+from yofo.data.files import objects, sheet
+from yofo.data.files.reader import is_hub_name, open_sheet
+from yofo.text.values import as_text
 
 HEADER = ["id", "text", "label"]
 ROWS = [

@@ -6,14 +6,14 @@ import io
 import pytest
 import torch
 
-from pipeline.checkpoints import STATE_FILE, Checkpoints
-from pipeline.faults import as_user_error
-from pipeline.machine import Node, task_needs
-from pipeline.secrecy import without_secrets
+from pipeline.distributed.checkpoints import STATE_FILE, Checkpoints
+from pipeline.distributed.resources import Node, task_needs
+from pipeline.process.failures import as_user_error
+from pipeline.process.redaction import without_secrets
 from tests.tiny import ROWS, make_job
 from yofo.errors import UserError
-from yofo.training.feed import Feed, plan_shards
-from yofo.training.team import Team
+from yofo.training.loader import Loader, plan_shards
+from yofo.training.world import World
 
 
 @pytest.fixture
@@ -63,12 +63,14 @@ def test_a_bad_place_for_checkpoints_is_refused(monkeypatch, place):
 def test_only_the_missing_shard_of_the_frozen_layers_is_encoded_again(encoder, tmp_path):
     job = make_job(encoder, rows=ROWS * 10, frozen_layers=1)
     network, steps = job.new_network(), []
-    Feed(job.train).cache_frozen_layers(network, tmp_path, Team(), lambda *done: None)
+    Loader(job.train).cache_frozen_layers(network, tmp_path, World(), lambda *done: None)
     first, *others = plan_shards(job.train.texts, network, tmp_path)
     assert others
     whole = first.path.read_bytes()
     first.path.write_bytes(whole[:-2])
-    Feed(job.train).cache_frozen_layers(network, tmp_path, Team(), lambda *done: steps.append(done))
+    Loader(job.train).cache_frozen_layers(
+        network, tmp_path, World(), lambda *done: steps.append(done)
+    )
     assert steps == [(0, len(first.batches)), (len(first.batches),) * 2]
     assert first.path.read_bytes() == whole
 

@@ -6,9 +6,9 @@ from sklearn.metrics import f1_score, precision_score
 from yofo.data.corpus import CLASSES
 from yofo.data.tables import RATIONALE_SCHEMA, read_table, write_table
 from yofo.evaluation.classes import class_scores
-from yofo.evaluation.phrases import frequent_phrases
-from yofo.evaluation.redaction import without_texts
 from yofo.evaluation.scores import shares_by_layer
+from yofo.report.phrases import frequent_phrases
+from yofo.report.redaction import without_texts
 
 
 def test_the_share_that_each_layer_sees(tmp_path):

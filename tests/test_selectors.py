@@ -5,17 +5,17 @@ import torch
 
 from tests.test_network import close
 from tests.tiny import make_job
-from yofo.model.inference import read
-from yofo.model.layer import masked_attention
-from yofo.model.output import Output
-from yofo.selectors.attention import received_attention
-from yofo.selectors.registry import SELECTORS
-from yofo.selectors.selector import View
+from yofo.encoder.layer import masked_attention
+from yofo.methods.criterion import policy_term
+from yofo.methods.inference import read
+from yofo.methods.protocol import Output
+from yofo.methods.selectors.attention import received_attention
+from yofo.methods.selectors.registry import SELECTORS
+from yofo.methods.selectors.selector import View
 from yofo.text.batch import Batch
 from yofo.training.labels import LabelColumn, Targets
-from yofo.training.loop import Observer, Trainer
-from yofo.training.losses import policy_term
-from yofo.training.team import Team
+from yofo.training.loop import Callback, Trainer
+from yofo.training.world import World
 
 GRADUAL = {"k": 1, "d": 2, "decay": "linear", "frozen_layers": 0, "gate_smoothing": 3}
 
@@ -24,7 +24,7 @@ GRADUAL = {"k": 1, "d": 2, "decay": "linear", "frozen_layers": 0, "gate_smoothin
 @pytest.mark.parametrize("selector", SELECTORS)
 def test_each_selector_trains_and_holds_its_share(encoder, selector, mask):
     job = make_job(encoder, selector=selector, mask=mask, sparsity=0.3, epochs=2, **GRADUAL)
-    outcome = Trainer(job, Team(), Observer(), None).run()
+    outcome = Trainer(job, World(), Callback(), None).run()
     assert outcome.chosen["sparsity"] == pytest.approx(0.3, abs=0.03)
     network, texts = outcome.network(job), job.dev.texts[:6]
     for text, (among,) in zip(texts, read(network, texts), strict=True):
@@ -59,12 +59,12 @@ def test_power_bert_keeps_each_layers_share_of_each_text_with_no_weights(encoder
 
 def test_ltp_learns_its_threshold_under_a_soft_mask_and_then_turns_hard(encoder):
     job = make_job(encoder, selector="ltp", sparsity=0.05)
-    trainer = Trainer(job, Team(), Observer(), None)
+    trainer = Trainer(job, World(), Callback(), None)
     network, batch = trainer.network.train(), Batch.of(job.train.texts[:8])
     soft, hard = (network(batch, progress=at).masks[0] for at in (0.4, 0.6))
     assert len(soft.unique()) > 50
     assert hard.unique().tolist() == [0, 1]
-    trainer.learner.backward_on("train", trainer.phases[0].feed, list(range(8)), 0.0)(0)
+    trainer.learner.backward_on("train", trainer.phases[0].loader, list(range(8)), 0.0)(0)
     assert network.gates["2"].threshold.grad < 0  # too much is kept, so it rises
 
 
@@ -92,7 +92,7 @@ def test_reinforce_favours_the_choices_that_did_better_than_the_batch():
     log_chances = torch.zeros(2, 1, requires_grad=True)
     logits = torch.tensor([[math.log(3), 0], [math.log(3), 0]])
     targets = Targets.of([LabelColumn("a", ("x", "y"), ["x", "y"])])
-    policy_term(Output([logits], [], [], log_chances=log_chances), targets, Team()).backward()
+    policy_term(Output([logits], [], [], log_chances=log_chances), targets, World()).backward()
     assert log_chances.grad[:, 0].tolist() == pytest.approx([-math.log(3) / 4, math.log(3) / 4])
 
 

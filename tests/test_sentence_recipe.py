@@ -12,17 +12,17 @@ from safetensors.torch import load_file, save_file
 
 from tests.tiny import ROWS, TEXTS, halving_network, lively_network, make_job
 from yofo import Rationalizer, UserError
-from yofo.model.inference import read
-from yofo.model.output import Output
-from yofo.model.pretrained import load_pretrained
+from yofo.encoder.pretrained import load_pretrained
+from yofo.methods.criterion import Objective, cohesion_term
+from yofo.methods.inference import read
+from yofo.methods.protocol import Output
+from yofo.methods.warnings import gate_warnings
 from yofo.text.batch import Batch
 from yofo.text.pieces import PieceSplitter
-from yofo.training.feed import Feed
 from yofo.training.labels import LabelColumn, Targets
-from yofo.training.loop import Observer, Trainer
-from yofo.training.losses import Objective, cohesion_term
-from yofo.training.team import Team
-from yofo.training.watch import gate_warnings
+from yofo.training.loader import Loader
+from yofo.training.loop import Callback, Trainer
+from yofo.training.world import World
 
 sentence = st.lists(
     st.sampled_from(" ".join(TEXTS[:9]).replace(".", "").replace("!", "").split()),
@@ -84,7 +84,7 @@ def trained(encoder, tmp_path_factory):
     rows = list(planted(500, 0))
     options = {"sparsity": 0.125, "head_learning_rate": 0.02, "epochs": 6}
     job = make_job(encoder, rows[:400], rows[400:], recipe="sentence", **options)
-    outcome = Trainer(job, Team(), Observer(), tmp_path_factory.mktemp("frozen")).run()
+    outcome = Trainer(job, World(), Callback(), tmp_path_factory.mktemp("frozen")).run()
     assert gate_warnings(outcome.chosen, job.settings) == []
     folder = tmp_path_factory.mktemp("saved") / "model"
     tokenizer = load_pretrained(encoder).tokenizer
@@ -158,16 +158,18 @@ def test_a_texts_result_does_not_depend_on_its_batch(encoder):
 @torch.no_grad()
 def test_the_cache_equals_the_layers(encoder, tmp_path, frozen):
     job = make_job(encoder, recipe="sentence", frozen_layers=frozen)
-    network, cached = lively_network(job), Feed(job.train)
-    cached.cache_frozen_layers(network, tmp_path, Team(), lambda *done: None)
-    vectors = [network.sentence_vectors(feed.batch([9, 2])) for feed in (cached, Feed(job.train))]
+    network, cached = lively_network(job), Loader(job.train)
+    cached.cache_frozen_layers(network, tmp_path, World(), lambda *done: None)
+    vectors = [
+        network.sentence_vectors(loader.batch([9, 2])) for loader in (cached, Loader(job.train))
+    ]
     torch.testing.assert_close(*vectors, atol=3e-3, rtol=0)
 
 
 def test_texts_of_one_sentence_draw_a_warning(encoder, tmp_path):
     rows = [replace(row, text="the waiter was fine") for row in ROWS]
     job = make_job(encoder, rows[:64], rows[64:], recipe="sentence", epochs=1)
-    chosen = Trainer(job, Team(), Observer(), tmp_path).run().chosen
+    chosen = Trainer(job, World(), Callback(), tmp_path).run().chosen
     assert "too short for train.sparsity" in " ".join(gate_warnings(chosen, job.settings))
 
 
@@ -185,7 +187,7 @@ def test_blank_labels_add_nothing_and_rare_classes_weigh_more():
     column = LabelColumn("a", ("x", "y"), ["x", "x", "y", None], [1, None, 3, None])
     logits = torch.tensor([[0.0, 0], [0, 0], [math.log(3), 0], [9, -9]])
     output = Output([logits], [], [], grades={0: torch.tensor([0.0, 50, 3, 50])})
-    terms = Objective(None, (), Team()).terms(output, Targets.of([column]), None, 0)
+    terms = Objective(None, (), World()).terms(output, Targets.of([column]), None, 0)
     assert terms["cross_entropy"].item() == pytest.approx((math.log(2) + math.log(4)) / 2)
     assert terms["rating_error"].item() == pytest.approx((1 + 4) / 2)
 
@@ -193,8 +195,8 @@ def test_blank_labels_add_nothing_and_rare_classes_weigh_more():
 def test_cohesion_matches_a_case_worked_by_hand():
     vectors = torch.tensor([[1.0, 1], [1, 1], [-1, -1], [-1, -1]])
     alike, mixed = torch.eye(2)[[0, 0, 1, 1]], torch.eye(2)[[0, 1, 0, 1]]
-    assert cohesion_term(alike, vectors, Team()).item() == pytest.approx(2 * (4 / 3) / 4)
-    assert cohesion_term(mixed, vectors, Team()).item() == 0
+    assert cohesion_term(alike, vectors, World()).item() == pytest.approx(2 * (4 / 3) / 4)
+    assert cohesion_term(mixed, vectors, World()).item() == 0
 
 
 @torch.no_grad()

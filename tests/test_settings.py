@@ -3,18 +3,18 @@ from pathlib import Path
 
 import pytest
 
-from pipeline.consistency import check_fit
-from pipeline.fingerprint import code_fingerprint
-from pipeline.links import CODE_ROOT, PACKAGES
-from pipeline.machine import Node, worker_needs
-from pipeline.params import described_keys, load_params, parse_yaml, validate
-from pipeline.params_file import as_params, choose, render
-from pipeline.presets import PRESETS
-from pipeline.records import SECTIONS
+from pipeline.config.params import described_keys, load_params, parse_yaml, validate
+from pipeline.config.params_file import as_params, choose, render
+from pipeline.config.presets import PRESETS
+from pipeline.config.validation import check_fit
+from pipeline.distributed.resources import Node, worker_needs
+from pipeline.workspace.fingerprints import code_fingerprint
+from pipeline.workspace.links import CODE_ROOT, PACKAGES
+from pipeline.workspace.records import SECTIONS
 from yofo import UserError
 from yofo.data.sources import source_of
-from yofo.model.plan import plan_layers
-from yofo.recipes import RECIPES
+from yofo.methods.recipes import RECIPES
+from yofo.methods.yofo.settings import plan_layers
 from yofo.settings import FitSettings, TrainSettings
 
 

@@ -7,16 +7,16 @@ from dataclasses import asdict
 import pytest
 from mlflow import MlflowClient
 
-from pipeline.links import CODE_ROOT
-from pipeline.records import Record, record_path
 from pipeline.studies.cells import distinct_runs, expand
 from pipeline.studies.declaration import Study, read_study, study_file
 from pipeline.studies.formats import PUBLISHED, as_csv, as_latex, as_markdown
 from pipeline.studies.table import StudyTable, table_rows
+from pipeline.workspace.links import CODE_ROOT
+from pipeline.workspace.records import Record, record_path
 from tests.commands import run
 from yofo import UserError
 from yofo.atomic import write_json
-from yofo.model.config import EncoderConfig
+from yofo.encoder.config import EncoderConfig
 
 STUDIES = (
     "decorrelated",
@@ -39,7 +39,7 @@ def _known_encoders(monkeypatch):
         layers = 6 if "-L6-" in name else 12
         return EncoderConfig(**sizes, layers=layers, activation="gelu", norm_epsilon=1e-12)
 
-    monkeypatch.setattr("pipeline.consistency.encoder_config", config)
+    monkeypatch.setattr("pipeline.config.validation.encoder_config", config)
 
 
 def built_in(name, scale):

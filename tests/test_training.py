@@ -10,26 +10,26 @@ import torch
 from torch import distributed, multiprocessing
 from torch.nn.utils import parameters_to_vector
 
-from pipeline.cluster import loopback_interface
+from pipeline.distributed.cluster import loopback_interface
 from tests.tiny import ROWS, halving_network, lively_network, make_job
 from yofo import UserError
-from yofo.model.output import Output
+from yofo.methods.criterion import Objective
+from yofo.methods.protocol import Output
+from yofo.methods.warnings import gate_warnings
 from yofo.settings import FitSettings, TrainSettings
 from yofo.text.batch import training_groups
 from yofo.training.dev import dev_figures, moved_mask
-from yofo.training.feed import Feed
 from yofo.training.labels import LabelColumn, Targets
-from yofo.training.loop import Observer, Trainer, warm_up_then_decay
-from yofo.training.losses import Objective
-from yofo.training.team import Team
+from yofo.training.loader import Loader
+from yofo.training.loop import Callback, Trainer, warm_up_then_decay
 from yofo.training.threshold import set_threshold
-from yofo.training.watch import gate_warnings
+from yofo.training.world import World
 
 QUIET = {"dropout": 0.0, "attention_dropout": 0.0, "gate_noise": 0.0}
 GLOBAL_BATCH = list(range(7))  # odd, so that the workers' shares differ
 
 
-class Recorder(Observer):
+class Recorder(Callback):
     def __init__(self):
         self.states, self.notes = [], []
 
@@ -40,10 +40,10 @@ class Recorder(Observer):
         self.notes.append(text)
 
 
-def gradient(job, weights, team):
-    trainer = Trainer(job, team, Observer(), None)
+def gradient(job, weights, world):
+    trainer = Trainer(job, world, Callback(), None)
     trainer.network.load_state_dict(weights)
-    terms = trainer.learner.backward_on("train", trainer.phases[0].feed, GLOBAL_BATCH, 0.7)(0)
+    terms = trainer.learner.backward_on("train", trainer.phases[0].loader, GLOBAL_BATCH, 0.7)(0)
     return terms | {
         name: p.grad for name, p in trainer.network.named_parameters() if p.requires_grad
     }
@@ -52,7 +52,7 @@ def gradient(job, weights, team):
 def gradient_on_worker(rank, cases, folder):
     os.environ["GLOO_SOCKET_IFNAME"] = loopback_interface()
     distributed.init_process_group("gloo", f"file://{folder}/meet", rank=rank, world_size=2)
-    torch.save([gradient(*case, Team(rank, 2)) for case in cases], folder / f"{rank}.pt")
+    torch.save([gradient(*case, World(rank, 2)) for case in cases], folder / f"{rank}.pt")
     distributed.destroy_process_group()
 
 
@@ -62,7 +62,7 @@ def test_two_workers_give_the_gradient_of_one(encoder, tmp_path):
         job = make_job(encoder, recipe=recipe, **QUIET)
         network = halving_network(job)
         # A target between the two workers' shares, where each alone would push the other way.
-        batches = [Feed(job.train).batch(GLOBAL_BATCH[rank::2]) for rank in (0, 1)]
+        batches = [Loader(job.train).batch(GLOBAL_BATCH[rank::2]) for rank in (0, 1)]
         shares = [network(b).masks[-1][:, 0][b.droppable].mean().item() for b in batches]
         assert shares[0] != shares[1]
         between = 0.9 * shares[0] + 0.1 * shares[1]
@@ -73,7 +73,7 @@ def test_two_workers_give_the_gradient_of_one(encoder, tmp_path):
     job = make_job(encoder, method="mgr", **QUIET)
     cases.append((job, job.new_network().state_dict()))
     multiprocessing.spawn(gradient_on_worker, (cases, tmp_path), nprocs=2)
-    alone = [gradient(*case, Team()) for case in cases]
+    alone = [gradient(*case, World()) for case in cases]
     assert all(one["sparsity_term"] > 0 for one in alone)
     assert (
         min(alone[0]["contiguity_term"], alone[1]["contiguity_term"], alone[2]["cohesion_term"]) > 0
@@ -97,7 +97,7 @@ def test_the_loss_matches_a_case_worked_by_hand(options, sparsity, contiguity, g
     second = torch.tensor([[1.0, 1, 0, 0, 0], [1, 0, 1, 0, 0]])[:, None]  # keeps 2 of 6
     output = Output([torch.zeros(2, 2)], [first, second], [torch.zeros(2, 1, 5)] * 2)
     settings = TrainSettings.model_validate({"recipe": "paper", "sparsity_weight": 2.0} | options)
-    terms = Objective(settings, ((1,), (0.25,)), Team()).terms(
+    terms = Objective(settings, ((1,), (0.25,)), World()).terms(
         output, Targets.of([LabelColumn("a", ("x", "y"), ["x", "y"])]), droppable, 0.5
     )
     assert terms["sparsity_term"].item() == pytest.approx(sparsity)
@@ -108,9 +108,9 @@ def test_the_loss_matches_a_case_worked_by_hand(options, sparsity, contiguity, g
 @pytest.mark.parametrize("checkpoint", [0, 1])  # at the end of the skew, and within training
 def test_a_resumed_run_ends_as_an_undisturbed_one(encoder, tmp_path, checkpoint):
     job, recorder = make_job(encoder, epochs=2, skew_epochs=1), Recorder()
-    whole = Trainer(job, Team(), recorder, tmp_path)
+    whole = Trainer(job, World(), recorder, tmp_path)
     whole.run()
-    resumed = Trainer(job, Team(), Observer(), tmp_path)
+    resumed = Trainer(job, World(), Callback(), tmp_path)
     assert resumed.run(recorder.states[checkpoint]).history == whole.progress.history
     torch.testing.assert_close(
         resumed.network.state_dict(), whole.network.state_dict(), atol=0, rtol=0
@@ -120,7 +120,7 @@ def test_a_resumed_run_ends_as_an_undisturbed_one(encoder, tmp_path, checkpoint)
 def test_skewed_pre_training_leaves_the_gate_and_frozen_layers_alone(encoder, tmp_path):
     job, recorder = make_job(encoder, epochs=1, skew_epochs=1, frozen_layers=1), Recorder()
     start = job.new_network().state_dict()
-    Trainer(job, Team(), recorder, tmp_path).run()
+    Trainer(job, World(), recorder, tmp_path).run()
     skewed, trained = (
         {name for name, w in state["weights"].items() if not torch.equal(w, start[name])}
         for state in recorder.states
@@ -133,16 +133,16 @@ def test_skewed_pre_training_leaves_the_gate_and_frozen_layers_alone(encoder, tm
 @torch.no_grad()
 def test_the_frozen_cache_is_written_once_and_equals_the_layers(encoder, tmp_path):
     job = make_job(encoder, frozen_layers=2, max_length=32)
-    network, cached, steps = job.new_network().eval(), Feed(job.train), []
-    cached.cache_frozen_layers(network, tmp_path, Team(), lambda *done: steps.append(done))
-    Feed(job.train).cache_frozen_layers(network, tmp_path, Team(), pytest.fail)
+    network, cached, steps = job.new_network().eval(), Loader(job.train), []
+    cached.cache_frozen_layers(network, tmp_path, World(), lambda *done: steps.append(done))
+    Loader(job.train).cache_frozen_layers(network, tmp_path, World(), pytest.fail)
     assert steps[-1][0] == steps[-1][1]
     batch = cached.batch([9, 2, 40])
     computed = network.encoder(batch.ids, batch.real, 2)
     torch.testing.assert_close(
         batch.frozen_output[batch.real], computed[batch.real], atol=1e-4, rtol=1e-3
     )
-    from_ids = network(Feed(job.train).batch([9, 2, 40]), select=False).logits
+    from_ids = network(Loader(job.train).batch([9, 2, 40]), select=False).logits
     torch.testing.assert_close(network(batch, select=False).logits, from_ids, atol=1e-3, rtol=0)
 
 
@@ -151,9 +151,9 @@ def test_the_frozen_cache_is_written_once_and_equals_the_layers(encoder, tmp_pat
 )
 def test_the_threshold_keeps_the_target_share_of_dev(encoder, options):
     job = make_job(encoder, sparsity=0.3, **options)
-    network, feed = job.new_network(), Feed(job.dev)
-    set_threshold(network, feed, job.settings, Team())
-    assert dev_figures(network, feed, Team())["sparsity"] == pytest.approx(0.3, abs=0.02)
+    network, loader = job.new_network(), Loader(job.dev)
+    set_threshold(network, loader, job.settings, World())
+    assert dev_figures(network, loader, World())["sparsity"] == pytest.approx(0.3, abs=0.02)
 
 
 def test_the_checkpoint_is_the_best_on_dev_and_a_plain_classifier_keeps_its_last(
@@ -169,15 +169,15 @@ def test_the_checkpoint_is_the_best_on_dev_and_a_plain_classifier_keeps_its_last
 
     monkeypatch.setattr("yofo.training.loop.dev_figures", best_at_the_second_epoch)
     job = make_job(encoder, epochs=3)
-    outcome = Trainer(job, Team(), Observer(), tmp_path).run()
+    outcome = Trainer(job, World(), Callback(), tmp_path).run()
     chosen = parameters_to_vector(outcome.network(job).parameters())
     assert outcome.chosen["epoch"] == 2
     assert [torch.equal(chosen, then) for then in weights] == [False, True, False]
-    again = dev_figures(outcome.network(job), Feed(job.dev), Team())
+    again = dev_figures(outcome.network(job), Loader(job.dev), World())
     assert again == pytest.approx(figures[1], abs=1e-4)  # training cached the frozen layers
     assert [again["threshold"] == then["threshold"] for then in figures] == [False, True, False]
     plain = make_job(encoder, settings=FitSettings(encoder=encoder, epochs=3))
-    assert Trainer(plain, Team(), Observer(), tmp_path).run().chosen["epoch"] == 3
+    assert Trainer(plain, World(), Callback(), tmp_path).run().chosen["epoch"] == 3
 
 
 def planted(rows):
@@ -200,7 +200,7 @@ def warnings_after(encoder, tmp_path, **options):
     } | options
     rates = {"learning_rate": 2e-3, "head_learning_rate": 5e-3, "contiguity_weight": 0.0}
     job = make_job(encoder, rows[:450], rows[450:], **rates | options)
-    chosen = Trainer(job, Team(), Observer(), tmp_path).run().chosen
+    chosen = Trainer(job, World(), Callback(), tmp_path).run().chosen
     return chosen, " ".join(gate_warnings(chosen, job.settings))
 
 
@@ -229,18 +229,18 @@ def test_a_failing_gate_is_named_with_the_setting_to_change(encoder, tmp_path, o
 def test_recomputing_layers_gives_the_same_gradient(encoder, monkeypatch):
     job = make_job(encoder)  # with dropout and noise, which have to repeat
     weights = halving_network(job).state_dict()
-    stored = gradient(job, weights, Team())
-    monkeypatch.setattr("yofo.model.encoder._STORED_TOKENS", 0)
-    torch.testing.assert_close(gradient(job, weights, Team()), stored, atol=1e-6, rtol=0)
+    stored = gradient(job, weights, World())
+    monkeypatch.setattr("yofo.encoder.encoder._STORED_TOKENS", 0)
+    torch.testing.assert_close(gradient(job, weights, World()), stored, atol=1e-6, rtol=0)
 
 
 @pytest.mark.parametrize("recipe", ["stable", "paper"])
 def test_bfloat16_gives_about_the_same_gradient(encoder, monkeypatch, recipe):
-    monkeypatch.setattr("yofo.model.precision._has_bfloat16", lambda device: True)
+    monkeypatch.setattr("yofo.encoder.precision._has_bfloat16", lambda device: True)
     # The bias keeps every token, so that rounding cannot change a mask.
     options = QUIET | {"recipe": recipe, "gate_bias": 4.0, "gate_scale": 1.0}
     jobs = [make_job(encoder, precision=name, **options) for name in ("float32", "auto")]
-    exact, mixed = (gradient(job, job.new_network().state_dict(), Team()) for job in jobs)
+    exact, mixed = (gradient(job, job.new_network().state_dict(), World()) for job in jobs)
     for name in ("encoder.layers.2.expand.weight", "gates.2.inner.weight"):
         assert 0 < (mixed[name] - exact[name]).norm() < 0.1 * exact[name].norm()
 
@@ -258,7 +258,7 @@ def test_a_run_that_diverges_says_so(encoder, tmp_path):
     job = make_job(encoder)
     job.encoder_weights["layers.3.expand.bias"][0] = math.nan
     with pytest.raises(UserError, match=r"diverged.*learning_rate"):
-        Trainer(job, Team(), Observer(), tmp_path).run()
+        Trainer(job, World(), Callback(), tmp_path).run()
 
 
 def test_an_epoch_has_every_text_once_in_batches_of_like_length():

@@ -1,8 +1,8 @@
 from dataclasses import replace
 
 from benchmarks.trial import measure
-from pipeline.params_file import as_params, choose
-from yofo.data import demo
+from pipeline.config.params_file import as_params, choose
+from yofo.data.benchmarks import demo
 
 
 def test_a_trial_is_scored_on_the_rows_for_choosing_alone(encoder, tmp_path, monkeypatch):

@@ -4,38 +4,38 @@ import numpy as np
 import pytest
 import torch
 
-from pipeline.fitting import starting_point
+from pipeline.runner.training import starting_point
 from tests.test_network import close
 from tests.test_training import Recorder
 from tests.tiny import TEXTS, make_job
 from yofo import Rationalizer, UserError
-from yofo.model.folder import save_model
-from yofo.model.inference import read
+from yofo.methods.inference import read
+from yofo.methods.two_phase.readers import BiGru
+from yofo.methods.two_phase.recurrence import run_apart, run_together
+from yofo.methods.two_phase.registry import METHODS
+from yofo.methods.two_phase.vectors import read_glove
+from yofo.saving.folder import save_model
 from yofo.text.batch import Batch
-from yofo.training.loop import Observer, Trainer
-from yofo.training.team import Team
-from yofo.twophase.readers import BiGru
-from yofo.twophase.recurrence import run_apart, run_together
-from yofo.twophase.registry import METHODS
-from yofo.twophase.vectors import read_glove
+from yofo.training.loop import Callback, Trainer
+from yofo.training.world import World
 
 ROWS = list(range(16))
 
 
-def trainer_of(encoder, method, observer=None, **options):
+def trainer_of(encoder, method, callback=None, **options):
     job = make_job(encoder, method=method, batch_size=16, epochs=2, **options)
-    return Trainer(job, Team(), observer or Observer(), None)
+    return Trainer(job, World(), callback or Callback(), None)
 
 
 def parts_with_a_gradient(trainer, turn):
-    trainer.learner.backward_on("train", trainer.phases[-1].feed, ROWS, 0.5)(turn)
+    trainer.learner.backward_on("train", trainer.phases[-1].loader, ROWS, 0.5)(turn)
     network = trainer.network
     return {network.part_of(name) for name, p in network.named_parameters() if p.grad is not None}
 
 
 @pytest.mark.parametrize("run", [run_together, run_apart], ids=["as on a CPU", "as on a GPU"])
 def test_the_bigru_and_its_gradients_equal_torchs_own_on_packed_sequences(run, monkeypatch):
-    monkeypatch.setattr("yofo.twophase.readers.run_together", run)
+    monkeypatch.setattr("yofo.methods.two_phase.readers.run_together", run)
     ours, stock = BiGru(8), torch.nn.GRU(8, 100, batch_first=True, bidirectional=True)
     back = {f"{name}_reverse": w for name, w in ours.back.state_dict().items()}
     stock.load_state_dict(ours.onward.state_dict() | back)
@@ -93,7 +93,7 @@ def test_the_predictor_reads_no_dropped_word(encoder, reader):
 
 
 def rates_after_a_step(trainer):
-    terms = trainer.learner.step("train", trainer.phases[-1].feed, ROWS, progress=0, rate=1)
+    terms = trainer.learner.step("train", trainer.phases[-1].loader, ROWS, progress=0, rate=1)
     groups, peak = trainer.learner.optimiser.param_groups, trainer.job.settings.learning_rate
     return terms, {group["part"]: float(group["lr"]) / peak for group in groups}
 
@@ -162,7 +162,7 @@ def test_a_skewed_generator_tells_the_label_by_the_first_token(encoder, tmp_path
     job = make_job(encoder, skew_generator=0.8, max_steps=1, **rates, **options)
     batch, accuracies = Batch.of(job.train.texts), []
 
-    class AfterTheSkew(Observer):
+    class AfterTheSkew(Callback):
         @torch.no_grad()
         def point(self, point):
             if "skew_generator.accuracy" in point:
@@ -170,7 +170,7 @@ def test_a_skewed_generator_tells_the_label_by_the_first_token(encoder, tmp_path
                 right = (first > 0) == job.train.targets.labels[:, 0]
                 accuracies.extend([point["skew_generator.accuracy"], right.float().mean()])
 
-    trainer = Trainer(job, Team(), AfterTheSkew(), tmp_path)
+    trainer = Trainer(job, World(), AfterTheSkew(), tmp_path)
     trainer.run()
     logged, measured = accuracies
     assert 0.8 <= logged < 0.9

@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from pipeline.links import CODE_ROOT
+from pipeline.workspace.links import CODE_ROOT
 from tests.commands import run, set_options
 
 pytestmark = pytest.mark.pipeline

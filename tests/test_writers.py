@@ -6,12 +6,12 @@ import subprocess
 
 import pytest
 
-from pipeline.explain import explain
+from pipeline.cli.explain import explain
 from tests.commands import user_environment
 from tests.test_reader import delimited
 from tests.tiny import TEXTS
 from yofo import AspectExplanation, Explanation, Rationalizer, ScoredSpan
-from yofo.writers import for_terminal
+from yofo.report.writers import for_terminal
 
 HEADER = ["id", "body", "text", "service_prediction"]
 ROWS = [

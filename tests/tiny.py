@@ -7,10 +7,10 @@ import torch
 import transformers
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors, trainers
 
-from pipeline.fitting import starting_point
+from pipeline.runner.training import starting_point
+from yofo.data.benchmarks.demo import generate
 from yofo.data.corpus import CLASSES, star_polarity
-from yofo.data.demo import generate
-from yofo.model.config import Aspect
+from yofo.encoder.config import Aspect
 from yofo.settings import TrainSettings
 from yofo.text.batch import Batch
 from yofo.text.pieces import PieceSplitter

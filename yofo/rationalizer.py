@@ -8,14 +8,14 @@ from typing import Self
 import torch
 from tokenizers import Tokenizer
 
+from yofo.encoder.backends import BACKENDS, Backend
+from yofo.encoder.config import Aspect
+from yofo.encoder.precision import mixed_precision
 from yofo.errors import UserError, suggest
 from yofo.explanation import AspectExplanation, Explanation, Explanations, ScoredSpan
-from yofo.model.backends import BACKENDS, Backend
-from yofo.model.config import Aspect
-from yofo.model.folder import load_model, save_model
-from yofo.model.inference import BATCH_TOKENS, Reading, read
-from yofo.model.network import Network
-from yofo.model.precision import mixed_precision
+from yofo.methods.inference import BATCH_TOKENS, Reading, read
+from yofo.methods.yofo.model import Network
+from yofo.saving.folder import load_model, save_model
 from yofo.settings import YOFO, Precision
 from yofo.text.pieces import PieceSplitter
 from yofo.text.words import runs, word_spans
@@ -38,7 +38,7 @@ class Rationalizer:
         if backend == "int8":
             if network.config.method != YOFO:
                 raise UserError("A two-phase baseline has no int8 form. Leave the backend out.")
-            from yofo.model.int8 import Int8
+            from yofo.encoder.int8 import Int8
 
             network.encoder.runtime = Int8()
         self._splitter = PieceSplitter.for_network(tokenizer, network.config)

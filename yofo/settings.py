@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from yofo.errors import suggest
-from yofo.files.sheet import as_text
-from yofo.recipes import RECIPES, TWO_PHASE
+from yofo.methods.recipes import RECIPES, TWO_PHASE
+from yofo.text.values import as_text
 
 SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 YOFO, DEFAULT_SELECTOR = "yofo", "transkimmer"

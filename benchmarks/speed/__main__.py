@@ -9,7 +9,7 @@ from importlib import import_module
 from pathlib import Path
 
 from benchmarks.in_process import data_file
-from pipeline.entry import run_program
+from pipeline.process.entry import run_program
 from yofo.errors import UserError, suggest
 
 _ROUNDS = {"inference": 5, "cache": 3, "workers": 3, "growth": 1}

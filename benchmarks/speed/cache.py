@@ -5,14 +5,14 @@ from pathlib import Path
 
 from benchmarks.speed.measure import print_saving, seconds
 from benchmarks.speed.models import short_stable_job
-from pipeline.entry import log
-from yofo.training.feed import Feed
-from yofo.training.loop import Observer, Trainer
-from yofo.training.team import Team
+from pipeline.process.entry import log
+from yofo.training.loader import Loader
+from yofo.training.loop import Callback, Trainer
+from yofo.training.world import World
 
 
 class _Uncached(Trainer):
-    def _cache(self, feed: Feed, name: str) -> None:
+    def _cache(self, loader: Loader, name: str) -> None:
         pass
 
 
@@ -23,5 +23,5 @@ def compare(work: Path, rounds: int) -> None:
         log.info("Training without the cache and with it, round %d of %d.", number + 1, rounds)
         for kind, taken in times.items():
             with tempfile.TemporaryDirectory() as cache:
-                taken.append(seconds(kind(job, Team(), Observer(), Path(cache)).run))
+                taken.append(seconds(kind(job, World(), Callback(), Path(cache)).run))
     print_saving("three epochs on 192 reviews, without the cache and with it", *times.values())

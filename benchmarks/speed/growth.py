@@ -14,10 +14,10 @@ from typing import Any
 from benchmarks.in_process import data_file
 from benchmarks.speed.measure import each_in_a_process, print_table, seconds, watching_memory
 from benchmarks.speed.models import ASPECT, trained
-from pipeline import layout
-from pipeline.entry import log
-from pipeline.params_file import as_params, choose
-from pipeline.presets import OWN_DATA_PRESET
+from pipeline.config.params_file import as_params, choose
+from pipeline.config.presets import OWN_DATA_PRESET
+from pipeline.process.entry import log
+from pipeline.workspace import paths
 from yofo.training.memory import reuse_freed_memory
 
 _HOTELS = "hotel/tripadvisor.csv.gz"
@@ -57,10 +57,10 @@ def _measured(set_up: Callable[[int], Callable[[], object]], size: int) -> tuple
 def _prepare(rows: int) -> Callable[[], object]:
     from pipeline.prepare import prepare
 
-    layout.INPUTS.mkdir()
+    paths.INPUTS.mkdir()
     with (
         _hotels() as source,
-        (layout.INPUTS / _FILE).open("w", encoding="utf-8", newline="") as file,
+        (paths.INPUTS / _FILE).open("w", encoding="utf-8", newline="") as file,
     ):
         # The label takes the name that the model has for its own.
         csv.writer(file).writerow(["text", ASPECT])
@@ -73,7 +73,7 @@ def _extract(model: Path, rows: int) -> Callable[[], object]:
     from pipeline.extract import extract
 
     _prepare(rows)()
-    shutil.copytree(model, layout.MODEL)
+    shutil.copytree(model, paths.MODEL)
     return partial(extract, *_stage_arguments())
 
 

@@ -13,7 +13,7 @@ from benchmarks.in_process import prepared
 from benchmarks.speed.measure import print_table, ratio, seconds, watching_memory, with_range
 from benchmarks.speed.models import ASPECT, beer, trained
 from benchmarks.speed.peers import Peers
-from pipeline.entry import log
+from pipeline.process.entry import log
 from yofo import Explanation, Rationalizer
 from yofo.data.tables import Table
 from yofo.evaluation.baselines import random_spans

@@ -4,14 +4,14 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.in_process import job_for, prepared
-from pipeline.entry import log
-from pipeline.fitting import Fitted
-from pipeline.params_file import as_params, choose
-from yofo.model.pretrained import load_pretrained
+from pipeline.config.params_file import as_params, choose
+from pipeline.process.entry import log
+from pipeline.runner.training import Fitted
+from yofo.encoder.pretrained import load_pretrained
 from yofo.settings import FitSettings, Params
 from yofo.training.job import Job
-from yofo.training.loop import Observer, Trainer
-from yofo.training.team import Team
+from yofo.training.loop import Callback, Trainer
+from yofo.training.world import World
 
 ASPECT = "aroma"
 _DEV_SHARE = 0.18  # of the train rows, as in the whole data
@@ -43,7 +43,7 @@ def trained(name: str, work: Path) -> Path:
             job = job_for(params, prepared(params, Path(scratch)), settings)
             # The two sentence models start from the same vectors, which are small enough to keep.
             cache = work / "sentence-vectors" if job.config.certified else Path(scratch)
-            outcome = Trainer(job, Team(), Observer(), cache).run()
+            outcome = Trainer(job, World(), Callback(), cache).run()
         Fitted(name, job, outcome, load_pretrained(job.settings.encoder).tokenizer).save(folder)
     return folder
 

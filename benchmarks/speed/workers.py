@@ -10,8 +10,8 @@ from pathlib import Path
 
 from benchmarks.speed.measure import each_in_a_process, print_saving
 from benchmarks.speed.models import short_stable_job
-from pipeline.checkpoints import Checkpoints
-from pipeline.cluster import ray_cluster
+from pipeline.distributed.checkpoints import Checkpoints
+from pipeline.distributed.cluster import ray_cluster
 from yofo.training.job import Point
 
 
@@ -31,7 +31,7 @@ def _step_seconds(rounds: int, workers: int) -> list[float]:
 
     os.environ |= {"RAY_ADDRESS": "", "YOFO_CHECKPOINTS": "", "LOKY_MAX_CPU_COUNT": str(workers)}
     with tempfile.TemporaryDirectory() as folder, chdir(folder), ray_cluster():
-        from pipeline.driver import fit
+        from pipeline.distributed.driver import fit
 
         jobs = {f"round {number + 1}": job for number in range(rounds)}
         fit("train", jobs, Checkpoints.of("train", "benchmark"), Path(folder, "frozen"), on_point)

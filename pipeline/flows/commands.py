@@ -10,7 +10,7 @@ from threading import Event
 
 from prefect import get_run_logger
 
-from pipeline.secrecy import without_secrets
+from pipeline.process.redaction import without_secrets
 
 stopping = Event()  # the process is being cancelled, and its threads should start nothing more
 _tethers: set["subprocess.Popen[str]"] = set()
@@ -23,7 +23,7 @@ def run_module(arguments: list[str], workspace: Path, variables: Mapping[str, st
     # A temporary server's log is never read, and a terminal draws progress bars better.
     logged = bool(os.environ.get("PREFECT_API_URL"))
     tether = subprocess.Popen(
-        [sys.executable, "-m", "pipeline.flows.tether", sys.executable, "-m", *arguments],
+        [sys.executable, "-m", "pipeline.flows.watchdog", sys.executable, "-m", *arguments],
         cwd=workspace,
         env={**os.environ, **variables, "PATH": path, "PYTHONUNBUFFERED": "1"},
         stdin=subprocess.PIPE,

@@ -10,19 +10,19 @@ from prefect.runtime import flow_run
 from prefect.states import Completed, Failed, State
 from prefect.task_runners import ThreadPoolTaskRunner
 
-from pipeline.consistency import check_fit
-from pipeline.entry import switch_telemetry_off
+from pipeline.config.params_file import as_assignments, as_params, choose
+from pipeline.config.presets import PRESETS
+from pipeline.config.validation import check_fit
 from pipeline.flows.results import Result, show_results
 from pipeline.flows.runs import Order, carry_out, carry_out_all, require_own_data
 from pipeline.flows.study import run_study
-from pipeline.params_file import as_assignments, as_params, choose
-from pipeline.presets import PRESETS
+from pipeline.process.entry import switch_telemetry_off
 from pipeline.services.plan import Home, runs_at_once
 from pipeline.studies.cells import MOST_RUNS
 from pipeline.studies.declaration import study_file
 from pipeline.studies.outputs import circumstances
 from yofo.errors import UserError
-from yofo.recipes import RECIPES
+from yofo.methods.recipes import RECIPES
 
 if TYPE_CHECKING:
     PresetName = str

@@ -11,12 +11,12 @@ from prefect import get_run_logger
 from prefect.artifacts import create_markdown_artifact
 from prefect.states import State
 
-from pipeline import layout
-from pipeline.records import read_record, record_path
-from pipeline.secrecy import without_secrets
-from pipeline.store import server_address
+from pipeline.process.redaction import without_secrets
 from pipeline.studies.formats import plain_markdown
-from yofo.evaluation.headline import headline
+from pipeline.tracking.store import server_address
+from pipeline.workspace import paths
+from pipeline.workspace.records import read_record, record_path
+from yofo.report.headline import headline
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Result:
 
 def tracked_in(workspace: Path) -> dict[str, str]:
     """The ids of its MLflow run and experiment, if it has any."""
-    path = workspace / layout.LAST_RUN
+    path = workspace / paths.LAST_RUN
     return json.loads(path.read_text()) if path.exists() else {}
 
 

@@ -10,13 +10,13 @@ from prefect.cache_policies import NO_CACHE
 from prefect.futures import wait
 from prefect.states import Completed, Failed, State
 
-from pipeline import workspace as workspaces
-from pipeline.entry import log
-from pipeline.faults import Outage
+from pipeline.cli import init as workspaces
+from pipeline.config.params_file import as_assignments
 from pipeline.flows.commands import run_module, stop_all, stopping
 from pipeline.flows.stages import run_stages, stage_graph
-from pipeline.locks import turn
-from pipeline.params_file import as_assignments
+from pipeline.process.entry import log
+from pipeline.process.failures import Outage
+from pipeline.process.locks import turn
 from pipeline.services.plan import Home
 from yofo.atomic import atomic_path
 from yofo.errors import UserError

@@ -21,15 +21,15 @@ from prefect.runtime import flow_run
 from prefect.states import Cancelled, Completed, Failed, State
 from prefect.utilities.urls import url_for
 
-from pipeline import layout
-from pipeline.faults import KILLED, VERDICT_VARIABLE, Outage, Verdict
-from pipeline.fingerprint import digest
+from pipeline.config.params import flat_params, load_params
 from pipeline.flows.commands import run_module, stopping
-from pipeline.locks import turn
-from pipeline.params import flat_params, load_params
-from pipeline.records import SECTIONS
-from pipeline.secrecy import without_secrets
-from pipeline.tracking import FLOW_RUN_VARIABLE
+from pipeline.process.failures import KILLED, VERDICT_VARIABLE, Outage, Verdict
+from pipeline.process.locks import turn
+from pipeline.process.redaction import without_secrets
+from pipeline.tracking.live_run import FLOW_RUN_VARIABLE
+from pipeline.workspace import paths
+from pipeline.workspace.fingerprints import digest
+from pipeline.workspace.records import SECTIONS
 from yofo.errors import UserError, suggest
 
 Graph = dict[str, list[str]]
@@ -46,7 +46,7 @@ def stage_graph(workspace: Path, until: str | None = None) -> Graph:
         raise UserError(f"DVC cannot read the pipeline here: {error}") from error
     # DVC's own names for them are relative to this process's folder, which may be another.
     names = {
-        stage: f"{stage.path_in_repo}:{stage.name}".removeprefix(f"{layout.GRAPH}:")
+        stage: f"{stage.path_in_repo}:{stage.name}".removeprefix(f"{paths.GRAPH}:")
         if isinstance(stage, PipelineStage)
         else stage.path_in_repo
         for stage in graph
@@ -110,7 +110,7 @@ def run_stages(workspace: Path, graph: Graph, locks: Path | None = None) -> Stat
         ending = "FINISHED"
     finally:
         stopped_short = ending == "FINISHED" and "publish" not in finished
-        if stopped_short or (workspace / layout.OPEN_RUN).exists():
+        if stopped_short or (workspace / paths.OPEN_RUN).exists():
             _settle(workspace, ending, list(finished) if stopped_short else [])
     return Completed()
 
@@ -124,7 +124,7 @@ def _work_name(stage: str, graph: Graph, workspace: Path) -> str:
     """The same for two workspaces in which the stage has the same settings behind it."""
     before = networkx.descendants(networkx.DiGraph(graph), stage)
     sections = set().union(*(SECTIONS.get(name, ()) for name in (stage, *before)))
-    return f"{stage}-{digest(flat_params(load_params(workspace / layout.PARAMS), sections))}"
+    return f"{stage}-{digest(flat_params(load_params(workspace / paths.PARAMS), sections))}"
 
 
 def _link_back() -> dict[str, str]:
@@ -134,7 +134,7 @@ def _link_back() -> dict[str, str]:
 
 def _settle(workspace: Path, status: str, stages: list[str]) -> None:
     done = subprocess.run(
-        [sys.executable, "-m", "pipeline.flows.settle", status, *stages],
+        [sys.executable, "-m", "pipeline.flows.end_run", status, *stages],
         cwd=workspace,
         env=os.environ | _link_back(),
         capture_output=True,

@@ -10,11 +10,9 @@ from prefect.artifacts import create_markdown_artifact
 from prefect.states import Completed, Failed, State
 from prefect.task_runners import ThreadPoolTaskRunner
 
-from pipeline import layout
-from pipeline.fingerprint import digest
 from pipeline.flows.results import tracked_in
 from pipeline.flows.runs import Order, carry_out_all, require_own_data
-from pipeline.secrecy import without_secrets
+from pipeline.process.redaction import without_secrets
 from pipeline.services.plan import Home, runs_at_once
 from pipeline.studies.cells import distinct_runs, expand
 from pipeline.studies.declaration import read_study
@@ -22,6 +20,8 @@ from pipeline.studies.formats import as_markdown
 from pipeline.studies.outputs import log_study, open_store, write_files
 from pipeline.studies.readiness import how_many, require_data
 from pipeline.studies.table import StudyTable, table_rows
+from pipeline.workspace import paths
+from pipeline.workspace.fingerprints import digest
 from yofo.errors import UserError
 
 
@@ -41,7 +41,7 @@ def run_study(
         return Failed(message=str(error))
     get_run_logger().info("%s", how_many(path.stem, scale, cells, home))
     layers = home.runs / f"frozen-{digest(list(runs))}"  # it outlasts an interruption
-    os.environ[layout.SHARED_LAYERS_VARIABLE] = str(layers)
+    os.environ[paths.SHARED_LAYERS_VARIABLE] = str(layers)
     states = carry_out_all(
         [
             Order(home.runs / name, run.preset, None, run.overrides)

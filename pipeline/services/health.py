@@ -8,7 +8,7 @@ from typing import Any
 
 import httpx
 
-from pipeline.faults import Outage
+from pipeline.process.failures import Outage
 from pipeline.services.plan import DEPLOYMENTS, WORK_POOL
 
 START_SECONDS = 300

@@ -5,12 +5,12 @@ import sys
 from importlib.util import find_spec
 from typing import NoReturn
 
-from pipeline.cluster import FULL_PRIORITY, STAY_ON_LOOPBACK, head_home
-from pipeline.embedded import serve_mlflow
-from pipeline.entry import run_program
+from pipeline.distributed.cluster import FULL_PRIORITY, STAY_ON_LOOPBACK, head_home
+from pipeline.flows.embedded import serve_mlflow
+from pipeline.process.entry import run_program
 from pipeline.services.health import ray_answers, wait_until
 from pipeline.services.plan import WORK_POOL, Addresses, Home, runs_at_once
-from pipeline.store import database_uri
+from pipeline.tracking.store import database_uri
 from yofo.errors import UserError, suggest
 
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from pipeline.cluster import STAY_ON_LOOPBACK
-from pipeline.entry import whole_number
+from pipeline.distributed.cluster import STAY_ON_LOOPBACK
+from pipeline.process.entry import whole_number
 from yofo.errors import UserError
 
 WORK_POOL = "yofo"

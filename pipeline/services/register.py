@@ -7,9 +7,9 @@ import sys
 from prefect.client.orchestration import get_client
 from prefect.client.schemas.actions import WorkPoolCreate
 
-from pipeline.links import shipped_file
 from pipeline.services.health import prefect_call, wait_until
 from pipeline.services.plan import WORK_POOL
+from pipeline.workspace.links import shipped_file
 from yofo.errors import UserError
 
 # Prefect's own template lets whoever starts a run set its command, folder and environment.

@@ -17,10 +17,10 @@ from pathlib import Path
 import joblib
 import psutil
 
-from pipeline.entry import log
-from pipeline.faults import Outage
-from pipeline.locks import turn
-from pipeline.secrecy import without_secrets
+from pipeline.process.entry import log
+from pipeline.process.failures import Outage
+from pipeline.process.locks import turn
+from pipeline.process.redaction import without_secrets
 from pipeline.services import health
 from pipeline.services.launch import SERVICES, require_safe_settings, require_store_libraries
 from pipeline.services.plan import Addresses, Home, client_variables, port_variable, runs_at_once

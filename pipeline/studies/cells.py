@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from itertools import product
 from math import prod
 
-from pipeline.consistency import check_fit
-from pipeline.fingerprint import digest
-from pipeline.params_file import as_assignments, as_params, choose
+from pipeline.config.params_file import as_assignments, as_params, choose
+from pipeline.config.validation import check_fit
 from pipeline.studies.declaration import Settings, Study, shared_parts
+from pipeline.workspace.fingerprints import digest
 from yofo.errors import UserError, suggest
 from yofo.settings import Params
 

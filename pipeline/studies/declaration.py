@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from ruamel.yaml import YAMLError
 
-from pipeline.params import parse_yaml
+from pipeline.config.params import parse_yaml
 from yofo.errors import UserError, suggest
 
 _FILES = Path(__file__).parent / "files"

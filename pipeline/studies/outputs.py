@@ -9,13 +9,13 @@ from contextlib import chdir, suppress
 from importlib import metadata
 from pathlib import Path
 
-from pipeline.links import CODE_ROOT
-from pipeline.machine import this_machine
-from pipeline.store import Store
+from pipeline.distributed.resources import this_machine
 from pipeline.studies.cells import EXPERIMENT
 from pipeline.studies.formats import as_csv, as_latex, as_markdown
 from pipeline.studies.plot import draw
 from pipeline.studies.table import StudyTable
+from pipeline.tracking.store import Store
+from pipeline.workspace.links import CODE_ROOT
 from yofo import __version__
 from yofo.atomic import write_text
 from yofo.settings import PublishSettings

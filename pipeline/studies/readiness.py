@@ -4,10 +4,10 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from pipeline.links import where_to_get
-from pipeline.records import record_path
 from pipeline.services.plan import Home
 from pipeline.studies.cells import Cell, Run, distinct_runs
+from pipeline.workspace.links import where_to_get
+from pipeline.workspace.records import record_path
 from yofo.data.sources import source_of
 from yofo.errors import UserError
 

@@ -5,10 +5,10 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pipeline.fingerprint import digest
-from pipeline.records import read_record
 from pipeline.studies.cells import Cell
 from pipeline.studies.declaration import Study
+from pipeline.workspace.fingerprints import digest
+from pipeline.workspace.records import read_record
 
 F1, KEPT, ACCURACY = "word F1", "words kept", "balanced dev accuracy"
 _FIGURES = {F1: "test.f1", KEPT: "test.sparsity", ACCURACY: "dev.balanced_accuracy"}

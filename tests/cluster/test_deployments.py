@@ -13,7 +13,7 @@ import psutil
 import pyarrow.parquet as pq
 import pytest
 
-from pipeline.records import SECTIONS
+from pipeline.workspace.records import SECTIONS
 from tests.cluster.harness import WEIGHTS, WORKERS, is_alive
 from tests.cluster.stores import eventually
 from tests.commands import run

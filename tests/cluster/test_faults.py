@@ -10,7 +10,7 @@ import psutil
 import pytest
 from mlflow import MlflowClient
 
-from pipeline.records import SECTIONS
+from pipeline.workspace.records import SECTIONS
 from tests.cluster.harness import WEIGHTS, WORKERS
 from tests.cluster.stores import eventually
 from tests.commands import run

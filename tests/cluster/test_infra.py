@@ -8,8 +8,8 @@ import pytest
 from kubernetes_validate.utils import latest_version, validate
 from ruamel.yaml import YAML
 
-from pipeline.links import CODE_ROOT
 from pipeline.services.launch import SERVICES
+from pipeline.workspace.links import CODE_ROOT
 from tests.cluster.stores import program
 from tests.commands import run
 

@@ -1,11 +1,11 @@
 """The data sets that `prepare.source` can name."""
 
-from yofo.data.beer import BEER, BEER_CORRELATED, BEER_SMALL
+from yofo.data.benchmarks.beer import BEER, BEER_CORRELATED, BEER_SMALL
+from yofo.data.benchmarks.demo import DEMO
+from yofo.data.benchmarks.hotel import HOTEL, HOTEL_SMALL
+from yofo.data.benchmarks.movies import MOVIES
 from yofo.data.corpus import Source
-from yofo.data.demo import DEMO
-from yofo.data.hotel import HOTEL, HOTEL_SMALL
-from yofo.data.movies import MOVIES
-from yofo.data.own import OWN_FILE, own_source
+from yofo.data.own.source import OWN_FILE, own_source
 from yofo.errors import UserError, suggest
 from yofo.settings import PrepareSettings
 

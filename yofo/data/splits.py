@@ -11,9 +11,9 @@ import numpy as np
 
 from yofo.data.corpus import Corpus, Row, class_counts
 from yofo.data.correlation import correlation_matrix, resample
-from yofo.data.drawing import at_most, draw_share, first_of_each
+from yofo.data.files.sheet import listed
+from yofo.data.sampling import at_most, draw_share, first_of_each
 from yofo.errors import UserError
-from yofo.files.sheet import listed
 from yofo.settings import PrepareSettings
 from yofo.text.words import word_count
 

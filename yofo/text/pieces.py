@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Encoding, Tokenizer
 
-from yofo.model.config import GateConfig, NetworkConfig
+from yofo.encoder.config import GateConfig, NetworkConfig
 from yofo.settings import LongTexts
 from yofo.text.sentences import sentence_edges
 from yofo.text.words import word_spans

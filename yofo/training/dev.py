@@ -8,13 +8,13 @@ import torch
 from torch import Tensor
 
 from yofo.evaluation.metrics import accuracy, balanced_accuracy
-from yofo.model.inference import BATCH_TOKENS, readings_of
-from yofo.model.network import Network
-from yofo.model.output import Output
+from yofo.methods.inference import BATCH_TOKENS, readings_of
+from yofo.methods.protocol import Output
+from yofo.methods.yofo.model import Network
 from yofo.text.batch import Batch, inference_groups
-from yofo.training.feed import Feed
 from yofo.training.job import Point
-from yofo.training.team import Team
+from yofo.training.loader import Loader
+from yofo.training.world import World
 
 
 @dataclass(frozen=True)
@@ -29,11 +29,11 @@ class _Verdict:
 
 
 @torch.inference_mode()
-def dev_figures(network: Network, feed: Feed, team: Team) -> Point:
+def dev_figures(network: Network, loader: Loader, world: World) -> Point:
     network.eval()
-    groups = team.share(inference_groups(feed.examples.texts, BATCH_TOKENS))
-    verdicts = team.gather(
-        [verdict for group in groups for verdict in _judge(network, feed, group)]
+    groups = world.share(inference_groups(loader.examples.texts, BATCH_TOKENS))
+    verdicts = world.gather(
+        [verdict for group in groups for verdict in _judge(network, loader, group)]
     )
     labels = np.array([verdict.label for verdict in verdicts])
     probabilities = np.stack([verdict.probabilities for verdict in verdicts])
@@ -66,9 +66,9 @@ def _losses(probabilities: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return -np.log(probabilities[np.arange(len(labels)), labels].clip(1e-9))
 
 
-def _judge(network: Network, feed: Feed, group: list[int]) -> list[_Verdict]:
-    texts = [feed.examples.texts[index] for index in group]
-    batch = feed.batch(group).to(network.device)
+def _judge(network: Network, loader: Loader, group: list[int]) -> list[_Verdict]:
+    texts = [loader.examples.texts[index] for index in group]
+    batch = loader.batch(group).to(network.device)
     output = network(batch)
     at_random: list[np.ndarray | None] = [None] * len(group)
     chances: list[np.ndarray | None] = [None] * len(group)
@@ -83,7 +83,7 @@ def _judge(network: Network, feed: Feed, group: list[int]) -> list[_Verdict]:
         chances = list(_keep_chances(output, batch))
     return [
         _Verdict(
-            int(feed.examples.targets.labels[index, 0]),
+            int(loader.examples.targets.labels[index, 0]),
             r.probabilities,
             len(r.kept),
             int(r.kept.sum()),

@@ -7,10 +7,10 @@ from typing import Self
 import torch
 from torch import Tensor
 
-from yofo.model.config import Aspect, EncoderConfig, NetworkConfig
-from yofo.model.kinds import build_network
-from yofo.model.network import Network, TrainingOptions
-from yofo.model.plan import LayerPlan, plan_layers
+from yofo.encoder.config import Aspect, EncoderConfig, NetworkConfig
+from yofo.methods.registry import build_network
+from yofo.methods.yofo.model import Network, TrainingOptions
+from yofo.methods.yofo.settings import LayerPlan, plan_layers
 from yofo.settings import YOFO, FitSettings, TrainSettings
 from yofo.text.pieces import Pieces, PieceSplitter
 from yofo.training.labels import LabelColumn, Targets

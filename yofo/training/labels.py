@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from yofo.model.config import Aspect
+from yofo.encoder.config import Aspect
 from yofo.text.batch import send
 
 

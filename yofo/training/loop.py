@@ -1,4 +1,4 @@
-"""The training loop. It knows its team, and nothing of who started it."""
+"""The training loop. It knows its world, and nothing of who started it."""
 
 import time
 from dataclasses import dataclass, field
@@ -10,20 +10,20 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from yofo.encoder.precision import mixed_precision
 from yofo.errors import UserError
-from yofo.model.inference import BATCH_TOKENS
-from yofo.model.precision import mixed_precision
-from yofo.model.sentence_network import SentenceNetwork
+from yofo.methods.inference import BATCH_TOKENS
+from yofo.methods.sentence.model import SentenceNetwork
+from yofo.methods.warnings import gate_warnings
 from yofo.text.batch import batches_per_epoch, inference_groups, training_groups
 from yofo.training.dev import dev_figures
-from yofo.training.feed import Feed
 from yofo.training.job import Job, Outcome, Point
-from yofo.training.learner import Learner, Task
+from yofo.training.loader import Loader
 from yofo.training.memory import release_free_memory
 from yofo.training.skew import accuracy_reached
-from yofo.training.team import Team
+from yofo.training.step import Learner, Task
 from yofo.training.threshold import set_threshold
-from yofo.training.watch import gate_warnings
+from yofo.training.world import World
 
 WARM_UP_SHARE = 0.1
 MOST_SKEWING_EPOCHS = 50
@@ -33,7 +33,7 @@ LOG_EVERY_STEPS = 10
 CHECKPOINT_EVERY_SECONDS = 120
 
 
-class Observer:
+class Callback:
     """Hears of a run's course on every worker. Each method does nothing unless overridden."""
 
     def progress(self, title: str, done: int, total: int) -> None:
@@ -52,7 +52,7 @@ class Observer:
 @dataclass(frozen=True)
 class Phase:
     name: Task
-    feed: Feed
+    loader: Loader
     steps: int
 
     @property
@@ -72,12 +72,12 @@ class Progress:
 
 
 class Trainer:
-    def __init__(self, job: Job, team: Team, observer: Observer, cache_folder: Path) -> None:
-        self.job, self.team, self.observer, self.cache_folder = job, team, observer, cache_folder
-        self.network = job.new_network().to(team.device)
-        self.dev = Feed(job.dev)
+    def __init__(self, job: Job, world: World, callback: Callback, cache_folder: Path) -> None:
+        self.job, self.world, self.callback, self.cache_folder = job, world, callback, cache_folder
+        self.network = job.new_network().to(world.device)
+        self.dev = Loader(job.dev)
         self.phases = self._phases()
-        self.learner = Learner(job, self.network, team)
+        self.learner = Learner(job, self.network, world)
         self.progress = Progress()
 
     def run(self, resume: dict[str, Any] | None = None) -> Outcome:
@@ -95,36 +95,36 @@ class Trainer:
     def _phases(self) -> list[Phase]:
         job, size = self.job, self.job.settings.batch_size
         steps = job.settings.epochs * batches_per_epoch(len(job.train), size)
-        main = Phase("train", Feed(job.train), min(steps, job.settings.max_steps or steps))
+        main = Phase("train", Loader(job.train), min(steps, job.settings.max_steps or steps))
         if job.gated is None or not job.gated.skew_epochs:
             return [main]
         assert job.first_sentences is not None
         skew_steps = job.gated.skew_epochs * batches_per_epoch(len(job.first_sentences), size)
-        return [Phase("skew", Feed(job.first_sentences), skew_steps), main]
+        return [Phase("skew", Loader(job.first_sentences), skew_steps), main]
 
     def _run_phase(self, phase: Phase, first_step: int) -> None:
-        self._cache(phase.feed, phase.name)
+        self._cache(phase.loader, phase.name)
         if phase.select:
             self._cache(self.dev, "dev")
         if self.progress.step == 0 and isinstance(self.network, SentenceNetwork):
-            self._standardise(self.network, phase.feed)
+            self._standardise(self.network, phase.loader)
         if self.progress.step == first_step:
             if phase.select and self.job.gated and self.job.gated.skew_generator:
-                self._skew_generator(phase.feed, self.job.gated.skew_generator)
+                self._skew_generator(phase.loader, self.job.gated.skew_generator)
             self.learner.restart()
-        lengths = [text.length for text in phase.feed.examples.texts]
+        lengths = [text.length for text in phase.loader.examples.texts]
         per_epoch = batches_per_epoch(len(lengths), self.job.settings.batch_size)
         groups: list[list[int]] = []
         recent: list[dict[str, Tensor]] = []
         last_saved = time.monotonic()
-        self.observer.progress(phase.name, self.progress.step - first_step, phase.steps)
+        self.callback.progress(phase.name, self.progress.step - first_step, phase.steps)
         for step in range(self.progress.step - first_step, phase.steps):
             epoch, place = divmod(step, per_epoch)
             if place == 0 or not groups:
                 random = np.random.default_rng([self.job.seed, first_step, epoch])
                 groups = training_groups(lengths, self.job.settings.batch_size, random)
             recent.append(self._step(phase, groups[place], step))
-            self.observer.progress(phase.name, step + 1, phase.steps)
+            self.callback.progress(phase.name, step + 1, phase.steps)
             epoch_ends = place + 1 == per_epoch or step + 1 == phase.steps
             if not epoch_ends and (step + 1) % LOG_EVERY_STEPS:
                 continue
@@ -133,28 +133,28 @@ class Trainer:
             if epoch_ends and phase.select:
                 self._validate(epoch + 1, (step + 1) / phase.steps)
             overdue = time.monotonic() - last_saved > CHECKPOINT_EVERY_SECONDS
-            if any(self.team.gather([epoch_ends or overdue])):
-                self.observer.checkpoint(self._state())
+            if any(self.world.gather([epoch_ends or overdue])):
+                self.callback.checkpoint(self._state())
                 last_saved = time.monotonic()
 
     @torch.no_grad()
-    def _standardise(self, network: SentenceNetwork, feed: Feed) -> None:
+    def _standardise(self, network: SentenceNetwork, loader: Loader) -> None:
         network.eval()
-        groups = inference_groups(feed.examples.texts[:STANDARDISING_TEXTS], BATCH_TOKENS)
-        batches = (feed.batch(group).to(network.device) for group in groups)
+        groups = inference_groups(loader.examples.texts[:STANDARDISING_TEXTS], BATCH_TOKENS)
+        batches = (loader.batch(group).to(network.device) for group in groups)
         network.standardise_by(torch.cat([network.sentence_vectors(batch) for batch in batches]))
         lengths = [text.length for text in self.job.train.texts]
         network.sentence_gate.usual_size.fill_(float(np.quantile(lengths, USUAL_SIZE_QUANTILE)))
 
-    def _skew_generator(self, feed: Feed, wanted: float) -> None:
+    def _skew_generator(self, loader: Loader, wanted: float) -> None:
         """It is short, so it has no checkpoint and its steps are not counted."""
         size = self.job.settings.batch_size
-        lengths = [text.length for text in feed.examples.texts]
+        lengths = [text.length for text in loader.examples.texts]
         random = np.random.default_rng(self.job.seed)
         self._seed()
         self.learner.restart()
         steps = (
-            self.learner.step("skew_generator", feed, group, progress=0, rate=1)
+            self.learner.step("skew_generator", loader, group, progress=0, rate=1)
             for _ in range(MOST_SKEWING_EPOCHS)
             for group in training_groups(lengths, size, random)
         )
@@ -167,13 +167,13 @@ class Trainer:
 
     def _seed(self) -> None:
         # Seeding each step makes a resumed run draw the same noise, with no random state to store.
-        seeds = np.random.SeedSequence([self.job.seed, self.progress.step, self.team.rank])
+        seeds = np.random.SeedSequence([self.job.seed, self.progress.step, self.world.rank])
         torch.manual_seed(int(seeds.generate_state(1)[0]))
 
     def _step(self, phase: Phase, indices: list[int], step: int) -> dict[str, Tensor]:
         self._seed()
         rate = warm_up_then_decay(step, phase.steps)
-        terms = self.learner.step(phase.name, phase.feed, indices, step / phase.steps, rate)
+        terms = self.learner.step(phase.name, phase.loader, indices, step / phase.steps, rate)
         self.progress.step += 1
         if self.progress.step % LOG_EVERY_STEPS == 0:
             release_free_memory()
@@ -191,16 +191,16 @@ class Trainer:
     def _validate(self, epoch: int, progress: float) -> None:
         gated = self.job.gated
         if gated:
-            set_threshold(self.network, self.dev, gated, self.team)
-        figures = {"epoch": epoch} | dev_figures(self.network, self.dev, self.team)
+            set_threshold(self.network, self.dev, gated, self.world)
+        figures = {"epoch": epoch} | dev_figures(self.network, self.dev, self.world)
         self._log("dev_epoch", figures)
-        self.observer.note(
+        self.callback.note(
             f"epoch {epoch}, balanced dev accuracy {figures['balanced_accuracy']:.1%}"
         )
         # A young gate is always undecided, and the verdict on the last epoch is the caller's.
         if gated and 0.3 < progress < 1:
             for warning in gate_warnings(figures, gated):
-                self.observer.note(f"So far: {warning}")
+                self.callback.note(f"So far: {warning}")
         # A plain classifier is reported on dev, so it is not chosen there: it keeps its last epoch.
         best = self.progress.best if gated and gated.checkpoint == "best" else None
         if not best or figures["balanced_accuracy"] >= best["balanced_accuracy"]:
@@ -211,13 +211,13 @@ class Trainer:
         point: Point = {"step": self.progress.step}
         point |= {f"{prefix}.{name}": value for name, value in figures.items()}
         self.progress.history.append(point)
-        self.observer.point(point)
+        self.callback.point(point)
 
-    def _cache(self, feed: Feed, name: str) -> None:
+    def _cache(self, loader: Loader, name: str) -> None:
         if self.job.plan.frozen:
-            on_progress = partial(self.observer.progress, f"frozen layers ({name})")
-            with mixed_precision(self.job.settings.precision, self.team.device):
-                feed.cache_frozen_layers(self.network, self.cache_folder, self.team, on_progress)
+            on_progress = partial(self.callback.progress, f"frozen layers ({name})")
+            with mixed_precision(self.job.settings.precision, self.world.device):
+                loader.cache_frozen_layers(self.network, self.cache_folder, self.world, on_progress)
 
     def _trained_weights(self) -> dict[str, Tensor]:
         frozen = {name for name, p in self.network.named_parameters() if not p.requires_grad}

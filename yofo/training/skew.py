@@ -7,10 +7,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from yofo.model.network import Network
-from yofo.model.output import Terms
+from yofo.methods.criterion import BatchJudge
+from yofo.methods.protocol import Terms
+from yofo.methods.yofo.model import Network
 from yofo.text.batch import Batch
-from yofo.training.losses import BatchJudge
 
 _RECENT_TEXTS = 256  # its accuracy is that on these, each scored before it was learnt from
 

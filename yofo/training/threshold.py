@@ -6,18 +6,18 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike
 
-from yofo.model.inference import read
-from yofo.model.network import Network
+from yofo.methods.inference import read
+from yofo.methods.yofo.model import Network
 from yofo.settings import TrainSettings
-from yofo.training.feed import Feed
-from yofo.training.team import Team
+from yofo.training.loader import Loader
+from yofo.training.world import World
 
 _TEXTS = 1000
 _ROUNDS = 5
 _SHARE_TOLERANCE = 0.005
 
 
-def set_threshold(network: Network, feed: Feed, settings: TrainSettings, team: Team) -> None:
+def set_threshold(network: Network, loader: Loader, settings: TrainSettings, world: World) -> None:
     """Set the thresholds at which each aspect keeps its share of the dev words, and any other."""
     gate = network.config.gate
     assert gate is not None
@@ -27,7 +27,7 @@ def set_threshold(network: Network, feed: Feed, settings: TrainSettings, team: T
     # A gate's scores depend on what the gates below it dropped, so several gates need rounds.
     for _ in range(_ROUNDS if gate.depths[-1] > gate.k else 1):
         settled = True
-        for aspect, logits in enumerate(_word_logits(network, feed, team)):
+        for aspect, logits in enumerate(_word_logits(network, loader, world)):
             network.share_thresholds[aspect] = thresholds_for(logits, np.linspace(0, 1, 101))
             gap = np.mean(logits > network.thresholds[aspect].item()) - shares[aspect]
             if settings.threshold == "dev" and abs(gap) >= _SHARE_TOLERANCE:
@@ -48,13 +48,13 @@ def thresholds_for(logits: np.ndarray, shares: ArrayLike) -> torch.Tensor:
     return torch.tensor((padded[counts] + padded[counts + 1]) / 2)
 
 
-def _word_logits(network: Network, feed: Feed, team: Team) -> np.ndarray:
+def _word_logits(network: Network, loader: Loader, world: World) -> np.ndarray:
     """(aspect, word), over all workers' texts."""
-    indices = team.share(list(range(min(len(feed.examples), _TEXTS))))
-    texts = [feed.examples.texts[index] for index in indices]
-    readings = read(network, texts, batcher=lambda group: feed.batch([indices[i] for i in group]))
+    indices = world.share(list(range(min(len(loader.examples), _TEXTS))))
+    texts = [loader.examples.texts[index] for index in indices]
+    readings = read(network, texts, batcher=lambda group: loader.batch([indices[i] for i in group]))
     by_text = [np.stack([reading.word_logits for reading in found]) for found in readings]
     for logits in by_text if network.config.certified else ():
         best = logits.max(axis=1, keepdims=True, initial=-np.inf)
         logits[(logits == best) & np.isfinite(logits)] = np.inf  # always kept
-    return np.concatenate(team.gather(by_text), axis=1)
+    return np.concatenate(world.gather(by_text), axis=1)

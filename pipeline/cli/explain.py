@@ -1,0 +1,142 @@
+"""`yofo explain`: texts in, explanations out. It needs none of the pipeline's tools."""
+
+import os
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TextIO
+
+from pipeline.process.entry import log
+from yofo.atomic import atomic_path
+from yofo.data.files.reader import STANDARD_INPUT, open_sheet
+from yofo.data.files.sheet import Record, Sheet
+from yofo.data.own.columns import text_columns
+from yofo.encoder.backends import Backend
+from yofo.errors import UserError
+from yofo.progress import progress_bar
+from yofo.report.writers import WRITERS, Answer, Layout
+from yofo.text.printable import printable
+
+if TYPE_CHECKING:
+    from yofo.rationalizer import Rationalizer
+
+# Blocks grow from the first size to the last, so that the first answer comes soon.
+_FIRST_BLOCK, _BLOCK_TEXTS, _BLOCK_CHARACTERS = 8, 256, 250_000
+_FORM_OF_SUFFIX = {".jsonl": "jsonl", ".csv": "csv", ".html": "html"}
+_USAGE = "Give either texts or --input FILE, as in: yofo explain artifacts/model 'A fine meal.'"
+
+Given = tuple[str, dict[str, Any]]  # a text, and the row that it is from
+
+
+def explain(
+    model: str | Path,
+    texts: list[str],
+    source: Path | None,
+    columns: Sequence[str],
+    form: str | None,
+    target: Path | None,
+    sparsity: float | None = None,
+    backend: Backend = "auto",
+) -> None:
+    if (texts and source) or not (texts or source or (sys.stdin and not sys.stdin.isatty())):
+        raise UserError(_USAGE)
+    if source and target and target.exists() and source.exists() and source.samefile(target):
+        raise UserError(f"--output would replace the input {source}. Choose another name.")
+    writer = WRITERS[
+        form or _FORM_OF_SUFFIX.get(target.suffix.lower() if target else "", "terminal")
+    ]
+    with _input(texts, source, columns) as sheet:
+        own = ["text"] if texts or not sheet.columns else text_columns(sheet, columns)
+        count = 0
+        for record in sheet.records():  # a bad line is found before any work is done
+            sheet.text(record, own)
+            count += 1
+        if not (count or source):
+            raise UserError(_USAGE)
+        rationalizer = _load(model, backend)
+        rationalizer.explain([], sparsity=sparsity)  # likewise a bad sparsity
+        with _output(target) as output:
+            terminal = output.isatty()
+            coloured = terminal and not os.environ.get("NO_COLOR")
+            layout = Layout(rationalizer.aspects, sheet.columns, own, coloured)
+            given = ((sheet.text(record, own), record.cells) for record in sheet.records())
+            answers = _answers(rationalizer, given, sparsity, 0 if terminal else count)
+            for part in writer(answers, layout):
+                output.write(printable(part) if terminal and writer is WRITERS["csv"] else part)
+                output.flush()
+
+
+@contextmanager
+def _input(texts: list[str], source: Path | None, columns: Sequence[str]) -> Iterator[Sheet]:
+    if texts:
+        records = [Record(number, {"text": text}) for number, text in enumerate(texts, start=1)]
+        yield Sheet("the command", "", ["text"], lambda: iter(records), "text")
+    else:
+        with open_sheet(source or STANDARD_INPUT, columns) as sheet:
+            yield sheet
+
+
+def _load(model: str | Path, backend: Backend) -> "Rationalizer":
+    from yofo.rationalizer import Rationalizer
+
+    if not str(model).startswith(("models:/", "runs:/")):
+        return Rationalizer.from_pretrained(model, backend=backend)
+    from pipeline.tracking.registry import fetched_model
+
+    with fetched_model(str(model)) as folder:
+        return Rationalizer.from_pretrained(folder, backend=backend)
+
+
+def _answers(
+    model: "Rationalizer", given: Iterable[Given], sparsity: float | None, count: int
+) -> Iterator[Answer]:
+    truncated = 0
+    with progress_bar("explain", count, "text", disable=count <= _BLOCK_TEXTS) as bar:
+        for block in _blocks(given):
+            explained = model.explain([text for text, _ in block], sparsity=sparsity)
+            truncated += sum(explanation.truncated for explanation in explained)
+            yield from map(Answer, explained, (cells for _, cells in block))
+            bar.update(len(block))
+    if truncated:
+        log.warning(
+            "Warning: this model read only the start of %d texts (train.long_texts was truncate).",
+            truncated,
+        )
+
+
+def _blocks(given: Iterable[Given]) -> Iterator[list[Given]]:
+    block: list[Given] = []
+    size, characters = _FIRST_BLOCK, 0
+    for text, cells in given:
+        block.append((text, cells))
+        characters += len(text)
+        if len(block) == size or characters > _BLOCK_CHARACTERS:
+            yield block
+            block, size, characters = [], min(2 * size, _BLOCK_TEXTS), 0
+    if block:
+        yield block
+
+
+@contextmanager
+def _output(target: Path | None) -> Iterator[TextIO]:
+    if target is None:
+        sys.stdout.reconfigure(errors="replace", newline="")  # type: ignore[union-attr]
+        yield sys.stdout
+        return
+    try:
+        if target.exists() and not target.is_file():  # a pipe or a device cannot be replaced
+            with target.open("w", encoding="utf-8", errors="replace", newline="") as file:
+                yield file
+        else:
+            with (
+                atomic_path(target.resolve()) as draft,
+                draft.open("w", encoding="utf-8", errors="replace", newline="") as file,
+            ):
+                yield file
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise UserError(
+            f"{target} cannot be written ({error.strerror}). Choose another --output."
+        ) from error

@@ -1,0 +1,69 @@
+"""`yofo study`: the study's flow in this process, with a store of its own unless one is named."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from pipeline.config.params_file import parse_assignments
+from pipeline.flows.embedded import embed_prefect, finish
+from pipeline.process.entry import log
+from pipeline.services.plan import Home, runs_at_once
+from pipeline.studies.cells import distinct_runs, expand
+from pipeline.studies.declaration import read_study, study_file
+from pipeline.studies.outputs import circumstances, open_store
+from pipeline.studies.readiness import how_many, require_data
+from pipeline.tracking.store import database_uri
+from yofo.errors import UserError
+from yofo.text.printable import printable
+
+
+def study(
+    name: str, scale: str, assignments: Sequence[str], output: Path | None, dry_run: bool
+) -> None:
+    os.environ["YOFO_HOME"] = os.environ.get("YOFO_HOME") or "yofo-studies"
+    home, is_file = Home.named(), name.endswith((".yaml", ".yml"))
+    path = Path(name) if is_file else study_file(name, home.studies)
+    overrides = parse_assignments(assignments)
+    cells = expand(read_study(path), scale, overrides)
+    log.info("%s", how_many(path.stem, scale, cells, home))
+    if dry_run:
+        print(printable("\n".join(cell.title for cell in cells)))
+        return
+    require_data(run for _, run in distinct_runs(cells).values())
+    output = (output or home.results / scale).resolve()
+    for folder in home.top, output:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise UserError(
+                f"{folder} cannot be made ({error.strerror}). Choose another."
+            ) from error
+    about = circumstances(scale)
+    _share_the_machine()
+    if not os.environ.get("MLFLOW_TRACKING_URI"):
+        os.environ["MLFLOW_TRACKING_URI"] = database_uri(home.top)
+        os.environ.setdefault("MLFLOW_ARTIFACTS_DESTINATION", (home.top / "mlruns").as_uri())
+        open_store(home.top)  # a new database survives only one maker
+    embed_prefect(home.top)
+    from pipeline.flows.study import own_study
+
+    table = output / f"{path.stem}.md"
+    earlier = table.stat().st_mtime_ns if table.exists() else None
+    try:
+        finish(lambda: own_study(path.resolve(), overrides, about, output, return_state=True))
+    finally:
+        if table.exists() and table.stat().st_mtime_ns != earlier:
+            print(printable(table.read_text(encoding="utf-8")))
+            log.info("The table and its plot are in %s.", output)
+
+
+def _share_the_machine() -> None:
+    """Each run starts a Ray of its own, which would take every CPU."""
+    if os.environ.get("RAY_ADDRESS"):
+        return
+    os.environ["YOFO_RUNS_AT_ONCE"] = os.environ.get("YOFO_RUNS_AT_ONCE") or "1"
+    if runs_at_once() > 1:
+        import joblib
+
+        each = str(max(1, joblib.cpu_count() // runs_at_once()))
+        os.environ |= {"LOKY_MAX_CPU_COUNT": each, "OMP_NUM_THREADS": each}

@@ -1,0 +1,1 @@
+"""params.yaml: its keys, its presets and its validation."""

@@ -1,0 +1,91 @@
+"""Roughly how long a run will take, from its arithmetic and a short test of this machine."""
+
+import time
+from collections.abc import Sequence
+
+import numpy as np
+
+from yofo.encoder.hub import encoder_config
+from yofo.methods.yofo.settings import plan_layers
+from yofo.settings import YOFO, FitSettings, Params, TrainSettings
+
+_BYTES_PER_PIECE = 4
+_EFFICIENCY = 0.6  # of the bare matrix products' speed, as measured on whole stages
+_TRAINING_PASS = 4  # a trained layer's cost over a frozen one's
+_BIGRU_PAIR = 1e6  # twice its arithmetic, since its many small steps are slow
+_PROBE_PASSES = 14  # what faithfulness reads, in whole texts
+_START_UP_SECONDS = 200
+_SAMPLE_ROWS = 2000
+
+
+def forecast(params: Params, train: Sequence[str], dev: Sequence[str], test: Sequence[str]) -> str:
+    speed = _flops_per_second()
+    model, rest = (work / speed for work in _work(params, train, dev, test))
+    words = (
+        f"On this machine's CPUs, expect the model in about {_roughly(model + _START_UP_SECONDS / 4)} "
+        f"and the report in about {_roughly(model + rest + _START_UP_SECONDS)}; a GPU is faster."
+    )
+    rows = _SAMPLE_ROWS if len(train) > 1.5 * _SAMPLE_ROWS else max(4, len(train) // 3)
+    if not params.prepare.max_rows or params.prepare.max_rows > _SAMPLE_ROWS:
+        words += f" To train on a sample, set prepare.max_rows in params.yaml, say to {rows}."
+    return words
+
+
+def _work(
+    params: Params, train: Sequence[str], dev: Sequence[str], test: Sequence[str]
+) -> tuple[float, float]:
+    """Floating-point operations up to the trained model, and after it."""
+    own, held, last = (
+        sum(len(text.encode()) for text in texts) / _BYTES_PER_PIECE for texts in (train, dev, test)
+    )
+    per_text = own / len(train)
+    probed = min(params.evaluate.faithfulness_texts, len(test or dev)) * per_text
+    reading = _reading(params.train)
+    extract = reading * (
+        own * (not params.extract.skip_train) + held + last + _PROBE_PASSES * probed
+    )
+    rows = min(len(train), params.retrain.max_rows or len(train))
+    texts = 1 + 2 * params.train.sparsity + params.retrain.complement * (1 - params.train.sparsity)
+    yardsticks = 0 if params.retrain.skip else texts * _fit(params.retrain, rows, per_text, held)
+    return _fit(params.train, len(train), per_text, held), extract + yardsticks
+
+
+def _reading(settings: TrainSettings) -> float:
+    """For one piece, through the whole model."""
+    if settings.reads_by_gru:
+        return _BIGRU_PAIR
+    encoders = 1 if settings.method == YOFO else 2
+    return encoders * _layer(settings) * encoder_config(settings.encoder).layers
+
+
+def _fit(settings: FitSettings, rows: int, per_text: float, dev: float) -> float:
+    epochs = min(settings.epochs, (settings.max_steps or np.inf) * settings.batch_size / rows)
+    if isinstance(settings, TrainSettings) and settings.method != YOFO:
+        return _reading(settings) * epochs * (_TRAINING_PASS * rows * per_text + dev)
+    layers = encoder_config(settings.encoder).layers
+    frozen = plan_layers(settings, layers).frozen
+    trained = (layers - frozen) * epochs * (_TRAINING_PASS * rows * per_text + dev)
+    return _layer(settings) * (frozen * (rows * per_text + dev) + trained)
+
+
+def _layer(settings: FitSettings) -> float:
+    """For one piece. Attention is counted over half a window."""
+    size = encoder_config(settings.encoder)
+    return size.hidden * (8 * size.hidden + 4 * size.feed_forward + 2 * settings.max_length)
+
+
+def _flops_per_second() -> float:
+    rows, weights = np.ones((2048, 384), np.float32), np.ones((384, 1536), np.float32)
+    seconds = []
+    for _ in range(10):
+        started = time.perf_counter()
+        np.matmul(rows, weights)
+        seconds.append(time.perf_counter() - started)
+    return _EFFICIENCY * 2 * len(rows) * weights.size / min(seconds)  # the least disturbed
+
+
+def _roughly(seconds: float) -> str:
+    minutes = max(1, round(seconds / 60))
+    if minutes >= 120:
+        return f"{round(minutes / 30) / 2:g} hours"
+    return f"{minutes if minutes < 15 else 5 * round(minutes / 5)} minute{'s' * (minutes > 1)}"

@@ -1,0 +1,105 @@
+"""Reading params.yaml, and saying plainly what is wrong with it."""
+
+from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+from ruamel.yaml import YAML, YAMLError
+
+from pipeline.workspace import paths
+from yofo.errors import UserError, suggest
+from yofo.settings import Params
+
+
+def parse_yaml(text: str) -> Any:
+    """YAML 1.2, as DVC reads it, where 1e-4 is a number."""
+    return YAML(typ="safe", pure=True).load(text)
+
+
+def load_params(path: Path = paths.PARAMS) -> Params:
+    try:
+        given = parse_yaml(path.read_text(encoding="utf-8"))
+    except FileNotFoundError:
+        raise UserError(
+            f"There is no {path} here. Change to a workspace, or make one with `yofo init DIR`."
+        ) from None
+    except (YAMLError, UnicodeDecodeError) as error:
+        raise UserError(
+            f"{path} is not valid YAML in UTF-8: {' '.join(str(error).split())}"
+        ) from error
+    return validate(given, f"In {path}")
+
+
+def validate(given: object, where: str) -> Params:
+    try:
+        return Params.model_validate(given)
+    except ValidationError as error:
+        problems = {_key(problem): _describe(problem) for problem in reversed(error.errors())}
+        raise UserError(f"{where}: {' '.join(reversed(problems.values()))}") from None
+
+
+def flatten(nested: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for name, value in nested.items():
+        flat |= (
+            flatten(value, f"{prefix}{name}.")
+            if isinstance(value, Mapping)
+            else {f"{prefix}{name}": value}
+        )
+    return flat
+
+
+def flat_params(params: Params, sections: Collection[str] | None = None) -> dict[str, Any]:
+    """By the keys of params.yaml. A value that is itself a mapping stays whole."""
+    flat: dict[str, Any] = {}
+    for name, value in params.model_dump(
+        include=None if sections is None else set(sections)
+    ).items():
+        flat |= (
+            {f"{name}.{key}": v for key, v in value.items()}
+            if isinstance(value, dict)
+            else {name: value}
+        )
+    return flat
+
+
+def described_keys(
+    section: type[BaseModel] = Params, prefix: str = ""
+) -> Iterator[tuple[str, str]]:
+    for name, field in section.model_fields.items():
+        if isinstance(field.default, BaseModel):
+            yield from described_keys(type(field.default), f"{name}.")
+        else:
+            yield f"{prefix}{name}", field.description or ""
+
+
+def unknown_key(key: str) -> str:
+    keys = [name for name, _ in described_keys()]
+    # A key in the wrong section is more likely meant than one that is spelt alike.
+    moved = [name for name in keys if name.split(".")[-1] == key.split(".")[-1]]
+    fix = (
+        f"Did you mean {' or '.join(moved)}?"
+        if moved
+        else suggest(key, [*Params.model_fields, *keys])
+    )
+    return f"{key} is not a setting. {fix}"
+
+
+def _key(problem: ErrorDetails) -> str:
+    return ".".join(map(str, problem["loc"][:2]))
+
+
+def _describe(problem: ErrorDetails) -> str:
+    key = _key(problem)
+    if problem["type"] == "extra_forbidden":
+        return unknown_key(key)
+    if problem["type"] == "value_error":
+        return f"{key}: {problem['ctx']['error']}."
+    if problem["type"] == "model_type":
+        return f"{key or 'the file'} should hold lines of `key: value`."
+    meaning = dict(described_keys()).get(key)
+    return (
+        f"{key} ({meaning}) is {problem['input']!r}, but {problem['msg'].removeprefix('Input ')}."
+    )

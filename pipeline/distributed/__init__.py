@@ -1,0 +1,1 @@
+"""Ray: the cluster, the training driver and its workers, checkpoints and Ray Data."""

@@ -1,0 +1,137 @@
+"""Running training jobs on Ray Train. Import it only inside `ray_cluster()`."""
+
+import logging
+import os
+import signal
+import tempfile
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import ray
+from ray.train import CheckpointConfig, RunConfig, ScalingConfig, TrainingFailedError
+from ray.train.torch import TorchTrainer
+from ray.train.v2._internal.exceptions import RayTrainError, WorkerGroupStartupTimeoutError
+from ray.train.v2.api.config import FailureConfig
+
+from pipeline.distributed.checkpoints import Checkpoints, Saved
+from pipeline.distributed.frozen_layers import encode_frozen_layers
+from pipeline.distributed.node_check import require_fit_nodes
+from pipeline.distributed.relay import OnPoint, relaying
+from pipeline.distributed.rendezvous import FileRendezvous
+from pipeline.distributed.resources import Node, worker_needs
+from pipeline.distributed.scheduling import on_loopback, wait_for_turn
+from pipeline.distributed.worker import PeerLost, outcomes, train_on_worker
+from pipeline.process.entry import log
+from pipeline.process.failures import Outage, as_user_error
+from yofo.training.job import Job, Outcome
+
+_FRUITLESS_ATTEMPTS = 3
+_PASSING = (RayTrainError, ray.exceptions.RayError, PeerLost, OSError)
+
+
+class _Trainer(TorchTrainer):
+    def _create_default_callbacks(self) -> list[Any]:
+        # Ray's cleaner is an actor that needs the dashboard to see a run die, and without it stays
+        # for ever. The workers' CPUs are freed all the same, when the driver's job ends.
+        callbacks = super()._create_default_callbacks()  # type: ignore[misc]
+        return [one for one in callbacks if "PlacementGroupCleaner" not in type(one).__name__]
+
+
+def fit(
+    section: str,
+    jobs: dict[str, Job],
+    checkpoints: Checkpoints,
+    cache_folder: Path,
+    on_point: OnPoint,
+) -> dict[str, Outcome]:
+    """Train the jobs in turn on one group of workers, from the last checkpoint if there is one."""
+    logging.getLogger("ray.train").setLevel(logging.ERROR)
+    first = next(iter(jobs.values()))  # they share their settings
+    if os.environ.get("RAY_ADDRESS"):
+        require_fit_nodes(checkpoints.shared(caches_layers=bool(first.plan.frozen)))
+        for name, job in jobs.items() if first.plan.frozen else ():
+            encode_frozen_layers(name, job, cache_folder)
+    else:  # the workers encode, since they have the whole machine
+        checkpoints.place.require_writable()
+    config = {"jobs": ray.put(jobs), "cache_folder": cache_folder}
+    workers, plan = first.settings.workers, partial(worker_needs, section, first.settings)
+    start, fruitless = checkpoints.newest(), 0
+    while True:
+        needs = wait_for_turn(plan, workers)
+        try:
+            return _attempt(config, workers, needs, checkpoints, start, on_point)
+        except TrainingFailedError as error:
+            causes = _passing_causes(error)
+            if any(isinstance(cause, WorkerGroupStartupTimeoutError) for cause in causes):
+                log.info("Another run took the room first. Waiting for a turn.")
+                continue
+            earlier, start = start, checkpoints.newest()
+            fruitless = fruitless + 1 if start == earlier else 0
+            if fruitless == _FRUITLESS_ATTEMPTS:
+                raise Outage(
+                    f"Training stopped {fruitless} times without getting further. The last cause: "
+                    f"{_in_a_line(causes[0])} If memory ran out, lower {section}.batch_size."
+                ) from error
+            log.warning("A worker was lost, so training starts again. %s", _in_a_line(causes[0]))
+
+
+def _attempt(
+    config: dict[str, Any],
+    workers: int,
+    needs: Node,
+    checkpoints: Checkpoints,
+    start: Saved | None,
+    on_point: OnPoint,
+) -> dict[str, Outcome]:
+    with (
+        tempfile.TemporaryDirectory(prefix="yofo-workers-", ignore_cleanup_errors=True) as meeting,
+        relaying(on_point) as events,
+    ):
+        by_file = FileRendezvous(backend="nccl" if needs.gpus else "gloo", folder=Path(meeting))
+        own = {"events": events, "needs": needs, "start": ray.put(start and start.content)}
+        trainer = _Trainer(
+            train_on_worker,  # type: ignore[arg-type]  # Ray's types lag behind its return values
+            torch_config=by_file if on_loopback() else None,
+            train_loop_config=config | own,
+            scaling_config=ScalingConfig(
+                num_workers=workers,
+                use_gpu=bool(needs.gpus),
+                resources_per_worker={"CPU": needs.cpus},
+                # GPUs talk fastest within a node, and CPUs share its memory bus.
+                placement_strategy="PACK" if needs.gpus else "SPREAD",
+            ),
+            run_config=RunConfig(
+                name=checkpoints.new_attempt(start),
+                storage_path=checkpoints.place.path,
+                storage_filesystem=checkpoints.place.system,
+                checkpoint_config=CheckpointConfig(num_to_keep=2),
+                # Ray would repeat a bug as well, and wait for a lost node for ever.
+                failure_config=FailureConfig(max_failures=0, controller_failure_limit=0),
+            ),
+        )
+        on_interrupt = signal.getsignal(signal.SIGINT)
+        try:
+            return outcomes(trainer.fit().return_value)  # type: ignore[attr-defined]
+        except SystemExit:  # how Ray ends a run on Ctrl-C, with a status that reads as success
+            raise KeyboardInterrupt from None
+        finally:
+            signal.signal(signal.SIGINT, on_interrupt)  # Ray leaves its own handler in place
+
+
+def _passing_causes(error: TrainingFailedError) -> list[BaseException]:
+    """Raises whatever another attempt would not mend."""
+    causes = list(getattr(error, "worker_failures", {}).values())
+    causes = causes or [getattr(error, "controller_failure", error)]
+    for cause in causes:
+        if mistake := as_user_error(cause):
+            raise mistake from None
+    if not all(isinstance(cause, _PASSING) for cause in causes):
+        raise error
+    return sorted(causes, key=lambda cause: isinstance(cause, PeerLost))
+
+
+def _in_a_line(cause: BaseException) -> str:
+    cause = getattr(cause, "health_check_failure", cause)
+    lines = str(cause).strip().splitlines() or [""]
+    return f"({type(cause).__name__}: {lines[-1][:400]})"

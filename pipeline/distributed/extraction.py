@@ -1,0 +1,57 @@
+"""From blocks of prepared rows to blocks of rationale rows, here or on a cluster's nodes."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+import torch
+from tokenizers import Tokenizer
+
+from pipeline.distributed.cluster import ray_cluster
+from pipeline.workspace import paths
+from yofo.methods.yofo.model import Network
+from yofo.rationalizer import Rationalizer
+from yofo.saving.folder import load_model
+
+Block = dict[str, list[Any]]  # the columns id, text and label
+Rows = list[dict[str, Any]]
+
+
+@contextmanager
+def extracting(blocks: Iterator[Block], aspect: str, batch_tokens: int) -> Iterator[Iterator[Rows]]:
+    set_up = partial(_extractor, *load_model(paths.MODEL), aspect, batch_tokens)
+    if not os.environ.get("RAY_ADDRESS"):
+        # On one machine, torch's threads use every core without the cost of starting Ray.
+        yield map(set_up(torch.device("cuda" if torch.cuda.is_available() else "cpu")), blocks)
+        return
+    with ray_cluster():
+        from pipeline.distributed.node_check import require_fit_nodes
+        from pipeline.distributed.ray_data import spread
+
+        require_fit_nodes([])
+        yield spread(set_up, list(blocks), use_gpus=True)
+
+
+def _extractor(
+    network: Network,
+    tokenizer: Tokenizer,
+    origin: dict[str, object],
+    aspect: str,
+    batch_tokens: int,
+    device: torch.device,
+) -> Callable[[Block], Rows]:
+    model = Rationalizer(network.to(device), tokenizer, origin)
+
+    def rows_of(block: Block) -> Rows:
+        explained = model.explain(block["text"], batch_tokens=batch_tokens)
+        return [
+            vars(found)
+            | {"id": name, "text": whole.text, "label": label, "prediction": found.label}
+            | {"spans": [vars(span) for span in found.spans], "truncated": whole.truncated}
+            for name, label, whole in zip(block["id"], block["label"], explained, strict=True)
+            for found in [whole.aspects[aspect]]
+        ]
+
+    return rows_of

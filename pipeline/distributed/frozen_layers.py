@@ -1,0 +1,44 @@
+"""Filling the cache of the frozen layers on all of a cluster's nodes, ahead of training."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import torch
+
+from pipeline.distributed.ray_data import spread
+from yofo.encoder.precision import mixed_precision
+from yofo.methods.yofo.model import Network
+from yofo.progress import progress_bar
+from yofo.settings import Precision
+from yofo.training.job import Job
+from yofo.training.loader import Shard, plan_shards
+
+
+def encode_frozen_layers(name: str, job: Job, folder: Path) -> None:
+    network, settings = job.new_network(), job.settings
+    missing = [
+        shard
+        for examples in (job.train, job.dev, job.first_sentences)
+        if examples
+        for shard in plan_shards(examples.texts, network, folder)
+        if not shard.written
+    ]
+    if not missing:
+        return
+    set_up = partial(_writer, network, settings.precision)
+    total = sum(len(shard.batches) for shard in missing)
+    with progress_bar(f"{name}: frozen layers on Ray Data", total, "batch") as bar:
+        for batches in spread(set_up, missing, use_gpus=settings.device != "cpu"):
+            bar.update(batches)
+
+
+def _writer(network: Network, precision: Precision, device: torch.device) -> Callable[[Shard], int]:
+    network.to(device)
+
+    def write(shard: Shard) -> int:
+        with mixed_precision(precision, device):
+            shard.write(network)
+        return len(shard.batches)
+
+    return write

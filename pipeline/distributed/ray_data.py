@@ -1,0 +1,81 @@
+"""One function over many items on Ray Data, with each result once and in order."""
+
+import logging
+import pickle
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache, partial
+from queue import Empty, Queue
+from threading import Thread
+from typing import Any, TypeVar
+
+import ray
+import ray.data
+import torch
+
+from pipeline.distributed.resources import Node, task_needs
+from pipeline.distributed.scheduling import once_it_fits
+from yofo.training.memory import reuse_freed_memory
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def spread(
+    set_up: Callable[[torch.device], Callable[[T], R]], items: Sequence[T], use_gpus: bool
+) -> Iterator[R]:
+    """`set_up` travels to each process once, and makes the function there."""
+    if not items:
+        return
+    needs = once_it_fits(partial(task_needs, use_gpus=use_gpus))
+    logging.getLogger("ray.data").setLevel(logging.CRITICAL)  # errors are raised as well
+    context = ray.data.DataContext.get_current()
+    context.execution_options.preserve_order = True
+    context.enable_progress_bars = context.print_on_execution_start = False
+    rows = [{"index": index, "content": pickle.dumps(item)} for index, item in enumerate(items)]
+    # Tasks, not actors: they hold no CPU between items, and Ray repeats those of a lost node.
+    results = ray.data.from_items(rows, override_num_blocks=len(rows)).map(
+        partial(_work_on, ray.put(set_up), needs), num_cpus=needs.cpus, num_gpus=needs.gpus
+    )
+    arriving = _watched(results.iter_rows, partial(task_needs, use_gpus=use_gpus, least=needs))
+    for index, row in zip(range(len(rows)), arriving, strict=True):
+        if row["index"] != index:
+            raise RuntimeError(f"Ray Data gave item {row['index']} in place of {index}.")
+        yield pickle.loads(row["content"])
+
+
+def _watched(rows: Callable[[], Any], plan: Callable[[list[Node]], Node]) -> Iterator[Any]:
+    """Ray Data would wait for ever if no node were left that fits a task."""
+    arrived: Queue[Any] = Queue(maxsize=4)
+
+    def fetch() -> None:
+        try:
+            for row in rows():
+                arrived.put(row)
+            arrived.put(None)
+        except Exception as error:
+            arrived.put(error)
+
+    Thread(target=fetch, daemon=True).start()
+    while True:
+        try:
+            row = arrived.get(timeout=5)
+        except Empty:
+            once_it_fits(plan)
+            continue
+        if isinstance(row, Exception):
+            raise row
+        if row is None:
+            return
+        yield row
+
+
+def _work_on(set_up: Any, needs: Node, row: dict[str, Any]) -> dict[str, Any]:
+    result = _function(set_up, needs)(pickle.loads(row["content"]))
+    return {"index": row["index"], "content": pickle.dumps(result)}
+
+
+@lru_cache(maxsize=1)
+def _function(set_up: Any, needs: Node) -> Any:
+    torch.set_num_threads(needs.cpus)
+    reuse_freed_memory()
+    return ray.get(set_up)(torch.device("cuda" if needs.gpus else "cpu"))

@@ -1,0 +1,76 @@
+"""Waiting for room on a Ray cluster: for a turn without end, for a lost node only so long."""
+
+import os
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+import ray
+
+from pipeline.distributed.resources import Node
+from pipeline.process.entry import log, whole_number
+from yofo.errors import UserError
+
+T = TypeVar("T")
+
+_POLL_SECONDS = 2
+
+
+def live_nodes() -> list[Node]:
+    resources = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    return [Node(int(has.get("CPU", 0)), int(has.get("GPU", 0))) for has in resources]
+
+
+def lost_nodes() -> list[str]:
+    """The names of those that died and have not returned."""
+    nodes = ray.nodes()
+    alive = {node["NodeName"] for node in nodes if node["Alive"]}
+    return sorted({node["NodeName"] for node in nodes} - alive)
+
+
+def once_it_fits(plan: Callable[[list[Node]], T]) -> T:
+    """What `plan` makes of the nodes. While it refuses them, a lost node has time to return."""
+    patience = whole_number("YOFO_NODE_WAIT_SECONDS", 300)
+    deadline = None
+    while True:
+        lost = ", ".join(lost_nodes())
+        try:
+            return plan(live_nodes())
+        except UserError as error:
+            if not lost and deadline is None:
+                raise
+            if deadline is None:
+                deadline = time.monotonic() + patience
+                log.info("The Ray node %s is lost. Waiting up to %d s for a node.", lost, patience)
+            if time.monotonic() > deadline:
+                raise UserError(
+                    f"The Ray node {lost} was lost, and none took its place in {patience} s. Start "
+                    f"it and run this again, which resumes. Without it: {error}"
+                ) from error
+        time.sleep(_POLL_SECONDS)
+
+
+def wait_for_turn(plan: Callable[[list[Node]], Node], workers: int) -> Node:
+    """What each worker needs, once that much is free."""
+    polls = 0
+    while True:
+        needs, free = once_it_fits(plan), ray.available_resources()
+        if (
+            free.get("CPU", 0) >= workers * needs.cpus
+            and free.get("GPU", 0) >= workers * needs.gpus
+        ):
+            return needs
+        # Ray takes a moment to count what this run has just given back.
+        if (polls := polls + 1) == 3:
+            log.info("The cluster is busy. Waiting for a turn.")
+        time.sleep(_POLL_SECONDS)
+
+
+def on_loopback() -> bool:
+    addresses = [node["NodeManagerAddress"] for node in ray.nodes() if node["Alive"]]
+    return not os.environ.get("RAY_ADDRESS") or all(one.startswith("127.") for one in addresses)
+
+
+def pinned_to(node_id: str) -> dict[str, object]:
+    """Options for a task or an actor that must not wait for a CPU."""
+    return {"num_cpus": 0, "label_selector": {"ray.io/node-id": node_id}}

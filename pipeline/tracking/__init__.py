@@ -1,0 +1,1 @@
+"""MLflow: the store, a stage's live run, the registry and the served model."""

@@ -1,0 +1,133 @@
+"""The trained model in MLflow: logging it, registering it, and fetching it again."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pipeline.tracking.store import Store, follow_moved_workspace, quieten_mlflow, tracking_uri
+from pipeline.workspace import paths
+from pipeline.workspace.links import CODE_ROOT
+from yofo.errors import UserError
+from yofo.settings import PublishSettings
+
+if TYPE_CHECKING:
+    from mlflow.models import ModelSignature
+
+_MODEL_TAG = "yofo.model_id"
+# YOFO's own code travels with the model, since installing it would bring Ray, Prefect and DVC.
+_REQUIREMENTS = ("mlflow", "numpy", "pandas", "pydantic", "safetensors", "tokenizers", "torch")
+_EXAMPLE = "The soup was lovely. Our waiter was dreadful."  # never one of the user's texts
+
+
+def log_model(store: Store, parent: str) -> str:
+    """The id of the run's logged model, which is made if there is none."""
+    from mlflow.entities import LoggedModelOutput
+
+    client = store.client
+    if known := client.get_run(parent).data.tags.get(_MODEL_TAG):
+        return str(known)
+    with tempfile.TemporaryDirectory(prefix="yofo-") as spare:
+        folder = _save_for_serving(Path(spare))
+        made = client.create_logged_model(store.experiment, "model", source_run_id=parent)
+        client.log_model_artifacts(made.model_id, str(folder))
+    client.finalize_logged_model(made.model_id, "READY")
+    client.log_outputs(parent, [LoggedModelOutput(made.model_id, step=0)])
+    client.set_tag(parent, _MODEL_TAG, made.model_id)
+    return str(made.model_id)
+
+
+def register(store: Store, parent: str, model: str, settings: PublishSettings) -> str:
+    """The address of the model's version in the registry, which is made if there is none."""
+    from mlflow.exceptions import MlflowException
+
+    client, name = store.client, str(settings.register_as)
+    try:
+        client.create_registered_model(name)
+    except MlflowException as error:
+        if error.error_code != "RESOURCE_ALREADY_EXISTS":
+            raise
+    earlier = [
+        one for one in client.search_model_versions(f"run_id = '{parent}'") if one.name == name
+    ]
+    made = (
+        earlier[0]
+        if earlier
+        else client.create_model_version(name, f"models:/{model}", parent, model_id=model)
+    )
+    if settings.alias is None:
+        return f"models:/{name}/{made.version}"
+    client.set_registered_model_alias(name, settings.alias, made.version)
+    return f"models:/{name}@{settings.alias}"
+
+
+@contextmanager
+def fetched_model(address: str) -> Iterator[Path]:
+    """The model folder behind a models:/ or runs:/ address. None of its code is run."""
+    if not os.environ.get("MLFLOW_TRACKING_URI") and not (paths.home() / "mlflow.db").exists():
+        raise UserError(
+            f"{address} is looked up in MLflow, and there is no mlflow.db here. Change to the "
+            "workspace, or set MLFLOW_TRACKING_URI."
+        )
+    mlflow = quieten_mlflow()
+    follow_moved_workspace()
+    mlflow.set_tracking_uri(tracking_uri())
+    with tempfile.TemporaryDirectory(prefix="yofo-") as spare:
+        try:
+            mlflow.artifacts.download_artifacts(address, dst_path=spare)
+        except Exception as error:  # from MLflow, SQLAlchemy, HTTP or an artifact store
+            # Only MLflow's own verdicts are quoted: a connection error would show the server's address.
+            known = getattr(error, "error_code", "INTERNAL_ERROR") != "INTERNAL_ERROR"
+            raise UserError(
+                f"MLflow did not give {address} ({error if known else type(error).__name__}). Check "
+                "MLFLOW_TRACKING_URI, and that publish.register_as and publish.alias have these names."
+            ) from error
+        if not (found := sorted(Path(spare).rglob("yofo.json"))):
+            raise UserError(f"{address} is not a YOFO model. Name one that `publish` logged.")
+        yield found[0].parent
+
+
+def _save_for_serving(spare: Path) -> Path:
+    import mlflow.pyfunc
+    import pandas as pd
+
+    code = shutil.copytree(
+        CODE_ROOT / "yofo", spare / "yofo", ignore=shutil.ignore_patterns("__pycache__")
+    )
+    mlflow.pyfunc.save_model(
+        spare / "served",
+        python_model=str(Path(__file__).with_name("served.py")),
+        artifacts={"model": str(paths.MODEL)},
+        code_paths=[str(code)],
+        signature=_signature(),
+        input_example=pd.DataFrame({"text": [_EXAMPLE]}),
+        pip_requirements=[f"{name}=={version(name).partition('+')[0]}" for name in _REQUIREMENTS],
+    )
+    return spare / "served"
+
+
+def _signature() -> "ModelSignature":
+    from mlflow.models import ModelSignature
+    from mlflow.types import ColSpec, DataType, ParamSchema, ParamSpec, Schema
+    from mlflow.types.schema import Array, Map, Object, Property
+
+    ends = [Property("start", DataType.long), Property("end", DataType.long)]
+    aspect = [
+        Property("label", DataType.string, required=False),
+        Property("probability", DataType.double, required=False),
+        Property("spans", Array(Object([*ends, Property("score", DataType.double)]))),
+    ]
+    outputs: list[Any] = [
+        ColSpec("string", "text"),
+        ColSpec(Map(Object(aspect)), "aspects"),
+        ColSpec("boolean", "truncated"),
+        ColSpec("boolean", "certified"),
+        ColSpec("string", "note", required=False),
+    ]
+    # A sparsity of 0 stands for the model's own.
+    options = ParamSchema([ParamSpec("sparsity", "double", 0.0)])
+    return ModelSignature(Schema([ColSpec("string", "text")]), Schema(outputs), options)

@@ -1,0 +1,250 @@
+"""The MLflow store, and writing to its runs in ways that are safe to repeat."""
+
+import logging
+import os
+import re
+import sqlite3
+import subprocess
+import time
+from contextlib import closing
+from dataclasses import asdict
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+from pipeline.config.params import flat_params
+from pipeline.process.locks import turn
+from pipeline.workspace import paths
+from pipeline.workspace.fingerprints import digest
+from pipeline.workspace.records import Record, record_path
+from yofo import __version__
+from yofo.data.sources import source_of
+from yofo.report.redaction import without_texts
+from yofo.settings import Params, PublishSettings
+
+if TYPE_CHECKING:
+    from mlflow import MlflowClient
+    from mlflow.entities import Run
+
+_PARENT_TAG = "mlflow.parentRunId"
+_LOCATIONS = {
+    "experiments": "artifact_location",
+    "runs": "artifact_uri",
+    "logged_models": "artifact_location",
+    "model_versions": "storage_location",
+}
+# What is known to hold none of the data's texts.
+_TEXTLESS = (
+    paths.MODEL,
+    paths.CLASSIFIERS,
+    paths.PLOTS,
+    paths.RECORDS,
+    paths.METRICS,
+    paths.PARAMS,
+)
+_ODD_IN_NAME = re.compile(r"[^\w .-]|\.{2,}")
+
+
+def tracking_uri() -> str:
+    return os.environ.get("MLFLOW_TRACKING_URI") or database_uri(paths.home())
+
+
+def database_uri(folder: Path) -> str:
+    from sqlalchemy import URL  # whose releases differ on how a path is escaped
+
+    return URL.create("sqlite", database=str(folder / "mlflow.db")).render_as_string()
+
+
+def server_address() -> str | None:
+    uri = os.environ.get("MLFLOW_TRACKING_URI", "")
+    return uri.rstrip("/") if uri.startswith(("http://", "https://")) else None
+
+
+def follow_moved_workspace() -> None:
+    """MLflow stores absolute artifact paths, and has no call to change them."""
+    database, here = paths.home() / "mlflow.db", _artifact_root()
+    if os.environ.get("MLFLOW_TRACKING_URI") or not database.exists():
+        return
+    with closing(sqlite3.connect(database)) as connection, connection:
+        query = (
+            "SELECT artifact_location FROM experiments WHERE artifact_location LIKE 'file:%/mlruns'"
+        )
+        for before in {location for (location,) in connection.execute(query)} - {here}:
+            for table, column in _LOCATIONS.items():
+                connection.execute(
+                    f"UPDATE {table} SET {column} = replace({column}, ?, ?)", [before, here]
+                )
+
+
+def quieten_mlflow() -> ModuleType:
+    """Imports it, too."""
+    # MLflow would try an unreachable server for four minutes.
+    os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
+    os.environ.setdefault("MLFLOW_HTTP_REQUEST_TIMEOUT", "60")
+    os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
+    os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
+    import mlflow
+
+    for chatty in ("mlflow", "alembic"):
+        logging.getLogger(chatty).setLevel(logging.WARNING)
+    return mlflow
+
+
+def _metric_name(name: str) -> str:
+    """A class or a column can be called anything, and a metric cannot."""
+    allowed = _ODD_IN_NAME.sub("_", name)[:230]
+    return name if allowed == name else f"{allowed}_{digest(name)[:6]}"
+
+
+def _artifact_root() -> str:
+    return (paths.home() / "mlruns").as_uri()
+
+
+class Store:
+    def __init__(self, settings: PublishSettings) -> None:
+        self.settings = settings
+        mlflow = quieten_mlflow()
+        # Queued experiments start together, and a new database survives only one maker.
+        with turn(paths.home() / paths.LOCKS / "mlflow"):
+            self.client: MlflowClient = mlflow.MlflowClient(tracking_uri())
+            try:
+                self.experiment = self._experiment_id()
+            except mlflow.MlflowException as error:
+                if error.error_code != "RESOURCE_ALREADY_EXISTS":
+                    raise
+                self.experiment = self._experiment_id()  # another workspace has just made it
+            follow_moved_workspace()
+
+    def _experiment_id(self) -> str:
+        if experiment := self.client.get_experiment_by_name(self.settings.experiment):
+            if experiment.lifecycle_stage == "deleted":
+                self.client.restore_experiment(experiment.experiment_id)
+            return str(experiment.experiment_id)
+        location = None  # a server chooses it
+        if not server_address():
+            location = os.environ.get("MLFLOW_ARTIFACTS_DESTINATION") or _artifact_root()
+        return self.client.create_experiment(
+            self.settings.experiment,
+            artifact_location=location,
+            tags={
+                "mlflow.experimentKind": "custom_model_development"
+            },  # the UI opens on runs, not traces
+        )
+
+    def find(self, tags: dict[str, str]) -> "Run | None":
+        """The newest run with these tags."""
+        query = " AND ".join(f"tags.`{name}` = '{value}'" for name, value in tags.items())
+        return next(iter(self.client.search_runs([self.experiment], query, max_results=1)), None)
+
+    def new_parent(self, params: Params, token: str) -> str:
+        prepare, train = params.prepare, params.train
+        data = f"{prepare.file or prepare.source}-{prepare.aspect}"
+        tags = {
+            "yofo.kind": "pipeline",
+            "yofo.token": token,
+            "yofo.data": data,
+            "yofo.recipe": train.kind,
+            "yofo.settings": digest(params.model_dump(exclude={"seed", "publish"})),
+            "yofo.version": __version__,
+            "mlflow.note.content": f"{prepare.aspect} in {source_of(prepare).description}",
+        }
+        if commit := _git_commit():
+            tags |= {"yofo.commit": commit, "mlflow.source.git.commit": commit}
+        name = f"{data} {train.kind} s={train.sparsity} seed={params.seed}"
+        parent: str = self.client.create_run(self.experiment, tags=tags, run_name=name).info.run_id
+        self.log_params(parent, flat_params(params, Params.model_fields.keys() - {"publish"}))
+        self.label(parent)
+        return parent
+
+    def label(self, parent: str) -> None:
+        """Give a run the user's own name and tags."""
+        for name, value in self.settings.tags.items():
+            self.client.set_tag(parent, name, value)
+        if self.settings.run_name:
+            self.client.update_run(parent, name=self.settings.run_name)
+
+    def child(self, parent: str, stage: str) -> "Run | None":
+        return self.find({_PARENT_TAG: parent, "yofo.stage": stage})
+
+    def open_child(self, parent: str, stage: str) -> str:
+        if earlier := self.child(parent, stage):
+            self.client.update_run(earlier.info.run_id, status="RUNNING")
+            return str(earlier.info.run_id)
+        tags = {_PARENT_TAG: parent, "yofo.kind": "stage", "yofo.stage": stage}
+        return str(self.client.create_run(self.experiment, tags=tags, run_name=stage).info.run_id)
+
+    def complete_child(self, child: str, stage: str, record: Record) -> None:
+        self.log_params(child, record.params)
+        self.log_points(child, [*record.curves, record.metrics], self.logged_steps(child))
+        for path in (*map(Path, record.outputs), record_path(stage)):
+            self.log_artifact(child, path)
+        self.log_warnings(child, record.warnings)
+        self.client.set_tag(child, "yofo.record", digest(asdict(record)))
+        self.client.set_terminated(child)
+
+    def log_params(self, run: str, params: dict[str, Any]) -> None:
+        from mlflow.entities import Param
+
+        self.client.log_batch(
+            run, params=[Param(name, str(value)) for name, value in params.items()]
+        )
+
+    def logged_steps(self, run: str) -> set[tuple[str, int]]:
+        names = self.client.get_run(run).data.metrics
+        return {(name, m.step) for name in names for m in self.client.get_metric_history(run, name)}
+
+    def log_points(
+        self, run: str, points: list[dict[str, float]], logged: set[tuple[str, int]]
+    ) -> None:
+        """Log what `logged` lacks, and add it there, so that a resumed run repeats no step."""
+        from mlflow.entities import Metric
+
+        now = int(time.time() * 1000)
+        metrics = [
+            Metric(name, value, now, step)
+            for point in points
+            for step in [int(point.get("step", 0))]
+            for key, value in point.items()
+            for name in [_metric_name(key)]
+            if name != "step" and (name, step) not in logged
+        ]
+        self.client.log_batch(run, metrics=metrics)
+        logged.update((metric.key, metric.step) for metric in metrics)
+
+    def log_artifact(self, run: str, path: Path) -> None:
+        if not self.settings.log_texts and not any(map(path.is_relative_to, _TEXTLESS)):
+            if path == paths.REPORT and (page := without_texts(path.read_text(encoding="utf-8"))):
+                self.client.log_text(run, page, path.name)
+        elif path.is_dir():
+            self.client.log_artifacts(run, str(path), path.name)
+        else:
+            self.client.log_artifact(run, str(path))
+
+    def log_warnings(self, run: str, warnings: list[str]) -> None:
+        if warnings:
+            self.client.set_tag(run, "yofo.warnings", "\n".join(warnings))
+            self.add_to_note(run, [f"**Warning:** {text}" for text in warnings])
+
+    def add_to_note(self, run: str, lines: list[str]) -> None:
+        """The UI shows the note at the top of a run's page."""
+        note = self.client.get_run(run).data.tags.get("mlflow.note.content", "")
+        if new := [line for line in lines if line not in note]:
+            self.client.set_tag(run, "mlflow.note.content", "\n\n".join([note, *new]).strip())
+
+    def end_unfinished(self, parent: str, status: str) -> None:
+        """End the children that a killed process left running, and their parent."""
+        query = f"tags.`{_PARENT_TAG}` = '{parent}' AND attributes.status = 'RUNNING'"
+        for child in self.client.search_runs([self.experiment], query):
+            self.client.set_terminated(child.info.run_id, status)
+        if self.client.get_run(parent).info.status == "RUNNING":
+            self.client.set_terminated(parent, status)
+
+
+def _git_commit() -> str | None:
+    try:
+        found = subprocess.run(
+            ["git", "rev-parse", "--verify", "HEAD"], capture_output=True, text=True, check=True
+        )
+    except (OSError, subprocess.CalledProcessError):
+        return None
+    return found.stdout.strip()

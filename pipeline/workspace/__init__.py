@@ -1,0 +1,1 @@
+"""A workspace on disk: its paths, links, records and fingerprints."""

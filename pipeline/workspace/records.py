@@ -1,0 +1,47 @@
+"""What each stage writes about itself. MLflow's view is built from these alone."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from pipeline.workspace import paths
+from yofo.atomic import write_json
+from yofo.errors import UserError
+
+# The stages that write a record, and the sections of params.yaml that go into it.
+SECTIONS = {
+    "prepare": {"seed", "prepare"},
+    "train": {"seed", "train"},
+    "extract": {"extract"},
+    "retrain": {"seed", "retrain"},
+    "full_text": {"seed", "retrain"},
+    "evaluate": {"seed", "evaluate"},
+}
+
+
+@dataclass
+class Record:
+    metrics: dict[str, float]
+    outputs: list[str]
+    curves: list[dict[str, float]] = field(default_factory=list)  # points, each with its "step"
+    warnings: list[str] = field(default_factory=list)
+    params: dict[str, Any] = field(default_factory=dict)
+    outputs_digest: str = ""
+
+
+def record_path(stage: str) -> Path:
+    return paths.RECORDS / f"{stage}.json"
+
+
+def write_record(stage: str, record: Record) -> None:
+    write_json(record_path(stage), asdict(record))
+
+
+def read_record(stage: str, workspace: Path = Path()) -> Record:
+    try:
+        return Record(**json.loads((workspace / record_path(stage)).read_text(encoding="utf-8")))
+    except FileNotFoundError:
+        raise UserError(
+            f"The {stage} stage has no result in this workspace. Run `dvc repro`."
+        ) from None

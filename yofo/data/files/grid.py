@@ -1,0 +1,86 @@
+"""Rows of cells, as CSV files and spreadsheets have them: finding the header, and naming the cells."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+from yofo.data.files.sheet import TEXT_NAMES, Record, Sheet, distinct_names, fold
+from yofo.errors import UserError
+from yofo.text.values import as_text
+
+Line = tuple[int, Sequence[Any]]  # a row's line number, and its cells
+
+SAMPLE_ROWS = 200
+_TITLE_ROWS = 20
+
+
+def extent(cells: Sequence[Any]) -> int:
+    """The number of cells up to the last that is filled."""
+    return next((n for n in range(len(cells), 0, -1) if as_text(cells[n - 1]).strip()), 0)
+
+
+def sample_of(lines: Iterator[Line]) -> list[Line]:
+    return list(islice((line for line in lines if extent(line[1])), SAMPLE_ROWS))
+
+
+def names_any(cells: Sequence[Any], names: Sequence[str]) -> bool:
+    return not set(map(fold, names)).isdisjoint(fold(as_text(cell)[:300]) for cell in cells)
+
+
+def header_index(sample: list[Line], expected: Sequence[str]) -> int:
+    """The first row that is as wide as the table, unless one that names known columns is above it."""
+    rows = [cells for _, cells in sample]
+    extents = Counter(map(extent, rows))
+    usual = max(extents, key=lambda width: (extents[width], width))
+    filled = [sum(bool(as_text(cell).strip()) for cell in row) for row in rows[:_TITLE_ROWS]]
+    least = min(usual - 1, usual // 2 + 1)  # a column of row numbers often has no name
+    first = next(
+        (n for n, count in enumerate(filled) if extent(rows[n]) >= usual and count >= least), 0
+    )
+    named = [n for n in range(len(filled)) if names_any(rows[n], expected)]
+    # A title may be one of these words too, and is narrower than the header.
+    above = len(filled) if extent(rows[first]) == 1 else first + 1
+    named = named or [n for n in range(above) if names_any(rows[n], TEXT_NAMES)]
+    return max(named, key=lambda n: extent(rows[n]), default=first)
+
+
+def grid_sheet(
+    name: str,
+    form: str,
+    lines: Callable[[], Iterator[Line]],
+    expected: Sequence[str],
+    place: str,
+) -> Sheet:
+    if not (sample := sample_of(lines())):
+        raise UserError(f"{name} is empty. Give a file with a header and a row for each text.")
+    index = header_index(sample, expected)
+    header_line, header = sample[index]
+    # A spreadsheet's cell cannot stray into the next column, so there a column needs no name.
+    width = max(extent(cells) for _, cells in sample[index:]) if place == "row" else 0
+    width = max(width, extent(header), min(len(header), max(extent(row) for _, row in sample)))
+    columns = distinct_names(_padded(header, width))
+
+    def records() -> Iterator[Record]:
+        for line, cells in lines():
+            filled = extent(cells)
+            # In a file of one column, "" is how an empty text differs from a blank line.
+            if line <= header_line or not (filled or (width == 1 and cells == [""])):
+                continue
+            if width > 1 and cells == header:  # where files were joined
+                continue
+            if filled > width:
+                fix = "Put a text that holds the separator in double quotes"
+                raise UserError(
+                    f"{place.capitalize()} {line} of {name} has {filled} cells, and the header in "
+                    f"{place} {header_line} has {width}. "
+                    f"{fix if place == 'line' else 'Give every column a name'}."
+                )
+            yield Record(line, dict(zip(columns, _padded(cells, width), strict=True)))
+
+    form += f", header in {place} {header_line}" if index else ""
+    return Sheet(name, form, columns, records, place)
+
+
+def _padded(cells: Sequence[Any], width: int) -> list[Any]:
+    return [*cells[:width], *[None] * (width - len(cells))]

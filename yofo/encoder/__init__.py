@@ -1,0 +1,1 @@
+"""The transformer encoder, whose attention takes a token mask."""

@@ -1,0 +1,124 @@
+"""Layers as an ONNX graph whose matrix products are in int8.
+
+Each token is quantised by a scale of its own. The usual single scale for a batch would let dropped
+sentences, and other texts, change a prediction.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from onnx import NodeProto, TensorProto, helper, numpy_helper
+from torch import nn
+
+from yofo.encoder.layer import Layer
+
+_TOKEN_LEVELS = 127
+# Processors without VNNI add pairs of products in 16 bits, which larger weights would overflow.
+_WEIGHT_LEVELS = 63
+_CONTRIB = "com.microsoft"
+_ACTIVATIONS = {
+    "gelu": ("Gelu", _CONTRIB),
+    "gelu_new": ("FastGelu", _CONTRIB),
+    "relu": ("Relu", ""),
+}
+
+
+class _Quantised(NamedTuple):
+    levels: str  # (token, feature), around 128
+    peaks: str  # (token, 1): the value of the highest level
+
+
+def layers_graph(layers: Sequence[Layer], masked: bool) -> bytes:
+    """From `hidden`, (window, token, hidden), and perhaps `mask`, (window * token, 1)."""
+    graph = _Graph(layers[0].query.in_features)
+    hidden = graph.flat("hidden")
+    for layer in layers:
+        hidden = graph.layer(layer, hidden, masked)
+    return graph.model(["hidden", "mask"] if masked else ["hidden"], graph.by_window(hidden))
+
+
+class _Graph:
+    """A value is known by its name. Unless it says otherwise, it is (window * token, feature)."""
+
+    def __init__(self, width: int) -> None:
+        self._nodes: list[NodeProto] = []
+        self._constants: list[TensorProto] = []
+        self._flat_shape = self._constant([-1, width], np.int64)
+        self._window_shape = self._node("Shape", "hidden")
+        self._features = self._constant([1], np.int64)
+        self._step = self._constant(1 / _TOKEN_LEVELS)
+        self._zero = self._constant(_TOKEN_LEVELS + 1, np.uint8)
+        self._least_peak = self._constant(1e-12)
+
+    def layer(self, layer: Layer, hidden: str, masked: bool) -> str:
+        given = self._quantise(hidden)
+        query, key, value = (self._linear(p, given) for p in (layer.query, layer.key, layer.value))
+        if masked:
+            value = self._node("Mul", value, "mask")
+        attended = self._node(
+            "MultiHeadAttention",
+            *map(self.by_window, (query, key, value)),
+            domain=_CONTRIB,
+            num_heads=layer.heads,
+        )
+        attended = self._linear(layer.attention_output, self._quantise(self.flat(attended)))
+        hidden = self._add_and_norm(layer.attention_norm, hidden, attended)
+        activation, domain = _ACTIVATIONS[layer.activation]
+        expanded = self._linear(layer.expand, self._quantise(hidden))
+        expanded = self._node(activation, expanded, domain=domain)
+        transformed = self._linear(layer.contract, self._quantise(expanded))
+        return self._add_and_norm(layer.output_norm, hidden, transformed)
+
+    def flat(self, values: str) -> str:
+        return self._node("Reshape", values, self._flat_shape)
+
+    def by_window(self, values: str) -> str:
+        return self._node("Reshape", values, self._window_shape)
+
+    def model(self, inputs: list[str], output: str) -> bytes:
+        *given, result = (
+            helper.make_tensor_value_info(name, TensorProto.FLOAT, None)
+            for name in (*inputs, output)
+        )
+        graph = helper.make_graph(self._nodes, "layers", given, [result], self._constants)
+        sets = [helper.make_opsetid("", 18), helper.make_opsetid(_CONTRIB, 1)]
+        return helper.make_model(graph, opset_imports=sets, ir_version=9).SerializeToString()
+
+    def _quantise(self, values: str) -> _Quantised:
+        highest = self._node("ReduceMax", values, self._features)
+        lowest = self._node("ReduceMin", values, self._features)
+        peaks = self._node("Max", highest, self._node("Neg", lowest), self._least_peak)
+        within_one = self._node("Mul", values, self._node("Reciprocal", peaks))
+        return _Quantised(self._node("QuantizeLinear", within_one, self._step, self._zero), peaks)
+
+    def _linear(self, linear: nn.Linear, given: _Quantised) -> str:
+        weights = linear.weight.detach().numpy().T
+        steps = np.abs(weights).max(0).clip(1e-12) / _WEIGHT_LEVELS
+        product = self._node(
+            "MatMulIntegerToFloat",
+            given.levels,
+            self._constant(np.rint(weights / steps), np.int8),
+            self._step,
+            self._constant(steps),
+            self._zero,
+            domain=_CONTRIB,
+        )
+        scaled = self._node("Mul", product, given.peaks)
+        return self._node("Add", scaled, self._constant(linear.bias.detach().numpy()))
+
+    def _add_and_norm(self, norm: nn.LayerNorm, residual: str, values: str) -> str:
+        gain, bias = (self._constant(p.detach().numpy()) for p in (norm.weight, norm.bias))
+        summed = self._node("Add", residual, values)
+        return self._node("LayerNormalization", summed, gain, bias, epsilon=norm.eps)
+
+    def _node(self, operator: str, *inputs: str, **options: Any) -> str:
+        name = f"value{len(self._nodes)}"
+        self._nodes.append(helper.make_node(operator, inputs, [name], **options))
+        return name
+
+    def _constant(self, values: ArrayLike, kind: type = np.float32) -> str:
+        name = f"constant{len(self._constants)}"
+        self._constants.append(numpy_helper.from_array(np.asarray(values, dtype=kind), name))
+        return name

@@ -1,0 +1,1 @@
+"""The model that keeps or drops whole sentences, each encoded alone."""

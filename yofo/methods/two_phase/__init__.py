@@ -1,0 +1,1 @@
+"""The baselines in which one network chooses words, and another classifies them."""

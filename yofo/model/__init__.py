@@ -1,1 +1,0 @@
-"""The YOFO network, and running it."""

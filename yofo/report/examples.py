@@ -1,0 +1,92 @@
+"""The highlighted texts of the report."""
+
+from dataclasses import dataclass
+from itertools import groupby
+from random import Random
+from typing import Any
+
+import numpy as np
+
+from yofo.data.sampling import evenly
+from yofo.data.tables import Table
+from yofo.evaluation.metrics import overlap_counts, word_scores
+from yofo.explanation import AspectExplanation
+from yofo.rationalizer import Rationalizer
+from yofo.text.printable import printable
+from yofo.text.words import spans_to_flags, word_spans
+
+_MOST_WORDS = 3000  # of one text, so that the page stays light
+
+
+@dataclass(frozen=True)
+class Stretch:
+    text: str
+    dropped_at: int | None  # None where it is kept
+
+
+@dataclass(frozen=True)
+class Example:
+    aspect: str
+    label: str | None
+    prediction: str
+    probability: float
+    predicted: list[Stretch]
+    gold: list[Stretch] | None
+    f1: float | None
+    words_not_shown: int
+
+    @property
+    def verdict(self) -> str:
+        return (
+            "unlabelled"
+            if not self.label
+            else "right"
+            if self.label == self.prediction
+            else "wrong"
+        )
+
+
+def pick_examples(model: Rationalizer, prepared: Table, count: int, seed: int) -> list[Example]:
+    """Drawn at random from each class in turn, with an entry for each aspect of each text."""
+    shuffled = prepared.take(Random(seed).sample(range(len(prepared)), len(prepared)))
+    sample = shuffled.take(evenly(shuffled.column("label"), count))
+    explained = model.explain(sample.column("text"))
+    return [
+        _example(row, aspect, found, main=aspect == prepared.aspect)
+        for row, explanation in zip(sample.rows.to_list(), explained, strict=True)
+        for aspect, found in explanation.aspects.items()
+    ]
+
+
+def _example(row: dict[str, Any], aspect: str, found: AspectExplanation, main: bool) -> Example:
+    text, gold, f1 = row["text"], None, None
+    if main and row["gold"]:
+        flags = spans_to_flags(text, [(span["start"], span["end"]) for span in row["gold"]])
+        kept = np.array([layer is None for layer in found.drop_layers])
+        gold = _stretches(text, [None if flag else 0 for flag in flags])
+        f1 = word_scores(overlap_counts([kept], [flags]))["f1"]
+    return Example(
+        aspect,
+        row["label"] if main else row["labels"][aspect],
+        found.label,
+        found.probability,
+        _stretches(text, list(found.drop_layers)),
+        gold,
+        f1,
+        max(0, len(found.drop_layers) - _MOST_WORDS),
+    )
+
+
+def _stretches(text: str, drop_layers: list[int | None]) -> list[Stretch]:
+    """Stretches of words that share a fate. Each gap between two goes with the less marked."""
+    words = zip(word_spans(text).tolist()[:_MOST_WORDS], drop_layers, strict=False)
+    stretches: list[Stretch] = []
+    done = 0
+    for layer, run in groupby(words, key=lambda word: word[1]):
+        spans = [span for span, _ in run]
+        start, end = spans[0][0], spans[-1][1]
+        if done and layer is None:
+            stretches[-1] = Stretch(stretches[-1].text + text[done:start], stretches[-1].dropped_at)
+        stretches.append(Stretch(text[done if done and layer is not None else start : end], layer))
+        done = end
+    return [Stretch(printable(part.text), part.dropped_at) for part in stretches]

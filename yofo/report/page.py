@@ -1,0 +1,39 @@
+"""One self-contained HTML page about a run."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import jinja2
+
+from yofo.report.headline import headline
+from yofo.report.phrases import Phrase
+
+if TYPE_CHECKING:
+    from yofo.report.examples import Example
+
+
+@dataclass(frozen=True)
+class Findings:
+    metrics: dict[str, float]  # flat
+    by_class: dict[str, Any]  # `label_scores`, and the name of their "split"
+    split: str  # of the examples
+    summary: dict[str, Any]
+    settings: dict[str, Any]
+    warnings: list[str]
+    plots: dict[str, list[dict[str, float]]]
+    examples: "list[Example]"
+    phrases: dict[str, list[Phrase]]
+
+
+def render_report(findings: Findings) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["percent"] = lambda share: f"{100 * share:.1f}"
+    template = environment.get_template("page.html.j2")
+    return template.render(vars(findings), headline=headline(findings.metrics))

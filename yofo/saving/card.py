@@ -1,0 +1,101 @@
+"""The README.md of a model folder: its data, settings, figures and limits."""
+
+import re
+from typing import Any
+
+from yofo.encoder.config import NetworkConfig
+from yofo.settings import YOFO
+
+_FIGURES = {
+    "accuracy": "accuracy",
+    "balanced_accuracy": "balanced accuracy",
+    "random_mask_balanced_accuracy": "the same, from random spans as long as its rationales",
+    "sparsity": "words kept",
+}
+_USE = """```python
+from yofo import Rationalizer
+
+model = Rationalizer.from_pretrained("path/to/this/folder")
+model.explain(["A text to classify."])
+```"""
+
+
+def model_card(config: NetworkConfig, origin: dict[str, Any]) -> str:
+    """Whatever `origin` lacks is left out."""
+    does = "classifies a text" + " and marks the words that this rests on" * bool(config.gate)
+    settings = origin.get("settings", {}) | {
+        key: origin[key] for key in ("seed", "version") if key in origin
+    }
+    sections = {
+        "Data": _data(config, origin),
+        "Figures": _figures(origin),
+        "Limits": "\n".join(f"- {limit}" for limit in _limits(config, origin)),
+        "Settings": _table(
+            ("key", "value"), {f"`{key}`": _plain(v) for key, v in settings.items()}
+        ),
+    }
+    title = f"# A YOFO model for {_plain(config.aspects[0].name)}"
+    parts = [title, f"It {does}. The folder is all that it needs, and holds no pickle.", _USE]
+    return (
+        "\n\n".join(parts + [f"## {name}\n\n{text}" for name, text in sections.items() if text])
+        + "\n"
+    )
+
+
+def _data(config: NetworkConfig, origin: dict[str, Any]) -> str:
+    classes = {_plain(a.name): _plain(", ".join(a.classes)) for a in config.aspects}
+    source = f" of {_plain(origin['data'])}" if "data" in origin else ""
+    learnt = (
+        f"It learnt from the labels of {origin['rows']:,} texts{source}.\n\n"
+        if "rows" in origin
+        else ""
+    )
+    return learnt + _table(("aspect", "classes"), classes)
+
+
+def _figures(origin: dict[str, Any]) -> str:
+    if "dev" not in origin:
+        return ""
+    figures = {
+        name: f"{origin['dev'][key]:.1%}" for key, name in _FIGURES.items() if key in origin["dev"]
+    }
+    return (
+        f"For the first aspect, on {origin['dev_rows']:,} dev texts. The workspace's report has the "
+        f"figures on the test split.\n\n{_table(('figure', 'value'), figures)}"
+    )
+
+
+def _limits(config: NetworkConfig, origin: dict[str, Any]) -> list[str]:
+    limits = [
+        "It gives every text one of its classes, however unlike the training data that text is.",
+        "The classes were weighted equally in training, so probabilities overstate a rare one.",
+        "It carries the biases of its encoder and of its labels.",
+    ]
+    if config.certified:
+        limits.append(
+            "A prediction is computed from the marked sentences alone, but which are marked "
+            "depends on the whole text."
+        )
+    elif config.method != YOFO:
+        limits.append(
+            f"It is the two-phase baseline {config.method.upper()}. Its predictor reads the marked "
+            "words and their places, which can carry the label in ways that no reader sees."
+        )
+    elif config.gate:
+        limits.append(
+            "Its lower layers read the whole text, so unmarked words can sway a prediction."
+        )
+    if config.long_texts == "truncate":
+        limits.append(f"It reads only the first {config.max_length} word pieces of a text.")
+    return limits + [
+        f"Warning from training: {_plain(text)}" for text in origin.get("warnings", [])
+    ]
+
+
+def _table(header: tuple[str, str], rows: dict[str, str]) -> str:
+    lines = [header, ("---", "---"), *rows.items()] if rows else []
+    return "\n".join(f"| {left} | {right} |" for left, right in lines)
+
+
+def _plain(value: object) -> str:
+    return re.sub(r"([\\`*_<>\[\]|&$])", r"\\\1", " ".join(str(value).split()))
