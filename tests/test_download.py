@@ -6,7 +6,7 @@ from threading import Thread
 
 import pytest
 
-from pipeline.cli.init import fetch
+from pipeline.cli.fetch import fetch
 from yofo import UserError
 from yofo.data.corpus import InputFile
 from yofo.data.download import download

@@ -1,12 +1,18 @@
 """`yofo explain`: texts in, explanations out. It needs none of the pipeline's tools."""
 
 import os
+import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TextIO
 
+from typer import Argument, Option
+from typer.core import TyperCommand
+
+from pipeline.cli.options import FILE_FORMATS, TextColumns
 from pipeline.process.entry import log
 from yofo.atomic import atomic_path
 from yofo.data.files.reader import STANDARD_INPUT, open_sheet
@@ -21,24 +27,66 @@ from yofo.text.printable import printable
 if TYPE_CHECKING:
     from yofo.rationalizer import Rationalizer
 
+    Format = str
+else:
+    Format = Literal[tuple(WRITERS)]
+
 # Blocks grow from the first size to the last, so that the first answer comes soon.
 _FIRST_BLOCK, _BLOCK_TEXTS, _BLOCK_CHARACTERS = 8, 256, 250_000
 _FORM_OF_SUFFIX = {".jsonl": "jsonl", ".csv": "csv", ".html": "html"}
 _USAGE = "Give either texts or --input FILE, as in: yofo explain artifacts/model 'A fine meal.'"
+_BARE_FLAG = re.compile(r"--[\w-]+")
+_DASHED_TEXT = re.compile(r"(?!--[\w-]+=)-(.* |\d*\.?\d+$)", re.DOTALL)
 
 Given = tuple[str, dict[str, Any]]  # a text, and the row that it is from
 
 
+class DashedTexts(TyperCommand):
+    """Reads an argument such as "- cold soup" or "-1" as a text, and not as an unknown flag."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        # NUL, which no real argument can hold, hides the dash from the parser.
+        hidden = [
+            f"\0{arg}" if _DASHED_TEXT.match(arg) and not _BARE_FLAG.fullmatch(before) else arg
+            for before, arg in pairwise(["", *args])
+        ]
+        rest = super().parse_args(ctx, hidden)
+        ctx.params["texts"] = [text.removeprefix("\0") for text in ctx.params["texts"] or ()]
+        return rest
+
+
 def explain(
-    model: str | Path,
-    texts: list[str],
-    source: Path | None,
-    columns: Sequence[str],
-    form: str | None,
-    target: Path | None,
-    sparsity: float | None = None,
-    backend: Backend = "auto",
+    model: Annotated[
+        str,
+        Argument(metavar="MODEL", help="A folder, such as artifacts/model, or models:/NAME@ALIAS."),
+    ],
+    texts: Annotated[
+        list[str] | None, Argument(metavar="TEXT", help="Without any, standard input is read.")
+    ] = None,
+    source: Annotated[
+        Path | None, Option("--input", metavar="FILE", help=f"{FILE_FORMATS}, or a text a line.")
+    ] = None,
+    columns: TextColumns = None,
+    form: Annotated[
+        Format | None,
+        Option("--format", help="By default, what the suffix of --output says, or terminal."),
+    ] = None,
+    target: Annotated[
+        Path | None,
+        Option("--output", metavar="FILE", readable=False, help="Instead of standard output."),
+    ] = None,
+    sparsity: Annotated[
+        float | None, Option(metavar="SHARE", help="Keep about this share of the words, as in 0.3.")
+    ] = None,
+    backend: Annotated[
+        Backend,
+        Option(
+            help="auto is float32, or bfloat16 on a GPU; int8 is faster on a CPU, and needs that extra."
+        ),
+    ] = "auto",
 ) -> None:
+    """Classify texts and mark their rationales."""
+    texts, columns = texts or [], columns or []
     if (texts and source) or not (texts or source or (sys.stdin and not sys.stdin.isatty())):
         raise UserError(_USAGE)
     if source and target and target.exists() and source.exists() and source.samefile(target):
@@ -55,7 +103,7 @@ def explain(
         if not (count or source):
             raise UserError(_USAGE)
         rationalizer = _load(model, backend)
-        rationalizer.explain([], sparsity=sparsity)  # likewise a bad sparsity
+        rationalizer.explain([], sparsity=sparsity)  # this refuses a bad sparsity before any output
         with _output(target) as output:
             terminal = output.isatty()
             coloured = terminal and not os.environ.get("NO_COLOR")

@@ -1,175 +1,61 @@
-"""`yofo init` and `yofo fetch`: making a workspace, and getting its data."""
-
-import logging
-import os
 import shlex
-import shutil
-import subprocess
-import sys
-from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from urllib.parse import urlsplit
+from typing import Annotated, Any
 
-from configobj import ConfigObj
+from typer import Argument, Option
 
-from pipeline.config.forecast import forecast
-from pipeline.config.own_data import Request, take_in
-from pipeline.config.params import load_params
-from pipeline.config.params_file import as_params, choose, render
-from pipeline.config.validation import check_fit
+from pipeline.cli.options import FILE_FORMATS, Assignments, with_column_flags
+from pipeline.config.presets import PRESETS
 from pipeline.process.entry import log
 from pipeline.workspace import paths
-from pipeline.workspace.links import (
-    link_code,
-    link_inputs,
-    make_inputs_folder,
-    shipped_file,
-    where_to_get,
-)
-from yofo.data.download import download
-from yofo.data.sources import source_of
 from yofo.errors import UserError
-
-_IGNORED = (
-    "/.yofo/",
-    "/artifacts/",
-    "/checkpoints/",
-    "/data/",
-    "/metrics.json",
-    "/mlflow.db*",
-    "/mlruns/",
-    "/dvc_plots/",
-)
+from yofo.methods.recipes import RECIPES
 
 
+@with_column_flags
 def init(
-    folder: Path,
-    preset: str | None,
-    recipe: str | None,
-    assignments: Sequence[str],
-    request: Request | None = None,
-    quietly: bool = False,
+    folder: Annotated[Path, Argument(metavar="DIR", help="A new or empty folder.")],
+    preset: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help=f"{', '.join(PRESETS)}; demo, the default, is synthetic.",
+            autocompletion=lambda: list(PRESETS),
+        ),
+    ] = None,
+    recipe: Annotated[
+        str | None,
+        Option(metavar="NAME", help=", ".join(RECIPES), autocompletion=lambda: list(RECIPES)),
+    ] = None,
+    assignments: Assignments = None,
+    data: Annotated[
+        Path | None, Option(metavar="FILE", help=f"Your own labelled data: {FILE_FORMATS}.")
+    ] = None,
+    **columns: Any,
 ) -> None:
-    existed = folder.exists()
-    if existed and (not folder.is_dir() or any(folder.iterdir())):
-        raise UserError(f"{folder} exists and is not an empty folder. Choose a new name.")
-    if not shutil.which("git"):
-        raise UserError("A workspace is a git repository, and git is not installed. Install it.")
+    """Make a workspace, ready for `dvc repro`."""
+    from pipeline.config.forecast import forecast
+    from pipeline.config.new_workspace import new_workspace
+    from pipeline.config.own_data import Request, take_in
+    from pipeline.config.params_file import choose
+    from pipeline.workspace.create import require_creatable
+    from pipeline.workspace.links import where_to_get
+    from yofo.data.sources import source_of
+
+    request, assignments = Request.of(data, **columns), assignments or []
+    require_creatable(folder)
     if request and preset:
         raise UserError("A preset brings its own data. Leave out either --preset or --data.")
     with ExitStack() as stack:
         own = stack.enter_context(take_in(request, recipe, assignments)) if request else None
         chosen = own.chosen if own else choose(preset or "demo", recipe, assignments)
-        for key in ("train.encoder", "retrain.encoder", "train.word_vectors"):
-            # A relative path is meant from here, and the stages run in the workspace.
-            if isinstance(name := chosen[key].value, str) and name and Path(name).exists():
-                chosen[key] = chosen[key]._replace(value=str(Path(name).resolve()))
-        params = as_params(chosen)
-        check_fit(params)
-        _make(folder, render(chosen), own.files if own else {})
-    link_code(folder)
-    missing = link_inputs(folder, params.prepare)
-    if quietly:
-        return
-    data = source_of(params.prepare).description
-    log.info("Made %s for %s in %s.", folder, params.prepare.aspect, data)
+        params, missing = new_workspace(folder, chosen, own.files if own else {})
+    source = source_of(params.prepare).description
+    log.info("Made %s for %s in %s.", folder, params.prepare.aspect, source)
     if missing:
         log.warning("It cannot run yet. %s", where_to_get(missing, params.prepare))
     if own:
         log.info("The run reads its own copy of the data, in %s.", folder / paths.INPUTS)
         log.info(forecast(params, *own.texts))
     log.info("Next: cd %s && dvc repro", shlex.quote(str(folder)))
-
-
-def _make(folder: Path, params_text: str, inputs: dict[str, Path]) -> None:
-    """All of the workspace, or none of it."""
-    existed = folder.exists()
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise UserError(
-            f"{folder} cannot be made ({error.strerror}). Choose another place."
-        ) from error
-    try:
-        _fill(folder, params_text)
-        for name, path in inputs.items():
-            shutil.copyfile(path, make_inputs_folder(folder) / name)
-    except BaseException:
-        for entry in folder.iterdir() if existed else [folder]:
-            shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
-        raise
-
-
-def _fill(folder: Path, params_text: str) -> None:
-    from dvc.repo import Repo
-
-    _git(folder, "init", "--quiet")
-    logging.getLogger("dvc").setLevel(logging.WARNING)
-    Repo.init(str(folder.resolve())).close()
-    sections: dict[str, dict[str, object]] = {"core": {"analytics": False, "check_update": False}}
-    if remote := os.environ.get("YOFO_DVC_REMOTE"):
-        if urlsplit(remote).password:
-            raise UserError("YOFO_DVC_REMOTE goes into git. Take the password out of it.")
-        sections["core"]["remote"], sections['remote "store"'] = "store", {"url": remote}
-    _configure(folder / ".dvc/config", sections)
-    files = {
-        paths.PARAMS: params_text,
-        paths.GRAPH: shipped_file(paths.GRAPH.name, "graph.yaml").read_text(encoding="utf-8"),
-        Path(".gitignore"): "\n".join(_IGNORED) + "\n",
-        Path(".dvcignore"): "__pycache__\n",
-    }
-    for path, text in files.items():
-        (folder / path).write_text(text, encoding="utf-8")
-    commit(folder, "Make a YOFO workspace")  # `dvc exp run` needs one
-
-
-def share_cache(folder: Path, cache: Path) -> None:
-    _configure(folder / ".dvc/config.local", {"cache": {"dir": str(cache)}})
-
-
-def _configure(file: Path, sections: dict[str, dict[str, object]]) -> None:
-    """DVC reads UTF-8, but its own writer refuses a path with an accent."""
-    config = ConfigObj(str(file), encoding="utf-8", indent_type="    ")
-    config.merge(sections)
-    config.write()
-
-
-def commit(folder: Path, message: str) -> None:
-    """It must not need the user's identity, keys or hooks."""
-    _git(folder, "add", "--all")
-    identity = ("-c", "user.name=YOFO", "-c", "user.email=yofo@localhost")
-    options = ("--quiet", "--no-gpg-sign", "--no-verify", "--allow-empty")
-    _git(folder, *identity, "commit", *options, "-m", message)
-
-
-def _git(folder: Path, *arguments: str) -> None:
-    done = subprocess.run(
-        ["git", *arguments], cwd=folder, capture_output=True, text=True, check=False
-    )
-    if done.returncode:
-        raise UserError(f"git failed in {folder}: {done.stderr.strip()}")
-
-
-def fetch(agreed: bool) -> None:
-    settings = load_params().prepare
-    link_code(Path())
-    missing = link_inputs(Path(), settings)
-    if not missing:
-        log.info("Every input is in %s/.", paths.INPUTS)
-        return
-    if not all(file.url for file in missing):
-        raise UserError(where_to_get(missing, settings))
-    log.info("%s\n%s", source_of(settings).terms, "\n".join(f"  {file.url}" for file in missing))
-    if not agreed and not _confirmed():
-        raise UserError("Nothing was downloaded. To accept these terms, run `yofo fetch --yes`.")
-    for file in missing:
-        assert file.url is not None
-        download(file.url, paths.INPUTS / file.path, file.sha256)
-
-
-def _confirmed() -> bool:
-    if not sys.stdin.isatty():
-        return False
-    print("Download these files? [y/N] ", end="", file=sys.stderr, flush=True)
-    return sys.stdin.readline().strip().lower() in ("y", "yes")

@@ -1,29 +1,47 @@
-"""`yofo study`: the study's flow in this process, with a store of its own unless one is named."""
-
 import os
-from collections.abc import Sequence
 from pathlib import Path
+from typing import Annotated
 
-from pipeline.config.params_file import parse_assignments
-from pipeline.flows.embedded import embed_prefect, finish
+from typer import Argument, Option
+
+from pipeline.cli.options import Assignments
 from pipeline.process.entry import log
 from pipeline.services.plan import Home, runs_at_once
-from pipeline.studies.cells import distinct_runs, expand
-from pipeline.studies.declaration import read_study, study_file
-from pipeline.studies.outputs import circumstances, open_store
-from pipeline.studies.readiness import how_many, require_data
-from pipeline.tracking.store import database_uri
 from yofo.errors import UserError
 from yofo.text.printable import printable
 
 
 def study(
-    name: str, scale: str, assignments: Sequence[str], output: Path | None, dry_run: bool
+    name: Annotated[
+        str,
+        Argument(
+            metavar="NAME", help="A built-in study, such as skew, or a .yaml file of your own."
+        ),
+    ],
+    scale: Annotated[
+        str, Option(metavar="NAME", help="small for a CPU; paper for GPUs and the official files.")
+    ] = "small",
+    assignments: Assignments = None,
+    output: Annotated[
+        Path | None, Option(metavar="DIR", help="For the table and the plot.")
+    ] = None,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Check and list the cells, and run none.")
+    ] = False,
 ) -> None:
+    """Run a grid of pipeline runs, and make its table."""
+    from pipeline.config.params_file import parse_assignments
+    from pipeline.flows.embedded import embed_prefect, run_flow
+    from pipeline.studies.cells import distinct_runs, expand
+    from pipeline.studies.declaration import read_study, study_file
+    from pipeline.studies.outputs import circumstances, open_store
+    from pipeline.studies.readiness import how_many, require_data
+    from pipeline.tracking.store import database_uri
+
     os.environ["YOFO_HOME"] = os.environ.get("YOFO_HOME") or "yofo-studies"
     home, is_file = Home.named(), name.endswith((".yaml", ".yml"))
     path = Path(name) if is_file else study_file(name, home.studies)
-    overrides = parse_assignments(assignments)
+    overrides = parse_assignments(assignments or [])
     cells = expand(read_study(path), scale, overrides)
     log.info("%s", how_many(path.stem, scale, cells, home))
     if dry_run:
@@ -43,14 +61,14 @@ def study(
     if not os.environ.get("MLFLOW_TRACKING_URI"):
         os.environ["MLFLOW_TRACKING_URI"] = database_uri(home.top)
         os.environ.setdefault("MLFLOW_ARTIFACTS_DESTINATION", (home.top / "mlruns").as_uri())
-        open_store(home.top)  # a new database survives only one maker
+        open_store(home.top)  # parallel runs would race to create the database
     embed_prefect(home.top)
     from pipeline.flows.study import own_study
 
     table = output / f"{path.stem}.md"
     earlier = table.stat().st_mtime_ns if table.exists() else None
     try:
-        finish(lambda: own_study(path.resolve(), overrides, about, output, return_state=True))
+        run_flow(lambda: own_study(path.resolve(), overrides, about, output, return_state=True))
     finally:
         if table.exists() and table.stat().st_mtime_ns != earlier:
             print(printable(table.read_text(encoding="utf-8")))

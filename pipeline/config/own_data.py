@@ -1,14 +1,13 @@
 """From a user's file and flags to settings: what `yofo inspect` and `yofo init --data` share."""
 
-import argparse
 import re
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from pipeline.config.own_preset import language_advice, own_preset
 from pipeline.config.params_file import as_params, choose
@@ -40,15 +39,15 @@ class Request:
     gold: str | None = None
 
     @classmethod
-    def of(cls, given: argparse.Namespace) -> Self | None:
-        values = {field.name: getattr(given, field.name) for field in fields(cls)}
-        if given.gold and not given.test:
+    def of(cls, data: Path | None, **flags: Any) -> Self | None:
+        """A flag that was not given is None."""
+        given = {name: value for name, value in flags.items() if value}
+        if "gold" in given and "test" not in given:
             raise UserError("--gold names a column of the test file. Add --test FILE.")
-        if given.data is None and (flags := [name for name, value in values.items() if value]):
-            raise UserError(
-                f"--{flags[0].replace('_', '-')} is about your own file. Add --data FILE."
-            )
-        return None if given.data is None else cls(**values)
+        if data is None and given:
+            flag = next(iter(given)).replace("_", "-")
+            raise UserError(f"--{flag} is about your own file. Add --data FILE.")
+        return None if data is None else cls(data, **given)
 
 
 @dataclass(frozen=True)

@@ -10,14 +10,15 @@ from prefect.cache_policies import NO_CACHE
 from prefect.futures import wait
 from prefect.states import Completed, Failed, State
 
-from pipeline.cli import init as workspaces
-from pipeline.config.params_file import as_assignments
+from pipeline.config.new_workspace import new_workspace
+from pipeline.config.params_file import as_assignments, choose
 from pipeline.flows.commands import run_module, stop_all, stopping
 from pipeline.flows.stages import run_stages, stage_graph
 from pipeline.process.entry import log
 from pipeline.process.failures import Outage
 from pipeline.process.locks import turn
 from pipeline.services.plan import Home
+from pipeline.workspace.create import commit, require_creatable, share_cache
 from yofo.atomic import atomic_path
 from yofo.errors import UserError
 from yofo.settings import Params
@@ -72,16 +73,17 @@ def carry_out(order: Order) -> State[Any]:
     try:
         if not folder.exists():  # or else this is a retry, which resumes
             with atomic_path(folder) as draft:
-                assignments = as_assignments(order.overrides)
-                workspaces.init(draft, order.preset, order.recipe, assignments, quietly=True)
-                workspaces.share_cache(draft, home.cache)
+                require_creatable(draft)
+                chosen = choose(order.preset, order.recipe, as_assignments(order.overrides))
+                new_workspace(draft, chosen, {})
+                share_cache(draft, home.cache)
         graph = stage_graph(folder, order.until)
     except UserError as error:
         return Failed(message=str(error))
     state = run_stages(folder, graph, home.locks)
     if not state.is_completed():
         return state
-    workspaces.commit(folder, "Record the results")
+    commit(folder, "Record the results")
     if os.environ.get("YOFO_DVC_REMOTE") and not _push(folder, return_state=True).is_completed():
         return Failed(message=f"The results are in {folder}, but `dvc push` failed there.")
     return state

@@ -6,10 +6,10 @@ from importlib.util import find_spec
 from typing import NoReturn
 
 from pipeline.distributed.cluster import FULL_PRIORITY, STAY_ON_LOOPBACK, head_home
-from pipeline.flows.embedded import serve_mlflow
 from pipeline.process.entry import run_program
 from pipeline.services.health import ray_answers, wait_until
 from pipeline.services.plan import WORK_POOL, Addresses, Home, runs_at_once
+from pipeline.tracking.server import serve_mlflow
 from pipeline.tracking.store import database_uri
 from yofo.errors import UserError, suggest
 

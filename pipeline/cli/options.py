@@ -1,0 +1,59 @@
+"""The flags that several commands share."""
+
+from collections.abc import Callable
+from inspect import Parameter, signature
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from yofo.data.own.labels import Kind
+
+FILE_FORMATS = (
+    "CSV, TSV, JSON, JSON Lines, Parquet, xlsx, a datasets folder, or owner/name on the hub"
+)
+Assignments = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="As in train.sparsity=0.1; may be repeated."),
+]
+TextColumns = Annotated[
+    list[str] | None,
+    Option("--text", metavar="COL", help="The column of the texts; several are joined."),
+]
+
+# A new flag needs an entry here, and a field of the same name in own_data.Request.
+_COLUMN_FLAGS = {
+    "text": TextColumns,
+    "label": Annotated[
+        list[str] | None,
+        Option(metavar="COL", help="A column of labels; the first is the main one."),
+    ],
+    "map": Annotated[
+        list[str] | None,
+        Option(
+            metavar="VALUE=CLASS",
+            help="For the main label, as in 3=mixed or 4..5=good; 3= leaves it out.",
+        ),
+    ],
+    "label_kind": Annotated[Kind | None, Option(help="What the main label's numbers are.")],
+    "group": Annotated[
+        str | None, Option(metavar="COL", help="Rows that share it stay in one split.")
+    ],
+    "test": Annotated[
+        Path | None, Option(metavar="FILE", help="Texts with gold rationales or labels.")
+    ],
+    "gold": Annotated[
+        str | None, Option(metavar="COL", help="The test file's column of rationales.")
+    ],
+}
+
+
+def with_column_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer the column flags in place of the command's `**columns`. Unset ones are None."""
+    *own, _ = signature(command).parameters.values()
+    flags = [
+        Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+        for name, annotation in _COLUMN_FLAGS.items()
+    ]
+    command.__signature__ = signature(command).replace(parameters=[*own, *flags])  # type: ignore[attr-defined]
+    return command
