@@ -34,6 +34,7 @@ lint: install
 	"$(VENV)/bin/ruff" check .
 	"$(VENV)/bin/ruff" format --check .
 	"$(VENV)/bin/mypy"
+	"$(VENV)/bin/lint-imports" --no-cache
 
 install: $(VENV)/.installed
 

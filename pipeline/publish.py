@@ -5,12 +5,13 @@ from dataclasses import asdict
 from pipeline.config.params import flat_params, load_params
 from pipeline.process.entry import log, run_program
 from pipeline.process.failures import Outage
+from pipeline.tracking.backfill import backfill_run
 from pipeline.tracking.live_run import link_parent, open_parent, start_parent
 from pipeline.tracking.registry import log_model, register
 from pipeline.tracking.store import Store
 from pipeline.workspace import paths
 from pipeline.workspace.fingerprints import digest
-from pipeline.workspace.records import SECTIONS, Record, read_record
+from pipeline.workspace.records import SECTIONS, Record, all_warnings, read_record
 from yofo.data.sources import source_of
 from yofo.errors import UserError
 from yofo.report.headline import headline
@@ -40,34 +41,12 @@ def publish(store: Store, params: Params, records: dict[str, Record]) -> str:
         link_parent(store, same.info.run_id)
         return f"MLflow has this run already. {_offer_model(store, same.info.run_id)}"
     parent = parent or start_parent(store, params)
-    fill_in(store, parent, records)
+    backfill_run(store, parent, records)
     model = _offer_model(store, parent)
     store.client.set_tag(parent, "yofo.results", results)
     store.client.set_terminated(parent)
     paths.OPEN_RUN.unlink()
     return f"The run is in MLflow. {model}"
-
-
-def fill_in(store: Store, parent: str, records: dict[str, Record]) -> None:
-    """Log what the run lacks of these stages, which start with prepare."""
-    link_parent(store, parent)
-    for stage, record in records.items():
-        earlier = store.child(parent, stage)
-        if earlier is None or earlier.data.tags.get("yofo.record") != digest(asdict(record)):
-            child = store.open_child(parent, stage)
-            store.client.set_tag(child, "yofo.from_record", "true")
-            store.complete_child(child, stage, record)
-        elif earlier.info.status != "FINISHED":  # MLflow went down on the stage's last call
-            store.client.set_terminated(earlier.info.run_id)
-    points, files = [*records["train"].curves] if "train" in records else [], [paths.PARAMS]
-    if scored := records.get("evaluate"):
-        points += [*scored.curves, scored.metrics]
-        files += [paths.METRICS, paths.REPORT]
-    store.log_points(parent, points, store.logged_steps(parent))
-    for path in files:
-        store.log_artifact(parent, path)
-    store.log_warnings(parent, _warnings(records))
-    store.client.set_tag(parent, "yofo.data_digest", records["prepare"].outputs_digest)
 
 
 def _offer_model(store: Store, parent: str) -> str:
@@ -87,16 +66,12 @@ def _refuse_stale(params: Params, records: dict[str, Record]) -> None:
                 )
 
 
-def _warnings(records: dict[str, Record]) -> list[str]:
-    return [warning for record in records.values() for warning in record.warnings]
-
-
 def _summary(params: Params, records: dict[str, Record]) -> str:
     data = source_of(params.prepare).description
     kind = "recipe" if params.train.method == YOFO else "baseline"
     lines = [f"\n{params.prepare.aspect} in {data}, {kind} {params.train.kind}"]
     lines += [f"  {name:<38}{value}" for name, value in headline(records["evaluate"].metrics)]
-    lines += [f"Warning: {warning}" for warning in _warnings(records)]
+    lines += [f"Warning: {warning}" for warning in all_warnings(records)]
     return "\n".join([*lines, f"Report: {paths.REPORT.resolve()}"])
 
 

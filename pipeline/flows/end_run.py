@@ -5,7 +5,7 @@ import sys
 from pipeline.config.params import load_params
 from pipeline.process.entry import run_program
 from pipeline.process.failures import Outage
-from pipeline.publish import fill_in
+from pipeline.tracking.backfill import backfill_run
 from pipeline.tracking.live_run import open_parent, opened_run, start_parent
 from pipeline.tracking.store import Store
 from pipeline.workspace.records import SECTIONS, read_record
@@ -19,7 +19,7 @@ def main() -> None:
         store = Store(params.publish)
         if records:
             parent = open_parent(store, params) or start_parent(store, params)
-            fill_in(store, parent, records)
+            backfill_run(store, parent, records)
             store.client.set_tag(parent, "yofo.until", stages[-1])
         if run := opened_run(store):
             store.end_unfinished(run, status)

@@ -45,3 +45,7 @@ def read_record(stage: str, workspace: Path = Path()) -> Record:
         raise UserError(
             f"The {stage} stage has no result in this workspace. Run `dvc repro`."
         ) from None
+
+
+def all_warnings(records: dict[str, Record]) -> list[str]:
+    return [warning for record in records.values() for warning in record.warnings]

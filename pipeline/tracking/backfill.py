@@ -1,0 +1,31 @@
+"""Completing a pipeline run in MLflow from the stages' records."""
+
+from dataclasses import asdict
+
+from pipeline.tracking.live_run import link_parent
+from pipeline.tracking.store import Store
+from pipeline.workspace import paths
+from pipeline.workspace.fingerprints import digest
+from pipeline.workspace.records import Record, all_warnings
+
+
+def backfill_run(store: Store, parent: str, records: dict[str, Record]) -> None:
+    """Log whatever the parent run lacks of these stages. `records` must include prepare."""
+    link_parent(store, parent)
+    for stage, record in records.items():
+        earlier = store.child(parent, stage)
+        if earlier is None or earlier.data.tags.get("yofo.record") != digest(asdict(record)):
+            child = store.open_child(parent, stage)
+            store.client.set_tag(child, "yofo.from_record", "true")
+            store.complete_child(child, stage, record)
+        elif earlier.info.status != "FINISHED":  # MLflow went down on the stage's last call
+            store.client.set_terminated(earlier.info.run_id)
+    points, files = [*records["train"].curves] if "train" in records else [], [paths.PARAMS]
+    if scored := records.get("evaluate"):
+        points += [*scored.curves, scored.metrics]
+        files += [paths.METRICS, paths.REPORT]
+    store.log_points(parent, points, store.logged_steps(parent))
+    for path in files:
+        store.log_artifact(parent, path)
+    store.log_warnings(parent, all_warnings(records))
+    store.client.set_tag(parent, "yofo.data_digest", records["prepare"].outputs_digest)
