@@ -38,7 +38,7 @@ _USAGE = "Give either texts or --input FILE, as in: yofo explain artifacts/model
 _BARE_FLAG = re.compile(r"--[\w-]+")
 _DASHED_TEXT = re.compile(r"(?!--[\w-]+=)-(.* |\d*\.?\d+$)", re.DOTALL)
 
-Given = tuple[str, dict[str, Any]]  # a text, and the row that it is from
+TextAndRow = tuple[str, dict[str, Any]]
 
 
 class DashedTexts(TyperCommand):
@@ -137,7 +137,7 @@ def _load(model: str | Path, backend: Backend) -> "Rationalizer":
 
 
 def _answers(
-    model: "Rationalizer", given: Iterable[Given], sparsity: float | None, count: int
+    model: "Rationalizer", given: Iterable[TextAndRow], sparsity: float | None, count: int
 ) -> Iterator[Answer]:
     truncated = 0
     with progress_bar("explain", count, "text", disable=count <= _BLOCK_TEXTS) as bar:
@@ -153,8 +153,8 @@ def _answers(
         )
 
 
-def _blocks(given: Iterable[Given]) -> Iterator[list[Given]]:
-    block: list[Given] = []
+def _blocks(given: Iterable[TextAndRow]) -> Iterator[list[TextAndRow]]:
+    block: list[TextAndRow] = []
     size, characters = _FIRST_BLOCK, 0
     for text, cells in given:
         block.append((text, cells))

@@ -34,16 +34,16 @@ def study(
     from pipeline.flows.embedded import embed_prefect, run_flow
     from pipeline.studies.cells import distinct_runs, expand
     from pipeline.studies.declaration import read_study, study_file
-    from pipeline.studies.outputs import circumstances, open_store
-    from pipeline.studies.readiness import how_many, require_data
+    from pipeline.studies.outputs import open_store, provenance
+    from pipeline.studies.readiness import describe_runs, require_data
     from pipeline.tracking.store import database_uri
 
     os.environ["YOFO_HOME"] = os.environ.get("YOFO_HOME") or "yofo-studies"
-    home, is_file = Home.named(), name.endswith((".yaml", ".yml"))
+    home, is_file = Home.from_environment(), name.endswith((".yaml", ".yml"))
     path = Path(name) if is_file else study_file(name, home.studies)
     overrides = parse_assignments(assignments or [])
     cells = expand(read_study(path), scale, overrides)
-    log.info("%s", how_many(path.stem, scale, cells, home))
+    log.info("%s", describe_runs(path.stem, scale, cells, home))
     if dry_run:
         print(printable("\n".join(cell.title for cell in cells)))
         return
@@ -56,27 +56,27 @@ def study(
             raise UserError(
                 f"{folder} cannot be made ({error.strerror}). Choose another."
             ) from error
-    about = circumstances(scale)
-    _share_the_machine()
+    about = provenance(scale)
+    _split_cpus()
     if not os.environ.get("MLFLOW_TRACKING_URI"):
         os.environ["MLFLOW_TRACKING_URI"] = database_uri(home.top)
         os.environ.setdefault("MLFLOW_ARTIFACTS_DESTINATION", (home.top / "mlruns").as_uri())
         open_store(home.top)  # parallel runs would race to create the database
     embed_prefect(home.top)
-    from pipeline.flows.study import own_study
+    from pipeline.flows.study import local_study
 
     table = output / f"{path.stem}.md"
     earlier = table.stat().st_mtime_ns if table.exists() else None
     try:
-        run_flow(lambda: own_study(path.resolve(), overrides, about, output, return_state=True))
+        run_flow(lambda: local_study(path.resolve(), overrides, about, output, return_state=True))
     finally:
         if table.exists() and table.stat().st_mtime_ns != earlier:
             print(printable(table.read_text(encoding="utf-8")))
             log.info("The table and its plot are in %s.", output)
 
 
-def _share_the_machine() -> None:
-    """Each run starts a Ray of its own, which would take every CPU."""
+def _split_cpus() -> None:
+    """Divide the CPUs among parallel runs, since each one's local Ray would take them all."""
     if os.environ.get("RAY_ADDRESS"):
         return
     os.environ["YOFO_RUNS_AT_ONCE"] = os.environ.get("YOFO_RUNS_AT_ONCE") or "1"

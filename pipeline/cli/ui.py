@@ -12,7 +12,7 @@ from yofo.errors import UserError
 def ui(port: Annotated[int, Option(help="On 127.0.0.1.")] = 5000) -> None:
     """Serve MLflow's UI for this workspace."""
     from pipeline.tracking.server import serve_mlflow
-    from pipeline.tracking.store import follow_moved_workspace, server_address, tracking_uri
+    from pipeline.tracking.store import relocate_artifacts, server_address, tracking_uri
 
     if server_address():
         log.info("MLFLOW_TRACKING_URI names a server. Open that address in a browser.")
@@ -27,6 +27,6 @@ def ui(port: Annotated[int, Option(help="On 127.0.0.1.")] = 5000) -> None:
         raise UserError(
             f"Port {port} is in use or not allowed. Choose another with --port."
         ) from error
-    follow_moved_workspace()
+    relocate_artifacts()
     log.info("MLflow's UI is starting at http://127.0.0.1:%d. Ctrl-C stops it.", port)
     serve_mlflow(tracking_uri(), "127.0.0.1", port)

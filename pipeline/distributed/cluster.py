@@ -15,7 +15,7 @@ from pipeline.process.entry import switch_telemetry_off
 from pipeline.process.failures import Outage
 from yofo.errors import UserError
 
-# Ray reads this on import. Without it, it trades 127.0.0.1 for the routable address.
+# Ray reads this on import. Without it, it replaces 127.0.0.1 with the routable address.
 STAY_ON_LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 # Ray lowers its workers' priority, and any other busy program would then stall training.
 FULL_PRIORITY = {"RAY_worker_niceness": "0"}
@@ -26,7 +26,8 @@ def ray_cluster() -> Iterator[None]:
     """Ray must not have been imported yet."""
     switch_telemetry_off()
     os.environ.setdefault("RAY_ENABLE_UV_RUN_RUNTIME_ENV", "0")
-    # A lost node is dealt with by the driver, and a checkpoint waits for Ray's next look.
+    # The driver handles a lost node itself. Ray is polled often, since each checkpoint blocks
+    # training until the next poll.
     os.environ.setdefault("RAY_TRAIN_ENABLE_PREEMPTION_WATCHER", "0")
     os.environ.setdefault("RAY_TRAIN_HEALTH_CHECK_INTERVAL_S", "0.5")
     address = os.environ.get("RAY_ADDRESS")
@@ -103,12 +104,12 @@ def loopback_interface() -> str:
 
 @contextmanager
 def head_home(folder: Path) -> Iterator[None]:
-    """A home in which to start a head. The user's own is not ours to write to."""
+    """Set HOME to `folder` while a head starts, so that nothing is written to the user's home."""
     # Without this file, a head asks the cloud metadata addresses where it is, even with usage
     # statistics off.
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "ray_bootstrap_config.yaml").write_text("{}\n")
-    # Keys in ~/.aws are still the user's.
+    # AWS credentials must still be read from the user's real home.
     for name, file in (
         ("AWS_SHARED_CREDENTIALS_FILE", "credentials"),
         ("AWS_CONFIG_FILE", "config"),

@@ -14,20 +14,20 @@ from ray.train.torch import TorchTrainer
 from ray.train.v2._internal.exceptions import RayTrainError, WorkerGroupStartupTimeoutError
 from ray.train.v2.api.config import FailureConfig
 
-from pipeline.distributed.checkpoints import Checkpoints, Saved
+from pipeline.distributed.checkpoints import Checkpoints, SavedCheckpoint
 from pipeline.distributed.frozen_layers import encode_frozen_layers
-from pipeline.distributed.node_check import require_fit_nodes
+from pipeline.distributed.node_check import require_usable_nodes
 from pipeline.distributed.relay import OnPoint, relaying
 from pipeline.distributed.rendezvous import FileRendezvous
 from pipeline.distributed.resources import Node, worker_needs
-from pipeline.distributed.scheduling import on_loopback, wait_for_turn
+from pipeline.distributed.scheduling import on_loopback, wait_for_resources
 from pipeline.distributed.worker import PeerLost, outcomes, train_on_worker
 from pipeline.process.entry import log
 from pipeline.process.failures import Outage, as_user_error
 from yofo.training.job import Job, Outcome
 
-_FRUITLESS_ATTEMPTS = 3
-_PASSING = (RayTrainError, ray.exceptions.RayError, PeerLost, OSError)
+_MAX_STALLED_ATTEMPTS = 3
+_TRANSIENT = (RayTrainError, ray.exceptions.RayError, PeerLost, OSError)
 
 
 class _Trainer(TorchTrainer):
@@ -45,35 +45,35 @@ def fit(
     cache_folder: Path,
     on_point: OnPoint,
 ) -> dict[str, Outcome]:
-    """Train the jobs in turn on one group of workers, from the last checkpoint if there is one."""
+    """Train the jobs in sequence on one group of workers, from the last checkpoint if there is one."""
     logging.getLogger("ray.train").setLevel(logging.ERROR)
-    first = next(iter(jobs.values()))  # they share their settings
+    first = next(iter(jobs.values()))  # all jobs have the same settings
     if os.environ.get("RAY_ADDRESS"):
-        require_fit_nodes(checkpoints.shared(caches_layers=bool(first.plan.frozen)))
+        require_usable_nodes(checkpoints.shared(caches_layers=bool(first.plan.frozen)))
         for name, job in jobs.items() if first.plan.frozen else ():
             encode_frozen_layers(name, job, cache_folder)
-    else:  # the workers encode, since they have the whole machine
-        checkpoints.place.require_writable()
+    else:  # local workers cache the frozen layers themselves, since they hold every CPU
+        checkpoints.storage.require_writable()
     config = {"jobs": ray.put(jobs), "cache_folder": cache_folder}
     workers, plan = first.settings.workers, partial(worker_needs, section, first.settings)
-    start, fruitless = checkpoints.newest(), 0
+    start, stalled = checkpoints.newest(), 0
     while True:
-        needs = wait_for_turn(plan, workers)
+        needs = wait_for_resources(plan, workers)
         try:
             return _attempt(config, workers, needs, checkpoints, start, on_point)
         except TrainingFailedError as error:
-            causes = _passing_causes(error)
+            causes = _transient_causes(error)
             if any(isinstance(cause, WorkerGroupStartupTimeoutError) for cause in causes):
                 log.info("Another run took the room first. Waiting for a turn.")
                 continue
             earlier, start = start, checkpoints.newest()
-            fruitless = fruitless + 1 if start == earlier else 0
-            if fruitless == _FRUITLESS_ATTEMPTS:
+            stalled = stalled + 1 if start == earlier else 0
+            if stalled == _MAX_STALLED_ATTEMPTS:
                 raise Outage(
-                    f"Training stopped {fruitless} times without getting further. The last cause: "
-                    f"{_in_a_line(causes[0])} If memory ran out, lower {section}.batch_size."
+                    f"Training stopped {stalled} times without getting further. The last cause: "
+                    f"{_one_line(causes[0])} If memory ran out, lower {section}.batch_size."
                 ) from error
-            log.warning("A worker was lost, so training starts again. %s", _in_a_line(causes[0]))
+            log.warning("A worker was lost, so training starts again. %s", _one_line(causes[0]))
 
 
 def _attempt(
@@ -81,14 +81,16 @@ def _attempt(
     workers: int,
     needs: Node,
     checkpoints: Checkpoints,
-    start: Saved | None,
+    start: SavedCheckpoint | None,
     on_point: OnPoint,
 ) -> dict[str, Outcome]:
     with (
-        tempfile.TemporaryDirectory(prefix="yofo-workers-", ignore_cleanup_errors=True) as meeting,
+        tempfile.TemporaryDirectory(
+            prefix="yofo-workers-", ignore_cleanup_errors=True
+        ) as rendezvous,
         relaying(on_point) as events,
     ):
-        by_file = FileRendezvous(backend="nccl" if needs.gpus else "gloo", folder=Path(meeting))
+        by_file = FileRendezvous(backend="nccl" if needs.gpus else "gloo", folder=Path(rendezvous))
         own = {"events": events, "needs": needs, "start": ray.put(start and start.content)}
         trainer = _Trainer(
             train_on_worker,  # type: ignore[arg-type]  # Ray's types lag behind its return values
@@ -103,35 +105,35 @@ def _attempt(
             ),
             run_config=RunConfig(
                 name=checkpoints.new_attempt(start),
-                storage_path=checkpoints.place.path,
-                storage_filesystem=checkpoints.place.system,
+                storage_path=checkpoints.storage.path,
+                storage_filesystem=checkpoints.storage.filesystem,
                 checkpoint_config=CheckpointConfig(num_to_keep=2),
-                # Ray would repeat a bug as well, and wait for a lost node for ever.
+                # Ray's own retries would repeat a bug as well, and wait for a lost node for ever.
                 failure_config=FailureConfig(max_failures=0, controller_failure_limit=0),
             ),
         )
         on_interrupt = signal.getsignal(signal.SIGINT)
         try:
             return outcomes(trainer.fit().return_value)  # type: ignore[attr-defined]
-        except SystemExit:  # how Ray ends a run on Ctrl-C, with a status that reads as success
+        except SystemExit:  # on Ctrl-C, Ray exits with a status that means success
             raise KeyboardInterrupt from None
         finally:
             signal.signal(signal.SIGINT, on_interrupt)  # Ray leaves its own handler in place
 
 
-def _passing_causes(error: TrainingFailedError) -> list[BaseException]:
-    """Raises whatever another attempt would not mend."""
+def _transient_causes(error: TrainingFailedError) -> list[BaseException]:
+    """Return the failure's causes if a retry may help, and raise otherwise."""
     causes = list(getattr(error, "worker_failures", {}).values())
     causes = causes or [getattr(error, "controller_failure", error)]
     for cause in causes:
         if mistake := as_user_error(cause):
             raise mistake from None
-    if not all(isinstance(cause, _PASSING) for cause in causes):
+    if not all(isinstance(cause, _TRANSIENT) for cause in causes):
         raise error
     return sorted(causes, key=lambda cause: isinstance(cause, PeerLost))
 
 
-def _in_a_line(cause: BaseException) -> str:
+def _one_line(cause: BaseException) -> str:
     cause = getattr(cause, "health_check_failure", cause)
     lines = str(cause).strip().splitlines() or [""]
     return f"({type(cause).__name__}: {lines[-1][:400]})"

@@ -27,11 +27,11 @@ def extracting(blocks: Iterator[Block], aspect: str, batch_tokens: int) -> Itera
         yield map(set_up(torch.device("cuda" if torch.cuda.is_available() else "cpu")), blocks)
         return
     with ray_cluster():
-        from pipeline.distributed.node_check import require_fit_nodes
-        from pipeline.distributed.ray_data import spread
+        from pipeline.distributed.node_check import require_usable_nodes
+        from pipeline.distributed.ray_data import map_ordered
 
-        require_fit_nodes([])
-        yield spread(set_up, list(blocks), use_gpus=True)
+        require_usable_nodes([])
+        yield map_ordered(set_up, list(blocks), use_gpus=True)
 
 
 def _extractor(

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import torch
 
-from pipeline.distributed.ray_data import spread
+from pipeline.distributed.ray_data import map_ordered
 from yofo.encoder.precision import mixed_precision
 from yofo.methods.yofo.model import Network
 from yofo.progress import progress_bar
@@ -29,7 +29,7 @@ def encode_frozen_layers(name: str, job: Job, folder: Path) -> None:
     set_up = partial(_writer, network, settings.precision)
     total = sum(len(shard.batches) for shard in missing)
     with progress_bar(f"{name}: frozen layers on Ray Data", total, "batch") as bar:
-        for batches in spread(set_up, missing, use_gpus=settings.device != "cpu"):
+        for batches in map_ordered(set_up, missing, use_gpus=settings.device != "cpu"):
             bar.update(batches)
 
 

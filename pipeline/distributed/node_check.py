@@ -6,7 +6,7 @@ from typing import Any
 import ray
 
 from pipeline.distributed.scheduling import pinned_to
-from pipeline.distributed.storage import Place
+from pipeline.distributed.storage import StoragePath
 from pipeline.process.failures import Outage
 from pipeline.workspace.fingerprints import code_fingerprint
 from yofo.errors import UserError
@@ -15,17 +15,17 @@ _ANSWER_SECONDS = 180
 _INSTALL = "Install the same YOFO on every node."
 
 
-def require_fit_nodes(places: list[Place]) -> None:
+def require_usable_nodes(folders: list[StoragePath]) -> None:
     nodes = [node for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
     with ExitStack() as stack:
-        marks = [stack.enter_context(place.marked()) for place in places]
-        look = ray.remote(_look_around)
-        answers = [look.options(**pinned_to(node["NodeID"])).remote(marks) for node in nodes]
+        probes = [stack.enter_context(folder.probe()) for folder in folders]
+        report = ray.remote(_report_from_node)
+        answers = [report.options(**pinned_to(node["NodeID"])).remote(probes) for node in nodes]
         for node, answer in zip(nodes, answers, strict=True):
-            _judge(f"The Ray node {node['NodeName']}", answer, places)
+            _check_report(f"The Ray node {node['NodeName']}", answer, folders)
 
 
-def _judge(node: str, answer: Any, places: list[Place]) -> None:
+def _check_report(node: str, answer: Any, folders: list[StoragePath]) -> None:
     try:
         fingerprint, seen = ray.get(answer, timeout=_ANSWER_SECONDS)
     except ray.exceptions.RayTaskError as error:
@@ -35,20 +35,22 @@ def _judge(node: str, answer: Any, places: list[Place]) -> None:
         raise Outage(f"{node} does not answer. Check that it is up, and run this again.") from error
     if fingerprint != code_fingerprint("distributed/worker"):
         raise UserError(f"{node} has another YOFO than this machine. {_INSTALL}")
-    for place, shared in zip(places, seen, strict=True):
+    for folder, shared in zip(folders, seen, strict=True):
         if not shared:
-            raise UserError(f"{node} does not share {place.path} with this machine. {place.fix}")
+            raise UserError(
+                f"{node} does not share {folder.path} with this machine. {folder.advice}"
+            )
 
 
-def _look_around(marks: list[Place]) -> tuple[str, list[bool]]:
-    return code_fingerprint("distributed/worker"), list(map(_can_use, marks))
+def _report_from_node(probes: list[StoragePath]) -> tuple[str, list[bool]]:
+    return code_fingerprint("distributed/worker"), list(map(_is_writable, probes))
 
 
-def _can_use(mark: Place) -> bool:
+def _is_writable(probe: StoragePath) -> bool:
     try:
-        if not mark.system.get_file_info(mark.path).is_file:
+        if not probe.filesystem.get_file_info(probe.path).is_file:
             return False
-        mark.touch()
+        probe.touch()
     except OSError:
         return False
     return True

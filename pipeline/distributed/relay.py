@@ -20,7 +20,7 @@ OnPoint = Callable[[str, Point], None]
 
 @contextmanager
 def relaying(on_point: OnPoint) -> Iterator[Queue]:
-    # Beside the driver, so that it outlives any other node.
+    # The queue's actor runs on the driver's node, so that it survives the loss of any other.
     events = Queue(actor_options=pinned_to(ray.get_runtime_context().get_node_id()))
     relay = Thread(target=_relay, args=(events, on_point), daemon=True)
     relay.start()

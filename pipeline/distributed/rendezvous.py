@@ -1,6 +1,6 @@
 """How the workers of a cluster on loopback find each other: through a file.
 
-Torch's usual meeting point is a TCP store, which listens on every interface whatever its address.
+Torch's default rendezvous is a TCP store, which listens on every interface whatever its address.
 """
 
 import os

@@ -1,4 +1,4 @@
-"""Waiting for room on a Ray cluster: for a turn without end, for a lost node only so long."""
+"""Waiting on a Ray cluster: for busy resources without a limit, for a lost node with a timeout."""
 
 import os
 import time
@@ -8,7 +8,7 @@ from typing import TypeVar
 import ray
 
 from pipeline.distributed.resources import Node
-from pipeline.process.entry import log, whole_number
+from pipeline.process.entry import int_from_environment, log
 from yofo.errors import UserError
 
 T = TypeVar("T")
@@ -22,15 +22,15 @@ def live_nodes() -> list[Node]:
 
 
 def lost_nodes() -> list[str]:
-    """The names of those that died and have not returned."""
+    """The names of the nodes that died and have not rejoined."""
     nodes = ray.nodes()
     alive = {node["NodeName"] for node in nodes if node["Alive"]}
     return sorted({node["NodeName"] for node in nodes} - alive)
 
 
-def once_it_fits(plan: Callable[[list[Node]], T]) -> T:
-    """What `plan` makes of the nodes. While it refuses them, a lost node has time to return."""
-    patience = whole_number("YOFO_NODE_WAIT_SECONDS", 300)
+def wait_for_nodes(plan: Callable[[list[Node]], T]) -> T:
+    """Return `plan(live nodes)`. If it raises while a node is lost, retry until the timeout."""
+    timeout = int_from_environment("YOFO_NODE_WAIT_SECONDS", 300)
     deadline = None
     while True:
         lost = ", ".join(lost_nodes())
@@ -40,27 +40,27 @@ def once_it_fits(plan: Callable[[list[Node]], T]) -> T:
             if not lost and deadline is None:
                 raise
             if deadline is None:
-                deadline = time.monotonic() + patience
-                log.info("The Ray node %s is lost. Waiting up to %d s for a node.", lost, patience)
+                deadline = time.monotonic() + timeout
+                log.info("The Ray node %s is lost. Waiting up to %d s for a node.", lost, timeout)
             if time.monotonic() > deadline:
                 raise UserError(
-                    f"The Ray node {lost} was lost, and none took its place in {patience} s. Start "
+                    f"The Ray node {lost} was lost, and none took its place in {timeout} s. Start "
                     f"it and run this again, which resumes. Without it: {error}"
                 ) from error
         time.sleep(_POLL_SECONDS)
 
 
-def wait_for_turn(plan: Callable[[list[Node]], Node], workers: int) -> Node:
-    """What each worker needs, once that much is free."""
+def wait_for_resources(plan: Callable[[list[Node]], Node], workers: int) -> Node:
+    """Wait until all workers' resources are free, and return what one worker needs."""
     polls = 0
     while True:
-        needs, free = once_it_fits(plan), ray.available_resources()
+        needs, free = wait_for_nodes(plan), ray.available_resources()
         if (
             free.get("CPU", 0) >= workers * needs.cpus
             and free.get("GPU", 0) >= workers * needs.gpus
         ):
             return needs
-        # Ray takes a moment to count what this run has just given back.
+        # Ray takes a moment to count the resources that this run has just released.
         if (polls := polls + 1) == 3:
             log.info("The cluster is busy. Waiting for a turn.")
         time.sleep(_POLL_SECONDS)

@@ -15,19 +15,19 @@ from yofo.errors import UserError
 
 
 @dataclass(frozen=True)
-class Place:
-    system: fs.FileSystem
+class StoragePath:
+    filesystem: fs.FileSystem
     path: str
 
     @classmethod
-    def on_disk(cls, folder: Path) -> Self:
+    def local(cls, folder: Path) -> Self:
         return cls(fs.LocalFileSystem(), str(folder))
 
     @classmethod
-    def named_by(cls, variable: str) -> Self:
+    def from_variable(cls, variable: str) -> Self:
         given = os.environ[variable]
         if Path(given).is_absolute():
-            return cls.on_disk(Path(given))
+            return cls.local(Path(given))
         if not given.startswith("s3://") or "@" in given or not (path := given[5:].strip("/")):
             raise UserError(
                 f"{variable} has to be an absolute folder or s3://BUCKET/FOLDER, with any keys in "
@@ -39,42 +39,42 @@ class Place:
         return cls(fs.S3FileSystem(endpoint_override=endpoint, region=region), path)
 
     def __truediv__(self, name: object) -> Self:
-        return type(self)(self.system, f"{self.path}/{name}")
+        return type(self)(self.filesystem, f"{self.path}/{name}")
 
     @property
-    def is_on_disk(self) -> bool:
-        return isinstance(self.system, fs.LocalFileSystem)
+    def is_local(self) -> bool:
+        return isinstance(self.filesystem, fs.LocalFileSystem)
 
     @property
-    def fix(self) -> str:
-        if self.is_on_disk:
+    def advice(self) -> str:
+        if self.is_local:
             return "Put it on storage that every node may write to, at the same path."
         return "Check that the bucket exists, and give every node AWS_ENDPOINT_URL and the keys."
 
     def touch(self) -> None:
-        self.system.open_output_stream(self.path).close()
+        self.filesystem.open_output_stream(self.path).close()
 
     @contextmanager
-    def marked(self) -> Iterator[Self]:
-        """A new, empty file in this folder, which shows that it can be written to."""
-        mark = self / f".probe-{uuid.uuid4().hex}"
+    def probe(self) -> Iterator[Self]:
+        """Yield a temporary empty file in this folder, which proves that the folder is writable."""
+        file = self / f".probe-{uuid.uuid4().hex}"
         try:
-            if self.is_on_disk:
-                self.system.create_dir(self.path)
-            mark.touch()
+            if self.is_local:
+                self.filesystem.create_dir(self.path)
+            file.touch()
         except OSError as error:
             kind = Outage if "NETWORK_CONNECTION" in str(error) else UserError
-            raise kind(f"{self.path} cannot be written to ({error}). {self.fix}") from error
+            raise kind(f"{self.path} cannot be written to ({error}). {self.advice}") from error
         try:
-            yield mark
+            yield file
         finally:
             with suppress(OSError):
-                self.system.delete_file(mark.path)
+                self.filesystem.delete_file(file.path)
 
     def require_writable(self) -> None:
-        with self.marked():
+        with self.probe():
             pass
 
     def remove(self) -> None:
         with suppress(OSError):  # a dying worker may still write there
-            self.system.delete_dir(self.path)
+            self.filesystem.delete_dir(self.path)

@@ -1,4 +1,4 @@
-"""A flow's child processes: tethered to it, with their output in Prefect's log."""
+"""A flow's child processes. Each runs under a watchdog, and its output goes to Prefect's log."""
 
 import os
 import subprocess
@@ -13,16 +13,16 @@ from prefect import get_run_logger
 from pipeline.process.redaction import without_secrets
 
 stopping = Event()  # the process is being cancelled, and its threads should start nothing more
-_tethers: set["subprocess.Popen[str]"] = set()
+_watchdogs: set["subprocess.Popen[str]"] = set()
 
 
 def run_module(arguments: list[str], workspace: Path, variables: Mapping[str, str]) -> int:
-    """The exit status of `python -m ...`."""
+    """Run `python -m ...`, and return its exit status."""
     # Stages are `python -m ...`, which has to be this Python even if its environment is not active.
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)])
     # A temporary server's log is never read, and a terminal draws progress bars better.
     logged = bool(os.environ.get("PREFECT_API_URL"))
-    tether = subprocess.Popen(
+    watchdog = subprocess.Popen(
         [sys.executable, "-m", "pipeline.flows.watchdog", sys.executable, "-m", *arguments],
         cwd=workspace,
         env={**os.environ, **variables, "PATH": path, "PYTHONUNBUFFERED": "1"},
@@ -33,31 +33,32 @@ def run_module(arguments: list[str], workspace: Path, variables: Mapping[str, st
         errors="replace",
         start_new_session=True,
     )
-    _tethers.add(tether)
+    _watchdogs.add(watchdog)
     try:
         if stopping.is_set():
-            _cut(tether)
-        for line in tether.stdout or ():
+            _signal_stop(watchdog)
+        for line in watchdog.stdout or ():
             if line.strip():
                 get_run_logger().info("%s", without_secrets(line.rstrip()))
-        return tether.wait()
+        return watchdog.wait()
     finally:
-        _cut(tether)
-        if tether.stdout:
-            with tether.stdout as rest:
-                rest.read()  # or a full pipe would hold the stage up
-        tether.wait()
-        _tethers.discard(tether)
+        _signal_stop(watchdog)
+        if watchdog.stdout:
+            with watchdog.stdout as rest:
+                rest.read()  # a full pipe would block the stage
+        watchdog.wait()
+        _watchdogs.discard(watchdog)
 
 
 def stop_all() -> None:
-    """A signal reaches the main thread alone, which has to pass it on."""
+    """Stop every thread's child process, since a signal reaches only the main thread."""
     stopping.set()
-    for tether in list(_tethers):
-        _cut(tether)
+    for watchdog in list(_watchdogs):
+        _signal_stop(watchdog)
 
 
-def _cut(tether: "subprocess.Popen[str]") -> None:
-    assert tether.stdin is not None
+def _signal_stop(watchdog: "subprocess.Popen[str]") -> None:
+    """The watchdog stops its command when its standard input closes."""
+    assert watchdog.stdin is not None
     with suppress(OSError):
-        tether.stdin.close()
+        watchdog.stdin.close()

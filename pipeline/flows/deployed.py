@@ -14,13 +14,13 @@ from pipeline.config.params_file import as_assignments, as_params, choose
 from pipeline.config.presets import PRESETS
 from pipeline.config.validation import check_fit
 from pipeline.flows.results import Result, show_results
-from pipeline.flows.runs import Order, carry_out, carry_out_all, require_own_data
+from pipeline.flows.runs import RunSpec, execute_run, execute_runs, require_files_in_data_dir
 from pipeline.flows.study import run_study
 from pipeline.process.entry import switch_telemetry_off
 from pipeline.services.plan import Home, runs_at_once
-from pipeline.studies.cells import MOST_RUNS
+from pipeline.studies.cells import MAX_RUNS
 from pipeline.studies.declaration import study_file
-from pipeline.studies.outputs import circumstances
+from pipeline.studies.outputs import provenance
 from yofo.errors import UserError
 from yofo.methods.recipes import RECIPES
 
@@ -49,12 +49,12 @@ def run(
         overrides: Values by their keys in params.yaml, as in {"train.sparsity": 0.1}.
         until: The last stage to run.
     """
-    folder = _own_folder(preset)
+    folder = _workspace_folder(preset)
     try:
         _check(preset, recipe, overrides or {})
     except UserError as error:
         return Failed(message=str(error))
-    state = carry_out(Order(folder, preset, recipe, overrides or {}, until))
+    state = execute_run(RunSpec(folder, preset, recipe, overrides or {}, until))
     show_results([Result(folder, overrides or {}, state)])
     return state
 
@@ -87,10 +87,10 @@ def grid(
     except UserError as error:
         return Failed(message=str(error))
     get_run_logger().info("%d runs, %d at a time.", len(cells), runs_at_once())
-    folders = [_own_folder(preset) / str(number + 1) for number in range(len(cells))]
-    states = carry_out_all(
+    folders = [_workspace_folder(preset) / str(number + 1) for number in range(len(cells))]
+    states = execute_runs(
         [
-            Order(folder, preset, recipe, (overrides or {}) | cell, until)
+            RunSpec(folder, preset, recipe, (overrides or {}) | cell, until)
             for folder, cell in zip(folders, cells, strict=True)
         ],
         [" ".join(as_assignments(cell)) for cell in cells],
@@ -116,27 +116,27 @@ def study(
         scale: small for a CPU, or paper for GPUs and the official files.
         overrides: Values for all runs, by their keys in params.yaml.
     """
-    home = Home.named()
+    home = Home.from_environment()
     try:
         path = study_file(name, home.studies)
     except UserError as error:
         return Failed(message=str(error))
-    return run_study(path, overrides or {}, circumstances(scale), home.results / scale)
+    return run_study(path, overrides or {}, provenance(scale), home.results / scale)
 
 
 def combinations(vary: dict[str, list[Any]]) -> list[Overrides]:
     if not vary or not all(vary.values()):
         raise UserError('vary needs a key, and a value for each key, as in {"seed": [0, 1]}.')
-    if (count := prod(map(len, vary.values()))) > MOST_RUNS:
-        raise UserError(f"This grid has {count} runs, and the limit is {MOST_RUNS}. Split it.")
+    if (count := prod(map(len, vary.values()))) > MAX_RUNS:
+        raise UserError(f"This grid has {count} runs, and the limit is {MAX_RUNS}. Split it.")
     return [dict(zip(vary, values, strict=True)) for values in product(*vary.values())]
 
 
-def _own_folder(preset: str) -> Path:
-    return Home.named().runs / f"{preset}-{str(flow_run.id)[-12:]}"
+def _workspace_folder(preset: str) -> Path:
+    return Home.from_environment().runs / f"{preset}-{str(flow_run.id)[-12:]}"
 
 
 def _check(preset: str, recipe: str | None, overrides: Overrides) -> None:
     params = as_params(choose(preset, recipe, as_assignments(overrides)))
-    require_own_data(params)
+    require_files_in_data_dir(params)
     check_fit(params)

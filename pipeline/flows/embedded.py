@@ -11,7 +11,7 @@ from yofo.errors import UserError
 
 
 def embed_prefect(folder: Path) -> None:
-    """Call it before Prefect is imported."""
+    """Call this before Prefect is imported, since it reads its settings on import."""
     if not os.environ.get("PREFECT_API_URL"):
         # Prefect gets its own home, so that no profile of the user's sends the run elsewhere.
         os.environ.setdefault("PREFECT_HOME", str((folder / paths.STATE / "prefect").resolve()))

@@ -22,7 +22,7 @@ from yofo.report.headline import headline
 @dataclass(frozen=True)
 class Result:
     workspace: Path
-    settings: dict[str, Any]  # those to show
+    settings: dict[str, Any]  # the overrides that the table shows
     state: State[Any]
 
     @property
@@ -35,8 +35,8 @@ class Result:
         return {}
 
 
-def tracked_in(workspace: Path) -> dict[str, str]:
-    """The ids of its MLflow run and experiment, if it has any."""
+def mlflow_ids(workspace: Path) -> dict[str, str]:
+    """The ids of the workspace's last MLflow run and its experiment, if it has one."""
     path = workspace / paths.LAST_RUN
     return json.loads(path.read_text()) if path.exists() else {}
 
@@ -50,7 +50,7 @@ def show_results(results: list[Result]) -> None:
 def results_table(results: list[Result], mlflow: str | None) -> str:
     rows = []
     for result in results:
-        ids, state = tracked_in(result.workspace), result.state
+        ids, state = mlflow_ids(result.workspace), result.state
         link = ids.get("run", "")
         if ids and mlflow:
             link = f"[{link[:8]}]({mlflow}/#/experiments/{ids['experiment']}/runs/{link})"
@@ -65,7 +65,7 @@ def results_table(results: list[Result], mlflow: str | None) -> str:
     columns = sorted(dict.fromkeys(name for row in rows for name in row), key="workspace".__eq__)
     cells = [columns, ["---"] * len(columns), *([row.get(c, "") for c in columns] for row in rows)]
     lines = [f"| {' | '.join(line)} |" for line in cells]
-    tracked = [ids for result in results if (ids := tracked_in(result.workspace))]
+    tracked = [ids for result in results if (ids := mlflow_ids(result.workspace))]
     if mlflow and len(tracked) > 1:
         runs, experiments = (
             quote(json.dumps(list(dict.fromkeys(ids[kind] for ids in tracked))))

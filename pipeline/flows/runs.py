@@ -16,7 +16,7 @@ from pipeline.flows.commands import run_module, stop_all, stopping
 from pipeline.flows.stages import run_stages, stage_graph
 from pipeline.process.entry import log
 from pipeline.process.failures import Outage
-from pipeline.process.locks import turn
+from pipeline.process.locks import file_lock
 from pipeline.services.plan import Home
 from pipeline.workspace.create import commit, require_creatable, share_cache
 from yofo.atomic import atomic_path
@@ -25,7 +25,7 @@ from yofo.settings import Params
 
 
 @dataclass(frozen=True)
-class Order:
+class RunSpec:
     folder: Path
     preset: str
     recipe: str | None
@@ -33,21 +33,21 @@ class Order:
     until: str = "publish"
 
 
-def require_own_data(params: Params) -> None:
+def require_files_in_data_dir(params: Params) -> None:
     """Whoever starts a deployment must not be able to name any file on the worker."""
     for name in filter(None, (params.prepare.file, params.prepare.test_file)):
         if PurePath(name).is_absolute() or ".." in PurePath(name).parts:
             raise UserError(f"{name} lies outside YOFO_DATA_DIR. Put it there, and give its name.")
 
 
-def carry_out_all(orders: list[Order], titles: list[str]) -> list[State[Any]]:
-    """A subflow each, as many at once as the flow's task runner takes. A failure stops no other."""
+def execute_runs(specs: list[RunSpec], titles: list[str]) -> list[State[Any]]:
+    """Run each as a subflow, as many at once as the task runner allows. A failure stops no other."""
     # Prefect reads braces in a name as a template.
     names = [title.replace("{", "(").replace("}", ")") for title in titles]
     try:
         futures = [
-            _in_turn.with_options(task_run_name=name).submit(order, name, f"{n} of {len(orders)}")
-            for n, (order, name) in enumerate(zip(orders, names, strict=True), start=1)
+            _run_locked.with_options(task_run_name=name).submit(spec, name, f"{n} of {len(specs)}")
+            for n, (spec, name) in enumerate(zip(specs, names, strict=True), start=1)
         ]
         wait(futures)
     except BaseException:
@@ -57,27 +57,29 @@ def carry_out_all(orders: list[Order], titles: list[str]) -> list[State[Any]]:
 
 
 @task(name="run", cache_policy=NO_CACHE)
-def _in_turn(order: Order, title: str, place: str) -> State[Any]:
-    with turn(order.folder.with_suffix(".lock"), give_up=stopping):  # studies share runs
-        if order.folder.exists() and not run_module(["dvc", "status", "--quiet"], order.folder, {}):
+def _run_locked(spec: RunSpec, title: str, position: str) -> State[Any]:
+    with file_lock(
+        spec.folder.with_suffix(".lock"), cancel=stopping
+    ):  # two studies may share a run
+        if spec.folder.exists() and not run_module(["dvc", "status", "--quiet"], spec.folder, {}):
             return Completed(message="Its results are up to date.")
-        log.info("Run %s: %s", place, title)
-        named = flow(name="yofo", flow_run_name=title, persist_result=False)(carry_out)
-        state = named(order, return_state=True)
+        log.info("Run %s: %s", position, title)
+        named = flow(name="yofo", flow_run_name=title, persist_result=False)(execute_run)
+        state = named(spec, return_state=True)
     return Completed() if state.is_completed() else Failed(message=state.message)
 
 
-def carry_out(order: Order) -> State[Any]:
-    home, folder = Home.named(), order.folder
+def execute_run(spec: RunSpec) -> State[Any]:
+    home, folder = Home.from_environment(), spec.folder
     get_run_logger().info("The workspace is %s.", folder)
     try:
-        if not folder.exists():  # or else this is a retry, which resumes
+        if not folder.exists():  # a retry finds its workspace, and resumes
             with atomic_path(folder) as draft:
                 require_creatable(draft)
-                chosen = choose(order.preset, order.recipe, as_assignments(order.overrides))
+                chosen = choose(spec.preset, spec.recipe, as_assignments(spec.overrides))
                 new_workspace(draft, chosen, {})
                 share_cache(draft, home.cache)
-        graph = stage_graph(folder, order.until)
+        graph = stage_graph(folder, spec.until)
     except UserError as error:
         return Failed(message=str(error))
     state = run_stages(folder, graph, home.locks)

@@ -23,8 +23,8 @@ from prefect.utilities.urls import url_for
 
 from pipeline.config.params import flat_params, load_params
 from pipeline.flows.commands import run_module, stopping
-from pipeline.process.failures import KILLED, VERDICT_VARIABLE, Outage, Verdict
-from pipeline.process.locks import turn
+from pipeline.process.failures import FAILURE_FILE_VARIABLE, KILLED, FailureReport, Outage
+from pipeline.process.locks import file_lock
 from pipeline.process.redaction import without_secrets
 from pipeline.tracking.live_run import FLOW_RUN_VARIABLE
 from pipeline.workspace import paths
@@ -34,7 +34,7 @@ from yofo.errors import UserError, suggest
 
 Graph = dict[str, list[str]]
 
-_BY_DVC = Verdict("DVC refused it. Its message is in the stage's log.")
+_DVC_REFUSED = FailureReport("DVC refused it. Its message is in the stage's log.")
 
 
 def stage_graph(workspace: Path, until: str | None = None) -> Graph:
@@ -44,7 +44,7 @@ def stage_graph(workspace: Path, until: str | None = None) -> Graph:
             graph = repo.index.graph
     except DvcException as error:
         raise UserError(f"DVC cannot read the pipeline here: {error}") from error
-    # DVC's own names for them are relative to this process's folder, which may be another.
+    # DVC's own stage names are relative to this process's folder, which may be another.
     names = {
         stage: f"{stage.path_in_repo}:{stage.name}".removeprefix(f"{paths.GRAPH}:")
         if isinstance(stage, PipelineStage)
@@ -71,47 +71,51 @@ def reproduce(stage: str, workspace: Path, lock: Path | None) -> State[Any]:
     def say_waiting() -> None:
         get_run_logger().info("Another run is computing the same %s. Waiting for it.", stage)
 
-    alone: AbstractContextManager[None] = (
-        turn(lock, say_waiting, stopping) if lock else nullcontext()
+    exclusive: AbstractContextManager[None] = (
+        file_lock(lock, say_waiting, stopping) if lock else nullcontext()
     )
-    with alone, tempfile.TemporaryDirectory(prefix="yofo-") as folder:
-        left = Path(folder, "verdict.json")
+    with exclusive, tempfile.TemporaryDirectory(prefix="yofo-") as folder:
+        report = Path(folder, "failure.json")
         command = ["dvc", "--wait-for-lock", "repro", "--single-item", stage]
-        status = run_module(command, workspace, _link_back() | {VERDICT_VARIABLE: str(left)})
-        verdict = Verdict.read(left) or (KILLED if status == 128 + signal.SIGKILL else _BY_DVC)
+        status = run_module(
+            command, workspace, _flow_run_link() | {FAILURE_FILE_VARIABLE: str(report)}
+        )
+        failure = FailureReport.read(report) or (
+            KILLED if status == 128 + signal.SIGKILL else _DVC_REFUSED
+        )
     if status == 0:
         return Completed()
     if stopping.is_set():
         return Cancelled(message="The flow was cancelled.")
-    message = without_secrets(f"The {stage} stage failed. {verdict.message}")
-    if verdict.passing:
+    message = without_secrets(f"The {stage} stage failed. {failure.message}")
+    if failure.transient:
         raise Outage(message)
     return Failed(message=message)
 
 
 def run_stages(workspace: Path, graph: Graph, locks: Path | None = None) -> State[Any]:
-    """Within a flow. Workspaces that share a cache share `locks`, so that they share the work."""
+    """Call this within a flow. Workspaces with one cache share `locks`, so a stage runs only once."""
     finished: dict[str, State[Any]] = {}
-    ending = "KILLED"
+    status = "KILLED"
     try:
-        # One at a time, since a training stage takes every CPU.
+        # Stages run one at a time, since a training stage takes every CPU.
         for stage, needed in graph.items():
-            lock = locks and stage in SECTIONS and locks / _work_name(stage, graph, workspace)
+            lock = locks and stage in SECTIONS and locks / _lock_name(stage, graph, workspace)
             named = reproduce.with_options(name=stage, task_run_name=stage)
             earlier = [finished[name] for name in needed]
             state = named(stage, workspace, lock or None, wait_for=earlier, return_state=True)
             if state.is_cancelled():
                 return Cancelled(message=state.message)
             if not state.is_completed():
-                ending = "FAILED"
+                status = "FAILED"
                 known = isinstance(state.data, Outage)
                 return Failed(message=str(state.data) if known else state.message)
             finished[stage] = state
-        ending = "FINISHED"
+        status = "FINISHED"
     finally:
-        stopped_short = ending == "FINISHED" and "publish" not in finished
+        stopped_short = status == "FINISHED" and "publish" not in finished
         if stopped_short or (workspace / paths.OPEN_RUN).exists():
-            _settle(workspace, ending, list(finished) if stopped_short else [])
+            _end_mlflow_run(workspace, status, list(finished) if stopped_short else [])
     return Completed()
 
 
@@ -120,26 +124,26 @@ def run_pipeline(workspace: Path) -> State[Any]:
     return run_stages(workspace, stage_graph(workspace))
 
 
-def _work_name(stage: str, graph: Graph, workspace: Path) -> str:
-    """The same for two workspaces in which the stage has the same settings behind it."""
+def _lock_name(stage: str, graph: Graph, workspace: Path) -> str:
+    """Two workspaces get the same name if the stage and those before it have the same settings."""
     before = networkx.descendants(networkx.DiGraph(graph), stage)
     sections = set().union(*(SECTIONS.get(name, ()) for name in (stage, *before)))
     return f"{stage}-{digest(flat_params(load_params(workspace / paths.PARAMS), sections))}"
 
 
-def _link_back() -> dict[str, str]:
+def _flow_run_link() -> dict[str, str]:
     address = os.environ.get("PREFECT_API_URL") and url_for("flow-run", obj_id=flow_run.id)
     return {FLOW_RUN_VARIABLE: without_secrets(address)} if address else {}
 
 
-def _settle(workspace: Path, status: str, stages: list[str]) -> None:
+def _end_mlflow_run(workspace: Path, status: str, stages: list[str]) -> None:
     done = subprocess.run(
         [sys.executable, "-m", "pipeline.flows.end_run", status, *stages],
         cwd=workspace,
-        env=os.environ | _link_back(),
+        env=os.environ | _flow_run_link(),
         capture_output=True,
         text=True,
-        start_new_session=True,  # out of reach of the signal that cancels the flow
+        start_new_session=True,  # the signal that cancels the flow must not reach it
         check=False,
     )
     if done.returncode:

@@ -10,15 +10,15 @@ from prefect.artifacts import create_markdown_artifact
 from prefect.states import Completed, Failed, State
 from prefect.task_runners import ThreadPoolTaskRunner
 
-from pipeline.flows.results import tracked_in
-from pipeline.flows.runs import Order, carry_out_all, require_own_data
+from pipeline.flows.results import mlflow_ids
+from pipeline.flows.runs import RunSpec, execute_runs, require_files_in_data_dir
 from pipeline.process.redaction import without_secrets
 from pipeline.services.plan import Home, runs_at_once
 from pipeline.studies.cells import distinct_runs, expand
 from pipeline.studies.declaration import read_study
 from pipeline.studies.formats import as_markdown
 from pipeline.studies.outputs import log_study, open_store, write_files
-from pipeline.studies.readiness import how_many, require_data
+from pipeline.studies.readiness import describe_runs, require_data
 from pipeline.studies.table import StudyTable, table_rows
 from pipeline.workspace import paths
 from pipeline.workspace.fingerprints import digest
@@ -28,23 +28,23 @@ from yofo.errors import UserError
 def run_study(
     path: Path, overrides: dict[str, Any], about: dict[str, str], output: Path
 ) -> State[Any]:
-    """Within a flow."""
-    home, scale = Home.named(), about["scale"]
+    """Call this within a flow."""
+    home, scale = Home.from_environment(), about["scale"]
     try:
         study = read_study(path)
         cells = expand(study, scale, overrides)
         runs = distinct_runs(cells)
         for _, run in runs.values():
-            require_own_data(run.params)
+            require_files_in_data_dir(run.params)
         require_data(run for _, run in runs.values())
     except UserError as error:
         return Failed(message=str(error))
-    get_run_logger().info("%s", how_many(path.stem, scale, cells, home))
-    layers = home.runs / f"frozen-{digest(list(runs))}"  # it outlasts an interruption
+    get_run_logger().info("%s", describe_runs(path.stem, scale, cells, home))
+    layers = home.runs / f"frozen-{digest(list(runs))}"  # a resumed study finds this cache
     os.environ[paths.SHARED_LAYERS_VARIABLE] = str(layers)
-    states = carry_out_all(
+    states = execute_runs(
         [
-            Order(home.runs / name, run.preset, None, run.overrides)
+            RunSpec(home.runs / name, run.preset, None, run.overrides)
             for name, (_, run) in runs.items()
         ],
         [f"{cell.title}, seed {run.params.seed}" for cell, run in runs.values()],
@@ -61,7 +61,7 @@ def run_study(
     tracked = [
         ids["run"]
         for name in runs
-        if name not in failures and (ids := tracked_in(home.runs / name))
+        if name not in failures and (ids := mlflow_ids(home.runs / name))
     ]
     try:
         log_study(open_store(home.top), table, files, tracked)
@@ -78,7 +78,7 @@ def run_study(
     return Completed()
 
 
-own_study = flow(
+local_study = flow(
     name="yofo",
     flow_run_name="study",
     persist_result=False,

@@ -1,1 +1,1 @@
-"""How a process starts, ends, fails and takes turns."""
+"""A process's entry point, errors, locks and redaction."""

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from typing import NoReturn
 
-from pipeline.process.failures import KILLED, Outage, Verdict, as_user_error
+from pipeline.process.failures import KILLED, FailureReport, Outage, as_user_error
 from yofo.errors import UserError
 from yofo.text.printable import printable
 from yofo.training.memory import reuse_freed_memory
@@ -25,7 +25,7 @@ _NO_TELEMETRY = {
 
 
 def switch_telemetry_off() -> None:
-    """Call it before the tools are imported."""
+    """Call this before DVC, Ray, Prefect and MLflow are imported, since they read these on import."""
     for name, value in _NO_TELEMETRY.items():
         os.environ.setdefault(name, value)
     if os.environ.get("AWS_ENDPOINT_URL"):
@@ -33,7 +33,7 @@ def switch_telemetry_off() -> None:
         os.environ.setdefault("AWS_EC2_METADATA_DISABLED", "true")
 
 
-def whole_number(variable: str, default: int, least: int = 0, most: int = 10**9) -> int:
+def int_from_environment(variable: str, default: int, least: int = 0, most: int = 10**9) -> int:
     given = os.environ.get(variable) or str(default)
     if not (given.isdecimal() and least <= int(given) <= most):
         raise UserError(f"{variable} is {given!r}. Set it to a number from {least} to {most}.")
@@ -53,12 +53,12 @@ def run_program(main: Callable[[], object]) -> NoReturn:
     log.addFilter(_without_escape_codes)
     log.setLevel(logging.INFO)
     log.propagate = False
-    KILLED.leave()  # it stands unless this process lives to say otherwise
+    KILLED.write()  # a killed process cannot report, so this is written first and replaced later
     try:
         main()
         sys.stdout.flush()
     except BrokenPipeError:
-        # The reader of our output has left, as `head` does. Python would flush again at exit.
+        # The pipe's reader closed it, as `head` does. Python would fail again on its flush at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)
     except KeyboardInterrupt:
@@ -66,9 +66,9 @@ def run_program(main: Callable[[], object]) -> NoReturn:
         sys.exit(130)
     except Exception as error:
         if (known := as_user_error(error)) is None:
-            Verdict(f"It ended in a {type(error).__name__}, which is a bug in YOFO.").leave()
+            FailureReport(f"It ended in a {type(error).__name__}, which is a bug in YOFO.").write()
             raise
-        Verdict(str(known), passing=isinstance(known, Outage)).leave()
+        FailureReport(str(known), transient=isinstance(known, Outage)).write()
         sys.exit(printable(f"Error: {known}"))
-    Verdict.withdraw()
+    FailureReport.clear()
     sys.exit(0)

@@ -1,4 +1,4 @@
-"""Telling a passing fault from a mistake, and saying which it was to the flow that started us."""
+"""Telling a transient fault from a user's mistake, and reporting it to the parent flow."""
 
 import json
 import os
@@ -9,7 +9,7 @@ from typing import Self
 
 from yofo.errors import UserError
 
-VERDICT_VARIABLE = "YOFO_VERDICT_FILE"
+FAILURE_FILE_VARIABLE = "YOFO_FAILURE_FILE"
 # Torch, Arrow, safetensors, SQLite and Ray each wrap the system's error in a class of their own.
 _FULL_DISK = ("No space left on device", "Disk quota exceeded", "database or disk is full")
 
@@ -19,7 +19,7 @@ class Outage(UserError):
 
 
 def as_user_error(error: BaseException) -> UserError | None:
-    """What to tell the user, or None for a bug."""
+    """The error to show the user, or None if this is a bug."""
     if type(error) is UserError:
         return error
     cause: BaseException | None = error
@@ -34,14 +34,14 @@ def as_user_error(error: BaseException) -> UserError | None:
 
 
 @dataclass(frozen=True)
-class Verdict:
-    """DVC stands between a flow and a stage, and passes on neither its status nor its message."""
+class FailureReport:
+    """Why a stage failed. It reaches the flow as a file, since DVC hides the status and message."""
 
     message: str
-    passing: bool = False
+    transient: bool = False
 
-    def leave(self) -> None:
-        if path := os.environ.get(VERDICT_VARIABLE):
+    def write(self) -> None:
+        if path := os.environ.get(FAILURE_FILE_VARIABLE):
             with suppress(OSError):
                 Path(path).write_text(json.dumps(asdict(self)))
 
@@ -53,9 +53,9 @@ class Verdict:
             return None
 
     @staticmethod
-    def withdraw() -> None:
-        if path := os.environ.get(VERDICT_VARIABLE):
+    def clear() -> None:
+        if path := os.environ.get(FAILURE_FILE_VARIABLE):
             Path(path).unlink(missing_ok=True)
 
 
-KILLED = Verdict("Its process was killed, perhaps for lack of memory.", passing=True)
+KILLED = FailureReport("Its process was killed, perhaps for lack of memory.", transient=True)

@@ -1,4 +1,4 @@
-"""Taking turns between processes. The system frees a lock whose holder dies."""
+"""File locks between processes. The operating system frees a lock whose holder dies."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -11,14 +11,14 @@ from filelock import FileLock, Timeout
 
 
 @contextmanager
-def turn(
-    path: Path, on_wait: Callable[[], object] = lambda: None, give_up: Event | None = None
+def file_lock(
+    path: Path, on_wait: Callable[[], object] = lambda: None, cancel: Event | None = None
 ) -> Iterator[None]:
-    """Setting `give_up` ends the wait as Ctrl-C would."""
+    """Hold an exclusive lock. Setting `cancel` while it waits raises KeyboardInterrupt."""
     path.parent.mkdir(parents=True, exist_ok=True)
     lock = FileLock(path)
     for tries in count():
-        if give_up and give_up.is_set():
+        if cancel and cancel.is_set():
             raise KeyboardInterrupt
         with suppress(Timeout):
             lock.acquire(blocking=False)

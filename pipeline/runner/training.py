@@ -14,7 +14,7 @@ from pipeline.distributed.checkpoints import Checkpoints
 from pipeline.distributed.cluster import ray_cluster
 from pipeline.distributed.resources import worker_needs
 from pipeline.process.entry import log
-from pipeline.process.locks import turn
+from pipeline.process.locks import file_lock
 from pipeline.tracking.live_run import LiveRun
 from pipeline.workspace import paths
 from pipeline.workspace.fingerprints import code_fingerprint, digest, digest_files
@@ -117,16 +117,16 @@ def fitting(
         code_fingerprint(stage),
     )
     waiting = partial(log.info, "Another process is training the same model. Waiting for it.")
-    with turn(paths.home() / paths.LOCKS / name, waiting):
+    with file_lock(paths.home() / paths.LOCKS / name, waiting):
         checkpoints = Checkpoints.of(stage, name)
         with ray_cluster():
             from pipeline.distributed.driver import fit
-            from pipeline.distributed.scheduling import once_it_fits
+            from pipeline.distributed.scheduling import wait_for_nodes
 
             # Those of retrain too, which are better known before training than after.
             later = {} if params.retrain.skip else {"retrain": params.retrain}
             for asked in ({section: settings} | later).items():
-                once_it_fits(partial(worker_needs, *asked))
+                wait_for_nodes(partial(worker_needs, *asked))
             cache = _shared_layers(settings) or checkpoints.work_folder / "frozen"
             done = fit(section, jobs, checkpoints, cache, lambda *point: live.point(_named(*point)))
         yield [Fitted(name, job, done[name], pretrained.tokenizer) for name, job in jobs.items()]

@@ -15,13 +15,13 @@ from pipeline.config.validation import check_fit
 from pipeline.distributed.checkpoints import Checkpoints
 from pipeline.distributed.cluster import ray_cluster
 from pipeline.distributed.resources import this_machine, worker_needs
-from pipeline.distributed.storage import Place
+from pipeline.distributed.storage import StoragePath
 from pipeline.process.redaction import without_secrets
 from pipeline.services import health
 from pipeline.services.launch import require_store_libraries
 from pipeline.services.plan import WORK_POOL, Home
 from pipeline.services.supervisor import is_up
-from pipeline.tracking.store import quieten_mlflow, server_address, tracking_uri
+from pipeline.tracking.store import import_mlflow, server_address, tracking_uri
 from pipeline.workspace import paths
 from pipeline.workspace.links import find_input, where_to_get
 from yofo.data.sources import source_of
@@ -33,7 +33,7 @@ _LEAST_FREE_BYTES = 2 * 10**9
 
 
 def diagnose() -> None:
-    params: list[Params] = []  # the workspace's, once they are known to be good
+    params: list[Params] = []  # _settings adds the workspace's settings if they are valid
     checks: dict[str, Callable[[], str]] = {
         "versions": _versions,
         "settings": lambda: _settings(params),
@@ -119,22 +119,22 @@ def _ray(params: list[Params]) -> str:
     checkpoints = Checkpoints.of("doctor", uuid.uuid4().hex)
     try:
         if not os.environ.get("RAY_ADDRESS"):
-            checkpoints.place.require_writable()
+            checkpoints.storage.require_writable()
             for section, settings in sections:
                 worker_needs(section, settings, [this_machine()])
             return f"each stage starts its own, on {this_machine().cpus} CPUs{_hint()}"
         with ray_cluster():
-            from pipeline.distributed.node_check import require_fit_nodes
+            from pipeline.distributed.node_check import require_usable_nodes
             from pipeline.distributed.scheduling import live_nodes
 
-            require_fit_nodes(checkpoints.shared(caches_layers=True))
+            require_usable_nodes(checkpoints.shared(caches_layers=True))
             nodes = live_nodes()
             for section, settings in sections:
                 worker_needs(section, settings, nodes)
     finally:
         checkpoints.remove()
         for folder in checkpoints.work_folder.parents[:2]:
-            with suppress(OSError):  # it stays unless it is empty
+            with suppress(OSError):  # only an empty folder is removed
                 folder.rmdir()
     cpus, gpus = sum(node.cpus for node in nodes), sum(node.gpus for node in nodes)
     return (
@@ -162,7 +162,7 @@ def _mlflow() -> str:
     if not os.environ.get("MLFLOW_TRACKING_URI"):
         return f"mlflow.db in the workspace{_hint()}"
     try:
-        quieten_mlflow().MlflowClient(tracking_uri()).search_experiments(max_results=1)
+        import_mlflow().MlflowClient(tracking_uri()).search_experiments(max_results=1)
     except Exception as error:  # from MLflow, SQLAlchemy or HTTP
         raise UserError(
             f"{tracking_uri()} does not answer ({type(error).__name__}). Start it, and have its "
@@ -179,7 +179,7 @@ def _remote() -> str:
         return "YOFO_DVC_REMOTE names none"
     if "://" in remote and not remote.startswith("s3://"):
         return f"{remote} is not checked"
-    Place.named_by("YOFO_DVC_REMOTE").require_writable()
+    StoragePath.from_variable("YOFO_DVC_REMOTE").require_writable()
     return f"{remote} can be written to"
 
 
@@ -190,5 +190,5 @@ def _require_same_major(name: str, served: str) -> None:
 
 
 def _hint() -> str:
-    home = Home.named()
+    home = Home.from_environment()
     return f"; to use the services, source {home.variables}" if is_up(home) else ""

@@ -1,4 +1,4 @@
-"""Asking the services how they are, without importing their libraries."""
+"""Health checks of the services, without importing their libraries."""
 
 import os
 import socket
@@ -37,14 +37,14 @@ def mlflow_version(address: str) -> str | None:
 
 
 def prefect_call(api: str, route: str, query: dict[str, Any] | None = None) -> Any:
-    """The answer, or None."""
+    """The JSON response, or None if the request failed."""
     options: dict[str, Any] = {}
     if login := os.environ.get("PREFECT_API_AUTH_STRING"):
         options["auth"] = login.partition(":")[::2]
     answer = _call(f"{api.rstrip('/')}/{route}", query, options)
     try:
         return answer and answer.json()
-    except ValueError:  # some other server
+    except ValueError:  # the server is not Prefect
         return None
 
 

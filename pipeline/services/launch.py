@@ -1,4 +1,4 @@
-"""Becoming one service: `python -m pipeline.services.launch NAME`, under a supervisor or in a container."""
+"""Running one service: `python -m pipeline.services.launch NAME`, under a supervisor or in a container."""
 
 import os
 import sys
@@ -57,7 +57,7 @@ def _ray(home: Home, addresses: Addresses, name: str, options: list[str]) -> Non
     for kind in ("cpus", "gpus"):
         if count := os.environ.get(f"YOFO_RAY_{kind.upper()}"):
             options.append(f"--num-{kind}={count}")
-    # Any free ports, since two nodes may share a machine.
+    # Ray picks any free ports, since two nodes may share a machine.
     options += ["--min-worker-port=0", "--max-worker-port=0", "--dashboard-agent-listen-port=0"]
     with head_home(home.ray):
         from ray._private import ray_constants, services
@@ -86,7 +86,7 @@ def prefect_server(home: Home, addresses: Addresses) -> None:
     for name, value in defaults.items():
         os.environ.setdefault(name, value)
     port = str(addresses.ports["Prefect"])
-    _become("prefect", "server", "start", "--host", addresses.host, "--port", port)
+    _exec_module("prefect", "server", "start", "--host", addresses.host, "--port", port)
 
 
 def prefect_worker(home: Home, addresses: Addresses) -> None:
@@ -96,7 +96,7 @@ def prefect_worker(home: Home, addresses: Addresses) -> None:
 
     register()
     options = ["--type=process", "--install-policy=never", f"--limit={runs_at_once()}"]
-    _become("prefect", "worker", "start", "--pool", WORK_POOL, *options)
+    _exec_module("prefect", "worker", "start", "--pool", WORK_POOL, *options)
 
 
 def mlflow_server(home: Home, addresses: Addresses) -> None:
@@ -117,7 +117,7 @@ SERVICES = {
 }
 
 
-def _become(module: str, *arguments: str) -> NoReturn:
+def _exec_module(module: str, *arguments: str) -> NoReturn:
     os.execv(sys.executable, [sys.executable, "-m", module, *arguments])
 
 
@@ -128,9 +128,9 @@ def main() -> None:
     if name != "mlflow":
         os.environ.pop("MLFLOW_BACKEND_STORE_URI", None)  # it holds the database's password
     require_store_libraries()
-    home = Home.named()
+    home = Home.from_environment()
     (home.prefect / "worker").mkdir(parents=True, exist_ok=True)
-    SERVICES[name](home, Addresses.named())
+    SERVICES[name](home, Addresses.from_environment())
 
 
 if __name__ == "__main__":

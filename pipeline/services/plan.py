@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from pipeline.distributed.cluster import STAY_ON_LOOPBACK
-from pipeline.process.entry import whole_number
+from pipeline.process.entry import int_from_environment
 from yofo.errors import UserError
 
 WORK_POOL = "yofo"
@@ -26,7 +26,7 @@ class Home:
         self.config, self.started = top / "supervisord.conf", top / "started.json"
 
     @classmethod
-    def named(cls) -> Self:
+    def from_environment(cls) -> Self:
         return cls(Path(os.environ.get("YOFO_HOME") or "yofo-services").expanduser().resolve())
 
 
@@ -40,7 +40,7 @@ class Addresses:
     ports: dict[str, int]
 
     @classmethod
-    def named(cls) -> Self:
+    def from_environment(cls) -> Self:
         host = os.environ.get("YOFO_HOST") or "127.0.0.1"
         try:
             host = socket.gethostbyname(host)
@@ -49,7 +49,8 @@ class Addresses:
                 f"YOFO_HOST is {host!r}. Set it to an IPv4 address of this machine."
             ) from error
         ports = {
-            name: whole_number(port_variable(name), port, 1, 65535) for name, port in _PORTS.items()
+            name: int_from_environment(port_variable(name), port, 1, 65535)
+            for name, port in _PORTS.items()
         }
         if len(set(ports.values())) < len(ports):
             raise UserError(f"Two of {', '.join(map(port_variable, ports))} are equal. Change one.")
@@ -80,4 +81,4 @@ def client_variables(home: Home, addresses: Addresses) -> dict[str, str]:
 
 
 def runs_at_once() -> int:
-    return whole_number("YOFO_RUNS_AT_ONCE", 2, least=1)
+    return int_from_environment("YOFO_RUNS_AT_ONCE", 2, least=1)

@@ -23,7 +23,7 @@ def register() -> None:
     if not (api := os.environ.get("PREFECT_API_URL")):
         raise UserError("A worker needs a Prefect server. Set PREFECT_API_URL.")
     wait_until(lambda: prefect_call(api, "health"), "the Prefect server at PREFECT_API_URL")
-    # Not by Prefect's command, which has the server fetch a list of worker types from the internet.
+    # Prefect's own command would make the server fetch a list of worker types from the internet.
     with get_client(sync_client=True) as client:
         pool = WorkPoolCreate(name=WORK_POOL, type="process", base_job_template=_FIXED_JOB)
         client.create_work_pool(pool, overwrite=True)

@@ -19,7 +19,7 @@ import psutil
 
 from pipeline.process.entry import log
 from pipeline.process.failures import Outage
-from pipeline.process.locks import turn
+from pipeline.process.locks import file_lock
 from pipeline.process.redaction import without_secrets
 from pipeline.services import health
 from pipeline.services.launch import SERVICES, require_safe_settings, require_store_libraries
@@ -27,7 +27,7 @@ from pipeline.services.plan import Addresses, Home, client_variables, port_varia
 from yofo.atomic import write_json, write_text
 from yofo.errors import UserError
 
-_MARK = "YOFO_SCRATCH"  # a new folder at each start, so it also marks that start's processes
+_SCRATCH_VARIABLE = "YOFO_SCRATCH"  # it is new at each start, so it identifies the processes
 _STOP_SECONDS = 45
 _CONFIG = """\
 [supervisord]
@@ -62,18 +62,18 @@ stdout_logfile=%(here)s/logs/{name}.log
 
 
 def up() -> None:
-    home = Home.named()
+    home = Home.from_environment()
     try:
         home.logs.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise UserError(f"{home.top} cannot be made ({error.strerror}). Set YOFO_HOME.") from error
-    with turn(home.locks / "services"):
+    with file_lock(home.locks / "services"):
         if is_up(home):
             log.info("The services are up already. To change a setting, stop them first.")
             _wait_until_healthy(home, _started(home)[1], since=None)
         else:
-            _stop(home)  # what a killed supervisor left behind
-            _start(home, Addresses.named())
+            _stop(home)  # a killed supervisor may have left processes behind
+            _start(home, Addresses.from_environment())
     addresses = _started(home)[1]
     print(
         f"Prefect  http://{addresses.of('Prefect')}\n"
@@ -85,11 +85,11 @@ def up() -> None:
 
 
 def down() -> None:
-    home = Home.named()
+    home = Home.from_environment()
     if not home.started.exists():
         log.info("Nothing was started from %s. If it was elsewhere, set YOFO_HOME.", home.top)
         return
-    with turn(home.locks / "services"):
+    with file_lock(home.locks / "services"):
         _stop(home)
     log.info("The services have stopped. Their runs are kept in %s.", home.top)
 
@@ -128,7 +128,7 @@ def _start(home: Home, addresses: Addresses) -> None:
     since = datetime.now(UTC)
     try:
         command = [sys.executable, "-m", "supervisor.supervisord", "-c", str(home.config)]
-        environment = os.environ | variables | {_MARK: scratch}
+        environment = os.environ | variables | {_SCRATCH_VARIABLE: scratch}
         if subprocess.run(command, env=environment, check=False).returncode:
             raise UserError("supervisord did not start. Its own message is above.")
         _wait_until_healthy(home, addresses, since)
@@ -145,8 +145,8 @@ def _config(scratch: str) -> str:
     }
     python = shlex.quote(sys.executable).replace("%", "%%")
     return _CONFIG.format(scratch=scratch.replace("%", "%%")) + "".join(
-        _PROGRAM.format(name=name, python=python, variables=shares.get(name, ""), priority=place)
-        for place, name in enumerate(SERVICES)
+        _PROGRAM.format(name=name, python=python, variables=shares.get(name, ""), priority=priority)
+        for priority, name in enumerate(SERVICES)
     )
 
 
@@ -203,7 +203,7 @@ def _stop(home: Home) -> None:
     scratch = _started(home)[0]
     processes = _processes(scratch)
     if (worker := _control(home, "pid", "worker").strip()).isdecimal() and int(worker):
-        # The flows go first, while they can still end their runs in MLflow.
+        # The flows are stopped first, while they can still end their runs in MLflow.
         flows = _with_children([p for p in processes if p.pid == int(worker)])
         _control(home, "stop", "worker")
         _wait_for(flows)
@@ -219,9 +219,11 @@ def _stop(home: Home) -> None:
 
 
 def _processes(scratch: str) -> set[psutil.Process]:
-    """By their environment, which also finds those whose parent has died."""
+    """Find the services' processes by their environment, which also finds orphans."""
     everyone = psutil.process_iter(["environ"])
-    return _with_children([p for p in everyone if (p.info["environ"] or {}).get(_MARK) == scratch])
+    return _with_children(
+        [p for p in everyone if (p.info["environ"] or {}).get(_SCRATCH_VARIABLE) == scratch]
+    )
 
 
 def _with_children(processes: list[psutil.Process]) -> set[psutil.Process]:

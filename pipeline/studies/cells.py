@@ -12,11 +12,11 @@ from pipeline.workspace.fingerprints import digest
 from yofo.errors import UserError, suggest
 from yofo.settings import Params
 
-MOST_RUNS = 1000
+MAX_RUNS = 1000
 EXPERIMENT = "yofo-studies"
 
-# A study compares rationales, and the rest would take most of its time.
-_LEAN: Settings = {
+# A study compares rationales, and the other stages would take most of its time.
+_STUDY_DEFAULTS: Settings = {
     "retrain.skip": True,
     "extract.skip_train": True,
     "evaluate.faithfulness_texts": 0,
@@ -32,14 +32,14 @@ class Run:
 
     @property
     def name(self) -> str:
-        """The same in every study that has this run, which then share it."""
+        """A digest of the settings, so that studies share the runs that they have in common."""
         return f"study-{digest(self.params.model_dump())}"
 
 
 @dataclass(frozen=True)
 class Cell:
     labels: dict[str, str]  # by axis
-    task_axes: list[str]  # those that choose the data or the share to keep
+    task_axes: list[str]  # the axes that choose the data or the share to keep
     runs: list[Run]
 
     @property
@@ -48,18 +48,18 @@ class Cell:
 
 
 def expand(study: Study, scale: str, overrides: Settings) -> list[Cell]:
-    """Each has passed the settings check. `overrides` hold for all of them."""
+    """List the cells, with their settings validated. `overrides` apply to every cell."""
     if scale not in study.scales:
         raise UserError(f"This study has no scale {scale!r}. {suggest(scale, study.scales)}")
     grids, parts = study.scales[scale], shared_parts(scale) | study.parts
-    if (count := len(study.seeds) * sum(prod(map(len, g.values())) for g in grids)) > MOST_RUNS:
-        raise UserError(f"This study has {count} runs, and the limit is {MOST_RUNS}. Split it.")
+    if (count := len(study.seeds) * sum(prod(map(len, g.values())) for g in grids)) > MAX_RUNS:
+        raise UserError(f"This study has {count} runs, and the limit is {MAX_RUNS}. Split it.")
     if "seed" in overrides or any("seed" in keys for keys in (study.set, *grids, *parts.values())):
         raise UserError("A study's runs differ by their seeds. Give them as `seeds` in its file.")
     cells: list[Cell] = []
     for grid in grids:
         for values in product(*grid.values()):
-            chosen, settings = dict(zip(grid, values, strict=True)), _LEAN | study.set
+            chosen, settings = dict(zip(grid, values, strict=True)), _STUDY_DEFAULTS | study.set
             task_axes = []
             for axis, value in chosen.items():
                 settings |= (own := _settings_of(axis, value, parts))
@@ -78,7 +78,7 @@ def expand(study: Study, scale: str, overrides: Settings) -> list[Cell]:
 
 
 def distinct_runs(cells: list[Cell]) -> dict[str, tuple[Cell, Run]]:
-    """Seed by seed, so that a study that is cut short has something of each cell."""
+    """The runs by name, ordered by seed, so that an interrupted study has some of each cell."""
     runs: dict[str, tuple[Cell, Run]] = {}
     for of_one_seed in zip(*(cell.runs for cell in cells), strict=True):
         for cell, run in zip(cells, of_one_seed, strict=True):

@@ -41,12 +41,12 @@ class Study(_Checked):
     set: Settings = {}
     parts: dict[str, Settings] = {}
     figures: dict[str, str] = {}  # a heading, and the key in metrics.json of a fraction
-    counts: dict[str, str] = {}  # likewise, of any other number
+    counts: dict[str, str] = {}  # the same, for a number that is not a fraction
     published: Published | None = None
 
 
 def study_file(name: str, own_folder: Path | None = None) -> Path:
-    """Of a built-in study, or of one in `own_folder`."""
+    """The file of a built-in study, or of one in `own_folder`."""
     files = {
         path.stem: path
         for folder in (_FILES, own_folder)
@@ -76,6 +76,6 @@ def read_study(path: Path) -> Study:
 
 
 def shared_parts(scale: str) -> dict[str, Settings]:
-    """A scale of a user's own gets those of `small`."""
+    """The built-in parts for a scale. A scale that a user defines gets those of `small`."""
     by_scale = parse_yaml(_SHARED_PARTS.read_text(encoding="utf-8"))
     return by_scale.get(scale, by_scale["small"])

@@ -65,7 +65,7 @@ def as_csv(table: StudyTable) -> str:
         figures = {}
         for heading in table.headings:
             figures[heading] = _number(row.mean(heading), 2)
-            figures[f"{heading} sd"] = _number(row.spread(heading), 2)
+            figures[f"{heading} sd"] = _number(row.stdev(heading), 2)
         seeds = " ".join(_number(value, 2) for value in row.values.get(F1, []))
         return (
             {axis: row.labels.get(axis, "") for axis in table.axes}
@@ -84,8 +84,8 @@ def as_csv(table: StudyTable) -> str:
 
 def _lines(table: StudyTable) -> list[list[str]]:
     def figure(row: Row, heading: str) -> str:
-        spread = row.spread(heading)
-        return _number(row.mean(heading)) + (f" ± {spread:.1f}" if spread is not None else "")
+        stdev = row.stdev(heading)
+        return _number(row.mean(heading)) + (f" ± {stdev:.1f}" if stdev is not None else "")
 
     published = [PUBLISHED] * table.has_published
     return [

@@ -21,7 +21,7 @@ from yofo.atomic import write_text
 from yofo.settings import PublishSettings
 
 
-def circumstances(scale: str) -> dict[str, str]:
+def provenance(scale: str) -> dict[str, str]:
     return {"scale": scale, "commit": _commit(), "hardware": _hardware()}
 
 
@@ -34,7 +34,7 @@ def write_files(table: StudyTable, folder: Path) -> list[Path]:
 
 
 def open_store(home: Path) -> Store:
-    with chdir(home):  # for its lock
+    with chdir(home):  # Store puts its lock file under the working directory
         return Store(PublishSettings(experiment=EXPERIMENT))
 
 
@@ -54,7 +54,7 @@ def log_study(store: Store, table: StudyTable, files: list[Path], runs: list[str
 
 
 def _commit() -> str:
-    """That of YOFO's own code, or its version where that is unknown."""
+    """The commit of YOFO's own code, or its version where the commit is unknown."""
     with suppress(OSError, subprocess.CalledProcessError):
         if (CODE_ROOT / ".git").exists():
 

@@ -15,10 +15,10 @@ def draw(table: StudyTable, path: Path) -> None:
     figure.suptitle(f"{table.name}, at scale {table.about['scale']}")
     left, right = figure.subplots(1, 2, sharey=True)
     for axes, heading in (left, F1), (right, ACCURACY):
-        for place, row in enumerate(table.rows):
+        for position, row in enumerate(table.rows):
             if (mean := row.mean(heading)) is not None:
                 colour = "#c3c9d2" if row.supervision == NO_LEARNING else "#8fb4e3"
-                axes.barh(place, mean, xerr=row.spread(heading), color=colour)
+                axes.barh(position, mean, xerr=row.stdev(heading), color=colour)
         axes.set(xlim=(0, 100), xlabel=f"{heading} in %, with its standard deviation")
     if marks := [(row.published, n) for n, row in enumerate(table.rows) if row.published]:
         left.scatter(*zip(*marks, strict=True), marker="D", color="black", label="published")

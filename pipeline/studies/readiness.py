@@ -1,4 +1,4 @@
-"""What is said and checked before a study's first run."""
+"""The summary and the data check that come before a study's first run."""
 
 import os
 from collections.abc import Iterable
@@ -12,7 +12,7 @@ from yofo.data.sources import source_of
 from yofo.errors import UserError
 
 
-def how_many(name: str, scale: str, cells: list[Cell], home: Home) -> str:
+def describe_runs(name: str, scale: str, cells: list[Cell], home: Home) -> str:
     runs = distinct_runs(cells)
     scored = sum((home.runs / run / record_path("evaluate")).exists() for run in runs)
     return (

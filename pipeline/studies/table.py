@@ -1,4 +1,4 @@
-"""A study's table: each cell's mean and spread over seeds, beside what was published."""
+"""A study's table: each cell's mean and standard deviation over seeds, beside what was published."""
 
 import statistics
 from collections import defaultdict
@@ -29,8 +29,7 @@ class Row:
     def mean(self, heading: str) -> float | None:
         return statistics.fmean(own) if (own := self.values.get(heading)) else None
 
-    def spread(self, heading: str) -> float | None:
-        """The sample standard deviation."""
+    def stdev(self, heading: str) -> float | None:
         return statistics.stdev(own) if len(own := self.values.get(heading, [])) > 1 else None
 
 
@@ -77,7 +76,7 @@ def table_rows(study: Study, cells: list[Cell], runs: Path, failures: dict[str, 
             row.published = study.published.figure(cell.labels)
         rows.append(row)
         by_task[digest(params.prepare.model_dump(), params.train.sparsity)].append((cell, metrics))
-    return rows + [row for alike in by_task.values() for row in _floor(alike)]
+    return rows + [row for same_task in by_task.values() for row in _trivial_baselines(same_task)]
 
 
 def _values(metrics: list[Metrics], keys: dict[str, str], factor: int) -> dict[str, list[float]]:
@@ -87,17 +86,17 @@ def _values(metrics: list[Metrics], keys: dict[str, str], factor: int) -> dict[s
     }
 
 
-def _floor(alike: list[tuple[Cell, list[Metrics]]]) -> list[Row]:
-    """Rules that learn nothing, for cells with one data set and one share to keep."""
-    first, _ = alike[0]
+def _trivial_baselines(same_task: list[tuple[Cell, list[Metrics]]]) -> list[Row]:
+    """Rows for the rules that learn nothing, for cells with the same data and target share."""
+    first, _ = same_task[0]
     labels = {
         axis: first.labels[axis]
         for axis in first.task_axes
-        if all(cell.labels.get(axis) == first.labels[axis] for cell, _ in alike)
+        if all(cell.labels.get(axis) == first.labels[axis] for cell, _ in same_task)
     }
-    # They keep as much as the model that they were scored beside, so take the one nearest its target.
+    # A rule keeps the same share as the model scored with it, so use the cell nearest its target.
     target = first.runs[0].params.train.sparsity
-    scored = [metrics for _, metrics in alike if metrics]
+    scored = [metrics for _, metrics in same_task if metrics]
     if not scored:
         return []
     metrics = min(
@@ -111,7 +110,7 @@ def _floor(alike: list[tuple[Cell, list[Metrics]]]) -> list[Row]:
             name,
             NO_LEARNING,
             _values(metrics, {F1: f"baselines.{rule}_f1", KEPT: f"baselines.{rule}_sparsity"}, 100)
-            | {ACCURACY: [100 / classes]},  # of any rule that does not read the text
+            | {ACCURACY: [100 / classes]},  # a rule that ignores the text is at chance
         )
         for name, rule in rules.items()
     ]

@@ -35,7 +35,7 @@ def open_parent(store: Store, params: Params) -> str | None:
 def opened_run(store: Store) -> str | None:
     if not paths.OPEN_RUN.exists():
         return None
-    # By a tag, since the store may have been emptied or changed for another.
+    # The run is found by a tag, since the store may have been emptied or changed for another.
     run = store.find({"yofo.token": json.loads(paths.OPEN_RUN.read_text())["token"]})
     return str(run.info.run_id) if run else None
 
@@ -47,7 +47,7 @@ def start_parent(store: Store, params: Params) -> str:
 
 
 def link_parent(store: Store, parent: str) -> None:
-    """Tell the flow which run this is, and the run which flow."""
+    """Record the MLflow run's id for the flow, and link the run to the Prefect flow run."""
     write_json(paths.LAST_RUN, {"experiment": store.experiment, "run": parent})
     if flow_run := os.environ.get(FLOW_RUN_VARIABLE):
         store.client.set_tag(parent, "yofo.flow_run", flow_run)

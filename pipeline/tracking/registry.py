@@ -9,7 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pipeline.tracking.store import Store, follow_moved_workspace, quieten_mlflow, tracking_uri
+from pipeline.tracking.store import Store, import_mlflow, relocate_artifacts, tracking_uri
 from pipeline.workspace import paths
 from pipeline.workspace.links import CODE_ROOT
 from yofo.errors import UserError
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from mlflow.models import ModelSignature
 
 _MODEL_TAG = "yofo.model_id"
-# YOFO's own code travels with the model, since installing it would bring Ray, Prefect and DVC.
+# YOFO's own code is copied into the model, since installing it would bring Ray, Prefect and DVC.
 _REQUIREMENTS = ("mlflow", "numpy", "pandas", "pydantic", "safetensors", "tokenizers", "torch")
 _EXAMPLE = "The soup was lovely. Our waiter was dreadful."  # never one of the user's texts
 
@@ -31,8 +31,8 @@ def log_model(store: Store, parent: str) -> str:
     client = store.client
     if known := client.get_run(parent).data.tags.get(_MODEL_TAG):
         return str(known)
-    with tempfile.TemporaryDirectory(prefix="yofo-") as spare:
-        folder = _save_for_serving(Path(spare))
+    with tempfile.TemporaryDirectory(prefix="yofo-") as temporary:
+        folder = _save_for_serving(Path(temporary))
         made = client.create_logged_model(store.experiment, "model", source_run_id=parent)
         client.log_model_artifacts(made.model_id, str(folder))
     client.finalize_logged_model(made.model_id, "READY")
@@ -73,33 +73,33 @@ def fetched_model(address: str) -> Iterator[Path]:
             f"{address} is looked up in MLflow, and there is no mlflow.db here. Change to the "
             "workspace, or set MLFLOW_TRACKING_URI."
         )
-    mlflow = quieten_mlflow()
-    follow_moved_workspace()
+    mlflow = import_mlflow()
+    relocate_artifacts()
     mlflow.set_tracking_uri(tracking_uri())
-    with tempfile.TemporaryDirectory(prefix="yofo-") as spare:
+    with tempfile.TemporaryDirectory(prefix="yofo-") as temporary:
         try:
-            mlflow.artifacts.download_artifacts(address, dst_path=spare)
+            mlflow.artifacts.download_artifacts(address, dst_path=temporary)
         except Exception as error:  # from MLflow, SQLAlchemy, HTTP or an artifact store
-            # Only MLflow's own verdicts are quoted: a connection error would show the server's address.
+            # Only MLflow's own errors are quoted: a connection error would show the server's address.
             known = getattr(error, "error_code", "INTERNAL_ERROR") != "INTERNAL_ERROR"
             raise UserError(
                 f"MLflow did not give {address} ({error if known else type(error).__name__}). Check "
                 "MLFLOW_TRACKING_URI, and that publish.register_as and publish.alias have these names."
             ) from error
-        if not (found := sorted(Path(spare).rglob("yofo.json"))):
+        if not (found := sorted(Path(temporary).rglob("yofo.json"))):
             raise UserError(f"{address} is not a YOFO model. Name one that `publish` logged.")
         yield found[0].parent
 
 
-def _save_for_serving(spare: Path) -> Path:
+def _save_for_serving(temporary: Path) -> Path:
     import mlflow.pyfunc
     import pandas as pd
 
     code = shutil.copytree(
-        CODE_ROOT / "yofo", spare / "yofo", ignore=shutil.ignore_patterns("__pycache__")
+        CODE_ROOT / "yofo", temporary / "yofo", ignore=shutil.ignore_patterns("__pycache__")
     )
     mlflow.pyfunc.save_model(
-        spare / "served",
+        temporary / "served",
         python_model=str(Path(__file__).with_name("served.py")),
         artifacts={"model": str(paths.MODEL)},
         code_paths=[str(code)],
@@ -107,7 +107,7 @@ def _save_for_serving(spare: Path) -> Path:
         input_example=pd.DataFrame({"text": [_EXAMPLE]}),
         pip_requirements=[f"{name}=={version(name).partition('+')[0]}" for name in _REQUIREMENTS],
     )
-    return spare / "served"
+    return temporary / "served"
 
 
 def _signature() -> "ModelSignature":

@@ -13,7 +13,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from pipeline.config.params import flat_params
-from pipeline.process.locks import turn
+from pipeline.process.locks import file_lock
 from pipeline.workspace import paths
 from pipeline.workspace.fingerprints import digest
 from pipeline.workspace.records import Record, record_path
@@ -33,7 +33,7 @@ _LOCATIONS = {
     "logged_models": "artifact_location",
     "model_versions": "storage_location",
 }
-# What is known to hold none of the data's texts.
+# These outputs hold none of the data's texts.
 _TEXTLESS = (
     paths.MODEL,
     paths.CLASSIFIERS,
@@ -50,7 +50,7 @@ def tracking_uri() -> str:
 
 
 def database_uri(folder: Path) -> str:
-    from sqlalchemy import URL  # whose releases differ on how a path is escaped
+    from sqlalchemy import URL  # its releases differ on how a path is escaped
 
     return URL.create("sqlite", database=str(folder / "mlflow.db")).render_as_string()
 
@@ -60,7 +60,7 @@ def server_address() -> str | None:
     return uri.rstrip("/") if uri.startswith(("http://", "https://")) else None
 
 
-def follow_moved_workspace() -> None:
+def relocate_artifacts() -> None:
     """MLflow stores absolute artifact paths, and has no call to change them."""
     database, here = paths.home() / "mlflow.db", _artifact_root()
     if os.environ.get("MLFLOW_TRACKING_URI") or not database.exists():
@@ -76,8 +76,8 @@ def follow_moved_workspace() -> None:
                 )
 
 
-def quieten_mlflow() -> ModuleType:
-    """Imports it, too."""
+def import_mlflow() -> ModuleType:
+    """Import MLflow with short timeouts and quiet logs."""
     # MLflow would try an unreachable server for four minutes.
     os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
     os.environ.setdefault("MLFLOW_HTTP_REQUEST_TIMEOUT", "60")
@@ -91,7 +91,7 @@ def quieten_mlflow() -> ModuleType:
 
 
 def _metric_name(name: str) -> str:
-    """A class or a column can be called anything, and a metric cannot."""
+    """Replace what MLflow refuses in a metric's name, since a class or column can have any name."""
     allowed = _ODD_IN_NAME.sub("_", name)[:230]
     return name if allowed == name else f"{allowed}_{digest(name)[:6]}"
 
@@ -103,9 +103,9 @@ def _artifact_root() -> str:
 class Store:
     def __init__(self, settings: PublishSettings) -> None:
         self.settings = settings
-        mlflow = quieten_mlflow()
-        # Queued experiments start together, and a new database survives only one maker.
-        with turn(paths.home() / paths.LOCKS / "mlflow"):
+        mlflow = import_mlflow()
+        # Queued experiments start together, and would race to create the database.
+        with file_lock(paths.home() / paths.LOCKS / "mlflow"):
             self.client: MlflowClient = mlflow.MlflowClient(tracking_uri())
             try:
                 self.experiment = self._experiment_id()
@@ -113,14 +113,14 @@ class Store:
                 if error.error_code != "RESOURCE_ALREADY_EXISTS":
                     raise
                 self.experiment = self._experiment_id()  # another workspace has just made it
-            follow_moved_workspace()
+            relocate_artifacts()
 
     def _experiment_id(self) -> str:
         if experiment := self.client.get_experiment_by_name(self.settings.experiment):
             if experiment.lifecycle_stage == "deleted":
                 self.client.restore_experiment(experiment.experiment_id)
             return str(experiment.experiment_id)
-        location = None  # a server chooses it
+        location = None  # a server chooses the location itself
         if not server_address():
             location = os.environ.get("MLFLOW_ARTIFACTS_DESTINATION") or _artifact_root()
         return self.client.create_experiment(

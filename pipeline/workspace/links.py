@@ -17,13 +17,13 @@ PACKAGES = ("yofo", "pipeline")
 
 
 def shipped_file(name: str, packaged_as: str) -> Path:
-    """A wheel carries it inside the package, and a checkout has it at its top."""
+    """Find a file that a wheel has inside the package, and a checkout at its root."""
     packaged = CODE_ROOT / "pipeline" / packaged_as
     return packaged if packaged.exists() else CODE_ROOT / name
 
 
 def link_code(workspace: Path) -> None:
-    """Point at the packages that are running, so that DVC sees when they change."""
+    """Link to the packages that are running, so that DVC sees when they change."""
     for package in PACKAGES:
         link = workspace / paths.CODE_LINKS / package
         if link.resolve() != CODE_ROOT / package:
@@ -39,7 +39,7 @@ def make_inputs_folder(workspace: Path) -> Path:
 
 
 def link_inputs(workspace: Path, settings: PrepareSettings) -> list[InputFile]:
-    """Link the source's files that the workspace lacks. Returns those that are nowhere."""
+    """Link the source's files that the workspace lacks. Returns those that were not found."""
     inputs = make_inputs_folder(workspace)
     missing = []
     for file in source_of(settings).files(settings.aspect):

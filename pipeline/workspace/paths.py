@@ -1,4 +1,4 @@
-"""Where things lie in a workspace, relative to its top."""
+"""The paths in a workspace, relative to its root."""
 
 import os
 from pathlib import Path
@@ -29,7 +29,7 @@ FINGERPRINTS = STATE / "fingerprints"
 OPEN_RUN = STATE / "open_run.json"
 LAST_RUN = STATE / "last_run.json"
 LOCKS = STATE / "locks"
-SHARED_LAYERS_VARIABLE = "YOFO_STUDY_LAYERS"  # how a study names a folder to its runs' stages
+SHARED_LAYERS_VARIABLE = "YOFO_STUDY_LAYERS"  # names the frozen-layer cache that a study shares
 
 SPLITS = ("train", "dev", "test")
 
