@@ -21,6 +21,7 @@ class Handler(BaseHTTPRequestHandler):
         self.server.asked.append(self.path)
         self.send_response(404 if self.path == "/gone" else 200)
         self.send_header("Content-Length", str(len(CONTENT)))
+        self.send_header("Content-Encoding", "gzip")  # as some servers say of a .gz file
         self.end_headers()
         self.wfile.write(CONTENT if self.path == "/whole" else CONTENT[:100])
 
@@ -39,7 +40,7 @@ def server(monkeypatch):
     ("path", "sha256", "message"),
     [
         ("whole", "0" * 64, "not the published file"),
-        ("cut", None, "ended after 100"),
+        ("cut", None, "failed .*100 bytes read"),
         ("gone", None, "404"),
     ],
 )

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from yofo.evaluation.baselines import baseline_scores, random_spans
+from yofo.evaluation.classes import class_scores
 from yofo.evaluation.metrics import (
     accuracy,
     balanced_accuracy,
@@ -34,6 +35,17 @@ def test_balanced_accuracy_is_not_fooled_by_the_majority():
     labels, predicted = list("aaaaaaaabb"), list("aaaaaaaaab")
     assert accuracy(labels, predicted) == 0.9
     assert balanced_accuracy(labels, predicted) == 0.75
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("labels", [["a", "a"], [f"class {n}" for n in range(30)]])
+def test_odd_sets_of_classes_are_scored_without_a_warning(labels):
+    predicted, share = ["other", *labels[1:]], 1 - 1 / len(labels)
+    assert accuracy(labels, predicted) == pytest.approx(share)
+    assert balanced_accuracy(labels, predicted) == pytest.approx(share)
+    scores = class_scores(labels, predicted, ["absent", "other", *dict.fromkeys(labels)])
+    assert scores["classes"]["other"] == {"precision": 0, "recall": 0, "f1": 0, "rows": 0}
+    assert "absent" not in scores["classes"]
 
 
 def test_the_interval_is_that_of_a_proportion_when_texts_are_all_or_nothing():

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import re
 import shutil
 from dataclasses import asdict
 
@@ -158,8 +159,15 @@ def test_labels_stay_text_in_markdown_and_latex(table):
         r"| a_b & \<c\> | sentence | one binary label | 2 of 3 (failed) | 55.0 ± 7.1 |"
         in as_markdown(table)
     )
-    assert r"a\_b \& \textless{}c\textgreater{} & sentence" in as_latex(table)
+    assert re.search(r"a\\_b \\& \\ensuremath\{<\}c\\ensuremath\{>\} +& sentence", as_latex(table))
     assert r"60.0 $\pm$ 10.0" in as_latex(table)
+
+
+def test_a_label_is_never_read_as_a_number(table):
+    for row in table.rows:
+        row.labels = {"share": "0.10"}
+    assert "| 0.10 |" in as_markdown(table)
+    assert " 0.10 " in as_latex(table)
 
 
 @pytest.mark.pipeline

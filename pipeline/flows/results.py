@@ -12,7 +12,7 @@ from prefect.artifacts import create_markdown_artifact
 from prefect.states import State
 
 from pipeline.process.redaction import without_secrets
-from pipeline.studies.formats import plain_markdown
+from pipeline.studies.formats import markdown_table, plain_markdown
 from pipeline.tracking.store import server_address
 from pipeline.workspace import paths
 from pipeline.workspace.records import read_record, record_path
@@ -63,8 +63,7 @@ def results_table(results: list[Result], mlflow: str | None) -> str:
         }
         rows.append(row | result.figures | {"workspace": plain_markdown(str(result.workspace))})
     columns = sorted(dict.fromkeys(name for row in rows for name in row), key="workspace".__eq__)
-    cells = [columns, ["---"] * len(columns), *([row.get(c, "") for c in columns] for row in rows)]
-    lines = [f"| {' | '.join(line)} |" for line in cells]
+    lines = [markdown_table([columns, *([row.get(c, "") for c in columns] for row in rows)])]
     tracked = [ids for result in results if (ids := mlflow_ids(result.workspace))]
     if mlflow and len(tracked) > 1:
         runs, experiments = (

@@ -4,28 +4,25 @@ import csv
 import io
 import re
 
+from tabulate import LATEX_ESCAPE_RULES, tabulate
+
 from pipeline.studies.table import F1, Row, StudyTable
 
 PUBLISHED = "published word F1 (not ours)"
 _MARKUP = re.compile(r"([\\`*\[\]<>|])")
-_LATEX = {sign: f"\\{sign}" for sign in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "±": r"$\pm$",
-}
+_LATEX_EXTRAS = str.maketrans({"|": r"\textbar{}", "±": r"$\pm$"})  # tabulate leaves these
 
 
 def plain_markdown(text: str) -> str:
     return _MARKUP.sub(r"\\\1", " ".join(text.split()))
 
 
+def markdown_table(lines: list[list[str]]) -> str:
+    """The first line is the header. The cells must be escaped already, and are not padded."""
+    return tabulate(lines, "firstrow", "github", disable_numparse=True, stralign=None)
+
+
 def as_markdown(table: StudyTable) -> str:
-    header, *rows = ([plain_markdown(cell) for cell in line] for line in _lines(table))
-    lines = [f"| {' | '.join(line)} |" for line in (header, ["---"] * len(header), *rows)]
     failures = [
         f"- Failed, with {' '.join(row.labels.values())}: {row.failure}"
         for row in table.rows
@@ -34,7 +31,7 @@ def as_markdown(table: StudyTable) -> str:
     parts = [
         f"# {plain_markdown(table.name)}",
         plain_markdown(f"The claim: {table.study.claim}"),
-        "\n".join(lines),
+        markdown_table([list(map(plain_markdown, line)) for line in _lines(table)]),
         plain_markdown(_caption(table)),
         "\n".join(map(plain_markdown, failures)),
     ]
@@ -42,22 +39,17 @@ def as_markdown(table: StudyTable) -> str:
 
 
 def as_latex(table: StudyTable) -> str:
-    def escaped(text: str) -> str:
-        return "".join(_LATEX.get(sign, sign) for sign in " ".join(text.split()))
-
-    cells = _lines(table)
-    header, *rows = (" & ".join(map(escaped, line)) + r" \\" for line in cells)
-    alignment = ("l" * (len(table.axes) + 2)).ljust(len(cells[0]), "r")
+    cells = [[" ".join(cell.split()) for cell in line] for line in _lines(table)]
+    alignment = ["left" if n < len(table.axes) + 2 else "right" for n in range(len(cells[0]))]
+    caption = " ".join(f"{table.name}. {_caption(table)}".split())
     lines = [
         r"% Needs \usepackage{booktabs}.",
         r"\begin{table}",
-        rf"\caption{{{escaped(f'{table.name}. {_caption(table)}')}}}",
-        rf"\begin{{tabular}}{{{alignment}}}",
-        *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
-        r"\end{tabular}",
+        rf"\caption{{{caption.translate(str.maketrans(LATEX_ESCAPE_RULES))}}}",
+        tabulate(cells, "firstrow", "latex_booktabs", disable_numparse=True, colalign=alignment),
         r"\end{table}",
     ]
-    return "\n".join(lines) + "\n"
+    return "\n".join(lines).translate(_LATEX_EXTRAS) + "\n"
 
 
 def as_csv(table: StudyTable) -> str:

@@ -1,43 +1,33 @@
 """Fetching a source's file, once its user has asked for that."""
 
-import hashlib
-import urllib.request
-from http.client import HTTPException
 from pathlib import Path
+
+import pooch
 
 from yofo.atomic import atomic_path
 from yofo.errors import UserError
 from yofo.progress import progress_bar
 
-_BLOCK_BYTES = 1 << 16
-_TIMEOUT_SECONDS = 60
-
 
 def download(url: str, target: Path, sha256: str | None) -> None:
-    """`target` appears only when it is whole, and right where its checksum is known."""
+    """`target` appears only when it is complete, and matches its checksum if one is known."""
     fix = f"Try again, or put a copy at {target}."
-    digest, received = hashlib.sha256(), 0
     try:
+        # pooch.retrieve would leave the file readable by its owner alone.
         with (
-            urllib.request.urlopen(url, timeout=_TIMEOUT_SECONDS) as response,
             atomic_path(target) as draft,
+            progress_bar(target.name, 1, "B", unit_scale=True) as bar,
         ):
-            size = int(response.headers.get("Content-Length", 0)) or None
-            with (
-                draft.open("wb") as file,
-                progress_bar(target.name, size, "B", unit_scale=True) as bar,
-            ):
-                while block := response.read(_BLOCK_BYTES):
-                    received += file.write(block)
-                    digest.update(block)
-                    bar.update(len(block))
-            if size and received != size:
+            pooch.HTTPDownloader(
+                progressbar=bar,
+                timeout=60,
+                # A .gz file must stay compressed, also if the server declares gzip as its encoding.
+                headers={"Accept-Encoding": "identity"},
+                hooks={"response": lambda got, **_: got.raw.headers.discard("Content-Encoding")},
+            )(url, draft, None)
+            if sha256 and (found := pooch.file_hash(str(draft))) != sha256:
                 raise UserError(
-                    f"The download of {url} ended after {received} of {size} bytes. {fix}"
+                    f"{url} is not the published file: its SHA-256 is {found}, not {sha256}. {fix}"
                 )
-            if sha256 and digest.hexdigest() != sha256:
-                raise UserError(
-                    f"{url} is not the published file: its SHA-256 is {digest.hexdigest()}, not {sha256}. {fix}"
-                )
-    except (OSError, HTTPException) as error:
+    except OSError as error:
         raise UserError(f"The download of {url} failed ({error}). {fix}") from error

@@ -1,37 +1,30 @@
 """Figures by class: precision, recall, F1 and the confusion matrix."""
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any
-
-import numpy as np
+from warnings import catch_warnings
 
 
 def class_scores(
     labels: Sequence[str], predicted: Sequence[str], classes: Sequence[str]
 ) -> dict[str, Any]:
     """`macro_f1` is over the classes that occur or are predicted. `confusion` omits its zeros."""
-    pairs, given, guessed = (
-        Counter(zip(labels, predicted, strict=True)),
-        Counter(labels),
-        Counter(predicted),
-    )
-    by_class = {
-        name: {
-            "precision": pairs[name, name] / max(1, guessed[name]),
-            "recall": pairs[name, name] / max(1, given[name]),
-            "f1": 2 * pairs[name, name] / (given[name] + guessed[name]),
-            "rows": given[name],
-        }
-        for name in classes
-        if given[name] or guessed[name]
-    }
+    from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
+
+    occurring = {*labels, *predicted}
+    names = [name for name in classes if name in occurring]
+    with catch_warnings(action="ignore"):  # an undefined precision or recall counts as 0
+        scores = precision_recall_fscore_support(labels, predicted, labels=names)
+        matrix = confusion_matrix(labels, predicted, labels=names).tolist()
     return {
-        "macro_f1": float(np.mean([figures["f1"] for figures in by_class.values()])),
-        "classes": by_class,
+        "macro_f1": float(scores[2].mean()),
+        "classes": {
+            name: {"precision": float(p), "recall": float(r), "f1": float(f1), "rows": int(rows)}
+            for name, p, r, f1, rows in zip(names, *scores, strict=True)
+        },
         "confusion": {
-            name: {guess: pairs[name, guess] for guess in by_class if pairs[name, guess]}
-            for name in by_class
-            if given[name]
+            name: {guess: count for guess, count in zip(names, row, strict=True) if count}
+            for name, row in zip(names, matrix, strict=True)
+            if any(row)
         },
     }

@@ -1,6 +1,7 @@
 """Word overlap with gold rationales, micro-averaged, and the accuracy of labels."""
 
 from collections.abc import Sequence
+from warnings import catch_warnings
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -33,12 +34,15 @@ def f1_interval(counts: NDArray[np.int64], samples: int, seed: int) -> tuple[flo
 
 
 def accuracy(labels: ArrayLike, predicted: ArrayLike) -> float:
-    return float(np.mean(np.asarray(labels) == np.asarray(predicted)))
+    from sklearn.metrics import accuracy_score  # imported late, since it takes a second
+
+    with catch_warnings(action="ignore"):  # many rare classes look like a regression target
+        return float(accuracy_score(labels, predicted))
 
 
 def balanced_accuracy(labels: ArrayLike, predicted: ArrayLike) -> float:
     """The mean recall of the classes that occur in `labels`."""
-    labels, predicted = np.asarray(labels), np.asarray(predicted)
-    return float(
-        np.mean([np.mean(predicted[labels == name] == name) for name in np.unique(labels)])
-    )
+    from sklearn.metrics import balanced_accuracy_score
+
+    with catch_warnings(action="ignore"):  # a predicted class may be missing from `labels`
+        return float(balanced_accuracy_score(labels, predicted))
