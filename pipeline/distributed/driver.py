@@ -10,13 +10,16 @@ from typing import Any
 
 import ray
 from ray.train import CheckpointConfig, RunConfig, ScalingConfig, TrainingFailedError
-from ray.train.torch import TorchTrainer
-from ray.train.v2._internal.exceptions import RayTrainError, WorkerGroupStartupTimeoutError
 from ray.train.v2.api.config import FailureConfig
 
 from pipeline.distributed.checkpoints import Checkpoints, SavedCheckpoint
 from pipeline.distributed.frozen_layers import encode_frozen_layers
 from pipeline.distributed.node_check import require_usable_nodes
+from pipeline.distributed.ray_internals import (
+    RayTrainError,
+    WorkerGroupStartupTimeoutError,
+    torch_trainer,
+)
 from pipeline.distributed.relay import OnPoint, relaying
 from pipeline.distributed.rendezvous import FileRendezvous
 from pipeline.distributed.resources import Node, worker_needs
@@ -28,14 +31,6 @@ from yofo.training.job import Job, Outcome
 
 _MAX_STALLED_ATTEMPTS = 3
 _TRANSIENT = (RayTrainError, ray.exceptions.RayError, PeerLost, OSError)
-
-
-class _Trainer(TorchTrainer):
-    def _create_default_callbacks(self) -> list[Any]:
-        # Ray's cleaner is an actor that needs the dashboard to see a run die, and without it stays
-        # for ever. The workers' CPUs are freed all the same, when the driver's job ends.
-        callbacks = super()._create_default_callbacks()  # type: ignore[misc]
-        return [one for one in callbacks if "PlacementGroupCleaner" not in type(one).__name__]
 
 
 def fit(
@@ -92,8 +87,8 @@ def _attempt(
     ):
         by_file = FileRendezvous(backend="nccl" if needs.gpus else "gloo", folder=Path(rendezvous))
         own = {"events": events, "needs": needs, "start": ray.put(start and start.content)}
-        trainer = _Trainer(
-            train_on_worker,  # type: ignore[arg-type]  # Ray's types lag behind its return values
+        trainer = torch_trainer(
+            train_on_worker,
             torch_config=by_file if on_loopback() else None,
             train_loop_config=config | own,
             scaling_config=ScalingConfig(
@@ -114,7 +109,7 @@ def _attempt(
         )
         on_interrupt = signal.getsignal(signal.SIGINT)
         try:
-            return outcomes(trainer.fit().return_value)  # type: ignore[attr-defined]
+            return outcomes(trainer.fit().return_value)
         except SystemExit:  # on Ctrl-C, Ray exits with a status that means success
             raise KeyboardInterrupt from None
         finally:

@@ -60,14 +60,12 @@ def _ray(home: Home, addresses: Addresses, name: str, options: list[str]) -> Non
     # Ray picks any free ports, since two nodes may share a machine.
     options += ["--min-worker-port=0", "--max-worker-port=0", "--dashboard-agent-listen-port=0"]
     with head_home(home.ray):
-        from ray._private import ray_constants, services
         from ray.scripts.scripts import start
 
         if addresses.on_loopback and "--head" not in options:
-            # The switch that keeps Ray on loopback also makes this command refuse a second node.
-            # So it is off in this process alone, and the address that it would give is fixed.
-            ray_constants.ENABLE_RAY_CLUSTER = True
-            services.get_node_ip_address = lambda address=None: addresses.host
+            from pipeline.distributed.ray_internals import allow_second_node
+
+            allow_second_node(addresses.host)
         start(["--block", "--disable-usage-stats", *options])
 
 

@@ -9,7 +9,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pipeline.tracking.store import Store, import_mlflow, relocate_artifacts, tracking_uri
+from pipeline.tracking.mlflow_internals import relocate_artifacts
+from pipeline.tracking.store import Store, import_mlflow, tracking_uri
 from pipeline.workspace import paths
 from pipeline.workspace.links import CODE_ROOT
 from yofo.errors import UserError

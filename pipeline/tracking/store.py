@@ -3,10 +3,8 @@
 import logging
 import os
 import re
-import sqlite3
 import subprocess
 import time
-from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
 from types import ModuleType
@@ -14,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from pipeline.config.params import flat_params
 from pipeline.process.locks import file_lock
+from pipeline.tracking.mlflow_internals import artifact_root, relocate_artifacts
 from pipeline.workspace import paths
 from pipeline.workspace.fingerprints import digest
 from pipeline.workspace.records import Record, record_path
@@ -27,12 +26,6 @@ if TYPE_CHECKING:
     from mlflow.entities import Run
 
 _PARENT_TAG = "mlflow.parentRunId"
-_LOCATIONS = {
-    "experiments": "artifact_location",
-    "runs": "artifact_uri",
-    "logged_models": "artifact_location",
-    "model_versions": "storage_location",
-}
 # These outputs hold none of the data's texts.
 _TEXTLESS = (
     paths.MODEL,
@@ -60,22 +53,6 @@ def server_address() -> str | None:
     return uri.rstrip("/") if uri.startswith(("http://", "https://")) else None
 
 
-def relocate_artifacts() -> None:
-    """MLflow stores absolute artifact paths, and has no call to change them."""
-    database, here = paths.home() / "mlflow.db", _artifact_root()
-    if os.environ.get("MLFLOW_TRACKING_URI") or not database.exists():
-        return
-    with closing(sqlite3.connect(database)) as connection, connection:
-        query = (
-            "SELECT artifact_location FROM experiments WHERE artifact_location LIKE 'file:%/mlruns'"
-        )
-        for before in {location for (location,) in connection.execute(query)} - {here}:
-            for table, column in _LOCATIONS.items():
-                connection.execute(
-                    f"UPDATE {table} SET {column} = replace({column}, ?, ?)", [before, here]
-                )
-
-
 def import_mlflow() -> ModuleType:
     """Import MLflow with short timeouts and quiet logs."""
     # MLflow would try an unreachable server for four minutes.
@@ -94,10 +71,6 @@ def _metric_name(name: str) -> str:
     """Replace what MLflow refuses in a metric's name, since a class or column can have any name."""
     allowed = _ODD_IN_NAME.sub("_", name)[:230]
     return name if allowed == name else f"{allowed}_{digest(name)[:6]}"
-
-
-def _artifact_root() -> str:
-    return (paths.home() / "mlruns").as_uri()
 
 
 class Store:
@@ -122,7 +95,7 @@ class Store:
             return str(experiment.experiment_id)
         location = None  # a server chooses the location itself
         if not server_address():
-            location = os.environ.get("MLFLOW_ARTIFACTS_DESTINATION") or _artifact_root()
+            location = os.environ.get("MLFLOW_ARTIFACTS_DESTINATION") or artifact_root()
         return self.client.create_experiment(
             self.settings.experiment,
             artifact_location=location,
