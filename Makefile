@@ -13,8 +13,9 @@ run: install
 bench: install
 	"$(VENV)/bin/python" -m benchmarks.speed $(ONLY)
 
+# A module stays on one worker, so its shared workspace is built once. conftest.py sets the order.
 test: lint
-	"$(VENV)/bin/pytest"
+	"$(VENV)/bin/pytest" --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 # ONLY=core runs the subset that CI runs.
 test-cluster: install

@@ -13,6 +13,8 @@ for address in [
 ]:
     os.environ.pop(address, None)
 _DATA_DIR = os.environ.pop("YOFO_DATA_DIR", None)
+if "PYTEST_XDIST_WORKER" in os.environ:  # the other worker needs the other core
+    os.environ["OMP_NUM_THREADS"] = "1"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -22,6 +24,12 @@ def pytest_configure():
     from pipeline.process.entry import switch_telemetry_off
 
     switch_telemetry_off()
+
+
+def pytest_collection_modifyitems(items):
+    """The slowest modules go first, so that two workers end together."""
+    slow = {item.path for item in items if item.get_closest_marker("pipeline")}
+    items.sort(key=lambda item: (item.path.name != "test_pipeline.py", item.path not in slow))
 
 
 @pytest.fixture(scope="session")

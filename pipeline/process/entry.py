@@ -1,5 +1,6 @@
 """How every process of the pipeline starts and ends."""
 
+import gc
 import logging
 import os
 import sys
@@ -71,4 +72,5 @@ def run_program(main: Callable[[], object]) -> NoReturn:
         FailureReport(str(known), transient=isinstance(known, Outage)).write()
         sys.exit(printable(f"Error: {known}"))
     FailureReport.clear()
+    gc.freeze()  # the last collection at exit takes most of a second once torch and MLflow are loaded
     sys.exit(0)
