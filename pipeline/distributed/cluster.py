@@ -110,11 +110,8 @@ def head_home(folder: Path) -> Iterator[None]:
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "ray_bootstrap_config.yaml").write_text("{}\n")
     # AWS credentials must still be read from the user's real home.
-    for name, file in (
-        ("AWS_SHARED_CREDENTIALS_FILE", "credentials"),
-        ("AWS_CONFIG_FILE", "config"),
-    ):
-        os.environ.setdefault(name, str(Path.home() / ".aws" / file))
+    os.environ.setdefault("AWS_SHARED_CREDENTIALS_FILE", str(Path.home() / ".aws/credentials"))
+    os.environ.setdefault("AWS_CONFIG_FILE", str(Path.home() / ".aws/config"))
     # Packages installed with `pip --user` are found through the home folder.
     os.environ.setdefault("PYTHONUSERBASE", site.getuserbase())
     own = os.environ.get("HOME")

@@ -55,10 +55,8 @@ def wait_for_resources(plan: Callable[[list[Node]], Node], workers: int) -> Node
     polls = 0
     while True:
         needs, free = wait_for_nodes(plan), ray.available_resources()
-        if (
-            free.get("CPU", 0) >= workers * needs.cpus
-            and free.get("GPU", 0) >= workers * needs.gpus
-        ):
+        cpus, gpus = free.get("CPU", 0), free.get("GPU", 0)
+        if cpus >= workers * needs.cpus and gpus >= workers * needs.gpus:
             return needs
         # Ray takes a moment to count the resources that this run has just released.
         if (polls := polls + 1) == 3:

@@ -59,11 +59,7 @@ def run(
     return state
 
 
-@flow(
-    name="yofo",
-    persist_result=False,
-    task_runner=ThreadPoolTaskRunner(max_workers=runs_at_once()),
-)
+@flow(name="yofo", persist_result=False, task_runner=ThreadPoolTaskRunner(runs_at_once()))
 def grid(
     vary: dict[str, list[Any]],
     preset: PresetName = "demo",
@@ -101,11 +97,7 @@ def grid(
     return Completed()
 
 
-@flow(
-    name="yofo",
-    persist_result=False,
-    task_runner=ThreadPoolTaskRunner(max_workers=runs_at_once()),
-)
+@flow(name="yofo", persist_result=False, task_runner=ThreadPoolTaskRunner(runs_at_once()))
 def study(
     name: str, scale: Literal["small", "paper"] = "small", overrides: Overrides | None = None
 ) -> State[Any]:

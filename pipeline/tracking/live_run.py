@@ -4,7 +4,6 @@ import json
 import os
 import uuid
 from collections.abc import Callable
-from types import TracebackType
 from typing import Any, Self
 
 from pipeline.process.entry import log
@@ -77,12 +76,7 @@ class LiveRun:
     def finish(self, record: Record) -> None:
         self._attempt(lambda: self._store.complete_child(self._child, self._stage, record))
 
-    def __exit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        trace: TracebackType | None,
-    ) -> None:
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
         if error:
             status = "FAILED" if isinstance(error, Exception) else "KILLED"
             self._attempt(lambda: self._store.end_unfinished(self._parent, status))

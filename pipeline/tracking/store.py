@@ -96,13 +96,8 @@ class Store:
         location = None  # a server chooses the location itself
         if not server_address():
             location = os.environ.get("MLFLOW_ARTIFACTS_DESTINATION") or artifact_root()
-        return self.client.create_experiment(
-            self.settings.experiment,
-            artifact_location=location,
-            tags={
-                "mlflow.experimentKind": "custom_model_development"
-            },  # the UI opens on runs, not traces
-        )
+        tags = {"mlflow.experimentKind": "custom_model_development"}  # the UI then opens on runs
+        return self.client.create_experiment(self.settings.experiment, location, tags)
 
     def find(self, tags: dict[str, str]) -> "Run | None":
         """The newest run with these tags."""
