@@ -28,19 +28,18 @@ from pyhighlights.configurations.keys import GRU_DR
 
 from benchmarks.in_process import job_for, prepared
 from pipeline.config.params_file import as_params, choose
+from pipeline.config.sections import Params
 from pipeline.process.entry import run_program
-from pipeline.runner.training import starting_point
 from yofo.evaluation.metrics import balanced_accuracy, overlap_counts, word_scores
-from yofo.methods.inference import read
+from yofo.methods.inference import predict
 from yofo.methods.two_phase.readers import BiGru
-from yofo.settings import Params, TrainSettings
+from yofo.methods.two_phase.settings import TwoPhaseSettings
 from yofo.text.batch import Batch, training_groups
-from yofo.text.pieces import Pieces, PieceSplitter
+from yofo.text.pieces import Pieces
 from yofo.text.words import Flags
 from yofo.training.job import Job
-from yofo.training.loop import Callback, Trainer, warm_up_then_decay
+from yofo.training.loop import Trainer, warm_up_then_decay
 from yofo.training.step import MAX_GRADIENT_NORM
-from yofo.training.world import World
 
 # pyhighlights reads one window a text.
 _SETTINGS = ["train.method=dr", "train.long_texts=truncate", "train.checkpoint=last"]
@@ -49,14 +48,14 @@ Result = tuple[list[Flags], float]  # the test texts' rationales, and the balanc
 
 
 def ours(job: Job, test: list[Pieces]) -> Result:
-    outcome = Trainer(job, World(), Callback(), Path()).run()
-    kept = [main.kept for main, *_ in read(outcome.network(job), test)]
+    outcome = Trainer(job, Path()).run()
+    kept = [main.kept for main, *_ in predict(job.new_method(outcome.chosen_weights), test)]
     return kept, outcome.chosen["balanced_accuracy"]
 
 
 def theirs(job: Job, test: list[Pieces]) -> Result:
-    settings, labels = job.gated, job.train.targets.labels[:, 0]
-    assert settings is not None
+    settings, labels = job.settings, job.train.targets.labels[:, 0]
+    assert isinstance(settings, TwoPhaseSettings)
     torch.manual_seed(job.seed)
     model = _their_network(job.encoder_weights["embeddings.pieces"], settings)
     lengths = [text.length for text in job.train.texts]
@@ -81,7 +80,7 @@ def theirs(job: Job, test: list[Pieces]) -> Result:
     return [_word_logits(model, text) > threshold for text in test], accuracy
 
 
-def _their_network(vectors: torch.Tensor, settings: TrainSettings) -> Any:
+def _their_network(vectors: torch.Tensor, settings: TwoPhaseSettings) -> Any:
     model = Registry.from_key(GRU_DR)
     sizes = (*vectors.shape, BiGru.width // 2)
     model.selector_backbones[0] = GRUBackbone(*sizes, dropout_rate=settings.dropout)
@@ -95,7 +94,7 @@ def _their_network(vectors: torch.Tensor, settings: TrainSettings) -> Any:
 
 
 class _Schedules(lightning.Callback):
-    def __init__(self, settings: TrainSettings, steps: int) -> None:
+    def __init__(self, settings: TwoPhaseSettings, steps: int) -> None:
         self.settings, self.steps = settings, steps
 
     def on_train_batch_start(self, trainer: Any, model: Any, batch: Any, step: int) -> None:
@@ -138,7 +137,7 @@ def compare(params: Params) -> None:
     with tempfile.TemporaryDirectory() as folder:
         tables = prepared(params, Path(folder))
     job, test = job_for(params, tables), tables[-1]
-    splitter = PieceSplitter.for_network(starting_point(params.train).tokenizer, job.config)
+    splitter = params.train.splitter(params.train.load_pretrained().tokenizer, job.config)
     for name, learn in ("pyhighlights", theirs), ("yofo", ours):
         kept, accuracy = learn(job, splitter.split(test.column("text")))
         scores = word_scores(overlap_counts(kept, test.word_flags("gold")))

@@ -3,14 +3,16 @@
 import os
 from pathlib import Path
 
+from pipeline.config.sections import Params
 from pipeline.prepare import write_split
-from pipeline.runner.training import make_job, starting_point
-from pipeline.train import lesson_from
+from yofo import Explanation
 from yofo.data.sources import source_of
 from yofo.data.splits import make_splits
 from yofo.data.tables import Table, read_table
 from yofo.errors import UserError
-from yofo.settings import FitSettings, Params
+from yofo.text.words import Flags, spans_to_flags
+from yofo.training.dataset import Dataset, aspects_to_learn
+from yofo.training.fit import make_job
 from yofo.training.job import Job
 
 
@@ -31,7 +33,20 @@ def prepared(params: Params, folder: Path) -> list[Table]:
     return [read_table(folder / name) for name in splits]
 
 
-def job_for(params: Params, tables: list[Table], settings: FitSettings | None = None) -> Job:
-    """By `params.train`, unless other `settings` are given."""
-    settings, lesson = settings or params.train, lesson_from(tables[:2], params.train)
-    return make_job(lesson, "train", settings, params.seed, starting_point(settings))
+def train_and_dev(params: Params, tables: list[Table]) -> tuple[Dataset, Dataset]:
+    aspects = aspects_to_learn(tables[0], params.train)
+    return Dataset.of_table(tables[0], aspects), Dataset.of_table(tables[1], aspects)
+
+
+def job_for(params: Params, tables: list[Table]) -> Job:
+    """For measurements of the training loop itself."""
+    settings = params.train
+    return make_job(
+        *train_and_dev(params, tables), settings, params.seed, settings.load_pretrained()
+    )
+
+
+def kept_words(explanation: Explanation) -> Flags:
+    """For the main aspect."""
+    main = next(iter(explanation.aspects.values()))
+    return spans_to_flags(explanation.text, [(span.start, span.end) for span in main.spans])

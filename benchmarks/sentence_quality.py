@@ -1,6 +1,6 @@
 """Word F1 of the `sentence` recipe over seeds and supervision, as one JSON line a run.
 
-It trains as the pipeline does, in this process, and encodes each text once a seed.
+It trains as the pipeline does, in this process, and encodes the training texts once a seed.
 
     YOFO_DATA_DIR=... python -m benchmarks.sentence_quality beer-small-aroma
 """
@@ -8,25 +8,17 @@ It trains as the pipeline does, in this process, and encodes each text once a se
 import argparse
 import json
 import tempfile
+from functools import partial
 from pathlib import Path
 
-import numpy as np
-
-from benchmarks.in_process import job_for, prepared
+from benchmarks.in_process import kept_words, prepared, train_and_dev
 from pipeline.config.params_file import as_params, choose
+from pipeline.config.sections import Params
 from pipeline.process.entry import run_program
+from yofo import Rationalizer
 from yofo.data.tables import Table
-from yofo.encoder.pretrained import load_pretrained
 from yofo.evaluation.metrics import f1_interval, overlap_counts, word_scores
-from yofo.methods.inference import read
-from yofo.methods.yofo.model import Network
-from yofo.settings import Params
-from yofo.text.pieces import PieceSplitter
-from yofo.training.job import Examples
-from yofo.training.labels import LabelColumn
-from yofo.training.loader import Loader
-from yofo.training.loop import Callback, Trainer
-from yofo.training.world import World
+from yofo.training.fit import fit, run_here
 
 VARIANTS = {
     "preset": [],
@@ -35,26 +27,16 @@ VARIANTS = {
 }
 
 
-def word_counts(network: Network, splitter: PieceSplitter, test: Table, cache: Path) -> np.ndarray:
-    labels = LabelColumn(test.aspect, test.classes, test.column("label"))
-    loader = Loader(Examples.of(test.column("text"), [labels], splitter))
-    loader.cache_frozen_layers(network, cache, World(), lambda done, total: None)
-    readings = read(network, loader.examples.texts, batcher=loader.batch)
-    return overlap_counts([main.kept for main, *_ in readings], test.word_flags("gold"))
-
-
 def measure(params: Params, tables: list[Table], cache: Path) -> dict[str, object]:
-    job, test = job_for(params, tables), tables[-1]
-    outcome = Trainer(job, World(), Callback(), cache).run()
-    splitter = PieceSplitter.for_network(
-        load_pretrained(params.train.encoder).tokenizer, job.config
-    )
-    counts = word_counts(outcome.network(job), splitter, test, cache)
+    run, test = partial(run_here, cache=cache), tables[-1]
+    model = fit(*train_and_dev(params, tables), params.train, params.seed, run)
+    explained = Rationalizer(model).explain(test.column("text"))
+    counts = overlap_counts(list(map(kept_words, explained)), test.word_flags("gold"))
     heldout = counts[test.column("heldout")]
     return word_scores(counts) | {
         "heldout_f1": word_scores(heldout)["f1"],
         "heldout_interval": f1_interval(heldout, params.evaluate.bootstrap_samples, params.seed),
-        "dev_balanced_accuracy": outcome.chosen["balanced_accuracy"],
+        "dev_balanced_accuracy": model.origin["dev"]["balanced_accuracy"],
     }
 
 

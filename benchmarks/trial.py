@@ -8,31 +8,26 @@ import json
 import tempfile
 from pathlib import Path
 
-from benchmarks.in_process import job_for, prepared
+from benchmarks.in_process import kept_words, prepared, train_and_dev
 from pipeline.config.params_file import as_params, choose
+from pipeline.config.sections import Params
 from pipeline.process.entry import run_program
-from pipeline.runner.training import starting_point
+from yofo import Rationalizer
 from yofo.errors import UserError
 from yofo.evaluation.metrics import overlap_counts, word_scores
-from yofo.methods.inference import read
-from yofo.settings import Params
-from yofo.text.pieces import PieceSplitter
-from yofo.training.loop import Callback, Trainer
-from yofo.training.world import World
+from yofo.training.fit import fit
 
 
 def measure(params: Params, folder: Path) -> dict[str, object]:
     tables = prepared(params, folder)
-    job, test = job_for(params, tables), tables[-1]
+    test = tables[-1]
     rows = [row for row, heldout in enumerate(test.column("heldout")) if not heldout]
     if not rows:
         raise UserError("This data set has no rows to choose on. Use beer, hotel or demo.")
-    outcome = Trainer(job, World(), Callback(), folder).run()
-    texts, gold = test.column("text"), test.word_flags("gold")
-    splitter = PieceSplitter.for_network(starting_point(params.train).tokenizer, job.config)
-    readings = read(outcome.network(job), splitter.split([texts[row] for row in rows]))
-    counts = overlap_counts([main.kept for main, *_ in readings], [gold[row] for row in rows])
-    about = {"rows": len(rows), "dev_balanced_accuracy": outcome.chosen["balanced_accuracy"]}
+    model, test = fit(*train_and_dev(params, tables), params.train, params.seed), test.take(rows)
+    explained = Rationalizer(model).explain(test.column("text"))
+    counts = overlap_counts(list(map(kept_words, explained)), test.word_flags("gold"))
+    about = {"rows": len(rows), "dev_balanced_accuracy": model.origin["dev"]["balanced_accuracy"]}
     return {**about, **word_scores(counts)}
 
 

@@ -1,14 +1,14 @@
-"""Stage: refuse bad settings before any result is touched, link the inputs, fingerprint the code."""
+"""Stage: refuse bad settings before any result is touched, link the inputs, fingerprint the stages."""
 
 import sys
 from pathlib import Path
 
-from pipeline.config.params import load_params
-from pipeline.process.entry import run_program
+from pipeline.config.params import flat_params, load_params
+from pipeline.process.entry import log, run_program
 from pipeline.runner.preflight import check
 from pipeline.workspace import paths
-from pipeline.workspace.fingerprints import code_fingerprint
-from pipeline.workspace.links import link_code
+from pipeline.workspace.fingerprints import code_fingerprint, digest, weights_digest
+from pipeline.workspace.links import link_code, link_weights
 from pipeline.workspace.records import SECTIONS
 from yofo.atomic import write_text
 from yofo.errors import UserError
@@ -19,10 +19,17 @@ def main() -> None:
         raise UserError(
             f"This workspace has format {found}, and this YOFO reads up to {paths.WORKSPACE_FORMAT}. Upgrade YOFO."
         )
-    check(load_params())
+    check(params := load_params())
+    for note in params.train.notes():
+        log.warning("Note: %s", note)
+    sources = params.weights_sources()
     link_code(Path())
-    for stage in SECTIONS:
-        write_text(paths.FINGERPRINTS / stage, code_fingerprint(stage) + "\n")
+    link_weights(sources.values())
+    weights = {section: weights_digest(source) for section, source in sources.items()}
+    for stage, sections in SECTIONS.items():
+        # The settings are there with their defaults filled in, which DVC does not see.
+        inputs = flat_params(params, sections), [weights.get(name) for name in sorted(sections)]
+        write_text(paths.FINGERPRINTS / stage, digest(code_fingerprint(stage), inputs) + "\n")
 
 
 if __name__ == "__main__":

@@ -6,8 +6,10 @@ from itertools import islice
 from random import Random
 
 import numpy as np
+import torch
 
 from pipeline.config.params import flatten
+from pipeline.config.sections import Params
 from pipeline.process.entry import log
 from pipeline.runner.stage import run_stage
 from pipeline.tracking.live_run import LiveRun
@@ -18,12 +20,11 @@ from yofo.data.tables import Table, read_table
 from yofo.evaluation.faithfulness import Classifier, Rationale, faithfulness
 from yofo.evaluation.ranking import f1_by_share
 from yofo.evaluation.scores import annotated, label_scores, rationale_scores, shares_by_layer
-from yofo.methods.lengths import target_share
 from yofo.rationalizer import Rationalizer
 from yofo.report.examples import pick_examples
 from yofo.report.page import Findings, render_report
 from yofo.report.phrases import frequent_phrases
-from yofo.settings import Params
+from yofo.saving.folder import load_model
 from yofo.text.printable import printable
 
 _PHRASE_ROWS = 20_000  # the split is shuffled, and more would not change the top phrases
@@ -34,7 +35,9 @@ def evaluate(params: Params, live: LiveRun) -> Record:
     dev, test = found["dev"], found["test"]
     final = "test" if len(test) else "dev"
     marked, gold = annotated(test, read_table(paths.table(paths.PREPARED, "test")))
-    trained, model = read_record("train"), Rationalizer.from_pretrained(paths.MODEL)
+    trained, saved = read_record("train"), load_model(paths.MODEL)
+    saved.method.to("cuda" if torch.cuda.is_available() else "cpu")
+    model = Rationalizer(saved)
     metrics = {"dev": label_scores(dev), "test": label_scores(test)}
     labelled = "test" if metrics["test"] else "dev"
     if len(gold):
@@ -46,20 +49,15 @@ def evaluate(params: Params, live: LiveRun) -> Record:
         metrics["faithfulness"] = _faithfulness(model, found[final], count, params.seed, judged)
     metrics = {name: section for name, section in metrics.items() if section}
 
-    # The model's own settings, which this stage does not list among its params.
-    layers, k, d, s, decay = (
-        trained.params[key]
-        for key in ("layers.count", "layers.k", "train.d", "train.sparsity", "train.decay")
-    )
-    d = min(d, layers - k)
-    shares = shares_by_layer(dev, layers + (k == layers))  # a gate after the last layer adds a step
+    targets = saved.method.layer_targets()
+    shares = shares_by_layer(dev, len(targets))
     plots = {
         "training": _curve(trained, "train."),
         "dev": _curve(trained, "dev_epoch."),
         # Without gold rationales it is empty, since dvc.yaml names the file.
         "shares": f1_by_share(marked.word_scores(), gold.word_flags("gold")) if len(gold) else [],
         "layers": [
-            {"layer": layer, "kept": kept, "target": target_share(layer, k, d, s, decay)}
+            {"layer": layer, "kept": kept, "target": targets[layer - 1]}
             for layer, kept in enumerate(shares, start=1)
         ],
     }
@@ -79,7 +77,7 @@ def evaluate(params: Params, live: LiveRun) -> Record:
         settings=trained.params,
         warnings=read_record("prepare").warnings + trained.warnings,
         plots=plots,
-        examples=pick_examples(model, prepared, params.evaluate.examples, params.seed),
+        examples=pick_examples(model.explain, prepared, params.evaluate.examples, params.seed),
         phrases=frequent_phrases(_rationales(found["train"] if len(found["train"]) else dev)),
     )
     write_text(paths.REPORT, render_report(findings))

@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import islice
 from math import ceil
 
+from pipeline.config.sections import Params
 from pipeline.distributed.extraction import Rows, extracting
 from pipeline.runner.stage import run_stage
 from pipeline.tracking.live_run import LiveRun
@@ -14,7 +15,6 @@ from pipeline.workspace.records import Record
 from yofo.atomic import atomic_path
 from yofo.data.tables import RATIONALE_SCHEMA, TableFile, write_table
 from yofo.progress import progress_bar
-from yofo.settings import Params
 
 _BLOCK_ROWS = 512
 

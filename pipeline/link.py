@@ -2,16 +2,15 @@
 
 from pathlib import Path
 
+from pipeline.config.params import load_params
 from pipeline.process.entry import run_program
-from pipeline.workspace import paths
-from pipeline.workspace.links import link_code, make_inputs_folder
-from yofo.atomic import write_text
+from pipeline.workspace.links import link_code, link_weights, make_inputs_folder
 
 
 def main() -> None:
     link_code(Path())
     make_inputs_folder(Path())
-    write_text(paths.LINKED, "Delete this file to have the links renewed.\n")
+    link_weights(load_params().weights_sources().values())
 
 
 if __name__ == "__main__":

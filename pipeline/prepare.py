@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from pipeline.config.params import flatten
+from pipeline.config.sections import Params
 from pipeline.process.entry import log
 from pipeline.runner.stage import run_stage
 from pipeline.tracking.live_run import LiveRun
@@ -18,7 +19,7 @@ from yofo.data.own.overview import left_out_lines, rare_class_warnings
 from yofo.data.sources import source_of
 from yofo.data.splits import make_splits
 from yofo.data.tables import prepared_record, prepared_schema, write_table
-from yofo.settings import Params, PrepareSettings
+from yofo.settings import PrepareSettings
 from yofo.text.sentences import first_sentence
 
 _BLOCK_ROWS = 2048

@@ -3,6 +3,7 @@
 from dataclasses import asdict
 
 from pipeline.config.params import flat_params, load_params
+from pipeline.config.sections import Params
 from pipeline.process.entry import log, run_program
 from pipeline.process.failures import Outage
 from pipeline.tracking.backfill import backfill_run
@@ -15,7 +16,6 @@ from pipeline.workspace.records import SECTIONS, Record, all_warnings, read_reco
 from yofo.data.sources import source_of
 from yofo.errors import UserError
 from yofo.report.headline import headline
-from yofo.settings import YOFO, Params
 from yofo.text.printable import printable
 
 
@@ -68,8 +68,7 @@ def _refuse_stale(params: Params, records: dict[str, Record]) -> None:
 
 def _summary(params: Params, records: dict[str, Record]) -> str:
     data = source_of(params.prepare).description
-    kind = "recipe" if params.train.method == YOFO else "baseline"
-    lines = [f"\n{params.prepare.aspect} in {data}, {kind} {params.train.kind}"]
+    lines = [f"\n{params.prepare.aspect} in {data}, {params.train.title}"]
     lines += [f"  {name:<38}{value}" for name, value in headline(records["evaluate"].metrics)]
     lines += [f"Warning: {warning}" for warning in all_warnings(records)]
     return "\n".join([*lines, f"Report: {paths.REPORT.resolve()}"])

@@ -4,44 +4,42 @@ import json
 from collections.abc import Sequence
 
 from pipeline.config.forecast import forecast
+from pipeline.config.sections import Params
 from pipeline.process.entry import log
 from pipeline.runner.stage import run_stage
-from pipeline.runner.training import MAIN_MODEL, Labelled, Lesson, fitting
+from pipeline.runner.training import MAIN_MODEL, curves, fitting
 from pipeline.tracking.live_run import LiveRun
 from pipeline.workspace import paths
 from pipeline.workspace.records import Record
-from yofo.data.tables import Table, read_table
-from yofo.encoder.config import Aspect
-from yofo.methods.warnings import gate_warnings
-from yofo.settings import Params, TrainSettings
-from yofo.training.labels import LabelColumn
+from yofo.data.tables import read_table
+from yofo.methods.protocol import Aspect
+from yofo.saving.folder import save_model
+from yofo.training.dataset import Dataset, aspects_to_learn
 
 
 def train(params: Params, live: LiveRun) -> Record:
-    files = [paths.table(paths.PREPARED, split) for split in ("train", "dev")]
-    files += [paths.FIRST_SENTENCES] if params.train.skew_epochs else []
-    tables = [read_table(path) for path in files]
-    test = read_table(paths.table(paths.PREPARED, "test"))
-    log.info(forecast(params, *(table.column("text") for table in (*tables[:2], test))))
-    lesson = lesson_from(tables, params.train)
-    with fitting("train", params, {MAIN_MODEL: lesson}, live) as (fitted,):
-        warnings = gate_warnings(fitted.outcome.chosen, params.train)
-        data = json.loads(paths.SUMMARY.read_text(encoding="utf-8"))["description"]
-        fitted.save(paths.MODEL, data=data, warnings=warnings)
-    chosen, plan = fitted.outcome.chosen, fitted.job.plan
-    assert plan.gate is not None
+    tables = [read_table(paths.table(paths.PREPARED, split)) for split in paths.SPLITS]
+    log.info(forecast(params, *(table.column("text") for table in tables)))
+    aspects = aspects_to_learn(tables[0], params.train)
+    train_and_dev = Dataset.of_table(tables[0], aspects), Dataset.of_table(tables[1], aspects)
+    with fitting("train", params, {MAIN_MODEL: train_and_dev}, live) as fitted:
+        method, _, origin = model = fitted[MAIN_MODEL].model
+        origin["data"] = json.loads(paths.SUMMARY.read_text(encoding="utf-8"))["description"]
+        save_model(paths.MODEL, model)
     return Record(
-        metrics={f"chosen.{name}": value for name, value in chosen.items()},
+        metrics={f"chosen.{name}": value for name, value in origin["dev"].items()},
         outputs=[paths.MODEL.as_posix()],
-        curves=fitted.curves,
-        warnings=warnings,
+        curves=curves(fitted),
+        warnings=origin["warnings"],
         params={
-            "layers.count": fitted.job.config.encoder.layers,
-            "layers.frozen": plan.frozen,
-            "layers.k": plan.gate.k,
-            "model.aspects": ", ".join(aspect.name for aspect in fitted.job.config.aspects),
-            "model.supervision": _supervision(fitted.job.config.aspects),
-            "model.certified": fitted.job.config.certified,
+            "layers.count": method.config.layers,
+            "layers.frozen": method.encoder.frozen,
+            "layers.k": method.layer_targets().count(1.0),
+            "model.title": params.train.title,
+            "model.aspects": ", ".join(aspect.name for aspect in aspects),
+            "model.supervision": _supervision(aspects),
+            "model.certified": method.guarantees.certified,
+            "model.guarantee": method.guarantees.statement,
         },
     )
 
@@ -52,36 +50,6 @@ def _supervision(aspects: Sequence[Aspect]) -> str:
         return f"{len(aspects)} {'ratings' if graded else 'labels'}"
     binary = len(aspects[0].classes) == 2
     return "one rating" if graded else "one binary label" if binary else "one label"
-
-
-def lesson_from(tables: list[Table], settings: TrainSettings) -> Lesson:
-    """The columns to learn from, with the classes that the first table has."""
-    train = tables[0]
-    others = train.aspects if settings.other_aspects == "all" else settings.other_aspects
-    classes = {train.aspect: train.classes}
-    for name in (name for name in others if name != train.aspect):
-        found = tuple(sorted(set(train.labels(name)) - {None}, key=str))
-        if len(found) < 2:
-            log.info("Left out the aspect %s, which has fewer than two classes in train.", name)
-        else:
-            classes[name] = tuple(map(str, found))
-    # A rating with one value a class says nothing that the class does not.
-    graded = {
-        name
-        for name in classes
-        if settings.graded and len(set(train.ratings(name)) - {None}) > len(classes[name])
-    }
-
-    def labelled(table: Table) -> Labelled:
-        columns = [
-            LabelColumn(
-                name, known, table.labels(name), table.ratings(name) if name in graded else None
-            )
-            for name, known in classes.items()
-        ]
-        return Labelled(table.column("text"), columns)
-
-    return Lesson(*map(labelled, tables))
 
 
 if __name__ == "__main__":

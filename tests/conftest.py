@@ -48,13 +48,12 @@ def encoder(encoders):
 @pytest.fixture(scope="session")
 def model_folder(encoder, tmp_path_factory):
     """An untrained model, whose gate keeps about half of the words."""
-    from tests.tiny import halving_network, make_job
-    from yofo.encoder.pretrained import load_pretrained
+    from tests.tiny import as_model, halving_network, make_job
     from yofo.saving.folder import save_model
 
     network = halving_network(make_job(encoder, gate_smoothing=3, max_length=64))
     folder = tmp_path_factory.mktemp("saved") / "model"
-    save_model(folder, network, load_pretrained(encoder).tokenizer, {})
+    save_model(folder, as_model(network))
     return folder
 
 

@@ -4,15 +4,18 @@ import re
 
 import pytest
 
+from pipeline.config.params import parse_yaml, validate
+from pipeline.config.params_file import choose, render
 from pipeline.workspace.links import CODE_ROOT
-from tests.tiny import make_job
+from tests.tiny import ROWS, dataset, make_job
+from yofo import Rationalizer, UserError
 from yofo.data.sources import SOURCES, source_of
 from yofo.data.splits import make_splits
+from yofo.methods.registry import METHODS
 from yofo.methods.selectors.registry import SELECTORS
-from yofo.methods.two_phase.registry import METHODS
 from yofo.settings import PrepareSettings
-from yofo.training.loop import Callback, Trainer
-from yofo.training.world import World
+from yofo.training.fit import fit
+from yofo.training.loop import Trainer
 
 
 @pytest.fixture(scope="module")
@@ -37,13 +40,22 @@ def test_the_data_set(examples, monkeypatch, tmp_path):
 def test_the_selector(examples, monkeypatch, encoder, tmp_path):
     monkeypatch.setitem(SELECTORS, "linear", examples["Linear"])
     job = make_job(encoder, selector="linear", epochs=1)
-    learnt = Trainer(job, World(), Callback(), tmp_path).run().weights["gates.2.score.weight"]
-    assert (learnt != job.new_network().gates["2"].score.weight).any()
+    learnt = Trainer(job, tmp_path).run().chosen_weights["gates.2.score.weight"]
+    assert (learnt != job.new_method().gates["2"].score.weight).any()
 
 
-def test_the_baseline(examples, monkeypatch, encoder):
-    monkeypatch.setitem(METHODS, "anchored", examples["Anchored"])
-    outcome = Trainer(
-        make_job(encoder, method="anchored", epochs=1), World(), Callback(), None
-    ).run()
-    assert outcome.history[0]["train.full_text_cross_entropy"] > 0
+def test_the_method(examples, monkeypatch, encoder, tmp_path):
+    monkeypatch.setitem(METHODS, "attention", examples["Attention"])
+    keys = ["train.method=attention", "train.temperature=0.5", f"train.encoder={encoder}"]
+    written = parse_yaml(render(choose("demo", None, keys)))
+    assert (written["train"]["temperature"], "k" in written["train"]) == (0.5, False)
+    dev = dataset(ROWS[64:])
+    model = fit(dataset(ROWS[:64]), dev, validate(written, "").train)
+    Rationalizer(model).save_pretrained(tmp_path)
+    explained = Rationalizer.from_pretrained(tmp_path).explain(dev.texts)
+    layers = [layer for one in explained for layer in one.aspects["service"].drop_layers]
+    assert layers.count(None) / len(layers) == pytest.approx(0.25, abs=0.01)
+    assert "the marked ones count most" in (tmp_path / "README.md").read_text()
+    monkeypatch.delitem(METHODS, "attention")
+    with pytest.raises(UserError, match="method is 'attention'"):
+        Rationalizer.from_pretrained(tmp_path)

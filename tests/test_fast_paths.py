@@ -13,19 +13,16 @@ from hypothesis import strategies as st
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from tests.test_network import SHAPES, close
-from tests.tiny import TEXTS, halving_network, lively_network, make_job
+from tests.tiny import TEXTS, as_model, backward, halving_network, lively_network, make_job
 from yofo import Rationalizer, UserError
-from yofo.encoder.int8 import Int8
+from yofo.encoder.int8 import Int8, blocks
 from yofo.encoder.kept import train_on_kept
-from yofo.encoder.packed import Packed
 from yofo.encoder.pretrained import load_pretrained
-from yofo.encoder.runtime import waves
-from yofo.methods.inference import read
+from yofo.methods.inference import predict
 from yofo.saving.folder import save_model
 from yofo.text import sentences
 from yofo.text.batch import Batch
-from yofo.text.pieces import PieceSplitter
-from yofo.training.loop import Callback, Trainer
+from yofo.training.loop import Trainer
 from yofo.training.world import World
 
 MODELS = SHAPES | {
@@ -40,26 +37,12 @@ OTHER_PARTS = {name: {"selector": name} for name in ("tr-bert", "power-bert", "l
 
 def untrained(encoder, model):
     job = make_job(encoder, **MODELS[model])
-    return job, (lively_network if job.config.certified else halving_network)(job)
+    return job, (lively_network if model.startswith("sentence") else halving_network)(job)
 
 
 def readings(network, texts, runtime):
     network.encoder.runtime = runtime
-    return [reading for by_aspect in read(network, texts) for reading in by_aspect]
-
-
-@pytest.mark.parametrize("fused", [True, False])
-@pytest.mark.parametrize("model", MODELS)
-def test_the_packed_runtime_equals_the_plain_path(encoder, model, fused):
-    job, network = untrained(encoder, model)
-    packed = Packed()
-    packed.fused &= fused
-    packed.block_tokens, packed.wave_tokens = 60, 300  # so that there are several of each
-    fast, plain = (readings(network, job.dev.texts, runtime) for runtime in (packed, None))
-    for first, second in zip(fast, plain, strict=True):
-        close(first.probabilities, second.probabilities)
-        close(first.word_scores, second.word_scores)
-        assert (first.drop_layers == second.drop_layers).all()
+    return [reading for by_aspect in predict(network, texts) for reading in by_aspect]
 
 
 TRAINED = {name: SHAPES[name] for name in ("stable", "gradual", "words", "windows")} | {
@@ -85,11 +68,9 @@ def test_training_on_the_kept_tokens_gives_the_plain_gradient(
     for share in (0, 1):
         assert not calls
         monkeypatch.setattr("yofo.encoder.encoder._MOSTLY_KEPT", share)
-        trainer = Trainer(job, World(), Callback(), None)
-        terms = trainer.learner.backward_on("train", trainer.phases[0].loader, list(range(8)), 0.9)(
-            0
-        )
-        found.append([terms["loss"], *(p.grad for p in trainer.network.parameters())])
+        trainer = Trainer(job, None)
+        terms = backward(trainer, list(range(8)), 0.9, 0)
+        found.append([terms["loss"], *(p.grad for p in trainer.method.parameters())])
     assert calls
     torch.testing.assert_close(*found, atol=1e-5, rtol=1e-4)
 
@@ -97,38 +78,35 @@ def test_training_on_the_kept_tokens_gives_the_plain_gradient(
 @pytest.mark.parametrize("activation", ["gelu", "gelu_new", "relu"])
 @pytest.mark.parametrize("model", ["stable", "sentence", "sentence, tuned"])
 @torch.no_grad()
-def test_each_runtime_gives_the_frozen_layers_output(encoder, model, activation):
+def test_int8_gives_about_the_frozen_layers_output(encoder, model, activation):
     job, network = untrained(encoder, model)
     for layer in network.encoder.layers:
         layer.activation = activation
     batch, outputs = Batch.of(job.dev.texts), []
-    for network.encoder.runtime in (None, Packed(), Int8()):
+    for network.encoder.runtime in (None, Int8()):
         outputs.append(network.frozen_output(batch))
-    plain, packed, int8 = outputs
-    close(packed, plain)
+    plain, int8 = outputs
     assert 0 < (int8 - plain).norm() < 0.05 * plain.norm()
 
 
-@pytest.mark.parametrize("model", ["stable", "paper", "gradual", "windows"])
+@pytest.mark.parametrize("model", ["stable", "paper", "gradual", "windows", "gate on top"])
 def test_a_long_text_in_parts_equals_it_whole(encoder, model, monkeypatch):
     job = make_job(encoder, **MODELS[model] | {"long_texts": "windows", "max_length": 16})
     network, text = halving_network(job), job.dev.texts[:1]
     assert len(text[0].windows) > 2
-    ((whole,),) = read(network, text)
-    monkeypatch.setattr("yofo.methods.yofo.model._PART_TOKENS", 32)
-    ((parts,),) = read(network, text)
+    ((whole,),) = predict(network, text)
+    monkeypatch.setattr("yofo.methods.heads._PART_TOKENS", 32)
+    ((parts,),) = predict(network, text)
     close(parts.probabilities, whole.probabilities)
     close(parts.word_scores, whole.word_scores)
     assert (parts.drop_layers == whole.drop_layers).all()
 
 
-@given(st.lists(st.integers(1, 40), min_size=1, max_size=60))
-def test_waves_hold_each_row_once_within_their_limits(lengths):
-    found = list(waves(torch.tensor(lengths), block_tokens=30, wave_tokens=70))
-    blocks = [(rows.tolist(), length) for wave in found for rows, length in wave]
-    assert sorted((row, n) for rows, n in blocks for row in rows) == list(enumerate(lengths))
-    assert all(len(rows) == 1 or len(rows) * length <= 30 for rows, length in blocks)
-    assert all(0 < sum(len(rows) * length for rows, length in wave) <= 70 for wave in found)
+@given(st.lists(st.integers(1, 400), min_size=1, max_size=60))
+def test_int8s_blocks_hold_each_window_once_within_their_limit(lengths):
+    found = [(rows.tolist(), length) for rows, length in blocks(torch.tensor(lengths))]
+    assert sorted((row, n) for rows, n in found for row in rows) == list(enumerate(lengths))
+    assert all(len(rows) == 1 or len(rows) * length <= 256 for rows, length in found)
 
 
 _SIGNS = [*':-.!)],"。  \n', "a", "Cons", "Mr.", "B.", "1.", "很好很好很", "pool.The", "x" * 40]
@@ -144,7 +122,7 @@ def test_trying_the_words_near_a_sign_cuts_like_trying_all(text):
 
 def test_texts_are_tokenised_together_as_they_are_alone(encoder):
     job = make_job(encoder, recipe="sentence", max_length=12)
-    splitter = PieceSplitter.for_network(load_pretrained(encoder).tokenizer, job.config)
+    splitter = job.settings.splitter(load_pretrained(encoder).tokenizer, job.config)
     texts = ["", " \n", *TEXTS] * 3
 
     def content(pieces):
@@ -178,7 +156,7 @@ def test_int8_keeps_the_certificate(encoder):
 @pytest.fixture(scope="module")
 def sentence_folder(encoder, tmp_path_factory):
     folder = tmp_path_factory.mktemp("sentence") / "model"
-    save_model(folder, untrained(encoder, "sentence")[1], load_pretrained(encoder).tokenizer, {})
+    save_model(folder, as_model(untrained(encoder, "sentence")[1]))
     return folder
 
 
@@ -246,11 +224,9 @@ def test_a_training_step_never_waits_for_its_device(encoder, model, monkeypatch)
     autocast = torch.autocast
     monkeypatch.setattr(torch, "autocast", lambda *_, **__: autocast("cpu", enabled=False))
     job = make_job(encoder, **(MODELS | OTHER_PARTS)[model])
-    trainer = Trainer(job, World(device=torch.device("meta")), Callback(), None)
+    trainer = Trainer(job, None, world=World(device=torch.device("meta")))
     with Copies() as copies:
-        terms = trainer.learner.backward_on("train", trainer.phases[0].loader, list(range(8)), 0.5)(
-            0
-        )
-        torch.nn.utils.clip_grad_norm_(trainer.network.parameters(), 1.0)
+        terms = backward(trainer, list(range(8)), 0.5, 0)
+        torch.nn.utils.clip_grad_norm_(trainer.method.parameters(), 1.0)
     assert terms["loss"].is_meta
     assert copies.waits == []

@@ -7,15 +7,14 @@ import torch
 import transformers
 from safetensors.torch import load_file, save_file
 
-from tests.tiny import ASPECT, LAYERS, TEXTS, halving_network, make_job
+from tests.tiny import ASPECT, LAYERS, TEXTS, halving_network, make_job, masks
 from yofo import UserError
-from yofo.encoder.config import Aspect
 from yofo.encoder.layer import masked_attention
 from yofo.encoder.pretrained import load_pretrained
 from yofo.methods.gating import gumbel_keep, hann_smooth
-from yofo.methods.inference import KEPT, read
-from yofo.methods.lengths import target_share
-from yofo.methods.yofo.model import Network
+from yofo.methods.inference import KEPT, predict
+from yofo.methods.protocol import Aspect
+from yofo.methods.yofo.model import Yofo, target_share
 from yofo.text.batch import Batch
 
 SHAPES = {
@@ -34,20 +33,19 @@ def close(first, second):
 
 @pytest.mark.parametrize("kind", ["bert", "roberta", "distilbert"])
 @pytest.mark.parametrize("mask", ["post_softmax", "renormalised"])
-@pytest.mark.parametrize("remove", [True, False])
 @torch.no_grad()
-def test_keeping_everything_equals_the_stock_forward_pass(encoders, kind, mask, remove):
+def test_keeping_everything_equals_the_stock_forward_pass(encoders, kind, mask):
     job = make_job(encoders[kind], recipe="paper", mask=mask, gate_bias=100.0)
-    network = job.new_network().eval()
-    network.encoder.runtime, last = None, []
+    network = job.new_method().eval()
+    last = []
     network.encoder.layers[-1].register_forward_hook(lambda _, __, hidden: last.append(hidden))
     batch = Batch.of(job.train.texts[:6])
-    output = network(batch, remove=remove)
+    output = network(batch)
 
     tokenizer = transformers.AutoTokenizer.from_pretrained(encoders[kind])
     inputs = tokenizer(TEXTS[:6], padding=True, return_tensors="pt")
     stock = transformers.AutoModel.from_pretrained(encoders[kind])(**inputs).last_hidden_state
-    assert len(output.masks) == LAYERS
+    assert len(output.selections) == LAYERS
     assert not batch.real.all()
     close(last[0][batch.real], stock[batch.real])
     close(output.logits[0], network.heads[0](stock[:, 0]))
@@ -56,15 +54,19 @@ def test_keeping_everything_equals_the_stock_forward_pass(encoders, kind, mask, 
 @pytest.mark.parametrize("shape", ["stable", "gradual", "words", "windows"])
 @torch.no_grad()
 def test_masking_equals_removing(encoder, shape):
-    job = make_job(encoder, **SHAPES[shape])
+    job = make_job(encoder, dropout=0, **SHAPES[shape])
     network, batch = halving_network(job), Batch.of(job.train.texts[:8])
-    network.encoder.runtime, widths = None, []
+    widths, network.encoder.reads_dropped = [], range(LAYERS + 1)
     network.encoder.layers[-1].register_forward_hook(lambda _, __, out: widths.append(out.shape[1]))
-    masked, removed = network(batch, remove=False), network(batch)
+    network.encoder.train()  # it removes tokens at inference alone
+    masked = network(batch)
+    removed = network.eval()(batch)
     close(masked.logits[0], removed.logits[0])
-    assert torch.equal(torch.stack(masked.masks), torch.stack(removed.masks))
-    assert widths == [batch.ids.shape[1], removed.masks[-1].sum(-1).max()]
-    assert (masked.logits[0] - network(batch, select=False).logits[0]).abs().max() > 1e-2
+    assert torch.equal(masks(masked), masks(removed))
+    assert widths == [batch.ids.shape[1], masks(removed)[-1].sum(-1).max()]
+    assert (
+        masked.logits[0] - network(batch, mask=batch.real[:, None]).logits[0]
+    ).abs().max() > 1e-2
 
 
 @pytest.mark.parametrize("form", ["post_softmax", "renormalised"])
@@ -91,9 +93,9 @@ def test_masked_attention_follows_its_formula(form):
 def test_a_texts_result_does_not_depend_on_its_batch(encoder, shape):
     job = make_job(encoder, **SHAPES[shape])
     network, texts = halving_network(job), job.dev.texts[:10]
-    together = read(network, texts)
+    together = predict(network, texts)
     for text, (in_batch,) in zip(texts, together, strict=True):
-        ((alone,),) = read(network, [text])
+        ((alone,),) = predict(network, [text])
         close(alone.probabilities, in_batch.probabilities)
         close(alone.word_scores, in_batch.word_scores)
         assert (alone.drop_layers == in_batch.drop_layers).all()
@@ -103,17 +105,17 @@ def test_a_texts_result_does_not_depend_on_its_batch(encoder, shape):
 def test_masks_are_hard_and_cumulative_and_keep_cls(encoder, training):
     job = make_job(encoder, recipe="paper")
     batch = Batch.of(job.train.texts[:8])
-    masks = torch.stack(halving_network(job).train(training)(batch).masks)[:, :, 0]
-    assert set(masks.unique().tolist()) == {0, 1}
-    assert (masks.diff(dim=0) <= 0).all()
-    assert (masks.sum((1, 2)).diff() < 0).all()
-    assert masks[:, :, 0].all()
-    assert not masks[:, ~batch.real].any()
+    kept = masks(halving_network(job).train(training)(batch))[:, :, 0]
+    assert set(kept.unique().tolist()) == {0, 1}
+    assert (kept.diff(dim=0) <= 0).all()
+    assert (kept.sum((1, 2)).diff() < 0).all()
+    assert kept[:, :, 0].all()
+    assert not kept[:, ~batch.real].any()
 
 
 def test_drop_layers_and_scores_agree_with_the_gates(encoder):
     job = make_job(encoder, **SHAPES["gradual"])
-    readings = [reading for (reading,) in read(halving_network(job), job.dev.texts)]
+    readings = [reading for (reading,) in predict(halving_network(job), job.dev.texts)]
     assert {layer for r in readings for layer in r.drop_layers.tolist()} == {2, 3, 4, KEPT}
     assert all(((r.word_scores > 0.5) == r.kept).all() for r in readings)
 
@@ -121,7 +123,7 @@ def test_drop_layers_and_scores_agree_with_the_gates(encoder):
 def test_a_word_gate_never_splits_a_word(encoder):
     job = make_job(encoder, unit="word", gate_smoothing=1)
     batch = Batch.of(job.train.texts[:16])
-    mask = halving_network(job).train()(batch).masks[0][:, 0]
+    mask = halving_network(job).train()(batch).selections[0].mask[:, 0]
     same_word = (batch.words.diff() == 0) & (batch.words[:, 1:] >= 0)
     assert same_word.sum() > 20
     assert not mask.diff()[same_word].any()
@@ -131,13 +133,13 @@ def test_a_word_gate_never_splits_a_word(encoder):
 def test_aspects_have_their_own_masks_and_heads_in_one_pass(encoder):
     job = make_job(encoder, **SHAPES["gate on top"])
     aspects = (ASPECT, Aspect(name="topic", classes=("a", "b", "c")))
-    network = Network(job.config.model_copy(update={"aspects": aspects}))
+    network = Yofo(job.settings, job.config, aspects)
     network.encoder.load_state_dict(job.encoder_weights)
     output = network(Batch.of(job.train.texts[:4]))
     assert [tuple(logits.shape) for logits in output.logits] == [(4, 2), (4, 3)]
-    assert not torch.equal(*output.masks[0].unbind(1))
+    assert not torch.equal(*masks(output)[0].unbind(1))
     with pytest.raises(ValueError, match="gate after the last layer"):
-        Network(make_job(encoder).config.model_copy(update={"aspects": aspects}))
+        Yofo(make_job(encoder).settings, job.config, aspects)
 
 
 def test_the_gumbel_gate_keeps_with_the_sigmoids_chance():

@@ -62,7 +62,7 @@ def test_a_bad_place_for_checkpoints_is_refused(monkeypatch, place):
 
 def test_only_the_missing_shard_of_the_frozen_layers_is_encoded_again(encoder, tmp_path):
     job = make_job(encoder, rows=ROWS * 10, frozen_layers=1)
-    network, steps = job.new_network(), []
+    network, steps = job.new_method(), []
     Loader(job.train).cache_frozen_layers(network, tmp_path, World(), lambda *done: None)
     first, *others = plan_shards(job.train.texts, network, tmp_path)
     assert others

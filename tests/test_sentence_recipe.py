@@ -1,4 +1,3 @@
-import json
 import math
 import time
 from dataclasses import replace
@@ -8,20 +7,26 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file
 
-from tests.tiny import ROWS, TEXTS, halving_network, lively_network, make_job
+from tests.tiny import (
+    ROWS,
+    TEXTS,
+    as_model,
+    halving_network,
+    lively_network,
+    make_job,
+)
 from yofo import Rationalizer, UserError
 from yofo.encoder.pretrained import load_pretrained
-from yofo.methods.criterion import Objective, cohesion_term
-from yofo.methods.inference import read
-from yofo.methods.protocol import Output
-from yofo.methods.warnings import gate_warnings
+from yofo.methods.criterion import Criterion
+from yofo.methods.inference import predict
+from yofo.methods.protocol import Aspect
+from yofo.methods.sentence.gate import cohesion_term
 from yofo.text.batch import Batch
-from yofo.text.pieces import PieceSplitter
-from yofo.training.labels import LabelColumn, Targets
+from yofo.training.dataset import Dataset, LabelColumn
 from yofo.training.loader import Loader
-from yofo.training.loop import Callback, Trainer
+from yofo.training.loop import Trainer
 from yofo.training.world import World
 
 sentence = st.lists(
@@ -37,13 +42,13 @@ rewrites = st.lists(st.tuples(sentence, sentence, st.booleans()), min_size=2, ma
 def logits_under(request, encoders):
     job = make_job(encoders[request.param], recipe="sentence", max_length=256)
     network, tokenizer = lively_network(job), load_pretrained(encoders[request.param]).tokenizer
-    splitter = PieceSplitter.for_network(tokenizer, job.config)
+    splitter = job.settings.splitter(tokenizer, job.config)
 
     @torch.no_grad()
     def logits(sentences, kept):
         batch = Batch.of(splitter.split([" ".join(sentences)]))
         mask = torch.tensor(kept)[:, None, None].expand(-1, 3, batch.ids.shape[1])
-        return torch.cat(network(batch, given=mask).logits, dim=1)
+        return torch.cat(network(batch, mask=mask).logits, dim=1)
 
     return logits
 
@@ -84,11 +89,10 @@ def trained(encoder, tmp_path_factory):
     rows = list(planted(500, 0))
     options = {"sparsity": 0.125, "head_learning_rate": 0.02, "epochs": 6}
     job = make_job(encoder, rows[:400], rows[400:], recipe="sentence", **options)
-    outcome = Trainer(job, World(), Callback(), tmp_path_factory.mktemp("frozen")).run()
-    assert gate_warnings(outcome.chosen, job.settings) == []
+    outcome = Trainer(job, tmp_path_factory.mktemp("frozen")).run()
+    assert job.new_method().warnings(outcome.chosen) == []
     folder = tmp_path_factory.mktemp("saved") / "model"
-    tokenizer = load_pretrained(encoder).tokenizer
-    Rationalizer(outcome.network(job), tokenizer, {}).save_pretrained(folder)
+    Rationalizer(as_model(job.new_method(outcome.chosen_weights))).save_pretrained(folder)
     return Rationalizer.from_pretrained(folder)
 
 
@@ -148,8 +152,8 @@ def test_an_odd_text_gets_an_answer(trained, text):
 def test_a_texts_result_does_not_depend_on_its_batch(encoder):
     job = make_job(encoder, recipe="sentence")
     network, texts = lively_network(job), job.dev.texts[:10]
-    for text, in_batch in zip(texts, read(network, texts), strict=True):
-        for alone, among in zip(read(network, [text])[0], in_batch, strict=True):
+    for text, in_batch in zip(texts, predict(network, texts), strict=True):
+        for alone, among in zip(predict(network, [text])[0], in_batch, strict=True):
             assert alone.probabilities == pytest.approx(among.probabilities, abs=1e-5)
             assert (alone.kept == among.kept).all()
 
@@ -169,25 +173,27 @@ def test_the_cache_equals_the_layers(encoder, tmp_path, frozen):
 def test_texts_of_one_sentence_draw_a_warning(encoder, tmp_path):
     rows = [replace(row, text="the waiter was fine") for row in ROWS]
     job = make_job(encoder, rows[:64], rows[64:], recipe="sentence", epochs=1)
-    chosen = Trainer(job, World(), Callback(), tmp_path).run().chosen
-    assert "too short for train.sparsity" in " ".join(gate_warnings(chosen, job.settings))
+    chosen = Trainer(job, tmp_path).run().chosen
+    assert "too short for train.sparsity" in " ".join(job.new_method().warnings(chosen))
 
 
 def test_sentences_can_be_units_within_whole_texts_without_a_certificate(encoder):
     job = make_job(encoder, unit="sentence", gate_smoothing=1, max_length=48)
     batch = Batch.of(job.train.texts[:16])
-    changes = halving_network(job).train()(batch).masks[0][:, 0].diff()
+    changes = halving_network(job).train()(batch).selections[0].mask[:, 0].diff()
     within = (batch.sentences.diff() == 0) & (batch.sentences[:, 1:] >= 0)
     assert not changes[within].any()
     assert changes[(batch.sentences.diff() == 1) & (batch.sentences[:, 1:] > 0)].any()
-    assert not job.config.certified
+    assert not job.new_method().guarantees.certified
 
 
-def test_blank_labels_add_nothing_and_rare_classes_weigh_more():
-    column = LabelColumn("a", ("x", "y"), ["x", "x", "y", None], [1, None, 3, None])
+def test_blank_labels_add_nothing_and_rare_classes_weigh_more(encoder):
+    aspect, job = Aspect("a", ("x", "y"), graded=True), make_job(encoder)
+    data = Dataset(["a"] * 4, [LabelColumn(aspect, ["x", "x", "y", None], [1, None, 3, None])])
+    splitter = job.settings.splitter(load_pretrained(encoder).tokenizer, job.config)
     logits = torch.tensor([[0.0, 0], [0, 0], [math.log(3), 0], [9, -9]])
-    output = Output([logits], [], [], grades={0: torch.tensor([0.0, 50, 3, 50])})
-    terms = Objective(None, (), World()).terms(output, Targets.of([column]), None, 0)
+    criterion = Criterion(data.tokenized(splitter, [aspect]).targets)
+    terms = criterion.label_loss([logits], {0: torch.tensor([0.0, 50, 3, 50])})
     assert terms["cross_entropy"].item() == pytest.approx((math.log(2) + math.log(4)) / 2)
     assert terms["rating_error"].item() == pytest.approx((1 + 4) / 2)
 
@@ -195,8 +201,8 @@ def test_blank_labels_add_nothing_and_rare_classes_weigh_more():
 def test_cohesion_matches_a_case_worked_by_hand():
     vectors = torch.tensor([[1.0, 1], [1, 1], [-1, -1], [-1, -1]])
     alike, mixed = torch.eye(2)[[0, 0, 1, 1]], torch.eye(2)[[0, 1, 0, 1]]
-    assert cohesion_term(alike, vectors, World()).item() == pytest.approx(2 * (4 / 3) / 4)
-    assert cohesion_term(mixed, vectors, World()).item() == 0
+    assert cohesion_term(alike, vectors, Criterion(None)).item() == pytest.approx(2 * (4 / 3) / 4)
+    assert cohesion_term(mixed, vectors, Criterion(None)).item() == 0
 
 
 @torch.no_grad()
@@ -212,12 +218,6 @@ def test_order_counts_for_less_in_a_text_far_longer_than_the_training_texts(enco
     assert sway(500) < sway(10) / 30
 
 
-def test_a_folder_without_the_usual_size_still_loads(trained, tmp_path):
+def test_the_usual_size_is_that_of_the_training_texts(trained, tmp_path):
     trained.save_pretrained(tmp_path)
-    weights = load_file(tmp_path / "model.safetensors")
-    assert 30 < weights.pop("sentence_gate.usual_size") < 200
-    save_file(weights, tmp_path / "model.safetensors")
-    description = json.loads((tmp_path / "yofo.json").read_text())
-    (tmp_path / "yofo.json").write_text(json.dumps(description | {"weights_sha256": None}))
-    text = "1 2 3 4 ! waiter waiter bad bad !"
-    assert Rationalizer.from_pretrained(tmp_path).explain(text) == trained.explain(text)
+    assert 30 < load_file(tmp_path / "model.safetensors")["sentence_gate.usual_size"] < 200

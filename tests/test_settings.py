@@ -1,4 +1,5 @@
 import shutil
+from itertools import permutations
 from pathlib import Path
 
 import pytest
@@ -11,11 +12,12 @@ from pipeline.distributed.resources import Node, worker_needs
 from pipeline.workspace.fingerprints import code_fingerprint
 from pipeline.workspace.links import CODE_ROOT, PACKAGES
 from pipeline.workspace.records import SECTIONS
+from tests.tiny import ASPECT
 from yofo import UserError
 from yofo.data.sources import source_of
-from yofo.methods.recipes import RECIPES
-from yofo.methods.yofo.settings import plan_layers
-from yofo.settings import FitSettings, TrainSettings
+from yofo.encoder.config import EncoderConfig
+from yofo.methods.registry import METHODS, method_name, train_settings
+from yofo.methods.settings import FitSettings
 
 
 @pytest.mark.parametrize(
@@ -32,10 +34,10 @@ from yofo.settings import FitSettings, TrainSettings
         ("train: {gate_smoothing: 4}", "Use 5"),
         ("train: {threshold: 2}", "train.threshold"),
         ("retrain: {batch_size: 1, workers: 2}", "Raise batch_size"),
-        ("train: {recipe: sentence, pooling: cls}", "Set train.pooling to mean"),
+        ("train: {recipe: sentence, long_texts: truncate}", "Set train.long_texts to windows"),
         ("train: {recipe: paper, context: sentence}", "Set train.long_texts to windows"),
-        ("train: {method: dr, selector: ltp}", "does not go with method = dr"),
-        ("train: {recipe: sentence, selector: ltp}", "Set train.selector to transkimmer"),
+        ("train: {method: rpn}", "Did you mean rnp"),
+        ("train: {method: dr, reader: transformer, word_vectors: a}", "word_vectors to null"),
         ("prepare: {correlate: true, decorrelate: true}", "both true"),
         ("train: 3", "train should hold"),
         ("", "the file should hold"),
@@ -57,10 +59,9 @@ def test_a_bad_params_file_gets_one_line_with_the_cause(tmp_path, text, message)
         ({"train": {"k": 3, "d": 2}}, r"3 \+ 2 = 5, but .* has 4 layers"),
         ({"train": {"k": 1, "frozen_layers": 2}}, "gate among the frozen layers"),
         ({"train": {"k": 4, "d": 0, "pooling": "cls"}}, "train.pooling to mean"),
-        ({"train": {"recipe": "sentence", "k": 2}}, "Set train.k to 4"),
+        ({"train": {"recipe": "sentence", "frozen_layers": 5}}, "Set it to 4 or less"),
         ({"train": {"other_aspects": "all"}}, "Several aspects need"),
         ({"train": {"recipe": "sentence", "other_aspects": ["fod"]}}, "Did you mean food"),
-        ({"train": {"method": "rpn"}}, "Did you mean rnp"),
         ({"train": {"selector": "power"}}, "Did you mean power-bert"),
         ({"train": {"selector": "ltp", "k": 4, "d": 0}}, "the last gate has none"),
         ({"train": {"selector": "tr-bert", "unit": "word"}}, "train.unit to piece"),
@@ -71,10 +72,6 @@ def test_a_bad_params_file_gets_one_line_with_the_cause(tmp_path, text, message)
         ({"train": {"encoder": "no/such-encoder"}}, "Check its spelling"),
         ({"prepare": {"source": "beer_small"}}, "Did you mean beer-small"),
         ({"prepare": {"source": "beer"}}, "appearance, aroma, palate"),
-        (
-            {"prepare": {"first_sentence_view": False}, "train": {"skew_epochs": 1}},
-            "first_sentence_view",
-        ),
     ],
 )
 def test_settings_that_do_not_fit_are_refused_by_name(encoder, given, message):
@@ -84,16 +81,65 @@ def test_settings_that_do_not_fit_are_refused_by_name(encoder, given, message):
 
 
 def test_recipes_place_their_gates():
+    sizes = dict.fromkeys(("vocabulary", "positions", "hidden", "feed_forward", "heads"), 2)
+    config = EncoderConfig(**sizes, layers=12, activation="gelu", norm_epsilon=1e-12)
     paper, stable = (
-        plan_layers(TrainSettings.model_validate({"recipe": r}), 12) for r in ("paper", "stable")
+        METHODS["yofo"](train_settings(recipe=name), config, [ASPECT])
+        for name in ("paper", "stable")
     )
-    assert (paper.frozen, paper.gate.depths, paper.targets) == (
-        0,
-        tuple(range(12)),
-        ((1,),) * 9 + ((0.2,),) * 3,
-    )
-    assert (stable.frozen, stable.gate.depths, stable.targets) == (6, (9,), ((0.2,),))
-    assert RECIPES["paper"].keys() == RECIPES["stable"].keys() == RECIPES["sentence"].keys()
+    assert (paper.encoder.frozen, paper.depths) == (0, range(12))
+    assert paper.targets == [[1]] * 9 + [[0.2]] * 3
+    assert (stable.encoder.frozen, stable.depths, stable.targets) == (6, range(9, 10), [[0.2]])
+
+
+@pytest.mark.parametrize(
+    ("given", "named"),
+    [
+        ({"recipe": "sentence", "pooling": "cls", "k": 2, "decay": "cliff"}, ["pooling", "k"]),
+        ({"recipe": "sentence", "selector": "ltp", "mask": None}, ["selector"]),
+        ({"method": "dr", "selector": "ltp", "recipe": "paper"}, ["selector", "recipe"]),
+        ({"topics": 3, "reader": "transformer", "gate_position": 2.0}, ["topics", "reader"]),
+    ],
+)
+def test_a_key_that_is_set_and_has_no_effect_is_named(given, named):
+    settings = train_settings(**given)
+    assert [note.split()[0] for note in settings.notes()] == [f"train.{key}" for key in named]
+    assert not set(named) & settings.model_dump().keys()
+
+
+@pytest.mark.parametrize(
+    ("assignment", "written", "absent"),
+    [
+        ("train.recipe=stable", "decay", {"topics", "reader"}),
+        ("train.recipe=sentence", "topics", {"k", "mask", "contiguity_weight", "reader"}),
+        ("train.method=dr", "reader", {"recipe", "k", "topics", "head_learning_rate"}),
+    ],
+)
+def test_only_the_keys_that_apply_are_written(assignment, written, absent):
+    chosen = choose("demo", None, [assignment])
+    keys = parse_yaml(render(chosen))["train"]
+    assert {"method", written} <= keys.keys()
+    assert not absent & keys.keys()
+    assert as_params(chosen).train.notes() == []  # the preset's own keys are not the user's
+
+
+@pytest.mark.parametrize("recipe", ["paper", "stable", "sentence"])
+def test_a_run_bears_no_recipes_name_whose_defining_values_it_overrides(recipe):
+    edited = parse_yaml((CODE_ROOT / "params.yaml").read_text())["train"] | {"recipe": recipe}
+    settings, fresh = train_settings(**edited), as_params(choose("demo", recipe, [])).train
+    assert (settings.name, fresh.name) == ("stable" if recipe == "stable" else "custom", recipe)
+    assert any("train.frozen_layers is 4" in n for n in settings.notes()) == (recipe != "stable")
+
+
+def test_sentence_units_in_their_own_context_make_the_sentence_model_under_any_recipe():
+    by_keys = train_settings(unit="sentence", context="sentence")
+    words = train_settings(recipe="sentence", unit="word")
+    assert (method_name(by_keys), method_name(words)) == ("sentence", "yofo")
+
+
+def test_no_method_inherits_from_another():
+    for first, second in permutations(METHODS.values(), 2):
+        assert not issubclass(first, second)
 
 
 @pytest.mark.parametrize("preset", PRESETS)
@@ -112,7 +158,7 @@ def test_another_recipe_replaces_the_values_that_a_preset_chose_for_its_own():
 
 def test_a_small_preset_takes_the_encoder_that_suits_its_recipe():
     usual, stable = (as_params(choose("beer-small-aroma", r, [])).train for r in (None, "stable"))
-    assert (usual.certified, stable.certified) == (True, False)
+    assert (usual.name, stable.name) == ("sentence", "stable")
     assert "e5" in stable.encoder != usual.encoder
 
 
@@ -149,9 +195,11 @@ def test_workers_share_the_machines_or_are_refused(settings, nodes, expected):
 @pytest.mark.parametrize(
     ("edited", "stale"),
     [
-        ("yofo/evaluation/report.html.j2", {"evaluate"}),
-        ("yofo/training/losses.py", {"train", "retrain", "full_text"}),
-        ("pipeline/cli.py", set()),
+        ("yofo/report/page.html.j2", {"evaluate"}),
+        ("yofo/training/step.py", {"train", "retrain", "full_text"}),
+        ("yofo/data/files/workbook.py", {"prepare"}),
+        ("pipeline/tracking/store.py", set()),
+        ("pipeline/cli/init.py", set()),
     ],
 )
 def test_an_edit_invalidates_the_stages_that_import_it(tmp_path, edited, stale):

@@ -40,7 +40,8 @@ def _known_encoders(monkeypatch):
         layers = 6 if "-L6-" in name else 12
         return EncoderConfig(**sizes, layers=layers, activation="gelu", norm_epsilon=1e-12)
 
-    monkeypatch.setattr("pipeline.config.validation.encoder_config", config)
+    for module in ("settings", "yofo.settings"):
+        monkeypatch.setattr(f"yofo.methods.{module}.encoder_config", config)
 
 
 def built_in(name, scale):

@@ -3,6 +3,7 @@ import math
 import os
 from dataclasses import replace
 from itertools import cycle
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,18 +12,17 @@ from torch import distributed, multiprocessing
 from torch.nn.utils import parameters_to_vector
 
 from pipeline.distributed.cluster import loopback_interface
-from tests.tiny import ROWS, halving_network, lively_network, make_job
+from tests.tiny import ROWS, backward, halving_network, lively_network, make_job
 from yofo import UserError
-from yofo.methods.criterion import Objective
-from yofo.methods.protocol import Output
-from yofo.methods.warnings import gate_warnings
-from yofo.settings import FitSettings, TrainSettings
+from yofo.methods.criterion import Criterion
+from yofo.methods.plain import PlainSettings
+from yofo.methods.protocol import Selection
+from yofo.methods.registry import train_settings
+from yofo.methods.yofo.model import penalties
 from yofo.text.batch import training_groups
-from yofo.training.dev import dev_figures, moved_mask
-from yofo.training.labels import LabelColumn, Targets
+from yofo.training.dev import dev_figures, validate
 from yofo.training.loader import Loader
 from yofo.training.loop import Callback, Trainer, warm_up_then_decay
-from yofo.training.threshold import set_threshold
 from yofo.training.world import World
 
 QUIET = {"dropout": 0.0, "attention_dropout": 0.0, "gate_noise": 0.0}
@@ -41,11 +41,11 @@ class Recorder(Callback):
 
 
 def gradient(job, weights, world):
-    trainer = Trainer(job, world, Callback(), None)
-    trainer.network.load_state_dict(weights)
-    terms = trainer.learner.backward_on("train", trainer.phases[0].loader, GLOBAL_BATCH, 0.7)(0)
+    trainer = Trainer(job, None, world=world)
+    trainer.method.load_state_dict(weights)
+    terms = backward(trainer, GLOBAL_BATCH, 0.7, 0)
     return terms | {
-        name: p.grad for name, p in trainer.network.named_parameters() if p.requires_grad
+        name: p.grad for name, p in trainer.method.named_parameters() if p.requires_grad
     }
 
 
@@ -63,15 +63,16 @@ def test_two_workers_give_the_gradient_of_one(encoder, tmp_path):
         network = halving_network(job)
         # A target between the two workers' shares, where each alone would push the other way.
         batches = [Loader(job.train).batch(GLOBAL_BATCH[rank::2]) for rank in (0, 1)]
-        shares = [network(b).masks[-1][:, 0][b.droppable].mean().item() for b in batches]
+        shares = [network(b).selections[-1].mask[:, 0][b.droppable].mean().item() for b in batches]
         assert shares[0] != shares[1]
         between = 0.9 * shares[0] + 0.1 * shares[1]
         job = replace(job, settings=job.settings.model_copy(update={"sparsity": between}))
         cases.append((job, network.state_dict()))
     job = make_job(encoder, recipe="sentence", frozen_layers=3, **QUIET)
     cases.append((job, lively_network(job).state_dict()))
-    job = make_job(encoder, method="mgr", **QUIET)
-    cases.append((job, job.new_network().state_dict()))
+    # Most tokens are kept. Over a run of dropped ones a GRU's states tie, and rounding picks the maximum.
+    job = make_job(encoder, method="mgr", gate_bias=0.5, **QUIET)
+    cases.append((job, job.new_method().state_dict()))
     multiprocessing.spawn(gradient_on_worker, (cases, tmp_path), nprocs=2)
     alone = [gradient(*case, World()) for case in cases]
     assert all(one["sparsity_term"] > 0 for one in alone)
@@ -95,32 +96,46 @@ def test_the_loss_matches_a_case_worked_by_hand(options, sparsity, contiguity, g
     droppable = torch.tensor([[0, 1, 1, 1, 1], [0, 1, 1, 0, 0]]).bool()
     first = torch.tensor([[1.0, 1, 1, 1, 0], [1, 1, 1, 0, 0]])[:, None]  # keeps 5 of 6
     second = torch.tensor([[1.0, 1, 0, 0, 0], [1, 0, 1, 0, 0]])[:, None]  # keeps 2 of 6
-    output = Output([torch.zeros(2, 2)], [first, second], [torch.zeros(2, 1, 5)] * 2)
-    settings = TrainSettings.model_validate({"recipe": "paper", "sparsity_weight": 2.0} | options)
-    terms = Objective(settings, ((1,), (0.25,)), World()).terms(
-        output, Targets.of([LabelColumn("a", ("x", "y"), ["x", "y"])]), droppable, 0.5
+    selections = [Selection(0, mask, torch.zeros(2, 1, 5)) for mask in (first, second)]
+    settings = train_settings(recipe="paper", sparsity_weight=2.0, **options)
+    terms = penalties(
+        selections,
+        [[1], [0.25]],
+        SimpleNamespace(droppable=droppable),
+        Criterion(None, progress=0.5),
+        settings,
+        last_only=settings.sparsity_term == "last",
     )
     assert terms["sparsity_term"].item() == pytest.approx(sparsity)
     assert terms["contiguity_term"].item() == pytest.approx(contiguity)
-    assert terms["loss"].item() == pytest.approx(math.log(2) + 2 * sparsity + gamma * contiguity)
+    assert terms["loss"].item() == pytest.approx(2 * sparsity + gamma * contiguity)
+
+
+@pytest.mark.parametrize("term", ["layerwise", "last"])
+def test_the_papers_loss_is_the_sum_of_its_three_terms(encoder, term):
+    job = make_job(encoder, recipe="paper", gate_bias=0.0, sparsity_weight=2.0, sparsity_term=term)
+    terms = backward(Trainer(job, None), GLOBAL_BATCH, 0.5)
+    parts = terms["cross_entropy"] + 2 * terms["sparsity_term"] + 3 * terms["contiguity_term"]
+    assert terms["loss"] == pytest.approx(parts)
+    assert (terms["sparsity_term"] == abs(terms["kept_share"] - 0.2)) == (term == "last")
 
 
 @pytest.mark.parametrize("checkpoint", [0, 1])  # at the end of the skew, and within training
 def test_a_resumed_run_ends_as_an_undisturbed_one(encoder, tmp_path, checkpoint):
     job, recorder = make_job(encoder, epochs=2, skew_epochs=1), Recorder()
-    whole = Trainer(job, World(), recorder, tmp_path)
+    whole = Trainer(job, tmp_path, recorder)
     whole.run()
-    resumed = Trainer(job, World(), Callback(), tmp_path)
-    assert resumed.run(recorder.states[checkpoint]).history == whole.progress.history
+    resumed = Trainer(job, tmp_path)
+    assert resumed.run(recorder.states[checkpoint]).history == whole.state.history
     torch.testing.assert_close(
-        resumed.network.state_dict(), whole.network.state_dict(), atol=0, rtol=0
+        resumed.method.state_dict(), whole.method.state_dict(), atol=0, rtol=0
     )
 
 
 def test_skewed_pre_training_leaves_the_gate_and_frozen_layers_alone(encoder, tmp_path):
     job, recorder = make_job(encoder, epochs=1, skew_epochs=1, frozen_layers=1), Recorder()
-    start = job.new_network().state_dict()
-    Trainer(job, World(), recorder, tmp_path).run()
+    start = job.new_method().state_dict()
+    Trainer(job, tmp_path, recorder).run()
     skewed, trained = (
         {name for name, w in state["weights"].items() if not torch.equal(w, start[name])}
         for state in recorder.states
@@ -133,17 +148,19 @@ def test_skewed_pre_training_leaves_the_gate_and_frozen_layers_alone(encoder, tm
 @torch.no_grad()
 def test_the_frozen_cache_is_written_once_and_equals_the_layers(encoder, tmp_path):
     job = make_job(encoder, frozen_layers=2, max_length=32)
-    network, cached, steps = job.new_network().eval(), Loader(job.train), []
+    network, cached, steps = job.new_method().eval(), Loader(job.train), []
     cached.cache_frozen_layers(network, tmp_path, World(), lambda *done: steps.append(done))
     Loader(job.train).cache_frozen_layers(network, tmp_path, World(), pytest.fail)
     assert steps[-1][0] == steps[-1][1]
     batch = cached.batch([9, 2, 40])
-    computed = network.encoder(batch.ids, batch.real, 2)
+    computed = network.encoder(Loader(job.train).batch([9, 2, 40]), 2)
     torch.testing.assert_close(
         batch.frozen_output[batch.real], computed[batch.real], atol=1e-4, rtol=1e-3
     )
-    from_ids = network(Loader(job.train).batch([9, 2, 40]), select=False).logits
-    torch.testing.assert_close(network(batch, select=False).logits, from_ids, atol=1e-3, rtol=0)
+    from_ids = network(Loader(job.train).batch([9, 2, 40]), mask=batch.real[:, None]).logits
+    torch.testing.assert_close(
+        network(batch, mask=batch.real[:, None]).logits, from_ids, atol=1e-3, rtol=0
+    )
 
 
 @pytest.mark.parametrize(
@@ -151,9 +168,8 @@ def test_the_frozen_cache_is_written_once_and_equals_the_layers(encoder, tmp_pat
 )
 def test_the_threshold_keeps_the_target_share_of_dev(encoder, options):
     job = make_job(encoder, sparsity=0.3, **options)
-    network, loader = job.new_network(), Loader(job.dev)
-    set_threshold(network, loader, job.settings, World())
-    assert dev_figures(network, loader, World())["sparsity"] == pytest.approx(0.3, abs=0.02)
+    network, loader = job.new_method(), Loader(job.dev)
+    assert validate(network, loader, World())["sparsity"] == pytest.approx(0.3, abs=0.02)
 
 
 def test_the_checkpoint_is_the_best_on_dev_and_a_plain_classifier_keeps_its_last(
@@ -164,20 +180,22 @@ def test_the_checkpoint_is_the_best_on_dev_and_a_plain_classifier_keeps_its_last
 
     def best_at_the_second_epoch(network, *rest):
         weights.append(parameters_to_vector(network.parameters()))
-        figures.append(dev_figures(network, *rest))
+        figures.append(validate(network, *rest))
         return figures[-1] | {"balanced_accuracy": next(accuracies)}
 
-    monkeypatch.setattr("yofo.training.loop.dev_figures", best_at_the_second_epoch)
+    monkeypatch.setattr("yofo.training.loop.validate", best_at_the_second_epoch)
     job = make_job(encoder, epochs=3)
-    outcome = Trainer(job, World(), Callback(), tmp_path).run()
-    chosen = parameters_to_vector(outcome.network(job).parameters())
+    outcome = Trainer(job, tmp_path).run()
+    chosen = parameters_to_vector(job.new_method(outcome.chosen_weights).parameters())
     assert outcome.chosen["epoch"] == 2
     assert [torch.equal(chosen, then) for then in weights] == [False, True, False]
-    again = dev_figures(outcome.network(job), Loader(job.dev), World())
+    method = job.new_method(outcome.chosen_weights)
+    again = dev_figures(method, Loader(job.dev), World())
+    again["threshold"] = method.thresholds[0].double().sigmoid().item()
     assert again == pytest.approx(figures[1], abs=1e-4)  # training cached the frozen layers
     assert [again["threshold"] == then["threshold"] for then in figures] == [False, True, False]
-    plain = make_job(encoder, settings=FitSettings(encoder=encoder, epochs=3))
-    assert Trainer(plain, World(), Callback(), tmp_path).run().chosen["epoch"] == 3
+    plain = make_job(encoder, settings=PlainSettings(encoder=encoder, epochs=3))
+    assert Trainer(plain, tmp_path).run().chosen["epoch"] == 3
 
 
 def planted(rows):
@@ -200,8 +218,8 @@ def warnings_after(encoder, tmp_path, **options):
     } | options
     rates = {"learning_rate": 2e-3, "head_learning_rate": 5e-3, "contiguity_weight": 0.0}
     job = make_job(encoder, rows[:450], rows[450:], **rates | options)
-    chosen = Trainer(job, World(), Callback(), tmp_path).run().chosen
-    return chosen, " ".join(gate_warnings(chosen, job.settings))
+    chosen = Trainer(job, tmp_path).run().chosen
+    return chosen, " ".join(job.new_method().warnings(chosen))
 
 
 def test_a_gate_that_finds_the_evidence_draws_no_warning(encoder, tmp_path):
@@ -240,15 +258,19 @@ def test_bfloat16_gives_about_the_same_gradient(encoder, monkeypatch, recipe):
     # The bias keeps every token, so that rounding cannot change a mask.
     options = QUIET | {"recipe": recipe, "gate_bias": 4.0, "gate_scale": 1.0}
     jobs = [make_job(encoder, precision=name, **options) for name in ("float32", "auto")]
-    exact, mixed = (gradient(job, job.new_network().state_dict(), World()) for job in jobs)
+    exact, mixed = (gradient(job, job.new_method().state_dict(), World()) for job in jobs)
     for name in ("encoder.layers.2.expand.weight", "gates.2.inner.weight"):
         assert 0 < (mixed[name] - exact[name]).norm() < 0.1 * exact[name].norm()
 
 
-def test_a_moved_mask_has_the_same_size_and_keeps_cls():
+def test_a_moved_mask_has_the_same_size_and_keeps_cls(encoder):
     real = torch.arange(12) < torch.tensor([[12], [7]])
     mask = (torch.arange(12) < 4).float().expand(2, 1, 12)
-    moved = moved_mask(mask, real, np.random.default_rng(0))
+    moved = (
+        make_job(encoder)
+        .new_method()
+        .random_mask(mask, SimpleNamespace(real=real), np.random.default_rng(0))
+    )
     assert (moved[:, 0] * real).sum(1).tolist() == [4, 4]
     assert moved[:, 0, 0].all()
     assert not torch.equal(moved, mask)
@@ -258,7 +280,7 @@ def test_a_run_that_diverges_says_so(encoder, tmp_path):
     job = make_job(encoder)
     job.encoder_weights["layers.3.expand.bias"][0] = math.nan
     with pytest.raises(UserError, match=r"diverged.*learning_rate"):
-        Trainer(job, World(), Callback(), tmp_path).run()
+        Trainer(job, tmp_path).run()
 
 
 def test_an_epoch_has_every_text_once_in_batches_of_like_length():

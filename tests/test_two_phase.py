@@ -4,38 +4,33 @@ import numpy as np
 import pytest
 import torch
 
-from pipeline.runner.training import starting_point
 from tests.test_network import close
 from tests.test_training import Recorder
-from tests.tiny import TEXTS, make_job
+from tests.tiny import TEXTS, as_model, backward, make_job
 from yofo import Rationalizer, UserError
-from yofo.methods.inference import read
+from yofo.methods.inference import predict
 from yofo.methods.two_phase.readers import BiGru
-from yofo.methods.two_phase.recurrence import run_apart, run_together
-from yofo.methods.two_phase.registry import METHODS
 from yofo.methods.two_phase.vectors import read_glove
 from yofo.saving.folder import save_model
 from yofo.text.batch import Batch
 from yofo.training.loop import Callback, Trainer
-from yofo.training.world import World
 
+METHODS = ("rnp", "dr", "mgr", "mcd")
 ROWS = list(range(16))
 
 
 def trainer_of(encoder, method, callback=None, **options):
     job = make_job(encoder, method=method, batch_size=16, epochs=2, **options)
-    return Trainer(job, World(), callback or Callback(), None)
+    return Trainer(job, None, callback or Callback())
 
 
 def parts_with_a_gradient(trainer, turn):
-    trainer.learner.backward_on("train", trainer.phases[-1].loader, ROWS, 0.5)(turn)
-    network = trainer.network
-    return {network.part_of(name) for name, p in network.named_parameters() if p.grad is not None}
+    backward(trainer, ROWS, 0.5, turn)
+    groups = trainer.method.parameter_groups().items()
+    return {name for name, (own, _) in groups if any(p.grad is not None for p in own)}
 
 
-@pytest.mark.parametrize("run", [run_together, run_apart], ids=["as on a CPU", "as on a GPU"])
-def test_the_bigru_and_its_gradients_equal_torchs_own_on_packed_sequences(run, monkeypatch):
-    monkeypatch.setattr("yofo.methods.two_phase.readers.run_together", run)
+def test_the_bigru_and_its_gradients_equal_torchs_own_on_packed_sequences():
     ours, stock = BiGru(8), torch.nn.GRU(8, 100, batch_first=True, bidirectional=True)
     back = {f"{name}_reverse": w for name, w in ours.back.state_dict().items()}
     stock.load_state_dict(ours.onward.state_dict() | back)
@@ -56,20 +51,20 @@ def test_the_bigru_and_its_gradients_equal_torchs_own_on_packed_sequences(run, m
 @pytest.mark.parametrize("reader", ["gru", "transformer"])
 @pytest.mark.parametrize("method", METHODS)
 def test_a_baseline_trains_saves_and_explains(encoder, tmp_path, method, reader):
-    trainer = trainer_of(encoder, method, reader=reader, max_length=48, sparsity=0.3)
-    before = copy.deepcopy(trainer.network.state_dict())
+    trainer = trainer_of(encoder, method, reader=reader, max_length=48, sparsity=0.3, gate_bias=0.5)
+    before = copy.deepcopy(trainer.method.state_dict())
     outcome = trainer.run()
-    network = outcome.network(trainer.job)
+    network = trainer.job.new_method(outcome.chosen_weights)
     changed = {name for name, w in network.state_dict().items() if not torch.equal(w, before[name])}
     assert {"generators.0.drop_and_keep.weight", "predictor.head.weight"} <= changed
     assert "encoder.embeddings.pieces" not in changed
     assert outcome.chosen["sparsity"] == pytest.approx(0.3, abs=0.01)
 
-    save_model(tmp_path, network, starting_point(trainer.job.settings).tokenizer, {})
+    save_model(tmp_path, as_model(network))
     model = Rationalizer.from_pretrained(tmp_path)
     together = model.explain(TEXTS[64:72])
     for explanation, (reading,) in zip(
-        together, read(network, trainer.job.dev.texts), strict=False
+        together, predict(network, trainer.job.dev.texts), strict=False
     ):
         (alone,) = model.explain(explanation.text)
         for found in (explanation.aspects["service"], alone.aspects["service"]):
@@ -83,19 +78,19 @@ def test_a_baseline_trains_saves_and_explains(encoder, tmp_path, method, reader)
 @torch.no_grad()
 def test_the_predictor_reads_no_dropped_word(encoder, reader):
     trainer = trainer_of(encoder, "rnp", reader=reader)
-    network, batch = trainer.network.eval(), Batch.of(trainer.job.train.texts[:4])
+    network, batch = trainer.method.eval(), Batch.of(trainer.job.train.texts[:4])
     mask = (batch.real & (torch.arange(batch.real.shape[1]) % 3 == 0))[:, None]
-    before = network(batch, given=mask).logits[0]
+    before = network(batch, mask=mask).logits[0]
     batch.ids[~mask[:, 0]] = 9
-    close(network(batch, given=mask).logits[0], before)
+    close(network(batch, mask=mask).logits[0], before)
     batch.ids[:, 3] = 9
-    assert (network(batch, given=mask).logits[0] - before).abs().max() > 1e-4
+    assert (network(batch, mask=mask).logits[0] - before).abs().max() > 1e-4
 
 
 def rates_after_a_step(trainer):
-    terms = trainer.learner.step("train", trainer.phases[-1].loader, ROWS, progress=0, rate=1)
-    groups, peak = trainer.learner.optimiser.param_groups, trainer.job.settings.learning_rate
-    return terms, {group["part"]: float(group["lr"]) / peak for group in groups}
+    terms = trainer.stepper.step(trainer.train, ROWS, progress=0, rate=1, other=None)
+    groups, peak = trainer.stepper.optimiser.param_groups, trainer.job.settings.learning_rate
+    return terms, {group["name"]: float(group["lr"]) / peak for group in groups}
 
 
 def test_rnp_weighs_the_label_and_the_penalties(encoder):
@@ -127,7 +122,7 @@ def test_mcds_parts_take_turns_and_its_generator_never_sees_the_label(encoder):
     for _ in range(2):
         torch.manual_seed(0)
         assert parts_with_a_gradient(trainer, 1) == {"generators.0"}
-        gradients.append(trainer.network.generators[0].drop_and_keep.weight.grad)
+        gradients.append(trainer.method.generators[0].drop_and_keep.weight.grad)
         trainer.job.train.targets.labels.copy_(1 - trainer.job.train.targets.labels)
     assert torch.equal(*gradients)
 
@@ -137,13 +132,13 @@ def test_a_resumed_baseline_ends_with_the_same_weights(encoder, method):
     recorder = Recorder()
     whole = trainer_of(encoder, method, recorder, skew_epochs=1, checkpoint="last").run()
     resumed = trainer_of(encoder, method, skew_epochs=1, checkpoint="last").run(recorder.states[1])
-    torch.testing.assert_close(resumed.weights, whole.weights, atol=0, rtol=0)
+    torch.testing.assert_close(resumed.chosen_weights, whole.chosen_weights, atol=0, rtol=0)
 
 
 def test_a_skewed_predictor_leaves_the_generator_alone(encoder):
     recorder = Recorder()
     trainer = trainer_of(encoder, "rnp", recorder, skew_epochs=1)
-    before = copy.deepcopy(trainer.network.state_dict())
+    before = copy.deepcopy(trainer.method.state_dict())
     trainer.run()
     skewed = recorder.states[0]["weights"]
     changed = {
@@ -162,15 +157,17 @@ def test_a_skewed_generator_tells_the_label_by_the_first_token(encoder, tmp_path
     job = make_job(encoder, skew_generator=0.8, max_steps=1, **rates, **options)
     batch, accuracies = Batch.of(job.train.texts), []
 
+    firsts = np.cumsum([0, *batch.window_counts[:-1]])
+
     class AfterTheSkew(Callback):
         @torch.no_grad()
         def point(self, point):
             if "skew_generator.accuracy" in point:
-                first = trainer.network.eval()(batch).gate_logits[0][batch.owners.argmax(0), 0, 1]
+                first = trainer.method.eval()(batch).selections[0].scores[firsts, 0, 1]
                 right = (first > 0) == job.train.targets.labels[:, 0]
                 accuracies.extend([point["skew_generator.accuracy"], right.float().mean()])
 
-    trainer = Trainer(job, World(), AfterTheSkew(), tmp_path)
+    trainer = Trainer(job, tmp_path, AfterTheSkew())
     trainer.run()
     logged, measured = accuracies
     assert 0.8 <= logged < 0.9

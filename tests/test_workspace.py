@@ -3,6 +3,7 @@
 import gzip
 import json
 import re
+import shutil
 import time
 
 import pytest
@@ -84,3 +85,17 @@ def test_a_mistake_gets_one_line_and_changes_nothing(tmp_path, arguments, messag
     assert re.search(message, line)
     assert time.monotonic() - started < 15
     assert [path.name for path in tmp_path.iterdir()] == ["mine.txt"]
+
+
+def test_new_weights_under_an_encoders_name_make_training_stale(encoder, tmp_path):
+    own, workspace = shutil.copytree(encoder, tmp_path / "encoder"), tmp_path / "w"
+    layers = {"train.k": 3, "train.frozen_layers": 1, "retrain.frozen_layers": 1}
+    run("yofo", "init", workspace, *tiny(encoder), *set_options(layers | {"train.encoder": own}))
+
+    def fingerprints():
+        run("dvc", "repro", "check", cwd=workspace)
+        return {path.name: path.read_text() for path in workspace.glob(".yofo/fingerprints/*")}
+
+    before, weights = fingerprints(), own / "model.safetensors"
+    weights.write_bytes(weights.read_bytes()[:-4] + bytes(4))
+    assert {stage for stage, now in fingerprints().items() if now != before[stage]} == {"train"}

@@ -7,15 +7,14 @@ import torch
 import transformers
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors, trainers
 
-from pipeline.runner.training import starting_point
 from yofo.data.benchmarks.demo import generate
 from yofo.data.corpus import CLASSES, star_polarity
-from yofo.encoder.config import Aspect
-from yofo.settings import TrainSettings
+from yofo.methods.protocol import Aspect
+from yofo.methods.registry import train_settings
+from yofo.saving.folder import Model
 from yofo.text.batch import Batch
-from yofo.text.pieces import PieceSplitter
-from yofo.training.job import Examples, Job, network_config
-from yofo.training.labels import LabelColumn
+from yofo.training import fit
+from yofo.training.dataset import Dataset, LabelColumn
 
 LAYERS = 4
 ASPECT = Aspect(name="service", classes=CLASSES)
@@ -72,54 +71,63 @@ def save_encoder(folder, kind="bert"):
     return str(folder)
 
 
-def make_job(encoder, rows=ROWS[:64], dev_rows=ROWS[64:96], settings=None, **options):
-    by_sentence = options.get("recipe") == "sentence"
-    usual = {"encoder": encoder, "k": None if by_sentence else 2, "precision": "float32"}
-    settings = settings or TrainSettings.model_validate(usual | options)
-    pretrained = starting_point(settings)
-    several = getattr(settings, "other_aspects", None) == "all"
+def tiny_settings(encoder, **options):
+    return train_settings(**{"encoder": encoder, "k": 2, "precision": "float32"} | options)
 
-    def columns(rows):
-        main = LabelColumn("service", CLASSES, [row.label for row in rows])
-        if not several:
-            return [main]
+
+def dataset(rows, several=False):
+    columns = [LabelColumn(ASPECT, [row.label for row in rows])]
+    if several:
         # Beside the binary one, a graded column with neutral rows, and five classes with blanks.
         food = [row.raw["food"] for row in rows]
         stars = [str(int(row.raw["atmosphere"])) if n % 3 else None for n, row in enumerate(rows)]
-        return [
-            main,
-            LabelColumn("food", CLASSES, list(map(star_polarity, food)), food),
-            LabelColumn("atmosphere", tuple("12345"), stars),
+        columns += [
+            LabelColumn(Aspect("food", CLASSES, graded=True), list(map(star_polarity, food)), food),
+            LabelColumn(Aspect("atmosphere", tuple("12345")), stars),
         ]
+    return Dataset([row.text for row in rows], columns)
 
-    config = network_config(settings, pretrained.config, [c.aspect for c in columns(rows)])
-    splitter = PieceSplitter.for_network(pretrained.tokenizer, config)
 
-    def examples(rows, cut=None):
-        return Examples.of([row.text[:cut] for row in rows], columns(rows), splitter)
+def make_job(encoder, rows=ROWS[:64], dev_rows=ROWS[64:96], settings=None, **options):
+    settings = settings or tiny_settings(encoder, **options)
+    several = getattr(settings, "other_aspects", None) == "all"
+    parts = dataset(rows, several), dataset(dev_rows, several)
+    return fit.make_job(*parts, settings, 0, settings.load_pretrained())
 
-    parts = examples(rows), examples(dev_rows), examples(rows, 30)
-    return Job(settings, 0, config, pretrained.weights, *parts)
+
+def as_model(method):
+    return Model(method, method.settings.load_pretrained().tokenizer, {})
+
+
+def backward(trainer, rows, progress, turn=0):
+    """The terms of one of the method's losses, whose gradient is left on its parameters."""
+    batch = trainer.stepper.load(trainer.train, list(rows), progress)
+    return trainer.stepper.backward(trainer.method.losses()[turn], *batch)
+
+
+def masks(output):
+    """(gate, window, aspect, token)."""
+    return torch.stack([one.mask for one in output.selections])
 
 
 def halving_network(job):
-    """An untrained network in which each gate drops about half of the tokens that reach it."""
-    network = job.new_network().eval()
+    """An untrained model in which each gate drops about half of the tokens that reach it."""
+    network = job.new_method().eval()
     batch = Batch.of(job.train.texts[:16])
     with torch.no_grad():
         for index, gate in enumerate(network.gates.values()):
             output = network(batch)
-            alive = batch.droppable & (output.masks[index - 1][:, 0] > 0 if index else True)
-            logits = output.gate_logits[index][:, 0][alive]
-            gate.drop_and_keep.bias[1] -= (logits.median() + 1e-3) / gate.place.scale
+            alive = batch.droppable & (masks(output)[index - 1, :, 0] > 0 if index else True)
+            logits = output.selections[index].scores[:, 0][alive]
+            gate.drop_and_keep.bias[1] -= (logits.median() + 1e-3) / job.settings.gate_scale
     return network
 
 
 def lively_network(job):
-    """An untrained sentence network in which no weight starts at zero."""
-    network = job.new_network().eval()
+    """An untrained sentence model in which no weight starts at zero."""
+    network = job.new_method().eval()
     with torch.no_grad():
-        network.standardise_by(network.sentence_vectors(Batch.of(job.train.texts)))
+        network.set_up([Batch.of(job.train.texts)], [10**6])
         for weights in (*network.sentence_gate.parameters(), *network.heads.parameters()):
             weights.normal_(std=0.3)
     return network

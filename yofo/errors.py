@@ -1,7 +1,10 @@
-"""The one error that a user is meant to read."""
+"""What a user is meant to read: the one kind of error, and the log."""
 
 import difflib
+import logging
 from collections.abc import Iterable
+
+log = logging.getLogger("yofo")
 
 
 class UserError(ValueError):

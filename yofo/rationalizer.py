@@ -6,52 +6,44 @@ from pathlib import Path
 from typing import Self
 
 import torch
-from tokenizers import Tokenizer
 
 from yofo.encoder.backends import BACKENDS, Backend
-from yofo.encoder.config import Aspect
-from yofo.encoder.precision import mixed_precision
+from yofo.encoder.precision import Precision, mixed_precision
 from yofo.errors import UserError, suggest
 from yofo.explanation import AspectExplanation, Explanation, Explanations, ScoredSpan
-from yofo.methods.inference import BATCH_TOKENS, Reading, read
-from yofo.methods.yofo.model import Network
-from yofo.saving.folder import load_model, save_model
-from yofo.settings import YOFO, Precision
-from yofo.text.pieces import PieceSplitter
+from yofo.methods.inference import BATCH_TOKENS, Prediction, predict
+from yofo.methods.protocol import Aspect
+from yofo.saving.folder import Model, load_model, save_model
 from yofo.text.words import runs, word_spans
 
 
 class Rationalizer:
     """Make one with `from_pretrained`."""
 
-    def __init__(
-        self,
-        network: Network,
-        tokenizer: Tokenizer,
-        origin: dict[str, object],
-        backend: Backend = "auto",
-    ) -> None:
-        self._network, self._origin = network, origin
-        self._precision: Precision = (
-            "auto" if backend == "auto" and network.device.type == "cuda" else "float32"
-        )
+    def __init__(self, model: Model, backend: Backend = "auto") -> None:
+        self._model, self._method = model, (method := model.method)
+        on_gpu = method.device.type == "cuda"
+        self._precision: Precision = "auto" if backend == "auto" and on_gpu else "float32"
         if backend == "int8":
-            if network.config.method != YOFO:
-                raise UserError("A two-phase baseline has no int8 form. Leave the backend out.")
+            if not method.encoder.layers:
+                raise UserError(
+                    "The int8 backend runs an encoder's layers, and this model has none, as no "
+                    "two-phase baseline has. Leave the backend out."
+                )
             from yofo.encoder.int8 import Int8
 
-            network.encoder.runtime = Int8()
-        self._splitter = PieceSplitter.for_network(tokenizer, network.config)
+            method.encoder.runtime = Int8()
+        self._splitter = method.settings.splitter(model.tokenizer, method.config)
 
     @property
     def certified(self) -> bool:
         """Whether each prediction is computed from the text of its spans alone."""
-        return self._network.config.certified
+        return self._method.guarantees.certified
 
     @property
     def aspects(self) -> tuple[str, ...]:
         """The label columns that it learnt from, the main one first."""
-        return tuple(aspect.name for aspect in self._network.config.aspects)
+        return tuple(aspect.name for aspect in self._method.aspects)
 
     @classmethod
     def from_pretrained(
@@ -68,11 +60,12 @@ class Rationalizer:
             raise UserError(
                 f"The int8 backend runs on a CPU, not on {device}. Leave one of the two out."
             )
-        network, tokenizer, origin = load_model(Path(folder))
-        return cls(network.to(device), tokenizer, origin, backend)
+        model = load_model(Path(folder))
+        model.method.to(device)
+        return cls(model, backend)
 
     def save_pretrained(self, folder: str | os.PathLike[str]) -> None:
-        save_model(Path(folder), self._network, self._splitter.tokenizer, self._origin)
+        save_model(Path(folder), self._model)
 
     def explain(
         self,
@@ -85,47 +78,36 @@ class Rationalizer:
 
         `sparsity` asks for another share of the words than the model was trained to keep.
         """
-        thresholds = None if sparsity is None else self._thresholds_for(sparsity)
+        if sparsity is not None and not 0 < sparsity <= 1:
+            raise UserError(
+                f"The sparsity is the share of words to keep, and {sparsity} is not one. "
+                "Give a number above 0 and at most 1, such as 0.3."
+            )
         texts = [texts] if isinstance(texts, str) else list(texts)
         for index, text in enumerate(texts):
             if not isinstance(text, str):
                 raise TypeError(f"Text {index} is a {type(text).__name__}. Pass strings only.")
         pieces = self._splitter.split(texts)
-        with mixed_precision(self._precision, self._network.device):
-            all_readings = read(self._network, pieces, batch_tokens, thresholds=thresholds)
+        with mixed_precision(self._precision, self._method.device):
+            by_text = predict(self._method, pieces, batch_tokens, sparsity=sparsity)
         explanations = Explanations()
-        for text, split, readings in zip(texts, pieces, all_readings, strict=True):
+        for text, split, predictions in zip(texts, pieces, by_text, strict=True):
             words = word_spans(text).tolist()
             found = {
-                aspect.name: _explain_aspect(words, aspect, reading)
-                for aspect, reading in zip(self._network.config.aspects, readings, strict=True)
+                aspect.name: _explain_aspect(words, aspect, prediction)
+                for aspect, prediction in zip(self._method.aspects, predictions, strict=True)
             }
             explanations.append(Explanation(text, found, split.truncated, self.certified))
         return explanations
 
-    def _thresholds_for(self, sparsity: float) -> torch.Tensor:
-        if not 0 < sparsity <= 1:
-            raise UserError(
-                f"The sparsity is the share of words to keep, and {sparsity} is not one. "
-                "Give a number above 0 and at most 1, such as 0.3."
-            )
-        table = self._network.share_thresholds
-        if table.isnan().any():
-            raise UserError(
-                "This model holds no thresholds for other shares. Leave the sparsity out, "
-                "or train it again."
-            )
-        if sparsity == 1:
-            return torch.full_like(table[:, 0], -torch.inf)
-        percent = int(100 * sparsity)
-        return table[:, percent].lerp(table[:, percent + 1], 100 * sparsity - percent)
 
-
-def _explain_aspect(words: list[list[int]], aspect: Aspect, reading: Reading) -> AspectExplanation:
-    scores, layers = reading.word_scores.tolist(), reading.drop_layers.tolist()
-    probabilities = dict(zip(aspect.classes, reading.probabilities.tolist(), strict=True))
-    label, spans = aspect.classes[reading.probabilities.argmax()], []
-    for first, stop in runs(reading.kept):
+def _explain_aspect(
+    words: list[list[int]], aspect: Aspect, prediction: Prediction
+) -> AspectExplanation:
+    scores, layers = prediction.word_scores.tolist(), prediction.drop_layers.tolist()
+    probabilities = dict(zip(aspect.classes, prediction.probabilities.tolist(), strict=True))
+    label, spans = aspect.classes[prediction.probabilities.argmax()], []
+    for first, stop in runs(prediction.kept):
         spans.append(ScoredSpan(words[first][0], words[stop - 1][1], max(scores[first:stop])))
         layers[first:stop] = [None] * (stop - first)
     return AspectExplanation(

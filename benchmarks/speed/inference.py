@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.in_process import prepared
+from benchmarks.in_process import kept_words, prepared
 from benchmarks.speed.measure import print_table, ratio, seconds, watching_memory, with_range
 from benchmarks.speed.models import ASPECT, beer, trained
 from benchmarks.speed.peers import Peers
 from pipeline.process.entry import log
-from yofo import Explanation, Rationalizer
+from yofo import Rationalizer
 from yofo.data.tables import Table
 from yofo.evaluation.baselines import random_spans
 from yofo.evaluation.faithfulness import Probe, Rationale
@@ -27,7 +27,7 @@ _TEXTS = 300
 BASELINE = "plain classifier, `transformers` in sorted batches of 16 (the baseline)"
 PIPELINE = "plain classifier, `transformers` pipeline"
 ONNX = "plain classifier, exported to ONNX Runtime in int8"
-PLAIN, PLAIN_INT8 = "plain classifier on our float32 runtime", "plain classifier on our int8 graph"
+PLAIN, PLAIN_INT8 = "plain classifier in our encoder", "plain classifier on our int8 graph"
 ONE, ONE_INT8 = "`sentence`, one aspect", "`sentence`, one aspect, int8"
 FIVE, FIVE_INT8 = "`sentence`, five aspects", "`sentence`, five aspects, int8"
 STABLE, STABLE_ALL = "`stable` (twelve layers)", "`stable`, keeping everything"
@@ -36,7 +36,7 @@ GRADIENTS = "integrated gradients, 50 steps"
 # What is compared, the faster system, and the slower one.
 _RATIOS = [
     ("`sentence` against the baseline", FIVE, BASELINE),
-    ("- the runtime's part: the plain classifier on it against the baseline", PLAIN, BASELINE),
+    ("- our encoder's part: the plain classifier in it against the baseline", PLAIN, BASELINE),
     ("- the method's part: `sentence` against that", FIVE, PLAIN),
     ("`sentence` in int8 against the exported classifier in int8", FIVE_INT8, ONNX),
     ("- our graph's part", PLAIN_INT8, ONNX),
@@ -125,7 +125,7 @@ def _scored(system: System, test: Table, dev: Table) -> list[str]:
     return [
         f"{memory.peak - memory.before:.0f}",
         f"{100 * accuracy:.1f}",
-        _f1(list(map(_kept, found)), test) if system.marks else "",
+        _f1(list(map(kept_words, found)), test) if system.marks else "",
     ]
 
 
@@ -133,7 +133,7 @@ def _print_quality(
     systems: dict[str, System], peers: Peers, test: Table, gradients: list[Scores]
 ) -> None:
     texts, random = test.column("text"), np.random.default_rng(0)
-    marks = {name: list(map(_kept, systems[name].run(texts))) for name in (FIVE, ONE)}
+    marks = {name: list(map(kept_words, systems[name].run(texts))) for name in (FIVE, ONE)}
     share = float(np.concatenate(marks[ONE]).mean())
     for name, scores in (GRADIENTS, gradients), ("attention weights", peers.attention(texts)):
         marks[name] = [Rationale("", own > 0, own).top(share) for own in scores]
@@ -157,10 +157,6 @@ def _probabilities(system: System, texts: list[str]) -> np.ndarray:
     if isinstance(found := system.run(texts), np.ndarray):
         return found
     return np.array([list(one.aspects[ASPECT].probabilities.values()) for one in found])
-
-
-def _kept(explanation: Explanation) -> Flags:
-    return np.array([layer is None for layer in explanation.aspects[ASPECT].drop_layers])
 
 
 def _f1(kept: list[Flags], test: Table) -> str:

@@ -1,17 +1,18 @@
 """The models that are timed. Each is trained once, on beer aroma, and kept in the work folder."""
 
 import tempfile
+from functools import partial
 from pathlib import Path
 
-from benchmarks.in_process import job_for, prepared
+from benchmarks.in_process import job_for, prepared, train_and_dev
 from pipeline.config.params_file import as_params, choose
+from pipeline.config.sections import Params
 from pipeline.process.entry import log
-from pipeline.runner.training import Fitted
-from yofo.encoder.pretrained import load_pretrained
-from yofo.settings import FitSettings, Params
+from yofo.methods.plain import PlainSettings
+from yofo.methods.settings import FitSettings
+from yofo.saving.folder import save_model
+from yofo.training.fit import fit, run_here
 from yofo.training.job import Job
-from yofo.training.loop import Callback, Trainer
-from yofo.training.world import World
 
 ASPECT = "aroma"
 _DEV_SHARE = 0.18  # of the train rows, as in the whole data
@@ -26,7 +27,7 @@ def stable(*changes: str) -> Params:
 
 
 _ONE_LABEL = beer("sentence", "train.other_aspects=[]", "train.graded=false")
-_PLAIN = FitSettings(pooling="cls", long_texts="truncate", frozen_layers=4, learning_rate=4e-4)
+_PLAIN = PlainSettings(pooling="cls", long_texts="truncate", frozen_layers=4, learning_rate=4e-4)
 _MODELS: dict[str, tuple[Params, FitSettings | None]] = {
     "five-aspects": (beer("sentence"), None),
     "one-aspect": (_ONE_LABEL, None),
@@ -40,11 +41,10 @@ def trained(name: str, work: Path) -> Path:
         log.info("Training the model %s, which is kept in %s.", name, folder)
         params, settings = _MODELS[name]
         with tempfile.TemporaryDirectory() as scratch:
-            job = job_for(params, prepared(params, Path(scratch)), settings)
             # The two sentence models start from the same vectors, which are small enough to keep.
-            cache = work / "sentence-vectors" if job.config.certified else Path(scratch)
-            outcome = Trainer(job, World(), Callback(), cache).run()
-        Fitted(name, job, outcome, load_pretrained(job.settings.encoder).tokenizer).save(folder)
+            run = partial(run_here, cache=work / "vectors" if "aspect" in name else None)
+            data = train_and_dev(params, prepared(params, Path(scratch)))
+            save_model(folder, fit(*data, settings or params.train, params.seed, run))
     return folder
 
 

@@ -20,8 +20,8 @@ from torch import Tensor, nn
 from yofo.encoder.pretrained import under_our_names
 from yofo.evaluation.faithfulness import Classifier
 from yofo.evaluation.ranking import Scores
+from yofo.methods.recipes import SMALL_ENCODER
 from yofo.saving.folder import load_model
-from yofo.settings import SMALL_ENCODER
 from yofo.text.words import word_spans
 
 _BATCH, _LONGEST, _STEPS = 16, 512, 50
@@ -36,16 +36,16 @@ class _FirstToken(nn.Module):
 class Peers:
     def __init__(self, folder: Path) -> None:
         """`folder` holds a classifier without a gate, whose weights go into `transformers`."""
-        network, *_ = load_model(folder)
+        plain: Any = load_model(folder).method
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         self._tokenizer: Any = transformers.AutoTokenizer.from_pretrained(SMALL_ENCODER)
         self._model = model = transformers.AutoModelForSequenceClassification.from_pretrained(
             SMALL_ENCODER, dtype=torch.float32
         )
-        model.bert.pooler, model.classifier = _FirstToken(), network.heads[0]
-        stock = under_our_names(model.bert.state_dict(), network.config.encoder, distilled=False)
-        for name, weights in network.encoder.layers.state_dict().items():  # the rest was frozen
+        model.bert.pooler, model.classifier = _FirstToken(), plain.heads[0]
+        stock = under_our_names(model.bert.state_dict(), plain.config, distilled=False)
+        for name, weights in plain.encoder.layers.state_dict().items():  # the rest was frozen
             stock[f"layers.{name}"].copy_(weights)
         model.eval().requires_grad_(False)
         self._pipeline = transformers.pipeline(

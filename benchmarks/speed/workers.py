@@ -31,8 +31,10 @@ def _step_seconds(rounds: int, workers: int) -> list[float]:
 
     os.environ |= {"RAY_ADDRESS": "", "YOFO_CHECKPOINTS": "", "LOKY_MAX_CPU_COUNT": str(workers)}
     with tempfile.TemporaryDirectory() as folder, chdir(folder), ray_cluster():
-        from pipeline.distributed.driver import fit
+        from pipeline.distributed.driver import run_jobs
 
         jobs = {f"round {number + 1}": job for number in range(rounds)}
-        fit("train", jobs, Checkpoints.of("train", "benchmark"), Path(folder, "frozen"), on_point)
+        run_jobs(
+            "train", jobs, Checkpoints.of("train", "benchmark"), Path(folder, "frozen"), on_point
+        )
     return [steps[30] - steps[10] for steps in clock.values()]

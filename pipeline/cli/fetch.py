@@ -16,12 +16,14 @@ def fetch(
 ) -> None:
     """Link or download the data that this workspace lacks."""
     from pipeline.config.params import load_params
-    from pipeline.workspace.links import link_code, link_inputs, where_to_get
+    from pipeline.workspace.links import link_code, link_inputs, link_weights, where_to_get
     from yofo.data.download import download
     from yofo.data.sources import source_of
 
-    settings = load_params().prepare
+    params = load_params()
+    settings = params.prepare
     link_code(Path())
+    link_weights(params.weights_sources().values())
     missing = link_inputs(Path(), settings)
     if not missing:
         log.info("Every input is in %s/.", paths.INPUTS)

@@ -53,6 +53,8 @@ def init(
         params, missing = new_workspace(folder, chosen, own.files if own else {})
     source = source_of(params.prepare).description
     log.info("Made %s for %s in %s.", folder, params.prepare.aspect, source)
+    for note in params.train.notes():
+        log.warning("Note: %s", note)
     if missing:
         log.warning("It cannot run yet. %s", where_to_get(missing, params.prepare))
     if own:

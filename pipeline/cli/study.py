@@ -36,7 +36,7 @@ def study(
     from pipeline.studies.declaration import read_study, study_file
     from pipeline.studies.outputs import open_store, provenance
     from pipeline.studies.readiness import describe_runs, require_data
-    from pipeline.tracking.store import database_uri
+    from pipeline.tracking.server import database_uri
 
     os.environ["YOFO_HOME"] = os.environ.get("YOFO_HOME") or "yofo-studies"
     home, is_file = Home.from_environment(), name.endswith((".yaml", ".yml"))

@@ -12,8 +12,7 @@ from yofo.errors import UserError
 def ui(port: Annotated[int, Option(help="On 127.0.0.1.")] = 5000) -> None:
     """Serve MLflow's UI for this workspace."""
     from pipeline.tracking.mlflow_internals import relocate_artifacts
-    from pipeline.tracking.server import serve_mlflow
-    from pipeline.tracking.store import server_address, tracking_uri
+    from pipeline.tracking.server import serve_mlflow, server_address, tracking_uri
 
     if server_address():
         log.info("MLFLOW_TRACKING_URI names a server. Open that address in a browser.")

@@ -5,14 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from yofo.encoder.hub import encoder_config
-from yofo.methods.yofo.settings import plan_layers
-from yofo.settings import YOFO, FitSettings, Params, TrainSettings
+from pipeline.config.sections import Params
+from yofo.methods.settings import FitSettings
 
 _BYTES_PER_PIECE = 4
 _EFFICIENCY = 0.6  # of the bare matrix products' speed, as measured on whole stages
 _TRAINING_PASS = 4  # a trained layer's cost over a frozen one's
-_BIGRU_PAIR = 1e6  # twice its arithmetic, since its many small steps are slow
 _PROBE_PASSES = 14  # what faithfulness reads, in whole texts
 _START_UP_SECONDS = 200
 _SAMPLE_ROWS = 2000
@@ -40,7 +38,7 @@ def _work(
     )
     per_text = own / len(train)
     probed = min(params.evaluate.faithfulness_texts, len(test or dev)) * per_text
-    reading = _reading(params.train)
+    reading = sum(params.train.flops())
     extract = reading * (
         own * (not params.extract.skip_train) + held + last + _PROBE_PASSES * probed
     )
@@ -50,28 +48,11 @@ def _work(
     return _fit(params.train, len(train), per_text, held), extract + yardsticks
 
 
-def _reading(settings: TrainSettings) -> float:
-    """For one piece, through the whole model."""
-    if settings.reads_by_gru:
-        return _BIGRU_PAIR
-    encoders = 1 if settings.method == YOFO else 2
-    return encoders * _layer(settings) * encoder_config(settings.encoder).layers
-
-
 def _fit(settings: FitSettings, rows: int, per_text: float, dev: float) -> float:
     epochs = min(settings.epochs, (settings.max_steps or np.inf) * settings.batch_size / rows)
-    if isinstance(settings, TrainSettings) and settings.method != YOFO:
-        return _reading(settings) * epochs * (_TRAINING_PASS * rows * per_text + dev)
-    layers = encoder_config(settings.encoder).layers
-    frozen = plan_layers(settings, layers).frozen
-    trained = (layers - frozen) * epochs * (_TRAINING_PASS * rows * per_text + dev)
-    return _layer(settings) * (frozen * (rows * per_text + dev) + trained)
-
-
-def _layer(settings: FitSettings) -> float:
-    """For one piece. Attention is counted over half a window."""
-    size = encoder_config(settings.encoder)
-    return size.hidden * (8 * size.hidden + 4 * size.feed_forward + 2 * settings.max_length)
+    frozen, trained = settings.flops()
+    pieces = rows * per_text
+    return frozen * (pieces + dev) + trained * epochs * (_TRAINING_PASS * pieces + dev)
 
 
 def _flops_per_second() -> float:

@@ -86,7 +86,7 @@ def take_in(request: Request, recipe: str | None, assignments: Sequence[str]) ->
         log.info("splits    %s", sizes)
         texts = [[row.text for row in rows] for rows in splits.values()]
         advice = rare_class_warnings(summary["splits"]["train"]["classes"])
-        if params.prepare.labels[1:] and not params.train.other_aspects:
+        if params.prepare.labels[1:] and not params.train.other_columns([params.prepare.aspect]):
             advice.append("Only the first label is learnt. For several, use the recipe sentence.")
         for warning in advice + language_advice(texts[0], params.train.encoder):
             log.warning("Warning: %s", warning)

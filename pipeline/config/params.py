@@ -8,9 +8,10 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 from ruamel.yaml import YAML, YAMLError
 
+from pipeline.config.sections import Params
 from pipeline.workspace import paths
 from yofo.errors import UserError, suggest
-from yofo.settings import Params
+from yofo.methods.registry import train_fields
 
 
 def parse_yaml(text: str) -> Any:
@@ -69,7 +70,9 @@ def described_keys(
     section: type[BaseModel] = Params, prefix: str = ""
 ) -> Iterator[tuple[str, str]]:
     for name, field in section.model_fields.items():
-        if isinstance(field.default, BaseModel):
+        if name == "train":  # the keys of all methods
+            yield from ((f"train.{key}", own.description) for key, own in train_fields().items())
+        elif isinstance(field.default, BaseModel):
             yield from described_keys(type(field.default), f"{name}.")
         else:
             yield f"{prefix}{name}", field.description or ""

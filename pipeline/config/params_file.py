@@ -1,20 +1,21 @@
-"""Writing a new params.yaml, with every key and what it means."""
+"""Writing a new params.yaml, with each key that applies and what it means."""
 
 import json
 import re
 from collections.abc import Sequence
+from itertools import groupby
 from typing import Any
 
 from ruamel.yaml import YAMLError
 
 from pipeline.config.params import described_keys, flat_params, parse_yaml, unknown_key, validate
 from pipeline.config.presets import FOR_RECIPE, PRESETS, Choice, Preset
+from pipeline.config.sections import Params
 from yofo.errors import UserError, suggest
-from yofo.methods.recipes import RECIPES
-from yofo.settings import YOFO, Params
+from yofo.methods.recipes import RECIPE_KEYS, RECIPES
+from yofo.methods.registry import recipe_of, train_settings
 
-_RECIPE_KEYS = [f"train.{name}" for name in RECIPES["stable"]]
-_KINDS = ("train.recipe", "train.method")
+_RECIPE_KEYS = [f"train.{name}" for name in RECIPE_KEYS]
 _NAMES = [f"publish.{name}" for name in ("experiment", "run_name", "register_as", "alias")]
 _PLAIN_STRING = re.compile(r"[A-Za-z][\w./-]*")
 _NOT_FOR_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff\ud800-\udfff]")
@@ -22,20 +23,21 @@ _COMMENT_COLUMN = 34
 
 
 def choose(preset: str | Preset, recipe: str | None, assignments: Sequence[str]) -> Preset:
-    """Every key's value: the default, then the preset's, then the command line's."""
+    """The value of every key that applies: the default, then the preset's, then the command line's."""
     if isinstance(preset, str) and preset not in PRESETS:
         raise UserError(f"There is no preset {preset!r}. {suggest(preset, PRESETS)}")
     name, values = (preset, PRESETS[preset]) if isinstance(preset, str) else ("", preset)
-    from_recipe = dict.fromkeys(_RECIPE_KEYS, Choice(None))
-    defaults = {key: Choice(value) for key, value in flat_params(Params()).items()}
     given = dict(map(_assignment, assignments)) | (
         {"train.recipe": Choice(recipe)} if recipe else {}
     )
-    chosen = defaults | from_recipe | values
-    if any(given.get(key, chosen[key]).value != chosen[key].value for key in _KINDS):
-        chosen |= from_recipe  # the preset's values were meant for its own recipe
-    chosen_recipe, method = (str((chosen | given)[key].value) for key in _KINDS)
-    return chosen | (FOR_RECIPE.get((name, chosen_recipe), {}) if method == YOFO else {}) | given
+    usual, asked = (recipe_of(_nested(one).get("train", {})) for one in (values, values | given))
+    if asked != usual:  # the preset's values for these keys were meant for its own recipe
+        values = {key: choice for key, choice in values.items() if key not in _RECIPE_KEYS}
+    values = values | FOR_RECIPE.get((name, asked or ""), {})
+    return {
+        key: values.get(key, Choice(None if key in _RECIPE_KEYS else default))
+        for key, default in flat_params(as_params(values | given)).items()
+    } | given
 
 
 def parse_assignments(assignments: Sequence[str]) -> dict[str, Any]:
@@ -47,39 +49,48 @@ def as_assignments(values: dict[str, Any]) -> list[str]:
 
 
 def as_params(chosen: Preset) -> Params:
+    return validate(_nested(chosen), "In the settings")
+
+
+def render(chosen: Preset) -> str:
+    """It has the keys of the chosen method alone."""
+    params, descriptions = as_params(chosen), dict(described_keys())
+    # What a null stands for, under each recipe or under this baseline.
+    fallbacks = [train_settings(method=params.train.method)]
+    if recipe_of(params.train.model_dump()):
+        fallbacks = [train_settings(recipe=name) for name in RECIPES]
+    shown = f"({' | '.join(one.name for one in fallbacks)})"
+    lines = [
+        "# Everything that changes a result. After an edit, `dvc repro` reruns what it affects."
+    ]
+    for section, group in groupby(flat_params(params), lambda key: key.rpartition(".")[0]):
+        lines += ["", f"{section}:"] if section else []
+        keys = sorted(group, key=lambda key: key not in ("train.recipe", "train.method"))
+        lines += [_line(k, chosen[k], descriptions[k]) for k in keys if k not in _RECIPE_KEYS]
+        if nullable := [key for key in keys if key in _RECIPE_KEYS]:
+            lines.append(f"  # From here on, null takes the value that is shown for {shown}.")
+        for key in nullable:
+            values = (
+                flat.get(key.removeprefix("train."), "unused") for flat in map(dict, fallbacks)
+            )
+            described = f"{descriptions[key]} ({' | '.join(map(_scalar, values))})"
+            lines.append(_line(key, chosen[key], described))
+    return "\n".join(lines) + "\n"
+
+
+def _nested(chosen: Preset) -> dict[str, Any]:
     nested: dict[str, Any] = {}
     for key, choice in chosen.items():
         section, _, name = key.rpartition(".")
         (nested.setdefault(section, {}) if section else nested)[name] = choice.value
-    return validate(nested, "In the settings")
-
-
-def render(chosen: Preset) -> str:
-    lines = [
-        "# Everything that changes a result. After an edit, `dvc repro` reruns what it affects."
-    ]
-    descriptions = dict(described_keys())
-    sections = dict.fromkeys(key.rpartition(".")[0] for key in descriptions)
-    for section in sections:
-        keys = [key for key in descriptions if key.rpartition(".")[0] == section]
-        lines += ["", f"{section}:"] if section else []
-        for key in sorted(keys, key=lambda key: (key in _RECIPE_KEYS, key != "train.recipe")):
-            if key in _RECIPE_KEYS and "  # From here" not in "".join(lines):
-                lines.append(
-                    f"  # From here on, null takes the recipe's value, shown as ({' | '.join(RECIPES)})."
-                )
-            lines.append(_line(key, chosen[key], descriptions[key]))
-    return "\n".join(lines) + "\n"
+    return nested
 
 
 def _line(key: str, choice: Choice, description: str) -> str:
     section, _, name = key.rpartition(".")
-    if key in _RECIPE_KEYS:
-        description += f" ({' | '.join(_scalar(recipe[name]) for recipe in RECIPES.values())})"
-    if choice.origin:
-        description += f" [{choice.origin}]"
     assignment = f"{'  ' if section else ''}{name}: {_scalar(choice.value)}"
-    return f"{assignment:<{_COMMENT_COLUMN - 2}}  # {description}"
+    origin = f" [{choice.origin}]" if choice.origin else ""
+    return f"{assignment:<{_COMMENT_COLUMN - 2}}  # {description}{origin}"
 
 
 def _scalar(value: object) -> str:

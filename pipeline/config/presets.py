@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from yofo.settings import SMALL_ENCODER
+from yofo.methods.recipes import SMALL_ENCODER
 
 
 class Choice(NamedTuple):

@@ -24,28 +24,28 @@ from pipeline.distributed.relay import OnPoint, relaying
 from pipeline.distributed.rendezvous import FileRendezvous
 from pipeline.distributed.resources import Node, worker_needs
 from pipeline.distributed.scheduling import on_loopback, wait_for_resources
-from pipeline.distributed.worker import PeerLost, outcomes, train_on_worker
+from pipeline.distributed.worker import PeerLost, final_states, train_on_worker
 from pipeline.process.entry import log
 from pipeline.process.failures import Outage, as_user_error
-from yofo.training.job import Job, Outcome
+from yofo.training.job import Job, TrainerState
 
 _MAX_STALLED_ATTEMPTS = 3
 _TRANSIENT = (RayTrainError, ray.exceptions.RayError, PeerLost, OSError)
 
 
-def fit(
+def run_jobs(
     section: str,
     jobs: dict[str, Job],
     checkpoints: Checkpoints,
     cache_folder: Path,
     on_point: OnPoint,
-) -> dict[str, Outcome]:
+) -> dict[str, TrainerState]:
     """Train the jobs in sequence on one group of workers, from the last checkpoint if there is one."""
     logging.getLogger("ray.train").setLevel(logging.ERROR)
     first = next(iter(jobs.values()))  # all jobs have the same settings
     if os.environ.get("RAY_ADDRESS"):
-        require_usable_nodes(checkpoints.shared(caches_layers=bool(first.plan.frozen)))
-        for name, job in jobs.items() if first.plan.frozen else ():
+        require_usable_nodes(checkpoints.shared(caches_layers=first.caches_layers))
+        for name, job in jobs.items() if first.caches_layers else ():
             encode_frozen_layers(name, job, cache_folder)
     else:  # local workers cache the frozen layers themselves, since they hold every CPU
         checkpoints.storage.require_writable()
@@ -78,7 +78,7 @@ def _attempt(
     checkpoints: Checkpoints,
     start: SavedCheckpoint | None,
     on_point: OnPoint,
-) -> dict[str, Outcome]:
+) -> dict[str, TrainerState]:
     with (
         tempfile.TemporaryDirectory(
             prefix="yofo-workers-", ignore_cleanup_errors=True
@@ -109,7 +109,7 @@ def _attempt(
         )
         on_interrupt = signal.getsignal(signal.SIGINT)
         try:
-            return outcomes(trainer.fit().return_value)
+            return final_states(trainer.fit().return_value)
         except SystemExit:  # on Ctrl-C, Ray exits with a status that means success
             raise KeyboardInterrupt from None
         finally:

@@ -7,13 +7,11 @@ from functools import partial
 from typing import Any
 
 import torch
-from tokenizers import Tokenizer
 
 from pipeline.distributed.cluster import ray_cluster
 from pipeline.workspace import paths
-from yofo.methods.yofo.model import Network
 from yofo.rationalizer import Rationalizer
-from yofo.saving.folder import load_model
+from yofo.saving.folder import Model, load_model
 
 Block = dict[str, list[Any]]  # the columns id, text and label
 Rows = list[dict[str, Any]]
@@ -21,7 +19,7 @@ Rows = list[dict[str, Any]]
 
 @contextmanager
 def extracting(blocks: Iterator[Block], aspect: str, batch_tokens: int) -> Iterator[Iterator[Rows]]:
-    set_up = partial(_extractor, *load_model(paths.MODEL), aspect, batch_tokens)
+    set_up = partial(_extractor, load_model(paths.MODEL), aspect, batch_tokens)
     if not os.environ.get("RAY_ADDRESS"):
         # On one machine, torch's threads use every core without the cost of starting Ray.
         yield map(set_up(torch.device("cuda" if torch.cuda.is_available() else "cpu")), blocks)
@@ -35,14 +33,10 @@ def extracting(blocks: Iterator[Block], aspect: str, batch_tokens: int) -> Itera
 
 
 def _extractor(
-    network: Network,
-    tokenizer: Tokenizer,
-    origin: dict[str, object],
-    aspect: str,
-    batch_tokens: int,
-    device: torch.device,
+    loaded: Model, aspect: str, batch_tokens: int, device: torch.device
 ) -> Callable[[Block], Rows]:
-    model = Rationalizer(network.to(device), tokenizer, origin)
+    loaded.method.to(device)
+    model = Rationalizer(loaded)
 
     def rows_of(block: Block) -> Rows:
         explained = model.explain(block["text"], batch_tokens=batch_tokens)

@@ -8,37 +8,36 @@ import torch
 
 from pipeline.distributed.ray_data import map_ordered
 from yofo.encoder.precision import mixed_precision
-from yofo.methods.yofo.model import Network
+from yofo.methods.protocol import Method
 from yofo.progress import progress_bar
-from yofo.settings import Precision
 from yofo.training.job import Job
 from yofo.training.loader import Shard, plan_shards
 
 
 def encode_frozen_layers(name: str, job: Job, folder: Path) -> None:
-    network, settings = job.new_network(), job.settings
+    method, settings = job.new_method(), job.settings
     missing = [
         shard
         for examples in (job.train, job.dev, job.first_sentences)
         if examples
-        for shard in plan_shards(examples.texts, network, folder)
+        for shard in plan_shards(examples.texts, method, folder)
         if not shard.written
     ]
     if not missing:
         return
-    set_up = partial(_writer, network, settings.precision)
+    set_up = partial(_writer, method)
     total = sum(len(shard.batches) for shard in missing)
     with progress_bar(f"{name}: frozen layers on Ray Data", total, "batch") as bar:
         for batches in map_ordered(set_up, missing, use_gpus=settings.device != "cpu"):
             bar.update(batches)
 
 
-def _writer(network: Network, precision: Precision, device: torch.device) -> Callable[[Shard], int]:
-    network.to(device)
+def _writer(method: Method, device: torch.device) -> Callable[[Shard], int]:
+    method.to(device)
 
     def write(shard: Shard) -> int:
-        with mixed_precision(precision, device):
-            shard.write(network)
+        with mixed_precision(method.settings.precision, device):
+            shard.write(method)
         return len(shard.batches)
 
     return write

@@ -1,9 +1,12 @@
 """Sizing workers and tasks to the nodes. Ray would wait for ever for workers that cannot fit."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from yofo.errors import UserError
-from yofo.settings import FitSettings
+
+if TYPE_CHECKING:  # it would bring torch into every service
+    from yofo.methods.settings import FitSettings
 
 _MAX_THREADS = 16  # the matrices of one batch are too small to gain from more
 _TASK_THREADS = 4  # fewer would need more copies of the model in memory
@@ -22,7 +25,7 @@ def this_machine() -> Node:
     return Node(joblib.cpu_count(), torch.cuda.device_count())
 
 
-def worker_needs(section: str, settings: FitSettings, nodes: list[Node]) -> Node:
+def worker_needs(section: str, settings: "FitSettings", nodes: list[Node]) -> Node:
     """The CPUs and GPUs that each worker gets."""
     gpus, workers = sum(node.gpus for node in nodes), settings.workers
     if settings.device == "gpu" and not gpus:

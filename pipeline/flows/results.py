@@ -13,7 +13,7 @@ from prefect.states import State
 
 from pipeline.process.redaction import without_secrets
 from pipeline.studies.formats import markdown_table, plain_markdown
-from pipeline.tracking.store import server_address
+from pipeline.tracking.server import server_address
 from pipeline.workspace import paths
 from pipeline.workspace.records import read_record, record_path
 from yofo.report.headline import headline

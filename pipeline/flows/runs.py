@@ -12,6 +12,7 @@ from prefect.states import Completed, Failed, State
 
 from pipeline.config.new_workspace import new_workspace
 from pipeline.config.params_file import as_assignments, choose
+from pipeline.config.sections import Params
 from pipeline.flows.commands import run_module, stop_all, stopping
 from pipeline.flows.stages import run_stages, stage_graph
 from pipeline.process.entry import log
@@ -21,7 +22,6 @@ from pipeline.services.plan import Home
 from pipeline.workspace.create import commit, require_creatable, share_cache
 from yofo.atomic import atomic_path
 from yofo.errors import UserError
-from yofo.settings import Params
 
 
 @dataclass(frozen=True)

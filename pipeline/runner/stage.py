@@ -12,11 +12,11 @@ from typing import NoReturn
 import psutil
 
 from pipeline.config.params import flat_params, load_params
+from pipeline.config.sections import Params
 from pipeline.process.entry import log, run_program
 from pipeline.tracking.live_run import LiveRun
 from pipeline.workspace.fingerprints import digest_files
 from pipeline.workspace.records import SECTIONS, Record, write_record
-from yofo.settings import Params
 
 Work = Callable[[Params, LiveRun], Record]
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from packaging.requirements import Requirement
 
 from pipeline.config.params import load_params
+from pipeline.config.sections import Params
 from pipeline.config.validation import check_fit
 from pipeline.distributed.checkpoints import Checkpoints
 from pipeline.distributed.cluster import ray_cluster
@@ -21,12 +22,12 @@ from pipeline.services import health
 from pipeline.services.launch import require_store_libraries
 from pipeline.services.plan import WORK_POOL, Home
 from pipeline.services.supervisor import is_up
-from pipeline.tracking.store import import_mlflow, server_address, tracking_uri
+from pipeline.tracking.server import server_address, tracking_uri
+from pipeline.tracking.store import import_mlflow
 from pipeline.workspace import paths
 from pipeline.workspace.links import find_input, where_to_get
 from yofo.data.sources import source_of
 from yofo.errors import UserError
-from yofo.settings import Params
 from yofo.text.printable import printable
 
 _LEAST_FREE_BYTES = 2 * 10**9
@@ -78,7 +79,7 @@ def _settings(good: list[Params]) -> str:
     if not paths.PARAMS.exists():
         return "this folder is no workspace"
     good.append(load_params())
-    return f"{good[0].prepare.aspect} in {good[0].prepare.source}, recipe {good[0].train.recipe}"
+    return f"{good[0].prepare.aspect} in {good[0].prepare.source}, {good[0].train.title}"
 
 
 def _data(params: Params) -> str:

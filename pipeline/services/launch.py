@@ -9,8 +9,7 @@ from pipeline.distributed.cluster import FULL_PRIORITY, STAY_ON_LOOPBACK, head_h
 from pipeline.process.entry import run_program
 from pipeline.services.health import ray_answers, wait_until
 from pipeline.services.plan import WORK_POOL, Addresses, Home, runs_at_once
-from pipeline.tracking.server import serve_mlflow
-from pipeline.tracking.store import database_uri
+from pipeline.tracking.server import database_uri, serve_mlflow
 from yofo.errors import UserError, suggest
 
 

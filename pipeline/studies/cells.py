@@ -6,11 +6,11 @@ from itertools import product
 from math import prod
 
 from pipeline.config.params_file import as_assignments, as_params, choose
+from pipeline.config.sections import Params
 from pipeline.config.validation import check_fit
 from pipeline.studies.declaration import Settings, Study, shared_parts
 from pipeline.workspace.fingerprints import digest
 from yofo.errors import UserError, suggest
-from yofo.settings import Params
 
 MAX_RUNS = 1000
 EXPERIMENT = "yofo-studies"

@@ -9,6 +9,7 @@ from contextlib import chdir, suppress
 from importlib import metadata
 from pathlib import Path
 
+from pipeline.config.sections import PublishSettings
 from pipeline.distributed.resources import this_machine
 from pipeline.studies.cells import EXPERIMENT
 from pipeline.studies.formats import as_csv, as_latex, as_markdown
@@ -18,7 +19,6 @@ from pipeline.tracking.store import Store
 from pipeline.workspace.links import CODE_ROOT
 from yofo import __version__
 from yofo.atomic import write_text
-from yofo.settings import PublishSettings
 
 
 def provenance(scale: str) -> dict[str, str]:

@@ -9,12 +9,13 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from pipeline.config.sections import PublishSettings
 from pipeline.tracking.mlflow_internals import relocate_artifacts
-from pipeline.tracking.store import Store, import_mlflow, tracking_uri
+from pipeline.tracking.server import tracking_uri
+from pipeline.tracking.store import Store, import_mlflow
 from pipeline.workspace import paths
 from pipeline.workspace.links import CODE_ROOT
 from yofo.errors import UserError
-from yofo.settings import PublishSettings
 
 if TYPE_CHECKING:
     from mlflow.models import ModelSignature

@@ -1,11 +1,30 @@
-"""Replacing this process with an MLflow server."""
+"""The address of the MLflow store, and serving it."""
 
 import os
 import sys
+from pathlib import Path
 from typing import NoReturn
+
+from pipeline.workspace import paths
+
+
+def tracking_uri() -> str:
+    return os.environ.get("MLFLOW_TRACKING_URI") or database_uri(paths.home())
+
+
+def database_uri(folder: Path) -> str:
+    from sqlalchemy import URL  # its releases differ on how a path is escaped
+
+    return URL.create("sqlite", database=str(folder / "mlflow.db")).render_as_string()
+
+
+def server_address() -> str | None:
+    uri = os.environ.get("MLFLOW_TRACKING_URI", "")
+    return uri.rstrip("/") if uri.startswith(("http://", "https://")) else None
 
 
 def serve_mlflow(store: str, host: str, port: int) -> NoReturn:
+    """Replace this process with the server."""
     # The address goes in the environment, since it may hold a password.
     os.environ |= {"MLFLOW_BACKEND_STORE_URI": store, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
     os.environ.setdefault("MLFLOW_WORKERS", "1")

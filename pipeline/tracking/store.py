@@ -11,15 +11,16 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from pipeline.config.params import flat_params
+from pipeline.config.sections import Params, PublishSettings
 from pipeline.process.locks import file_lock
 from pipeline.tracking.mlflow_internals import artifact_root, relocate_artifacts
+from pipeline.tracking.server import server_address, tracking_uri
 from pipeline.workspace import paths
 from pipeline.workspace.fingerprints import digest
 from pipeline.workspace.records import Record, record_path
 from yofo import __version__
 from yofo.data.sources import source_of
 from yofo.report.redaction import without_texts
-from yofo.settings import Params, PublishSettings
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -36,21 +37,6 @@ _TEXTLESS = (
     paths.PARAMS,
 )
 _ODD_IN_NAME = re.compile(r"[^\w .-]|\.{2,}")
-
-
-def tracking_uri() -> str:
-    return os.environ.get("MLFLOW_TRACKING_URI") or database_uri(paths.home())
-
-
-def database_uri(folder: Path) -> str:
-    from sqlalchemy import URL  # its releases differ on how a path is escaped
-
-    return URL.create("sqlite", database=str(folder / "mlflow.db")).render_as_string()
-
-
-def server_address() -> str | None:
-    uri = os.environ.get("MLFLOW_TRACKING_URI", "")
-    return uri.rstrip("/") if uri.startswith(("http://", "https://")) else None
 
 
 def import_mlflow() -> ModuleType:
@@ -111,14 +97,14 @@ class Store:
             "yofo.kind": "pipeline",
             "yofo.token": token,
             "yofo.data": data,
-            "yofo.recipe": train.kind,
+            "yofo.recipe": train.name,
             "yofo.settings": digest(params.model_dump(exclude={"seed", "publish"})),
             "yofo.version": __version__,
             "mlflow.note.content": f"{prepare.aspect} in {source_of(prepare).description}",
         }
         if commit := _git_commit():
             tags |= {"yofo.commit": commit, "mlflow.source.git.commit": commit}
-        name = f"{data} {train.kind} s={train.sparsity} seed={params.seed}"
+        name = f"{data} {train.name} s={train.sparsity} seed={params.seed}"
         parent: str = self.client.create_run(self.experiment, tags=tags, run_name=name).info.run_id
         self.log_params(parent, flat_params(params, Params.model_fields.keys() - {"publish"}))
         self.label(parent)

@@ -1,12 +1,22 @@
-"""Digests of code, files and settings. None depends on a path or a clock."""
+"""Digests of code, files and settings. None depends on a clock or on where the code lies."""
 
 import ast
 import hashlib
 import json
 from pathlib import Path
 
-from pipeline.workspace.links import CODE_ROOT, PACKAGES
+from pipeline.workspace.links import CODE_ROOT, PACKAGES, local_weights
 from yofo import __version__
+from yofo.encoder.hub import config_path
+
+# These modules shape no result, except through the settings, whose values a fingerprint has.
+_PLUMBING = (
+    *(
+        f"pipeline.{name}"
+        for name in ("config", "process", "tracking", "workspace", "runner.stage")
+    ),
+    "yofo.settings",
+)
 
 
 def digest(*parts: object) -> str:
@@ -23,19 +33,19 @@ def digest_files(*paths: Path) -> str:
     return digest(hashes)
 
 
-def code_fingerprint(stage: str, root: Path = CODE_ROOT) -> str:
-    """Of the version and of all that a stage imports, so that an edit to the report retrains nothing."""
-    modules = _imported_from(root / "pipeline" / f"{stage}.py", root, set())
+def weights_digest(source: str) -> str:
+    """Of an encoder's folder or a file of vectors. For a hub name it is the cached revision."""
+    files = local_weights(source)
+    return digest_files(*files) if files else config_path(source).parent.name
+
+
+def code_fingerprint(module: str, root: Path = CODE_ROOT) -> str:
+    """Of the version, and of the code that a module of `pipeline` computes its result with."""
+    modules = _imported_from(root / "pipeline" / f"{module}.py", root, set())
     # A module's templates share its stem.
-    files = (
-        file
-        for module in sorted(modules)
-        for file in sorted(module.parent.glob(f"{module.stem}.*"))
-    )
-    return digest(
-        __version__,
-        [file.read_text(encoding="utf-8") for file in files if file.suffix in (".py", ".j2")],
-    )
+    files = (file for one in sorted(modules) for file in sorted(one.parent.glob(f"{one.stem}.*")))
+    texts = [file.read_text(encoding="utf-8") for file in files if file.suffix in (".py", ".j2")]
+    return digest(__version__, texts)
 
 
 def _imported_from(module: Path, root: Path, found: set[Path]) -> set[Path]:
@@ -44,8 +54,7 @@ def _imported_from(module: Path, root: Path, found: set[Path]) -> set[Path]:
         names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
         if isinstance(node, ast.ImportFrom) and node.module:
             names = [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
-        for name in names:
-            path = root / f"{name.replace('.', '/')}.py"
-            if name.split(".")[0] in PACKAGES and path not in found and path.is_file():
+        for name in (n for n in names if n.startswith(PACKAGES) and not n.startswith(_PLUMBING)):
+            if (path := root / f"{name.replace('.', '/')}.py") not in found and path.is_file():
                 _imported_from(path, root, found)
     return found

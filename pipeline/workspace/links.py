@@ -2,10 +2,11 @@
 
 import os
 import shutil
+from collections.abc import Iterable
 from pathlib import Path
 
 from pipeline.workspace import paths
-from yofo.atomic import atomic_path
+from yofo.atomic import atomic_path, write_text
 from yofo.data.corpus import InputFile
 from yofo.data.own.source import OWN_FILE
 from yofo.data.sources import source_of
@@ -28,6 +29,23 @@ def link_code(workspace: Path) -> None:
         link = workspace / paths.CODE_LINKS / package
         if link.resolve() != CODE_ROOT / package:
             _link(link, CODE_ROOT / package)
+
+
+def local_weights(source: str) -> list[Path]:
+    """The files of an encoder's folder, or a file of vectors. A hub name has none."""
+    path = Path(source).resolve()
+    return sorted(file for file in (path.iterdir() if path.is_dir() else [path]) if file.is_file())
+
+
+def link_weights(sources: Iterable[str]) -> None:
+    """Point at the local files that training starts from, so that DVC sees when they change."""
+    files = dict.fromkeys(file for source in sources for file in local_weights(source))
+    if paths.LINKED.is_file():  # as the workspaces of 959f422 have it
+        paths.LINKED.unlink()
+    shutil.rmtree(paths.LINKED, ignore_errors=True)
+    write_text(paths.LINKED / "README.txt", "Delete this folder to have the links renewed.\n")
+    for number, file in enumerate(files):
+        _link(paths.LINKED / f"{number}-{file.name}", file)
 
 
 def make_inputs_folder(workspace: Path) -> Path:

@@ -1,6 +1,6 @@
-"""The embeddings and the stack of layers, and the choice of how to run them."""
+"""The embeddings and the stack of layers, with the short cuts that leave their results unchanged."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Sequence
 from functools import partial
 
 import torch
@@ -11,15 +11,16 @@ from torch.utils.checkpoint import checkpoint
 from yofo.encoder.config import EncoderConfig
 from yofo.encoder.kept import train_on_kept
 from yofo.encoder.layer import Layer, Masking
-from yofo.encoder.packed import Packed
-from yofo.encoder.runtime import Runtime, waves
+from yofo.text.batch import Batch
+
+# It runs layers in torch's place at inference, and takes them, `hidden`, `real` and a mask.
+Runtime = Callable[[Sequence[Layer], Tensor, Tensor, Tensor | None], Tensor]
 
 # On a CPU, a larger batch recomputes each layer in the backward pass. Otherwise the few batches of
 # very long texts would set the memory that a whole run needs.
 _STORED_TOKENS = 6000
-_MOSTLY_KEPT = (
-    0.8  # above this share, parting the kept tokens from the rest costs more than it saves
-)
+# Above this share, parting the kept tokens from the rest costs more than it saves.
+_MOSTLY_KEPT = 0.8
 
 
 class Embeddings(nn.Module):
@@ -36,69 +37,66 @@ class Embeddings(nn.Module):
 
 
 class Encoder(nn.Module):
-    def __init__(self, config: EncoderConfig, dropout: float, attention_dropout: float) -> None:
+    def __init__(
+        self,
+        config: EncoderConfig,
+        dropout: float = 0.0,
+        attention_dropout: float = 0.0,
+        frozen: int = 0,
+        reads_dropped: Container[int] = (),
+    ) -> None:
+        """`reads_dropped` has the layers whose output the loss may read for a dropped token too."""
         super().__init__()
+        self.frozen, self.reads_dropped = frozen, reads_dropped
+        self.runtime: Runtime | None = None
         self.embeddings = Embeddings(config, dropout)
         self.layers = nn.ModuleList(
             Layer(config, dropout, attention_dropout) for _ in range(config.layers)
         )
-        # For inference on a CPU. With None, that takes the plain path too.
-        self.runtime: Runtime | None = Packed()
+        if frozen:
+            self.embeddings.requires_grad_(False)
+            self.layers[:frozen].requires_grad_(False)
 
-    @property
-    def skips_padding(self) -> bool:
-        infers = not (self.training or torch.is_grad_enabled())
-        return infers and self.runtime is not None and self.embeddings.pieces.is_cpu
-
-    def forward(self, ids: Tensor, real: Tensor, depth: int) -> Tensor:
-        """The output of layer `depth`, with nothing masked."""
-        return self.run(range(depth), self.embeddings(ids), real)
+    def forward(self, batch: Batch, depth: int | None = None) -> Tensor:
+        """The output of layer `depth`, or of the last, with nothing masked."""
+        depth = len(self.layers) if depth is None else depth
+        if batch.frozen_output is None:
+            return self.run(range(depth), self.embeddings(batch.ids), batch.real)
+        return self.run(range(self.frozen, depth), batch.frozen_output, batch.real)
 
     def run(
         self,
-        layers: range,
+        depths: range,
         hidden: Tensor,
         real: Tensor,
         mask: Tensor | None = None,
         form: Masking = "renormalised",
-        dropped_are_done: bool = False,
     ) -> Tensor:
-        """`hidden` is (window, token, hidden). What comes back in the place of padding is arbitrary.
-
-        `dropped_are_done` says that no gradient will come back to a token that `mask` drops.
-        """
-        if layers and self.skips_padding and (mask is None or form == "post_softmax"):
-            output = torch.zeros_like(hidden)
-            blocks = self.unpadded(layers, real, lambda rows, length: hidden[rows, :length], mask)
-            for rows, block in blocks:
-                output[rows, : block.shape[1]] = block
-            return output
-        trains_on_cpu, stored = self.training and hidden.is_cpu, real.numel()
-        parted = False
-        if trains_on_cpu and dropped_are_done and mask is not None and form == "renormalised":
-            kept = int(mask.count_nonzero())
+        """`hidden` is (window, token, hidden). What comes back for padding is arbitrary."""
+        if not (layers := list(self.layers[depths.start : depths.stop])):
+            return hidden
+        hard = mask if form == "renormalised" else None
+        if hard is not None and not self.training:
+            return self._run_without_dropped(depths, hidden, hard > 0)
+        if self.runtime and (mask is None or form == "post_softmax"):
+            return self.runtime(layers, hidden, real, mask)  # type: ignore[arg-type]
+        trains_on_cpu, stored, parted = self.training and hidden.is_cpu, real.numel(), False
+        if trains_on_cpu and hard is not None and depths.stop not in self.reads_dropped:
+            kept = int(hard.count_nonzero())
             if parted := kept < _MOSTLY_KEPT * int(real.sum()):
                 stored = kept
-        for depth in layers:
-            layer: Callable[..., Tensor] = self.layers[depth]
-            layer = partial(train_on_kept, layer) if parted else partial(layer, form=form)  # type: ignore[arg-type]
+        for layer in layers:
+            run: Callable[..., Tensor] = partial(layer, form=form)
+            if parted:
+                run = partial(train_on_kept, layer)  # type: ignore[arg-type]
             if trains_on_cpu and stored > _STORED_TOKENS:
-                layer = partial(checkpoint, layer, use_reentrant=False)
-            hidden = layer(hidden, real, mask)
+                run = partial(checkpoint, run, use_reentrant=False)
+            hidden = run(hidden, real, mask)
         return hidden
 
-    def unpadded(
-        self,
-        layers: range,
-        real: Tensor,
-        inputs: Callable[[Tensor, int], Tensor],
-        mask: Tensor | None = None,
-    ) -> Iterator[tuple[Tensor, Tensor]]:
-        """Some windows of one length at a time, and their output. `inputs` takes rows and length."""
-        runtime, stack = self.runtime, [self.layers[depth] for depth in layers]
-        assert runtime is not None
-        for wave in waves(real.sum(1), runtime.block_tokens, runtime.wave_tokens):
-            blocks = [inputs(rows, length) for rows, length in wave]
-            masks = None if mask is None else [mask[rows, :length] for rows, length in wave]
-            outputs = runtime(stack, blocks, masks)  # type: ignore[arg-type]
-            yield from zip((rows for rows, _ in wave), outputs, strict=True)
+    def _run_without_dropped(self, depths: range, hidden: Tensor, kept: Tensor) -> Tensor:
+        """Under a renormalised mask, removing a token equals masking it, and saves its work."""
+        order = (~kept).int().argsort(dim=1, stable=True)[:, : int(kept.sum(1).max())]
+        places = order[..., None].expand(-1, -1, hidden.shape[-1])
+        output = self.run(depths, hidden.gather(1, places), kept.gather(1, order))
+        return output.new_zeros(hidden.shape).scatter_(1, places, output)

@@ -15,7 +15,7 @@ _FIX = "Choose a BERT, RoBERTa or DistilBERT checkpoint, such as intfloat/e5-sma
 
 def encoder_config(name: str) -> EncoderConfig:
     """Reads config.json alone, so that a wrong setting is caught before any large download."""
-    path = _config_path(name)
+    path = config_path(name)
     try:
         stock = json.loads(path.read_text(encoding="utf-8"))
         _refuse_unsupported(name, stock)
@@ -26,7 +26,7 @@ def encoder_config(name: str) -> EncoderConfig:
         ) from error
 
 
-def _config_path(name: str) -> Path:
+def config_path(name: str) -> Path:
     if Path(name).is_dir():
         if not (path := Path(name, "config.json")).is_file():
             raise UserError(

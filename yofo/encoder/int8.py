@@ -1,7 +1,7 @@
-"""The int8 runtime: ONNX Runtime on one thread a block, and as many blocks at once as torch has threads."""
+"""The int8 backend. ONNX Runtime takes blocks of windows of one length, with a thread for each."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import torch
@@ -22,28 +22,39 @@ except ModuleNotFoundError as error:
         "extra, as in `pip install '.[int8]'`, or leave the backend out."
     ) from error
 
+_BLOCK_TOKENS = 256  # the activations of a larger block do not stay in a core's cache
+
 
 class Int8:
     """A stretch of layers is quantised when it is first run, so the weights must not change."""
-
-    block_tokens = 256  # what a layer makes of more does not stay in a core's cache
-    wave_tokens = 16384
 
     def __init__(self) -> None:
         self._sessions: dict[tuple[object, ...], onnxruntime.InferenceSession] = {}
 
     def __call__(
-        self, layers: Sequence[Layer], blocks: list[Tensor], masks: list[Tensor] | None
-    ) -> list[Tensor]:
-        if (key := (bool(masks), *layers)) not in self._sessions:
-            self._sessions[key] = _session(layers_graph(layers, masked=bool(masks)))
-        session = self._sessions[key]
-        inputs = [{"hidden": block.numpy()} for block in blocks]
-        for given, mask in zip(inputs, masks or (), strict=False):
-            given["mask"] = mask.reshape(-1, 1).numpy()
+        self, layers: Sequence[Layer], hidden: Tensor, real: Tensor, mask: Tensor | None
+    ) -> Tensor:
+        """As `Encoder.run`, with a mask that acts after the softmax."""
+        if (key := (mask is not None, *layers)) not in self._sessions:
+            self._sessions[key] = _session(layers_graph(layers, masked=mask is not None))
+
+        def run(rows: Tensor, length: int) -> None:
+            given = {"hidden": hidden[rows, :length].numpy()}
+            if mask is not None:
+                given["mask"] = mask[rows, :length].reshape(-1, 1).numpy()
+            output[rows.numpy(), :length] = self._sessions[key].run(None, given)[0]
+
+        output = torch.zeros_like(hidden).numpy()
         with ThreadPoolExecutor(torch.get_num_threads()) as threads:
-            outputs = list(threads.map(lambda given: session.run(None, given), inputs))
-        return [torch.from_numpy(output) for (output,) in outputs]
+            list(threads.map(run, *zip(*blocks(real.sum(1)), strict=True)))
+        return torch.from_numpy(output)
+
+
+def blocks(lengths: Tensor) -> Iterator[tuple[Tensor, int]]:
+    """Each block's windows and their length. The longest go first, so that the threads end together."""
+    for length in reversed(lengths.unique().tolist()):
+        for rows in (lengths == length).nonzero()[:, 0].split(max(1, _BLOCK_TOKENS // length)):
+            yield rows, length
 
 
 def _session(graph: bytes) -> onnxruntime.InferenceSession:

@@ -1,17 +1,13 @@
 """A training pass through a layer under a hard, renormalised mask, with the plain pass's gradient.
 
-Nothing attends to a dropped token and nothing pools it, so no gradient reaches it. Its vectors
-still say what keeping it would change, so they are computed, but on the path of inference.
+Nothing attends to a dropped token and nothing pools it, so no gradient reaches it. The mask's
+gradient still needs its vectors, so they are computed, but without a backward pass.
 """
 
-from collections.abc import Callable
-
 import torch
-from torch import Tensor, nn
-from torch.nn import functional
+from torch import Tensor
 
 from yofo.encoder.layer import Layer, attention, mask_gradient
-from yofo.encoder.packed import ROW_STEP, Packed
 
 
 class _Tokens:
@@ -24,9 +20,9 @@ class _Tokens:
     def by_window(self, rows: Tensor) -> Tensor:
         return rows.new_zeros(*self.front.shape, *rows.shape[1:]).index_put((self.front,), rows)
 
-    def heads(self, layer: Layer, rows: Tensor, apply: Callable[..., Tensor]) -> list[Tensor]:
+    def heads(self, layer: Layer, rows: Tensor) -> list[Tensor]:
         linears = layer.query, layer.key, layer.value
-        return [layer.by_head(self.by_window(apply(linear, rows))) for linear in linears]
+        return [layer.by_head(self.by_window(linear(rows))) for linear in linears]
 
     def rows(self, by_head: Tensor) -> Tensor:
         return by_head.transpose(1, 2)[self.front].flatten(1)
@@ -36,15 +32,15 @@ def train_on_kept(layer: Layer, hidden: Tensor, real: Tensor, mask: Tensor) -> T
     """As `layer(hidden, real, mask)`, on a CPU."""
     kept, dropped = _Tokens(mask > 0), _Tokens(real & (mask == 0))
     own = hidden[kept.chosen]
-    query, key, value = kept.heads(layer, own, nn.Linear.__call__)
+    query, key, value = kept.heads(layer, own)
 
     def attend(queries: Tensor) -> Tensor:
         return attention(queries, key, value, kept.front[:, None, None], layer.attention_dropout)
 
     with torch.no_grad():
         rest = hidden[dropped.chosen]
-        rest_query, rest_key, rest_value = dropped.heads(layer, rest, _infer)
-        rest = layer.after_attention(rest, dropped.rows(attend(rest_query)), _infer)
+        rest_query, rest_key, rest_value = dropped.heads(layer, rest)
+        rest = layer.after_attention(rest, dropped.rows(attend(rest_query)))
         output = torch.zeros_like(hidden).index_put_((dropped.chosen,), rest)
     attended = attend(query)
     if mask.requires_grad:
@@ -52,8 +48,3 @@ def train_on_kept(layer: Layer, hidden: Tensor, real: Tensor, mask: Tensor) -> T
         keys, values = torch.cat([key, rest_key], dim=2), torch.cat([value, rest_value], dim=2)
         attended = attended + mask_gradient(query, keys, values, attended, weights)
     return output.index_put((kept.chosen,), layer.after_attention(own, kept.rows(attended)))
-
-
-def _infer(linear: nn.Linear, rows: Tensor) -> Tensor:
-    padded = functional.pad(rows, (0, 0, 0, -len(rows) % ROW_STEP))
-    return Packed().project(padded, linear)[: len(rows)]

@@ -13,9 +13,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from yofo.encoder.config import EncoderConfig
-from yofo.settings import MaskForm
 
-Masking = MaskForm | Literal["soft"]  # renormalised, for a mask between 0 and 1
+MaskForm = Literal["post_softmax", "renormalised", "zeroed"]
+Masking = MaskForm | Literal["soft"]  # soft is renormalised, for a mask between 0 and 1
 
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "gelu": functional.gelu,
@@ -57,13 +57,11 @@ class Layer(nn.Module):
         attended = masked_attention(query, key, value, real, mask, form, dropout)
         return self.after_attention(hidden, attended.transpose(1, 2).flatten(2))
 
-    def after_attention(
-        self, hidden: Tensor, attended: Tensor, apply: Callable[..., Tensor] = nn.Linear.__call__
-    ) -> Tensor:
-        """The rest treats each token alone. `apply` takes a linear layer and its input."""
-        hidden = self.attention_norm(hidden + self.dropout(apply(self.attention_output, attended)))
-        expanded = ACTIVATIONS[self.activation](apply(self.expand, hidden))
-        return self.output_norm(hidden + self.dropout(apply(self.contract, expanded)))
+    def after_attention(self, hidden: Tensor, attended: Tensor) -> Tensor:
+        """The output projection and the feed-forward block, which treat each token alone."""
+        hidden = self.attention_norm(hidden + self.dropout(self.attention_output(attended)))
+        expanded = ACTIVATIONS[self.activation](self.expand(hidden))
+        return self.output_norm(hidden + self.dropout(self.contract(expanded)))
 
     def by_head(self, values: Tensor) -> Tensor:
         """(window, head, token, feature)."""

@@ -1,8 +1,10 @@
 """Mixed precision, where the hardware has bfloat16. Emulated, it is many times slower than float32."""
 
+from typing import Literal
+
 import torch
 
-from yofo.settings import Precision
+Precision = Literal["auto", "float32"]
 
 
 def mixed_precision(precision: Precision, device: torch.device) -> torch.autocast:

@@ -1,10 +1,23 @@
-"""What happens to any selector's scores: smoothing, one score a unit, and the noisy choice."""
+"""What a token gate does with its scores: smoothing, one score for each unit, and sampling."""
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
+from yofo.methods.settings import TokenGateSettings
+from yofo.text.batch import Batch
 from yofo.text.pieces import NO_WORD
+
+
+def smooth_by_unit(
+    scores: Tensor, present: Tensor, batch: Batch, settings: TokenGateSettings
+) -> tuple[Tensor, Tensor | None]:
+    """The scores that the gate decides by, and each token's unit unless that is the token itself."""
+    scores = hann_smooth(scores, present, settings.gate_smoothing)
+    if settings.unit == "piece":
+        return scores, None
+    units = number_units(batch.units(settings.unit))
+    return unit_mean(scores, units), units
 
 
 def hann_smooth(logits: Tensor, present: Tensor, width: int) -> Tensor:

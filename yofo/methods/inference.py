@@ -1,4 +1,4 @@
-"""One deterministic pass from word pieces to probabilities and a verdict on each word."""
+"""One deterministic pass from word pieces to probabilities, and to a score for each word."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -10,8 +10,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from yofo.methods.protocol import Output
-from yofo.methods.yofo.model import Network
+from yofo.methods.protocol import Method, Output
 from yofo.text.batch import Batch, inference_groups
 from yofo.text.pieces import NO_WORD, Pieces
 
@@ -19,15 +18,13 @@ BATCH_TOKENS = 4096
 UNREAD = 0  # the drop layer of a word that has no piece in any window
 KEPT = np.iinfo(np.int16).max  # the drop layer of a word that is never dropped
 
-Batcher = Callable[[list[int]], Batch]
-
 
 @dataclass(frozen=True)
-class Reading:
-    """What the network made of one text, for one aspect."""
+class Prediction:
+    """For one text and one aspect."""
 
     probabilities: NDArray[np.float32]  # (class,)
-    word_logits: NDArray[np.float32]  # (word,): kept above the threshold, and in the best sentence
+    word_logits: NDArray[np.float32]  # (word,): the log-odds of keeping
     word_scores: NDArray[np.float64]  # their sigmoids
     drop_layers: NDArray[np.int16]  # (word,): the first layer that sees none of its pieces
 
@@ -37,69 +34,66 @@ class Reading:
 
 
 @torch.inference_mode()
-def read(
-    network: Network,
+def predict(
+    method: Method,
     texts: Sequence[Pieces],
     batch_tokens: int = BATCH_TOKENS,
-    batcher: Batcher | None = None,
-    thresholds: Tensor | None = None,
-) -> list[list[Reading]]:
-    """A reading per text and aspect. `batcher` makes the batch for some of the texts' indices."""
-    network.eval()
-    readings: list[list[Reading]] = [[] for _ in texts]
+    load: Callable[[list[int]], Batch] | None = None,
+    sparsity: float | None = None,
+) -> list[list[Prediction]]:
+    """By text and aspect. `load` makes the batch for some of the texts' indices."""
+    method.eval()
+    predictions: list[list[Prediction]] = [[] for _ in texts]
     for group in inference_groups(texts, batch_tokens):
         members = [texts[index] for index in group]
-        batch = (batcher(group) if batcher else Batch.of(members)).to(network.device)
-        output = network(batch, thresholds=thresholds)
-        for index, found in zip(group, readings_of(network, batch, output, members), strict=True):
-            readings[index] = found
-    return readings
+        batch = (load(group) if load else Batch.of(members)).to(method.device)
+        found = predictions_of(method(batch, sparsity=sparsity), batch, members)
+        for index, by_aspect in zip(group, found, strict=True):
+            predictions[index] = by_aspect
+    return predictions
 
 
-def readings_of(
-    network: Network, batch: Batch, output: Output, texts: Sequence[Pieces]
-) -> list[list[Reading]]:
+def predictions_of(output: Output, batch: Batch, texts: Sequence[Pieces]) -> list[list[Prediction]]:
     probabilities = [logits.softmax(-1).cpu().numpy() for logits in output.logits]
-    # The words of all texts are numbered through.
+    # The words of all texts are numbered in one sequence.
     edges = [0, *accumulate(text.word_count for text in texts)]
-    firsts = np.repeat(edges[:-1], [len(text.windows) for text in texts])
+    firsts = np.repeat(edges[:-1], batch.window_counts)
     piece_words = batch.words.cpu().numpy()
     rows, columns = (piece_words != NO_WORD).nonzero()
     words = piece_words[rows, columns] + firsts[rows]
 
     def by_word(by_piece: Tensor, unread: float) -> NDArray[Any]:
-        """(aspect, word). A word lives as long as any of its pieces does."""
+        """(aspect, word). A word has the highest value of its pieces."""
         values = by_piece.cpu().numpy()
         best = np.full((values.shape[1], edges[-1]), unread, dtype=values.dtype)
         for aspect, own in enumerate(best):
             np.maximum.at(own, words, values[rows, aspect, columns])
         return best
 
-    logits, layers = map(by_word, _piece_verdicts(network, batch, output), (-np.inf, UNREAD))
+    logits, layers = map(by_word, _by_piece(output, batch), (-np.inf, UNREAD))
     scores = torch.from_numpy(logits).double().sigmoid().numpy()
     return [
         [
-            Reading(
-                classes[index], *(found[aspect, first:stop] for found in (logits, scores, layers))
+            Prediction(
+                classes[index], *(one[aspect, start:end] for one in (logits, scores, layers))
             )
             for aspect, classes in enumerate(probabilities)
         ]
-        for index, (first, stop) in enumerate(pairwise(edges))
+        for index, (start, end) in enumerate(pairwise(edges))
     ]
 
 
-def _piece_verdicts(network: Network, batch: Batch, output: Output) -> tuple[Tensor, Tensor]:
-    """Each piece's lowest logit among the selecting gates that it met, and its drop layer."""
+def _by_piece(output: Output, batch: Batch) -> tuple[Tensor, Tensor]:
+    """Each piece's lowest score at the thresholded gates that it reached, and its drop layer."""
     alive = batch.real[:, None].expand(-1, len(output.logits), -1)
     lowest = torch.full_like(alive, torch.inf, dtype=torch.float32)
     layers = torch.full_like(alive, KEPT, dtype=torch.int16)
-    if gate := network.config.gate:
-        for depth, mask, logits in zip(gate.depths, output.masks, output.gate_logits, strict=True):
-            dropped = alive & (mask == 0)
-            if depth >= gate.k:
-                lowest = torch.where(alive, lowest.minimum(logits), lowest)
-            else:  # no threshold brings these back
-                lowest = lowest.masked_fill(dropped, -torch.inf)
-            layers = layers.masked_fill(dropped, depth + 1)
-            alive = alive & ~dropped
+    for depth, mask, scores, thresholded in output.selections:
+        dropped = alive & (mask == 0)
+        if thresholded:
+            lowest = torch.where(alive, lowest.minimum(scores), lowest)
+        else:  # no threshold brings these pieces back
+            lowest = lowest.masked_fill(dropped, -torch.inf)
+        layers = layers.masked_fill(dropped, depth + 1)
+        alive = alive & ~dropped
     return lowest, layers

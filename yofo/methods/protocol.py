@@ -1,48 +1,132 @@
-"""What a network gives for a batch, and what it can ask of the objective in training."""
+"""What a method is: all that training, inference, saving and evaluation know of a model."""
 
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol, Self
+from typing import ClassVar, NamedTuple
 
+import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-Terms = dict[str, Tensor]  # what to minimise, under "loss", and figures to log
+from yofo.encoder.config import EncoderConfig
+from yofo.encoder.encoder import Encoder
+from yofo.methods.criterion import Criterion, Terms
+from yofo.methods.settings import FitSettings
+from yofo.text.batch import Batch
+
+Figures = dict[str, float]
+Loss = Callable[[Batch, Criterion], Terms]
+# It runs the method on dev as it stands, and gives each text's scores as (aspect, word).
+DevScores = Callable[[], list[np.ndarray]]
+
+
+class Aspect(NamedTuple):
+    """A label column."""
+
+    name: str
+    classes: tuple[str, ...]
+    graded: bool = False  # its head has one more output, for the rating
+
+
+class Selection(NamedTuple):
+    """One gate's choice. The tensors are (window, aspect, token)."""
+
+    depth: int  # it reads the output of this layer, and masks all layers above
+    mask: Tensor  # 1 for the tokens that this gate and all lower ones keep
+    scores: Tensor  # the log-odds of keeping
+    thresholded: bool = True  # false if it drops below even odds, whatever share is asked for
 
 
 @dataclass
 class Output:
     logits: list[Tensor]  # per aspect: (text, class)
-    masks: list[Tensor]  # per gate: (window, aspect, token), cumulative
-    gate_logits: list[Tensor]  # per gate, in the same shape
-    grades: dict[int, Tensor] = field(default_factory=dict)  # per graded aspect: (text,)
-    # In training, each sentence's state, as (window, state), and its vector.
-    groups: tuple[Tensor, Tensor] | None = None
-    # (text, aspect): the log-probability of the choices of selectors that learn by REINFORCE.
-    log_chances: Tensor | None = None
-
-    @classmethod
-    def joined(cls, parts: Sequence[Self]) -> Self:
-        """The gates' output for the parts of one batch."""
-        if len(parts) == 1:
-            return parts[0]
-        masks, logits = ([part.masks for part in parts], [part.gate_logits for part in parts])
-        return cls([], *(list(map(torch.cat, zip(*own, strict=True))) for own in (masks, logits)))  # type: ignore[arg-type]
+    selections: list[Selection] = field(default_factory=list)  # from the lowest gate up
+    ratings: dict[int, Tensor] = field(default_factory=dict)  # per graded aspect: (text,)
 
 
-class Judge(Protocol):
-    """The objective for one batch. Each figure is over all workers' parts of it."""
+class Guarantees(NamedTuple):
+    statement: str  # for the model's card
+    certified: bool = False  # each prediction is computed from the text of its spans alone
+
+
+class ParameterGroup(NamedTuple):
+    parameters: Iterable[nn.Parameter]
+    learning_rate: float
+
+
+class Method(nn.Module, ABC):
+    """A kind of model. Its `Settings` also say how it cuts a text."""
+
+    Settings: ClassVar[type[FitSettings]]
+    guarantees: ClassVar[Guarantees]
+    encoder: Encoder
+
+    def __init__(self, settings: FitSettings, config: EncoderConfig, aspects: Sequence[Aspect]):
+        super().__init__()
+        self.settings, self.config, self.aspects = settings, config, tuple(aspects)
+
+    @abstractmethod
+    def forward(
+        self, batch: Batch, mask: Tensor | None = None, sparsity: float | None = None
+    ) -> Output:
+        """`mask`, (window, aspect, token), replaces the method's own choice. `sparsity` replaces s."""
+
+    @abstractmethod
+    def loss(self, batch: Batch, criterion: Criterion) -> Terms:
+        """What to minimise, under "loss", and other figures to log."""
+
+    def losses(self) -> list[Loss]:
+        """Each gets an optimiser step of its own on every batch."""
+        return [self.loss]
+
+    def parameter_groups(self) -> dict[str, ParameterGroup]:
+        return {"all": ParameterGroup(self.parameters(), self.settings.learning_rate)}
+
+    def rate_factor(self, group: str, terms: Terms) -> float | Tensor:
+        """A factor on a group's learning rate, for the step whose loss had these terms."""
+        return 1.0
+
+    def load_pretrained(self, weights: dict[str, Tensor]) -> None:
+        self.encoder.load_state_dict(weights)
+
+    def set_up(self, sample: Iterable[Batch], lengths: Sequence[int]) -> None:
+        """Take statistics before the first step, from some training texts and the lengths of all."""
+
+    def calibrate(self, dev_scores: DevScores) -> Figures:
+        """Set what is not learnt by gradient, after each epoch. The figures are logged."""
+        return {}
+
+    def warnings(self, dev: Figures) -> list[str]:
+        """What has gone wrong in training, by the figures on dev, with the setting to change."""
+        return []
+
+    def layer_targets(self) -> list[float]:
+        """The share of words that each layer should see, and the head too if a gate precedes it."""
+        return [1.0] * self.config.layers
+
+    def random_mask(self, mask: Tensor, batch: Batch, random: np.random.Generator) -> Tensor:
+        """The mask, rotated by a random amount in each window. A useful gate does better."""
+        moved = mask.clone()
+        for row, length in enumerate(batch.real.sum(1).tolist()):
+            shift = int(random.integers(length - 1))
+            moved[row, :, 1:length] = mask[row, :, 1:length].roll(shift, -1)
+        return moved
 
     @property
-    def progress(self) -> float:
-        """From 0 to 1 over the run."""
+    def caches_by_window(self) -> bool:
+        """Whether `frozen_output` has a row for each window, and not for each token."""
+        return False
 
-    def terms(self, output: Output) -> Terms:
-        """YOFO's whole loss."""
+    def frozen_output(self, batch: Batch) -> Tensor:
+        """(row, hidden), without padding. Training computes it once, and puts it into each batch."""
+        return self.encoder(batch, self.encoder.frozen)[batch.real]
 
-    def penalties(self, output: Output) -> Terms:
-        """The part of it that is on the masks alone."""
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
 
-    def cross_entropy(self, logits: Tensor) -> Tensor: ...
-
-    def mean(self, by_text: Tensor) -> Tensor: ...
+    def new_encoder(self, reads_dropped: Container[int] = ()) -> Encoder:
+        settings, frozen = self.settings, self.settings.frozen_count(self.config.layers)
+        dropouts = settings.dropout, settings.attention_dropout
+        return Encoder(self.config, *dropouts, frozen, reads_dropped)

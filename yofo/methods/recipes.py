@@ -1,104 +1,81 @@
-"""Recipes: named sets of `train` options. A key that is null in params.yaml takes its value here."""
+"""Recipes: named sets of `train` values. A key that a recipe leaves out has its field's default."""
 
-_WORD_PIECE_MODEL: dict[str, object] = {
-    "unit": "piece",
-    "context": "text",
-    "other_aspects": [],
-    "graded": False,
-    "checkpoint": "best",
-    "d": 1,
-    "dropout": 0.1,
-}
+from typing import NamedTuple
 
-RECIPES: dict[str, dict[str, object]] = {
+SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+
+
+class Recipe(NamedTuple):
+    defining: dict[str, object]  # a run that overrides one of these does not bear the recipe's name
+    tuned: dict[str, object]
+
+    @property
+    def values(self) -> dict[str, object]:
+        return self.defining | self.tuned
+
+
+RECIPES = {
     # The model as its authors describe it, with the optimiser settings of their follow-up, MARE.
-    "paper": {
-        "gates": "all",
-        **_WORD_PIECE_MODEL,
-        "mask": "post_softmax",
-        "pooling": "cls",
-        "gate_bias": 10.0,
-        "gate_scale": 1.0,
-        "gate_smoothing": 1,
-        "sparsity_weight": 3.0,
-        "contiguity_weight": 3.0,
-        "contiguity_term": "sampled",
-        "contiguity_ramp": False,
-        "frozen_layers": 0,
-        "max_length": 256,
-        "long_texts": "truncate",
-        "epochs": 5,
-        "batch_size": 64,
-        "learning_rate": 3e-5,
-        "head_learning_rate": 3e-5,
-        "attention_dropout": 0.1,
-    },
+    "paper": Recipe(
+        defining={
+            "gates": "all",
+            "frozen_layers": 0,
+            "unit": "piece",
+            "context": "text",
+            "mask": "post_softmax",
+            "pooling": "cls",
+            "gate_scale": 1.0,
+            "gate_smoothing": 1,
+            "contiguity_term": "sampled",
+            "contiguity_ramp": False,
+        },
+        tuned={
+            "gate_bias": 10.0,
+            "sparsity_weight": 3.0,
+            "contiguity_weight": 3.0,
+            "max_length": 256,
+            "long_texts": "truncate",
+            "epochs": 5,
+            "batch_size": 64,
+            "learning_rate": 3e-5,
+            "head_learning_rate": 3e-5,
+            "attention_dropout": 0.1,
+        },
+    ),
     # The same model, changed so that its gate learns from a few thousand texts on a CPU.
-    "stable": {
-        "gates": "selecting",
-        **_WORD_PIECE_MODEL,
-        "mask": "renormalised",
-        "pooling": "mean",
-        "gate_bias": 0.0,
-        "gate_scale": 4.0,
-        "gate_smoothing": 21,
-        "sparsity_weight": 0.5,
-        "contiguity_weight": 0.5,
-        "contiguity_term": "expected",
-        "contiguity_ramp": True,
-        "frozen_layers": None,
-        "max_length": 512,
-        "long_texts": "windows",
-        "epochs": 3,
-        "batch_size": 16,
-        "learning_rate": 1e-4,
-        "head_learning_rate": 5e-4,
-        "attention_dropout": 0.0,
-    },
+    "stable": Recipe(
+        defining={
+            "gates": "selecting",
+            "unit": "piece",
+            "context": "text",
+            "mask": "renormalised",
+            "pooling": "mean",
+            "contiguity_term": "expected",
+        },
+        tuned={},
+    ),
     # Whole sentences, each encoded alone by frozen layers: quick, and with a certificate.
-    "sentence": {
-        "gates": "selecting",
-        "unit": "sentence",
-        "context": "sentence",
-        "other_aspects": "all",
-        "graded": True,
-        "checkpoint": "last",
-        "d": 0,
-        "dropout": 0.2,
-        "mask": "renormalised",
-        "pooling": "mean",
-        "gate_bias": 0.0,
-        "gate_scale": 1.0,
-        "gate_smoothing": 1,
-        "sparsity_weight": 1.0,
-        "contiguity_weight": 0.0,
-        "contiguity_term": "expected",
-        "contiguity_ramp": False,
-        "frozen_layers": None,
-        "max_length": 128,
-        "long_texts": "windows",
-        "epochs": 8,
-        "batch_size": 32,
-        "learning_rate": 1e-4,
-        "head_learning_rate": 1e-3,
-        "attention_dropout": 0.0,
-    },
+    "sentence": Recipe(
+        defining={"unit": "sentence", "context": "sentence", "frozen_layers": None},
+        tuned={
+            "other_aspects": "all",
+            "graded": True,
+            "checkpoint": "last",
+            "dropout": 0.2,
+            "gate_scale": 1.0,
+            "sparsity_weight": 1.0,
+            "max_length": 128,
+            "epochs": 8,
+            "batch_size": 32,
+            "head_learning_rate": 1e-3,
+            # These count when another unit or context makes it the paper's model.
+            "d": 0,
+            "gate_smoothing": 1,
+            "contiguity_weight": 0.0,
+            "contiguity_ramp": False,
+        },
+    ),
 }
 
-# What takes a recipe's place for a two-phase baseline. The published runs are far longer and slower.
-TWO_PHASE: dict[str, object] = RECIPES["stable"] | {
-    "unit": "word",
-    "d": 0,
-    "dropout": 0.2,
-    "mask": "zeroed",
-    "gate_scale": 1.0,
-    "gate_smoothing": 1,
-    "sparsity_weight": 1.0,
-    "contiguity_weight": 3.0,
-    "contiguity_term": "sampled",
-    "frozen_layers": 0,
-    "max_length": 256,
-    "epochs": 10,
-    "batch_size": 32,
-    "learning_rate": 6e-3,
-}
+# The keys whose value depends on the recipe. params.yaml has them as null, unless they are set.
+RECIPE_KEYS = list(dict.fromkeys(key for recipe in RECIPES.values() for key in recipe.values))

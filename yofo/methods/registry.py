@@ -1,32 +1,71 @@
-"""From a configuration to the kind of network that it describes."""
+"""Each method under its name, and the way from the flat `train` keys to one method's settings."""
 
-from yofo.encoder.config import NetworkConfig
-from yofo.errors import UserError, suggest
-from yofo.methods.selectors.registry import SELECTORS
-from yofo.methods.sentence.model import SentenceNetwork
-from yofo.methods.two_phase.registry import METHODS
-from yofo.methods.yofo.model import Network, TrainingOptions
-from yofo.settings import YOFO, TrainSettings
+from typing import Any
+
+from yofo.errors import suggest
+from yofo.methods.plain import Plain
+from yofo.methods.protocol import Method
+from yofo.methods.recipes import RECIPES
+from yofo.methods.sentence.model import Sentence
+from yofo.methods.settings import FitSettings, RecipeSettings, TrainSettings
+from yofo.methods.two_phase.dr import DR
+from yofo.methods.two_phase.mcd import MCD
+from yofo.methods.two_phase.mgr import MGR
+from yofo.methods.two_phase.rnp import RNP
+from yofo.methods.yofo.model import Yofo
+
+METHODS: dict[str, type[Method]] = {
+    "yofo": Yofo,
+    "sentence": Sentence,
+    "plain": Plain,
+    "rnp": RNP,
+    "dr": DR,
+    "mgr": MGR,
+    "mcd": MCD,
+}
+
+_BY_RECIPE = "yofo"  # as train.method, it leaves the choice to train.recipe
 
 
-def build_network(config: NetworkConfig, options: TrainingOptions | None = None) -> Network:
-    if config.method != YOFO:
-        return METHODS[config.method](config, options)
-    return (SentenceNetwork if config.certified else Network)(config, options)
+def method_name(settings: FitSettings) -> str:
+    """The name of the method that these settings are for."""
+    fitting = [name for name, kind in METHODS.items() if isinstance(settings, kind.Settings)]
+    return named if (named := getattr(settings, "method", "")) in fitting else fitting[0]
 
 
-def check_parts(settings: TrainSettings, gate_on_top: bool) -> None:
-    """That the method and the selector exist, and that the selector can be used so."""
-    for key, known in (("method", [YOFO, *METHODS]), ("selector", list(SELECTORS))):
-        if (name := getattr(settings, key)) not in known:
-            raise UserError(f"train.{key} is {name!r}, which is unknown. {suggest(name, known)}")
-    selector = SELECTORS[settings.selector]
-    if selector.reads_attention and gate_on_top:
-        raise UserError(
-            f"The selector {settings.selector} goes by the attention of the layer after it, and "
-            "the last gate has none. Lower train.k, and set train.d to 1 or more."
-        )
-    if selector.rewarded and settings.unit != "piece":
-        raise UserError(
-            f"The selector {settings.selector} samples each word piece. Set train.unit to piece."
-        )
+def train_fields() -> dict[str, Any]:
+    """Every `train` key of any method, with its pydantic field."""
+    return {key: f for kind in _rationalizers().values() for key, f in kind.model_fields.items()}
+
+
+def recipe_of(given: dict[str, Any]) -> str | None:
+    """The recipe that these `train` keys follow. A baseline has none."""
+    if (given.get("method") or _BY_RECIPE) != _BY_RECIPE:
+        return None
+    return str(given.get("recipe") or RecipeSettings.model_fields["recipe"].default)
+
+
+def train_settings(**given: Any) -> TrainSettings:
+    """The settings of the method that `given` chooses. A null takes the recipe's or method's value."""
+    given = {key: value for key, value in given.items() if value is not None}
+    kinds, values = _rationalizers(), given
+    if (recipe := recipe_of(given)) is None:
+        names = [name for name, kind in kinds.items() if not issubclass(kind, RecipeSettings)]
+        if (name := str(given["method"])) not in names:
+            raise ValueError(f"there is no method {name!r}. {suggest(name, [_BY_RECIPE, *names])}")
+    elif recipe in RECIPES:
+        values = RECIPES[recipe].values | given
+        name = "sentence" if values["unit"] == values["context"] == "sentence" else "yofo"
+    else:
+        raise ValueError(f"there is no recipe {recipe!r}. {suggest(recipe, RECIPES)}")
+    others = {key: f for key, f in train_fields().items() if key not in kinds[name].model_fields}
+    settings = kinds[name].model_validate({k: v for k, v in values.items() if k not in others})
+    settings._ignored = tuple(
+        key for key, value in given.items() if key in others and value != others[key].default
+    )
+    return settings
+
+
+def _rationalizers() -> dict[str, type[TrainSettings]]:
+    kinds = {name: method.Settings for name, method in METHODS.items()}
+    return {name: kind for name, kind in kinds.items() if issubclass(kind, TrainSettings)}

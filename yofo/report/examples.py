@@ -1,5 +1,6 @@
 """The highlighted texts of the report."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from random import Random
@@ -10,8 +11,7 @@ import numpy as np
 from yofo.data.sampling import evenly
 from yofo.data.tables import Table
 from yofo.evaluation.metrics import overlap_counts, word_scores
-from yofo.explanation import AspectExplanation
-from yofo.rationalizer import Rationalizer
+from yofo.explanation import AspectExplanation, Explanation
 from yofo.text.printable import printable
 from yofo.text.words import spans_to_flags, word_spans
 
@@ -46,11 +46,13 @@ class Example:
         )
 
 
-def pick_examples(model: Rationalizer, prepared: Table, count: int, seed: int) -> list[Example]:
+def pick_examples(
+    explain: Callable[[list[str]], Sequence[Explanation]], prepared: Table, count: int, seed: int
+) -> list[Example]:
     """Drawn at random from each class in turn, with an entry for each aspect of each text."""
     shuffled = prepared.take(Random(seed).sample(range(len(prepared)), len(prepared)))
     sample = shuffled.take(evenly(shuffled.column("label"), count))
-    explained = model.explain(sample.column("text"))
+    explained = explain(sample.column("text"))
     return [
         _example(row, aspect, found, main=aspect == prepared.aspect)
         for row, explanation in zip(sample.rows.to_list(), explained, strict=True)

@@ -2,15 +2,13 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import jinja2
 
+from yofo.report.examples import Example
 from yofo.report.headline import headline
 from yofo.report.phrases import Phrase
-
-if TYPE_CHECKING:
-    from yofo.report.examples import Example
 
 
 @dataclass(frozen=True)
@@ -22,7 +20,7 @@ class Findings:
     settings: dict[str, Any]
     warnings: list[str]
     plots: dict[str, list[dict[str, float]]]
-    examples: "list[Example]"
+    examples: list[Example]
     phrases: dict[str, list[Phrase]]
 
 

@@ -3,8 +3,7 @@
 import re
 from typing import Any
 
-from yofo.encoder.config import NetworkConfig
-from yofo.settings import YOFO
+from yofo.methods.protocol import Method
 
 _FIGURES = {
     "accuracy": "accuracy",
@@ -20,30 +19,27 @@ model.explain(["A text to classify."])
 ```"""
 
 
-def model_card(config: NetworkConfig, origin: dict[str, Any]) -> str:
+def model_card(method: Method, settings: dict[str, Any], origin: dict[str, Any]) -> str:
     """Whatever `origin` lacks is left out."""
-    does = "classifies a text" + " and marks the words that this rests on" * bool(config.gate)
-    settings = origin.get("settings", {}) | {
-        key: origin[key] for key in ("seed", "version") if key in origin
-    }
+    settings = settings | {key: origin[key] for key in ("seed", "version") if key in origin}
     sections = {
-        "Data": _data(config, origin),
+        "Data": _data(method, origin),
         "Figures": _figures(origin),
-        "Limits": "\n".join(f"- {limit}" for limit in _limits(config, origin)),
+        "Limits": "\n".join(f"- {limit}" for limit in _limits(method, origin)),
         "Settings": _table(
             ("key", "value"), {f"`{key}`": _plain(v) for key, v in settings.items()}
         ),
     }
-    title = f"# A YOFO model for {_plain(config.aspects[0].name)}"
-    parts = [title, f"It {does}. The folder is all that it needs, and holds no pickle.", _USE]
+    title = f"# A YOFO model for {_plain(method.aspects[0].name)}"
+    parts = [title, "This folder is all that it needs, and holds no pickle.", _USE]
     return (
         "\n\n".join(parts + [f"## {name}\n\n{text}" for name, text in sections.items() if text])
         + "\n"
     )
 
 
-def _data(config: NetworkConfig, origin: dict[str, Any]) -> str:
-    classes = {_plain(a.name): _plain(", ".join(a.classes)) for a in config.aspects}
+def _data(method: Method, origin: dict[str, Any]) -> str:
+    classes = {_plain(a.name): _plain(", ".join(a.classes)) for a in method.aspects}
     source = f" of {_plain(origin['data'])}" if "data" in origin else ""
     learnt = (
         f"It learnt from the labels of {origin['rows']:,} texts{source}.\n\n"
@@ -65,28 +61,16 @@ def _figures(origin: dict[str, Any]) -> str:
     )
 
 
-def _limits(config: NetworkConfig, origin: dict[str, Any]) -> list[str]:
+def _limits(method: Method, origin: dict[str, Any]) -> list[str]:
     limits = [
         "It gives every text one of its classes, however unlike the training data that text is.",
         "The classes were weighted equally in training, so probabilities overstate a rare one.",
         "It carries the biases of its encoder and of its labels.",
+        method.guarantees.statement,
     ]
-    if config.certified:
-        limits.append(
-            "A prediction is computed from the marked sentences alone, but which are marked "
-            "depends on the whole text."
-        )
-    elif config.method != YOFO:
-        limits.append(
-            f"It is the two-phase baseline {config.method.upper()}. Its predictor reads the marked "
-            "words and their places, which can carry the label in ways that no reader sees."
-        )
-    elif config.gate:
-        limits.append(
-            "Its lower layers read the whole text, so unmarked words can sway a prediction."
-        )
-    if config.long_texts == "truncate":
-        limits.append(f"It reads only the first {config.max_length} word pieces of a text.")
+    if method.settings.long_texts == "truncate":
+        most = min(method.settings.max_length, method.config.positions)
+        limits.append(f"It reads only the first {most} word pieces of a text.")
     return limits + [
         f"Warning from training: {_plain(text)}" for text in origin.get("warnings", [])
     ]

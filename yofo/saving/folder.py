@@ -3,28 +3,32 @@
 import hashlib
 import json
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import torch
 from safetensors.torch import load_file, save_file
 from tokenizers import Tokenizer
 
 from yofo.atomic import atomic_path
-from yofo.encoder.config import NetworkConfig
+from yofo.encoder.config import EncoderConfig
 from yofo.errors import UserError
-from yofo.methods.registry import build_network
-from yofo.methods.yofo.model import Network
+from yofo.methods.protocol import Aspect, Method
+from yofo.methods.registry import METHODS, method_name
 from yofo.saving.card import model_card
+from yofo.saving.migrations import Description, from_format_1
 
-MODEL_FORMAT = 1
+MODEL_FORMAT = 2
 _DESCRIPTION, _WEIGHTS, _TOKENIZER = "yofo.json", "model.safetensors", "tokenizer.json"
 _CARD = "README.md"
-_OPTIONAL = ("share_thresholds", "sentence_gate.usual_size")  # early folders lack them
 
 
-def save_model(
-    folder: Path, network: Network, tokenizer: Tokenizer, origin: dict[str, object]
-) -> None:
-    """`origin` tells a reader how the model was made. Loading does not depend on it."""
+class Model(NamedTuple):
+    method: Method
+    tokenizer: Tokenizer
+    origin: dict[str, Any]  # how it was made, for its card
+
+
+def save_model(folder: Path, model: Model) -> None:
     ours = {_DESCRIPTION, _WEIGHTS, _TOKENIZER} | (
         {_CARD} if (folder / _DESCRIPTION).exists() else set()
     )
@@ -32,31 +36,31 @@ def save_model(
         raise UserError(
             f"{folder} holds other files, which saving would remove. Choose a new folder."
         )
+    method, settings = model.method, _portable_settings(model.method)
     with atomic_path(folder.resolve()) as draft:
         draft.mkdir()
         save_file(
-            {name: w.cpu().contiguous() for name, w in network.state_dict().items()},
-            draft / _WEIGHTS,
+            {key: w.cpu().contiguous() for key, w in method.state_dict().items()}, draft / _WEIGHTS
         )
-        (draft / _TOKENIZER).write_text(tokenizer.to_str(), encoding="utf-8")
-        (draft / _CARD).write_text(model_card(network.config, origin), encoding="utf-8")
         description = {
             "format_version": MODEL_FORMAT,
-            "network": network.config.model_dump(),
-            "origin": origin,
+            "method": method_name(method.settings),
+            "settings": settings,
+            "encoder": method.config.model_dump(),
+            "aspects": [aspect._asdict() for aspect in method.aspects],
+            "origin": model.origin,
             "weights_sha256": _checksum(draft / _WEIGHTS),
         }
-        (draft / _DESCRIPTION).write_text(
-            json.dumps(description, indent=2) + "\n", encoding="utf-8"
-        )
+        texts = {
+            _DESCRIPTION: json.dumps(description, indent=2) + "\n",
+            _TOKENIZER: model.tokenizer.to_str(),
+            _CARD: model_card(method, settings, model.origin),
+        }
+        for name, text in texts.items():
+            (draft / name).write_text(text, encoding="utf-8")
 
 
-def _checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def load_model(folder: Path) -> tuple[Network, Tokenizer, dict[str, object]]:
+def load_model(folder: Path) -> Model:
     if not (folder / _DESCRIPTION).is_file():
         raise UserError(
             f"{folder} is not a YOFO model: it has no {_DESCRIPTION}. "
@@ -69,14 +73,15 @@ def load_model(folder: Path) -> tuple[Network, Tokenizer, dict[str, object]]:
                 f"The model in {folder} has format {version}, and this YOFO reads up to {MODEL_FORMAT}. "
                 "Upgrade YOFO."
             )
-        if (known := description.get("weights_sha256")) and known != _checksum(folder / _WEIGHTS):
+        if description["weights_sha256"] != _checksum(folder / _WEIGHTS):
             raise ValueError(f"{_WEIGHTS} is not as it was saved")
-        with torch.random.fork_rng(devices=[]):
-            network = build_network(NetworkConfig.model_validate(description["network"]))
-        optional = {name: w for name, w in network.state_dict().items() if name in _OPTIONAL}
-        network.load_state_dict(optional | load_file(folder / _WEIGHTS))
+        weights = load_file(folder / _WEIGHTS)
+        if version == 1:
+            description = from_format_1(description, weights)
+        method = _build(description)
+        method.load_state_dict(weights)
         tokenizer = Tokenizer.from_str((folder / _TOKENIZER).read_text(encoding="utf-8"))
-        return network.eval(), tokenizer, description["origin"]
+        return Model(method.eval(), tokenizer, description["origin"])
     except UserError:
         raise
     except Exception as error:  # tokenizers raises a bare Exception
@@ -84,3 +89,28 @@ def load_model(folder: Path) -> tuple[Network, Tokenizer, dict[str, object]]:
             f"The model in {folder} is damaged ({str(error).splitlines()[0]}). "
             "Copy it again, or run `dvc checkout --force` in its workspace."
         ) from error
+
+
+def _build(description: Description) -> Method:
+    if (kind := METHODS.get(description["method"])) is None:
+        raise UserError(
+            f"This model's method is {description['method']!r}, which this YOFO does not have. "
+            "Open it with the YOFO that trained it."
+        )
+    aspects = [Aspect(a["name"], tuple(a["classes"]), a["graded"]) for a in description["aspects"]]
+    settings = kind.Settings.model_validate(description["settings"])
+    with torch.random.fork_rng(devices=[]):  # loading must not disturb the caller's random numbers
+        return kind(settings, EncoderConfig(**description["encoder"]), aspects)
+
+
+def _portable_settings(method: Method) -> dict[str, Any]:
+    """A model travels and this machine's paths do not, so only their last names are kept."""
+    settings = method.settings
+    paths = [name for name in (settings.encoder, settings.weights_source) if Path(name).exists()]
+    values = settings.model_dump(include=set(method.Settings.model_fields))
+    return {key: Path(v).resolve().name if v in paths else v for key, v in values.items()}
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from yofo.settings import Unit
 from yofo.text.pieces import NO_WORD, Pieces
+
+Unit = Literal["piece", "word", "sentence"]
 
 # Sentences are sorted by length again within a group, which pads less the larger the group is.
 _SENTENCE_GROUP = 16
@@ -20,12 +21,12 @@ class Batch:
     ids: Tensor  # (window, token)
     real: Tensor  # (window, token), false on padding
     words: Tensor  # (window, token)
-    owners: Tensor  # (window, text), 1 where the window is part of the text
-    longest_first: Tensor  # (window,): the rows in that order
-    slots: Tensor  # (window,): its place in a flattened (text, `most_windows`) grid
+    owners: Tensor  # (window,): the number of its text
+    longest_first: Tensor  # (window,): the windows' numbers, from the longest to the shortest
+    slots: Tensor  # (window,): its place in a flattened (text, window) grid
     # These two stay on the host, so that nothing has to wait for the device to learn a shape.
     sorted_lengths: list[int]
-    most_windows: int
+    window_counts: list[int]  # of each text
     sentences: Tensor | None = None  # (window, token), where a window has several
     frozen_output: Tensor | None = None  # (window, token, hidden), where it was cached
 
@@ -46,21 +47,25 @@ class Batch:
             ids=padded("ids", 0),
             real=torch.from_numpy(real),
             words=padded("words", NO_WORD),
-            owners=torch.from_numpy(np.eye(len(texts), dtype=np.float32).repeat(counts, axis=0)),
+            owners=torch.from_numpy(np.arange(len(texts)).repeat(counts)),
             longest_first=torch.from_numpy(order),
             slots=torch.from_numpy(np.flatnonzero(np.arange(counts.max()) < counts[:, None])),
             sorted_lengths=lengths[order].tolist(),
-            most_windows=int(counts.max()),
+            window_counts=counts.tolist(),
             sentences=None if windows[0].sentences is None else padded("sentences", NO_WORD),
         )
 
+    def sum_by_text(self, by_window: Tensor) -> Tensor:
+        zeros = by_window.new_zeros(len(self.window_counts), *by_window.shape[1:])
+        return zeros.index_add(0, self.owners, by_window)
+
     def part(self, rows: slice) -> Self:
-        """Some of the windows, for what does not look across them."""
+        """Some of the windows of a batch that holds one text."""
         names = ("ids", "real", "words", "owners", "sentences", "frozen_output")
         return replace(self, **{n: t[rows] for n in names if (t := getattr(self, n)) is not None})
 
     def chunks(self, tokens: int) -> Iterator[tuple[Tensor, int]]:
-        """Rows of like length and their width. Sentences differ too much to be padded to one."""
+        """Windows of like length, and their width. Sentences differ too much to share one width."""
         first = 0
         while first < len(self.sorted_lengths):
             width = self.sorted_lengths[first]

@@ -5,19 +5,19 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice, pairwise
-from typing import NamedTuple, Self
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Encoding, Tokenizer
 
-from yofo.encoder.config import GateConfig, NetworkConfig
-from yofo.settings import LongTexts
 from yofo.text.sentences import sentence_edges
 from yofo.text.words import word_spans
 
+LongTexts = Literal["windows", "truncate"]
+
 NO_WORD = -1
-_TEXTS_AT_ONCE = 256  # for the tokenizer's threads; its results take much memory
+_TEXTS_AT_ONCE = 256  # enough for the tokenizer's threads, whose results take much memory
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -42,9 +42,9 @@ class Pieces:
         return sum(len(window.ids) for window in self.windows)
 
 
-class _Outline(NamedTuple):
+class _Segments(NamedTuple):
     words: NDArray[np.int64]  # (word, 2)
-    sentences: NDArray[np.int64] | None  # their first words, where a window has several
+    sentences: NDArray[np.int64] | None  # each sentence's first word, if a window has several
     parts: list[str]  # what is tokenised, and shares no window with another part
     offsets: list[int]  # where each part starts in the text
 
@@ -55,8 +55,10 @@ class PieceSplitter:
         tokenizer: Tokenizer,
         max_length: int,
         long_texts: LongTexts,
-        gate: GateConfig | None = None,
+        longest_sentence: int | None = None,
+        by_sentence: bool = False,
     ) -> None:
+        """With `longest_sentence` it finds the sentences, and with `by_sentence` each is a window."""
         self.tokenizer = tokenizer
         tokenizer.no_truncation()
         tokenizer.no_padding()
@@ -65,43 +67,39 @@ class PieceSplitter:
         self._cls, self._sep = tokenizer.encode("").ids
         self._room = max_length - 2
         self._truncate = long_texts == "truncate"
-        self._longest_sentence = gate.longest_sentence if gate else None
-        self._by_sentence = gate is not None and gate.context == "sentence"
-
-    @classmethod
-    def for_network(cls, tokenizer: Tokenizer, config: NetworkConfig) -> Self:
-        return cls(tokenizer, config.max_length, config.long_texts, config.gate)
+        self._longest_sentence = longest_sentence
+        self._by_sentence = by_sentence
 
     def split(self, texts: Sequence[str]) -> list[Pieces]:
         pieces: list[Pieces] = []
         for first in range(0, len(texts), _TEXTS_AT_ONCE):
-            outlines = list(map(self._outline, texts[first : first + _TEXTS_AT_ONCE]))
-            parts = [part for outline in outlines for part in outline.parts]
+            segmented = list(map(self._segment, texts[first : first + _TEXTS_AT_ONCE]))
+            parts = [part for segments in segmented for part in segments.parts]
             encodings = iter(self.tokenizer.encode_batch(parts, add_special_tokens=False))
-            pieces += [self._cut(one, list(islice(encodings, len(one.parts)))) for one in outlines]
+            pieces += [self._cut(one, list(islice(encodings, len(one.parts)))) for one in segmented]
         return pieces
 
-    def _outline(self, text: str) -> _Outline:
+    def _segment(self, text: str) -> _Segments:
         # The tokenizer refuses lone surrogates. One character for another keeps the offsets.
         text = _LONE_SURROGATE.sub("\ufffd", text)
         spans, longest = word_spans(text), self._longest_sentence
         edges = sentence_edges(text, longest, spans) if longest else None
         if not self._by_sentence or edges is None:
-            return _Outline(spans, edges, [text], [0])
+            return _Segments(spans, edges, [text], [0])
         # Each sentence is tokenised alone, so that not even its pieces depend on the others.
         starts, ends = spans[edges[:-1], 0].tolist(), spans[edges[1:] - 1, 1].tolist()
         parts = [text[start:end] for start, end in zip(starts, ends, strict=True)]
-        return _Outline(spans, None, parts or [""], starts or [0])
+        return _Segments(spans, None, parts or [""], starts or [0])
 
-    def _cut(self, outline: _Outline, encodings: list[Encoding]) -> Pieces:
+    def _cut(self, segments: _Segments, encodings: list[Encoding]) -> Pieces:
         counts = list(map(len, encodings))
         ids = np.array([piece for encoding in encodings for piece in encoding.ids], np.int64)
         ends = np.array([end for encoding in encodings for _, end in encoding.offsets], np.int64)
-        words = _word_of_each_piece(ends + np.repeat(outline.offsets, counts), outline.words)
+        words = _word_of_each_piece(ends + np.repeat(segments.offsets, counts), segments.words)
         sentences = None
-        if outline.sentences is not None:
+        if segments.sentences is not None:
             reached = np.maximum.accumulate(words)
-            sentences = np.searchsorted(outline.sentences, reached, side="right") - 1
+            sentences = np.searchsorted(segments.sentences, reached, side="right") - 1
         units, edges = words if sentences is None else sentences, [0]
         for count in counts:
             if count <= self._room or self._truncate:
@@ -112,7 +110,7 @@ class PieceSplitter:
         columns = [_framed(ids, edges, self._cls, self._sep), _framed(words, edges)]
         columns += [] if sentences is None else [_framed(sentences, edges)]
         windows = tuple(map(Window, *columns))
-        return Pieces(windows, len(outline.words), edges[-1] < len(ids), self._by_sentence)
+        return Pieces(windows, len(segments.words), edges[-1] < len(ids), self._by_sentence)
 
     def _window_edges(self, words: NDArray[np.int64]) -> list[int]:
         """Windows of about equal length, so that none is a scrap, cut between words if possible."""

@@ -1,92 +1,47 @@
-"""What a training run is given, and what it hands back."""
+"""What a training run is given, and what it hands back. Both can travel to other processes."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, field
 
 import torch
 from torch import Tensor
 
-from yofo.encoder.config import Aspect, EncoderConfig, NetworkConfig
-from yofo.methods.registry import build_network
-from yofo.methods.yofo.model import Network, TrainingOptions
-from yofo.methods.yofo.settings import LayerPlan, plan_layers
-from yofo.settings import YOFO, FitSettings, TrainSettings
-from yofo.text.pieces import Pieces, PieceSplitter
-from yofo.training.labels import LabelColumn, Targets
+from yofo.encoder.config import EncoderConfig
+from yofo.methods.protocol import Aspect, Figures, Method
+from yofo.methods.registry import METHODS, method_name
+from yofo.methods.settings import FitSettings
+from yofo.training.dataset import Examples
 
 Point = dict[str, float]  # figures at one step, under "step" and their own names
 
 
 @dataclass(frozen=True)
-class Examples:
-    texts: list[Pieces]
-    targets: Targets
-
-    @classmethod
-    def of(
-        cls, texts: Sequence[str], columns: Sequence[LabelColumn], splitter: PieceSplitter
-    ) -> Self:
-        return cls(splitter.split(texts), Targets.of(columns))
-
-    def __len__(self) -> int:
-        return len(self.texts)
-
-
-@dataclass(frozen=True)
 class Job:
-    settings: FitSettings  # TrainSettings adds gates
+    settings: FitSettings
     seed: int
-    config: NetworkConfig
+    config: EncoderConfig
     encoder_weights: dict[str, Tensor]
+    aspects: tuple[Aspect, ...]
     train: Examples
     dev: Examples
-    first_sentences: Examples | None = None
+    first_sentences: Examples | None = None  # of train, for skewed pre-training
 
     @property
-    def gated(self) -> TrainSettings | None:
-        return self.settings if isinstance(self.settings, TrainSettings) else None
+    def caches_layers(self) -> bool:
+        return self.settings.frozen_count(self.config.layers) > 0
 
-    @property
-    def plan(self) -> LayerPlan:
-        return plan_layers(self.settings, self.config.encoder.layers, len(self.config.aspects))
-
-    def new_network(self) -> Network:
+    def new_method(self, weights: dict[str, Tensor] | None = None) -> Method:
+        """The model at the start of training, or with `weights` that were trained from there."""
         torch.manual_seed(self.seed)
-        gated = self.gated
-        options = TrainingOptions(
-            frozen_layers=self.plan.frozen,
-            dropout=self.settings.dropout,
-            attention_dropout=self.settings.attention_dropout,
-            gate_bias=gated.gate_bias if gated else 0.0,
-            gate_noise=gated.gate_noise if gated else 0.0,
-        )
-        network = build_network(self.config, options)
-        network.take_pretrained(self.encoder_weights)
-        return network
+        method = METHODS[method_name(self.settings)](self.settings, self.config, self.aspects)
+        method.load_pretrained(self.encoder_weights)
+        if weights:
+            method.load_state_dict(method.state_dict() | weights)
+        return method
 
 
-@dataclass(frozen=True)
-class Outcome:
-    weights: dict[str, Tensor]  # of the chosen checkpoint, without the frozen ones
-    chosen: Point  # its figures on dev
-    history: list[Point]
-
-    def network(self, job: Job) -> Network:
-        network = job.new_network()
-        network.load_state_dict(network.state_dict() | self.weights)
-        return network.eval()
-
-
-def network_config(
-    settings: FitSettings, encoder: EncoderConfig, aspects: Sequence[Aspect]
-) -> NetworkConfig:
-    return NetworkConfig(
-        encoder=encoder,
-        aspects=tuple(aspects),
-        gate=plan_layers(settings, encoder.layers, len(aspects)).gate,
-        pooling=settings.pooling,
-        max_length=min(settings.max_length, encoder.positions),
-        long_texts=settings.long_texts,
-        method=settings.method if isinstance(settings, TrainSettings) else YOFO,
-    )
+@dataclass
+class TrainerState:
+    step: int = 0
+    history: list[Point] = field(default_factory=list)
+    chosen: Figures = field(default_factory=dict)  # the chosen epoch's figures on dev
+    chosen_weights: dict[str, Tensor] = field(default_factory=dict)  # without the frozen ones

@@ -11,10 +11,10 @@ import torch
 
 from yofo.atomic import atomic_path
 from yofo.methods.inference import BATCH_TOKENS
-from yofo.methods.yofo.model import Network
+from yofo.methods.protocol import Method
 from yofo.text.batch import Batch, inference_groups
 from yofo.text.pieces import Pieces
-from yofo.training.job import Examples
+from yofo.training.dataset import Examples
 from yofo.training.world import World
 
 _STORED = np.dtype(np.float16)  # halves the disk; layer-normalised values lose about 1e-3
@@ -35,26 +35,26 @@ class Shard:
         return self.path.exists() and self.path.stat().st_size == self.size
 
     @torch.inference_mode()
-    def write(self, network: Network) -> None:
-        network.eval()
+    def write(self, method: Method) -> None:
+        method.eval()
         with atomic_path(self.path) as draft, draft.open("wb") as file:
             for texts in self.batches:
-                output = network.frozen_output(Batch.of(texts).to(network.device))
+                output = method.frozen_output(Batch.of(texts).to(method.device))
                 file.write(output.half().cpu().numpy().tobytes())
 
 
 class Loader:
     def __init__(self, examples: Examples) -> None:
-        self.examples = examples
+        self.examples, self.lengths = examples, [text.length for text in examples.texts]
         self._places: dict[int, tuple[Path, int]] = {}  # text: its file and byte offset
         self._hidden = 0
-        self._means = False  # the cache has one row per window
+        self._by_window = False  # whether the cache has a row for each window, and not each token
 
     def batch(self, indices: list[int]) -> Batch:
         batch = Batch.of([self.examples.texts[index] for index in indices])
         if self._places:
             rows = torch.cat([self._read(index) for index in indices]).float()
-            if self._means:
+            if self._by_window:
                 batch.frozen_output = rows[:, None]
             else:
                 batch.frozen_output = rows.new_zeros(*batch.real.shape, self._hidden)
@@ -62,38 +62,38 @@ class Loader:
         return batch
 
     def cache_frozen_layers(
-        self, network: Network, folder: Path, world: World, on_progress: Callable[[int, int], None]
+        self, method: Method, folder: Path, world: World, on_progress: Callable[[int, int], None]
     ) -> None:
-        """The workers write what `folder` lacks. It belongs to one encoder and is read by all."""
-        shards = plan_shards(self.examples.texts, network, folder)
-        missing = [shard for shard in world.share(shards) if not shard.written]
+        """The workers write what `folder` lacks. The folder is for one encoder, and all read it."""
+        shards = plan_shards(self.examples.texts, method, folder)
+        missing = [shard for shard in world.shard(shards) if not shard.written]
         done, total = 0, sum(len(shard.batches) for shard in missing)
         if missing:
             on_progress(done, total)
-        # In an order of its own, so that runs which share the folder seldom write the same file.
+        # Each run takes them in another order, so that runs which share the folder seldom write the same file.
         for shard in random.Random().sample(missing, len(missing)):
             if not shard.written:
-                shard.write(network)
+                shard.write(method)
             on_progress(done := done + len(shard.batches), total)
-        world.gather([])  # waits until every file is there
+        world.all_gather([])  # waits until every file is there
         self._places = {
             index: (shard.path, offset)
             for shard in shards
             for index, offset in shard.places.items()
         }
-        self._hidden, self._means = network.config.encoder.hidden, network.caches_window_means
+        self._hidden, self._by_window = method.config.hidden, method.caches_by_window
 
     def _read(self, index: int) -> torch.Tensor:
         path, offset = self._places[index]
-        count = _rows(self.examples.texts[index], self._means) * self._hidden
+        count = _rows(self.examples.texts[index], self._by_window) * self._hidden
         values = np.fromfile(path, _STORED, count=count, offset=offset)
         return torch.from_numpy(values).view(-1, self._hidden)
 
 
-def plan_shards(texts: list[Pieces], network: Network, folder: Path) -> list[Shard]:
-    means, row_bytes = network.caches_window_means, network.config.encoder.hidden * _STORED.itemsize
+def plan_shards(texts: list[Pieces], method: Method, folder: Path) -> list[Shard]:
+    by_window, row_bytes = method.caches_by_window, method.config.hidden * _STORED.itemsize
     groups = inference_groups(texts, BATCH_TOKENS)
-    digest = hashlib.sha256(str((network.options.frozen_layers, means, groups)).encode())
+    digest = hashlib.sha256(str((method.encoder.frozen, by_window, groups)).encode())
     for window in (window for text in texts for window in text.windows):
         digest.update(window.ids.tobytes())
     shards = []
@@ -101,7 +101,7 @@ def plan_shards(texts: list[Pieces], network: Network, folder: Path) -> list[Sha
         own, places, size = groups[first : first + _SHARD_BATCHES], {}, 0
         for index in (index for group in own for index in group):
             places[index] = size
-            size += _rows(texts[index], means) * row_bytes
+            size += _rows(texts[index], by_window) * row_bytes
         batches = [[texts[index] for index in group] for group in own]
         shards.append(
             Shard(folder / f"{digest.hexdigest()[:16]}-{first}.f16", batches, places, size)
@@ -109,5 +109,5 @@ def plan_shards(texts: list[Pieces], network: Network, folder: Path) -> list[Sha
     return shards
 
 
-def _rows(text: Pieces, means: bool) -> int:
-    return len(text.windows) if means else text.length
+def _rows(text: Pieces, by_window: bool) -> int:
+    return len(text.windows) if by_window else text.length

@@ -1,4 +1,4 @@
-"""The workers of one training run. A lone process is a world of one."""
+"""The workers of one training run, in torch.distributed's terms. A lone process is a world of one."""
 
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -15,10 +15,10 @@ class World:
     size: int = 1
     device: torch.device = field(default_factory=lambda: torch.device("cpu"))
 
-    def share(self, items: list[T]) -> list[T]:
+    def shard(self, items: list[T]) -> list[T]:
         return items[self.rank :: self.size]
 
-    def total(self, local: Tensor) -> Tensor:
+    def all_reduce(self, local: Tensor) -> Tensor:
         """The sum over all workers, whose gradient flows into this worker's term."""
         if self.size == 1:
             return local
@@ -26,7 +26,7 @@ class World:
         distributed.all_reduce(summed)
         return summed + (local - local.detach())
 
-    def gather(self, local: list[T]) -> list[T]:
+    def all_gather(self, local: list[T]) -> list[T]:
         """Every worker's items, in the order of their ranks."""
         if self.size == 1:
             return local

@@ -1,29 +1,34 @@
 """LTP's threshold on received attention: learnt under a soft mask, which then turns hard."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 
-from yofo.methods.selectors.attention import received_attention
-from yofo.methods.selectors.selector import Place, Selector, View
+from yofo.encoder.layer import Masking
+from yofo.methods.selectors.attention import AttentionSelector, received_attention
+from yofo.methods.selectors.selector import GateInput, SelectorSettings
 
 _SOFT_SHARE = 0.5  # of the steps
-_PACE = 50.0  # at Adam's pace, one number could not cross its range in a short run
+# Adam moves a weight by about the learning rate a step, too little for this one in a short run.
+_GAIN = 50.0
 
 
-class LearnedThreshold(Selector):
-    reads_attention = True
+class LearnedThreshold(AttentionSelector):
+    def __init__(self, settings: SelectorSettings, hidden: int, shares: Sequence[float]) -> None:
+        super().__init__(settings, hidden, shares)
+        start = -settings.gate_bias / settings.gate_scale / _GAIN
+        self.threshold = nn.Parameter(torch.tensor(start))
 
-    def __init__(self, place: Place) -> None:
-        super().__init__(place)
-        self.threshold = nn.Parameter(torch.tensor(-place.bias / place.scale / _PACE))
+    def forward(self, inputs: GateInput) -> Tensor:
+        return (received_attention(inputs) - _GAIN * self.threshold) * self.settings.gate_scale
 
-    def forward(self, view: View) -> Tensor:
-        return (received_attention(view) - _PACE * self.threshold) * self.place.scale
-
-    def is_soft(self, progress: float) -> bool:
-        return progress < _SOFT_SHARE
-
-    def sample(self, logits: Tensor, units: Tensor | None, progress: float) -> Tensor:
-        if self.is_soft(progress):
+    def sample(self, logits: Tensor, units: Tensor | None) -> Tensor:
+        if self.progress < _SOFT_SHARE:
             return logits.sigmoid()
         return (logits > 0) + 0 * logits  # several workers need a gradient for every weight
+
+    def for_attention(self, mask: Tensor) -> tuple[Tensor, Masking]:
+        form = self.settings.mask
+        soft = self.training and self.progress < _SOFT_SHARE and form == "renormalised"
+        return mask, "soft" if soft else form

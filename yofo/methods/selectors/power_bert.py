@@ -3,23 +3,22 @@
 import torch
 from torch import Tensor
 
-from yofo.methods.selectors.attention import received_attention
-from yofo.methods.selectors.selector import Selector, View
+from yofo.methods.selectors.attention import AttentionSelector, received_attention
+from yofo.methods.selectors.selector import GateInput
+from yofo.text.batch import Batch
 
-_STEEPNESS = 50.0  # logits over the whole ranking
+_STEEPNESS = 50.0  # the logits between the first and the last of the ranking
 
 
-class AttentionRanking(Selector):
-    reads_attention = True
-
+class AttentionRanking(AttentionSelector):
     @torch.no_grad()
-    def forward(self, view: View) -> Tensor:
-        return received_attention(view)
+    def forward(self, inputs: GateInput) -> Tensor:
+        return received_attention(inputs)
 
-    def keep_logits(self, scores: Tensor, candidates: Tensor, droppable: Tensor) -> Tensor:
+    def log_odds(self, scores: Tensor, candidates: Tensor, batch: Batch) -> Tensor:
         costs = (-scores).masked_fill(~candidates, torch.inf)
         better = torch.searchsorted(costs.sort(-1).values, costs)  # a unit's pieces tie
-        return _STEEPNESS * (self.place.share - better / droppable.sum(-1, keepdim=True))
+        return _STEEPNESS * (self.shares[0] - better / batch.droppable.sum(-1)[:, None, None])
 
-    def sample(self, logits: Tensor, units: Tensor | None, progress: float) -> Tensor:
+    def sample(self, logits: Tensor, units: Tensor | None) -> Tensor:
         return (logits > 0).float()

@@ -1,52 +1,68 @@
-"""What a network asks of the selector in front of one of its layers."""
+"""What the paper's model asks of the selector in front of one of its layers."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from torch import Tensor, nn
 
-from yofo.encoder.layer import Layer
-from yofo.methods.gating import gumbel_keep
+from yofo.encoder.layer import MaskForm, Masking
+from yofo.methods.criterion import Criterion
+from yofo.methods.gating import gumbel_keep, smooth_by_unit
+from yofo.methods.protocol import Output
+from yofo.methods.settings import TokenGateSettings
+from yofo.settings import about
+from yofo.text.batch import Batch
 
 
-@dataclass(frozen=True)
-class Place:
-    """What a selector is built for."""
-
-    hidden: int
-    aspects: int
-    share: float  # l_i of the layer after it
-    scale: float
-    bias: float
-    noise: float
+class SelectorSettings(TokenGateSettings):
+    mask: MaskForm = about(
+        "post_softmax (the authors'), renormalised, or zeroed hidden states", default="renormalised"
+    )
 
 
-@dataclass(frozen=True)
-class View:
+class GateInput(NamedTuple):
     hidden: Tensor  # (window, token, hidden): the output of the layer below
-    present: Tensor  # (window, token): 0 on padding and on what is dropped already
-    layer: Layer | None  # the one above; None after the last
+    mask: Tensor  # (window, aspect, token): 0 on padding and on what is dropped already
+    batch: Batch
+    above: nn.ModuleList  # the layer after the gate; it is empty after the last
 
 
 class Selector(nn.Module):
-    reads_attention = False  # it needs a layer above it
-    rewarded = False  # the label reaches it by REINFORCE, and not through the mask
+    """A new selector needs only `forward`. The other methods are for those that learn otherwise."""
 
-    def __init__(self, place: Place) -> None:
+    progress = 1.0  # of training, from 0 to 1
+
+    def __init__(self, settings: SelectorSettings, hidden: int, shares: Sequence[float]) -> None:
+        """`shares` has each aspect's target for the layer after this gate."""
         super().__init__()
-        self.place = place
+        self.settings, self.shares = settings, shares
 
-    def forward(self, view: View) -> Tensor:
+    @classmethod
+    def check(cls, settings: SelectorSettings, gate_on_top: bool) -> None:
+        """Raises a UserError if the selector cannot be used so."""
+
+    def forward(self, inputs: GateInput) -> Tensor:
         """(window, aspect, token) scores, which are then smoothed and averaged over each unit."""
         raise NotImplementedError
 
-    def keep_logits(self, scores: Tensor, candidates: Tensor, droppable: Tensor) -> Tensor:
-        """The log-odds of keeping. `candidates` are the droppable tokens that are still there."""
+    def choose(self, inputs: GateInput, threshold: Tensor | float) -> tuple[Tensor, Tensor]:
+        """1 for each token to keep, and the log-odds of keeping it. Training samples the choice."""
+        candidates = inputs.mask.detach() * inputs.batch.droppable[:, None]
+        scores, units = smooth_by_unit(self(inputs), candidates, inputs.batch, self.settings)
+        logits = self.log_odds(scores, candidates > 0, inputs.batch)
+        return self.sample(logits, units) if self.training else (logits > threshold).float(), logits
+
+    def log_odds(self, scores: Tensor, candidates: Tensor, batch: Batch) -> Tensor:
+        """`candidates` are the droppable tokens that are still there."""
         return scores
 
-    def is_soft(self, progress: float) -> bool:
-        """Whether `sample` gives values between 0 and 1. `progress` runs from 0 to 1."""
-        return False
+    def sample(self, logits: Tensor, units: Tensor | None) -> Tensor:
+        return gumbel_keep(logits, self.settings.gate_noise, units)
 
-    def sample(self, logits: Tensor, units: Tensor | None, progress: float) -> Tensor:
-        """The choice in training. At inference it is the logits against a threshold."""
-        return gumbel_keep(logits, self.place.noise, units)
+    def for_attention(self, mask: Tensor) -> tuple[Tensor, Masking]:
+        """The mask as the layers above get it, and its form."""
+        return mask, self.settings.mask
+
+    def own_loss(self, output: Output, batch: Batch, criterion: Criterion) -> Tensor | float:
+        """What selectors of this kind add to the loss, for all gates together."""
+        return 0.0

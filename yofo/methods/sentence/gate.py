@@ -4,56 +4,62 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from yofo.encoder.config import SentenceGateConfig
+from yofo.methods.criterion import Criterion
+from yofo.methods.sentence.settings import SentenceSettings
 
 _POSITION_KNOTS = 8
 _NEIGHBOUR_ROUNDS = 2
-# Adam moves each weight at one pace, and these few would be outrun by the content's hundreds.
-_PACE = 5.0
+# Adam moves every weight equally fast, so the few position and neighbour weights are scaled up to
+# keep up with the hundreds of content weights.
+_GAIN = 5.0
 
 
 class SentenceGate(nn.Module):
     shares: Tensor
-    usual_size: Tensor  # the pieces of a long training text
+    usual_size: Tensor  # the number of word pieces in a long training text
 
-    def __init__(self, config: SentenceGateConfig, hidden: int, scale: float, bias: float) -> None:
+    def __init__(self, settings: SentenceSettings, hidden: int, aspects: int) -> None:
         super().__init__()
-        self.config, self.scale = config, scale
-        states = len(config.shares) + config.topics
+        self.settings = settings
+        states = aspects + settings.topics
         self.content = nn.Linear(hidden, states)
         nn.init.normal_(self.content.weight, std=0.01)
-        shares = torch.tensor(config.shares)
+        shares = torch.tensor(settings.shares(aspects))
         self.register_buffer("shares", shares, persistent=False)
         self.register_buffer("usual_size", torch.tensor(torch.inf))
-        rest = ((1 - shares.sum()).clamp_min(0.02) / config.topics).repeat(config.topics)
+        rest = ((1 - shares.sum()).clamp_min(0.02) / settings.topics).repeat(settings.topics)
+        odds = torch.cat([shares.log() + settings.gate_bias, rest.log()])
         with torch.no_grad():
-            self.content.bias.copy_(torch.cat([shares.log() + bias, rest.log()]) / scale)
-        if config.position:
+            self.content.bias.copy_(odds / settings.gate_scale)
+        if settings.gate_position:
             self.by_position = nn.Parameter(torch.zeros(_POSITION_KNOTS, states))
-        if config.neighbours:
+        if settings.gate_neighbours:
             self.by_neighbours = nn.Parameter(
-                torch.zeros(states, states, 2 * config.neighbours + 1)
+                torch.zeros(states, states, 2 * settings.gate_neighbours + 1)
             )
 
     def forward(self, vectors: Tensor, sizes: Tensor) -> Tensor:
         """(text, sentence, state) logits. `sizes` is (text, sentence), and 0 on padding."""
-        own = logits = self.content(vectors) * self.scale
-        # Customs of order were learnt on texts of the usual size, and say little of a far longer one.
+        own = logits = self.content(vectors) * self.settings.gate_scale
+        # Position and neighbour terms were fitted on training lengths, so they are scaled down for
+        # much longer texts.
         trust = (self.usual_size / sizes.sum(1)).clamp_max(1)[:, None, None]
-        if bound := self.config.position:
+        if bound := self.settings.gate_position:
             # Bounded, so that a sentence in an unusual place is still found by what it says.
-            knots = bound * torch.tanh(self.by_position * _PACE / bound)
+            knots = bound * torch.tanh(self.by_position * _GAIN / bound)
             own = logits = own + trust * (_nearness_to_knots(sizes) @ knots)
-        for _ in range(_NEIGHBOUR_ROUNDS if self.config.neighbours else 0):
+        for _ in range(_NEIGHBOUR_ROUNDS if self.settings.gate_neighbours else 0):
             beliefs = (logits.softmax(-1) * (sizes > 0)[..., None]).mT
-            heard = functional.conv1d(beliefs, self.by_neighbours, padding=self.config.neighbours)
-            logits = own + trust * heard.mT * _PACE
+            heard = functional.conv1d(
+                beliefs, self.by_neighbours, padding=self.settings.gate_neighbours
+            )
+            logits = own + trust * heard.mT * _GAIN
         return logits
 
     def keep_logits(self, states: Tensor, sizes: Tensor) -> Tensor:
-        """(text, sentence, aspect): each aspect's log-odds, less the pull of better sentences.
+        """(text, sentence, aspect): each aspect's log-odds, less a length penalty.
 
-        A sentence pays for the length of those that rank above it in its text. That leaves the
+        The penalty grows with the length of the text's sentences that rank higher. That leaves the
         order as it is, and holds the share kept near its target on texts unlike those of dev.
         """
         shares = self.shares
@@ -63,7 +69,7 @@ class SentenceGate(nn.Module):
         order = logits.argsort(dim=1, descending=True, stable=True)
         ranked = _shares_of_text(sizes)[..., None].expand_as(logits).gather(1, order)
         above = torch.zeros_like(logits).scatter(1, order, ranked.cumsum(1) - ranked)
-        return logits - self.config.pull * above / shares
+        return logits - self.settings.length_pull * above / shares
 
 
 def gumbel_assign(states: Tensor, noise: float) -> Tensor:
@@ -71,6 +77,16 @@ def gumbel_assign(states: Tensor, noise: float) -> Tensor:
     draw = -torch.empty_like(states).exponential_().clamp_min(1e-9).log()
     soft = (states + noise * draw).softmax(-1)
     return functional.one_hot(soft.argmax(-1), soft.shape[-1]) + (soft - soft.detach())
+
+
+def cohesion_term(states: Tensor, vectors: Tensor, criterion: Criterion) -> Tensor:
+    """The share of the sentence vectors' variance that lies between the states' centres.
+
+    It needs no label, and makes each state a topic. That is what lets one label find its sentences.
+    """
+    with torch.autocast(vectors.device.type, enabled=False):
+        sums, counts = map(criterion.all_reduce, (states.T @ vectors, states.sum(0)))
+    return (sums.square().mean(1) / (counts + 1)).sum() / counts.sum().detach()
 
 
 def _shares_of_text(sizes: Tensor) -> Tensor:

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from yofo.encoder.config import EncoderConfig
 from yofo.encoder.encoder import Encoder
-from yofo.methods.two_phase.recurrence import run_apart, run_together
+from yofo.methods.two_phase.settings import TwoPhaseSettings
 
 _GRU_UNITS = 100  # each way
 
@@ -15,7 +15,7 @@ class BiGru(nn.Module):
 
     def __init__(self, inputs: int) -> None:
         super().__init__()
-        # Apart, so that no sequence has to be packed.
+        # One GRU for each direction, since packing the sequences would wait for the device.
         self.onward, self.back = (nn.GRU(inputs, _GRU_UNITS, batch_first=True) for _ in range(2))
 
     def forward(self, vectors: Tensor, real: Tensor) -> Tensor:
@@ -25,9 +25,8 @@ class BiGru(nn.Module):
         def mirrored(values: Tensor) -> Tensor:
             return values.gather(1, mirror.expand_as(values))
 
-        run = run_together if real.is_cpu else run_apart
         with torch.autocast(real.device.type, enabled=False):
-            onward, back = run([self.onward, self.back], [vectors, mirrored(vectors)])
+            onward, back = self.onward(vectors)[0], self.back(mirrored(vectors))[0]
         return torch.cat([onward, mirrored(back)], dim=-1)
 
 
@@ -42,3 +41,9 @@ class Transformer(Encoder):
 
     def forward(self, vectors: Tensor, real: Tensor) -> Tensor:  # type: ignore[override]
         return self.run(range(len(self.layers)), vectors, real).float()
+
+
+def new_reader(settings: TwoPhaseSettings, config: EncoderConfig) -> BiGru | Transformer:
+    if settings.reader == "gru":
+        return BiGru(config.hidden)
+    return Transformer(config, settings.dropout, settings.attention_dropout)

@@ -1,222 +1,175 @@
-"""One encoder that drops tokens on the way up, and classifies from what is left."""
+"""YOFO (Jiang, Duan, Qu and Wang, arXiv 2311.02344): one encoder that drops tokens on the way up.
 
-from dataclasses import dataclass
+With N layers, H_0 the embeddings and m_0 all ones, layer i does
+
+    u_i = g_i(H_{i-1})          the gate: keep or drop each token
+    m_i = m_{i-1} * u_i         a dropped token stays dropped
+    H_i = Layer_i(H_{i-1}, m_i) attention to token j is multiplied by m_i[j]
+
+and the loss is cross-entropy + beta * sparsity + gamma * contiguity. What is left at the top is the
+rationale. Here a gate's depth is i - 1, the number of layers below it.
+"""
+
+import math
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+from operator import mul
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
-from yofo.encoder.config import NetworkConfig
-from yofo.encoder.encoder import Encoder
-from yofo.encoder.layer import Masking
-from yofo.methods.gating import hann_smooth, number_units, unit_mean
-from yofo.methods.protocol import Judge, Output, Terms
+from yofo.encoder.config import EncoderConfig
+from yofo.methods.criterion import Criterion, Terms, add_terms
+from yofo.methods.gate_checks import gate_warnings
+from yofo.methods.heads import Heads, encoder_and_head, long_text_in_parts, pool
+from yofo.methods.protocol import Aspect, Figures, Guarantees, Output, ParameterGroup, Selection
 from yofo.methods.selectors.registry import SELECTORS
-from yofo.methods.selectors.selector import Place, Selector, View
-from yofo.text.batch import Batch
-
-_PART_TOKENS = 8192
-
-
-@dataclass(frozen=True)
-class TrainingOptions:
-    """What shapes training and leaves no trace in a saved model."""
-
-    frozen_layers: int = 0
-    dropout: float = 0.0
-    attention_dropout: float = 0.0
-    gate_bias: float = 0.0
-    gate_noise: float = 1.0
+from yofo.methods.selectors.selector import GateInput, Selector
+from yofo.methods.settings import TokenGateSettings
+from yofo.methods.thresholds import ThresholdMethod
+from yofo.methods.yofo.settings import Decay, YofoSettings
+from yofo.text.batch import Batch, send
 
 
-class Network(nn.Module):
-    # (aspect,): the log-odds that a token must pass at the gates from depth k up.
-    thresholds: Tensor
-    # (aspect, 101): the thresholds that keep 0, 1, ... 100% of the dev words.
-    share_thresholds: Tensor
-    turns = 1  # optimiser steps for one batch
+class Yofo(ThresholdMethod):
+    Settings = YofoSettings
+    settings: YofoSettings
+    guarantees = Guarantees(
+        "Its lower layers read the whole text, so unmarked words can sway a prediction."
+    )
 
-    def __init__(self, config: NetworkConfig, options: TrainingOptions | None = None) -> None:
-        super().__init__()
-        self.config = config
-        self.options = options = options or TrainingOptions()
-        hidden, aspects, gate = config.encoder.hidden, len(config.aspects), config.gate
-        if gate and aspects > 1 and gate.depths[0] < config.encoder.layers:
-            raise ValueError(
-                "Several aspects share one pass only with the gate after the last layer."
-            )
-        self.encoder = Encoder(config.encoder, options.dropout, options.attention_dropout)
-        self.gates = nn.ModuleDict()
-        for index, depth in enumerate(gate.depths if gate and not config.certified else ()):
-            assert gate is not None
-            share = gate.shares[index] if gate.shares else 1.0
-            place = Place(hidden, aspects, share, gate.scale, options.gate_bias, options.gate_noise)
-            self.gates[str(depth)] = SELECTORS[gate.selector](place)
-        self.dropout = nn.Dropout(options.dropout)
-        self.heads = nn.ModuleList(
-            nn.Linear(hidden, len(a.classes) + a.graded) for a in config.aspects
+    def __init__(self, settings: YofoSettings, config: EncoderConfig, aspects: Sequence[Aspect]):
+        super().__init__(settings, config, aspects)
+        self.k = settings.gathering_layers(config.layers)
+        self.depths = settings.gate_depths(config.layers, len(aspects))
+        # (gate, aspect): l_i of the layer after each gate.
+        self.targets = [
+            [self._target(depth + 1, s) for s in settings.shares(len(aspects))]
+            for depth in self.depths
+        ]
+        self.calibration_rounds = 5 if self.depths[-1] > self.k else 1
+        self.encoder = self.new_encoder(settings.unsmoothed_gates(config.layers))
+        self.gates = nn.ModuleDict(
+            {
+                str(depth): SELECTORS[settings.selector](settings, config.hidden, shares)
+                for depth, shares in zip(self.depths, self.targets, strict=True)
+            }
         )
-        self.register_buffer("thresholds", torch.zeros(aspects))
-        self.register_buffer("share_thresholds", torch.full((aspects, 101), torch.nan))
-        if options.frozen_layers:
-            self.encoder.embeddings.requires_grad_(False)
-            self.encoder.layers[: options.frozen_layers].requires_grad_(False)
+        self.dropout, self.heads = nn.Dropout(settings.dropout), Heads(config.hidden, aspects)
 
-    @property
-    def device(self) -> torch.device:
-        return self.thresholds.device
-
-    @property
-    def caches_window_means(self) -> bool:
-        """Whether `frozen_output` has a row per window, and not one per token."""
-        return False
-
-    def take_pretrained(self, weights: dict[str, Tensor]) -> None:
-        self.encoder.load_state_dict(weights)
-
-    def part_of(self, parameter: str) -> str:
-        """What shares a learning rate with it. The part "head" has `head_learning_rate`."""
-        return "encoder" if parameter.startswith("encoder.") else "head"
-
-    def rate_factor(self, part: str, terms: Terms) -> float | Tensor:
-        """On a part's learning rate, for the step in which the loss had these terms."""
-        return 1.0
-
-    def losses(self, batch: Batch, judge: Judge, turn: int) -> Terms:
-        return judge.terms(self(batch, progress=judge.progress))
-
-    def frozen_output(self, batch: Batch) -> Tensor:
-        """(row, hidden), without padding: what training computes once."""
-        return self.encoder(batch.ids, batch.real, self.options.frozen_layers)[batch.real]
-
+    @long_text_in_parts
     def forward(
-        self,
-        batch: Batch,
-        select: bool = True,
-        given: Tensor | None = None,
-        remove: bool = True,
-        thresholds: Tensor | None = None,
-        progress: float = 1.0,
+        self, batch: Batch, mask: Tensor | None = None, sparsity: float | None = None
     ) -> Output:
-        """Classify a batch.
+        given, layers = mask, self.encoder.layers
+        hidden = self.encoder(batch, self.depths[0])  # (window, token, hidden)
+        mask = batch.real[:, None].expand(-1, len(self.aspects), -1).float()  # m_0
+        selections = []
+        for depth, next_depth in pairwise([*self.depths, len(layers)]):
+            gate, selecting = self._gate(depth), depth >= self.k
+            if given is None:
+                inputs = GateInput(hidden, mask, batch, layers[depth : depth + 1])
+                keep, scores = gate.choose(inputs, self.threshold(sparsity) if selecting else 0.0)
+            else:
+                keep, scores = given.float() if selecting else mask, torch.zeros_like(mask)
+            mask = mask * torch.where(batch.droppable[:, None], keep, 1.0)  # [CLS] always stays
+            selections.append(Selection(depth, mask, scores, thresholded=selecting))
+            applied, form = gate.for_attention(mask)
+            above = range(depth, next_depth)
+            hidden = self.encoder.run(above, hidden, batch.real, applied[:, 0], form)
+        features = pool(hidden, applied, batch, self.settings.pooling)
+        return self.heads(self.dropout(features), selections)
 
-        `select=False` keeps every token. `given`, a (window, aspect, token) mask, stands in for the
-        gates from depth k up. `remove=False` masks dropped tokens where they would be removed.
-        `thresholds` stand in for the network's own. `progress` is that of training.
-        """
-        thresholds = self.thresholds if thresholds is None else thresholds
-        # Windows meet only in the pooling, so a very long text needs no more memory than a part of it.
-        alone = batch.owners.shape[1] == 1 and not self.training
-        size = max(1, _PART_TOKENS // batch.ids.shape[1]) if alone else len(batch.ids)
-        outputs, sums = [], []
-        for first in range(0, len(batch.ids), size):
-            rows = slice(first, first + size)
-            part, own = batch.part(rows), None if given is None else given[rows]
-            output, summed = self._read_windows(part, select, own, remove, thresholds, progress)
-            outputs.append(output)
-            sums.append(summed)
-        output = Output.joined(outputs)
-        self._classify(self.dropout(_pool(torch.cat(sums), batch.owners)), output)
-        return output
+    def loss(self, batch: Batch, criterion: Criterion) -> Terms:
+        for depth in self.depths:
+            self._gate(depth).progress = criterion.progress
+        output, settings = self(batch), self.settings
+        terms = criterion.label_loss(output.logits, output.ratings)
+        terms["loss"] = terms["loss"] + self._gate(self.k).own_loss(output, batch, criterion)
+        last_only = settings.sparsity_term == "last"
+        return add_terms(
+            terms, penalties(output.selections, self.targets, batch, criterion, settings, last_only)
+        )
 
-    def _read_windows(
-        self,
-        batch: Batch,
-        select: bool,
-        given: Tensor | None,
-        remove: bool,
-        thresholds: Tensor,
-        progress: float,
-    ) -> tuple[Output, Tensor]:
-        """The gates' output, and what `_pool` takes."""
-        gate, layers = self.config.gate if select else None, self.config.encoder.layers
-        form: Masking = gate.mask if gate else "renormalised"
-        remove = remove and form == "renormalised" and not self.training
-        if batch.frozen_output is None:
-            start, hidden = 0, self.encoder.embeddings(batch.ids)
-        else:
-            start, hidden = self.options.frozen_layers, batch.frozen_output
+    def parameter_groups(self) -> dict[str, ParameterGroup]:
+        return encoder_and_head(self, self.settings)
 
-        output = Output([], [], [])
-        # `mask` is what the penalties see, and `applied` what the layers do.
-        mask = applied = batch.real[:, None].expand(-1, len(self.heads), -1).float()
-        real = batch.real
-        # Where in the window each token of `hidden` stood, before any was removed.
-        places = torch.arange(real.shape[1], device=real.device).expand_as(real)
-        depths = sorted({start, *(gate.depths if gate else ())})
-        for depth, stop in zip(depths, [*depths[1:], layers], strict=True):
-            if gate and depth in gate.depths:
-                selector = self.gates[str(depth)]
-                assert isinstance(selector, Selector)
-                above = self.encoder.layers[depth] if depth < layers else None
-                view = View(hidden, mask[:, 0].gather(1, places), above)  # type: ignore[arg-type]
-                candidates = mask.detach() * batch.droppable[:, None]
-                logits, units = self._keep_logits(selector, view, places, candidates, batch)
-                if given is not None and depth >= gate.k:
-                    keep = given.float()
-                elif self.training:
-                    keep = selector.sample(logits, units, progress)
-                    form = "soft" if form == "renormalised" and selector.is_soft(progress) else form
-                else:
-                    keep = (logits > (thresholds[:, None] if depth >= gate.k else 0.0)).float()
-                mask = applied = mask * torch.where(batch.droppable[:, None], keep, 1.0)
-                if selector.rewarded and self.training:
-                    applied, earlier = mask.detach(), output.log_chances
-                    chances = _log_chances(logits, keep, candidates, batch.owners)
-                    output.log_chances = chances if earlier is None else earlier + chances
-                output.masks.append(mask)
-                output.gate_logits.append(logits)
-                if remove and depth < layers:
-                    hidden, places, real = remove_dropped(hidden, places, mask[:, 0])
-            attention_mask = applied[:, 0] if output.masks and not remove else None
-            # A gate above that does not smooth scores dropped tokens too, and a penalty may read that.
-            done = not gate or stop not in gate.depths or gate.smoothing > 1
-            hidden = self.encoder.run(range(depth, stop), hidden, real, attention_mask, form, done)
+    def warnings(self, dev: Figures) -> list[str]:
+        return gate_warnings(dev, self.settings, "head_learning_rate", "contiguity_weight")
 
-        kept = applied.gather(2, places[:, None].expand(-1, mask.shape[1], -1))
-        counts, hidden = kept.sum(-1, keepdim=True), hidden.float()  # at least 1, for [CLS]
-        with torch.autocast(hidden.device.type, enabled=False):
-            sums = kept @ hidden if self.config.pooling == "mean" else counts * hidden[:, :1]
-        return output, torch.cat([sums, counts], dim=-1)
+    def layer_targets(self) -> list[float]:
+        count = max(self.config.layers, self.k + 1)
+        return [self._target(layer, self.settings.sparsity) for layer in range(1, count + 1)]
 
-    def _classify(self, features: Tensor, output: Output) -> None:
-        """`features` is (text, aspect, hidden)."""
-        for index, (aspect, head) in enumerate(zip(self.config.aspects, self.heads, strict=True)):
-            scores = head(features[:, index]).float()
-            output.logits.append(scores[:, : len(aspect.classes)])
-            if aspect.graded:
-                output.grades[index] = scores[:, -1]
+    def _target(self, layer: int, s: float) -> float:
+        return target_share(layer, self.k, self.settings.d, s, self.settings.decay)
 
-    def _keep_logits(
-        self, selector: Selector, view: View, places: Tensor, candidates: Tensor, batch: Batch
-    ) -> tuple[Tensor, Tensor | None]:
-        """One gate's logits over the whole window, and each token's unit if it is no word piece."""
-        gate = self.config.gate
-        assert gate is not None
-        own = selector(view)
-        scores = torch.zeros_like(candidates).scatter(2, places[:, None].expand_as(own), own)
-        scores = hann_smooth(scores, candidates, gate.smoothing)
-        units = None if gate.unit == "piece" else number_units(batch.units(gate.unit))
-        if units is not None:
-            scores = unit_mean(scores, units)
-        return selector.keep_logits(scores, candidates > 0, batch.droppable[:, None]), units
+    def _gate(self, depth: int) -> Selector:
+        return self.gates[str(depth)]  # type: ignore[return-value]
 
 
-def _pool(sums: Tensor, owners: Tensor) -> Tensor:
-    """(text, aspect, hidden), from each window's sums and, last, the number of tokens that it kept."""
-    with torch.autocast(sums.device.type, enabled=False):
-        by_text = (owners.T @ sums.flatten(1)).unflatten(1, sums.shape[1:])
-    return by_text[..., :-1] / by_text[..., -1:]
+def target_share(layer: int, k: int, d: int, s: float, decay: Decay) -> float:
+    """The length configuration: l_i is 1 up to layer k, falls to s over d layers, and stays there."""
+    if layer <= k:
+        return 1.0
+    if layer >= k + d:
+        return s
+    t = (layer - k) / d
+    match decay:
+        case "cliff":
+            return s
+        case "linear":
+            return 1 - (1 - s) * t
+        case "exponential":
+            return math.pow(s, t)
+        case "logarithmic":
+            return math.log((1 - t) * math.e + t * math.exp(s))
 
 
-def _log_chances(logits: Tensor, keep: Tensor, candidates: Tensor, owners: Tensor) -> Tensor:
-    by_window = (functional.logsigmoid(torch.where(keep > 0, logits, -logits)) * candidates).sum(-1)
-    return (owners[..., None] * by_window[:, None]).sum(0)
+def penalties(
+    selections: Sequence[Selection],
+    targets: Sequence[Sequence[float]],
+    batch: Batch,
+    criterion: Criterion,
+    settings: TokenGateSettings,
+    last_only: bool = False,
+) -> Terms:
+    """beta * sparsity + gamma * contiguity. `targets` has l_i, as (gate, aspect)."""
+    masks = torch.stack([one.mask for one in selections])  # (gate, window, aspect, token)
+    if settings.contiguity_term == "expected":
+        changes = expected_changes([one.scores for one in selections])
+    else:
+        changes = masks.diff(dim=-1).abs()
+    terms = sparsity_term(masks, targets, batch, criterion, last_only)
+    terms["contiguity_term"] = contiguity_term(changes, batch, criterion)
+    beta, gamma = settings.sparsity_weight, settings.contiguity_weight
+    gamma *= criterion.progress if settings.contiguity_ramp else 1
+    return terms | {"loss": beta * terms["sparsity_term"] + gamma * terms["contiguity_term"]}
 
 
-def remove_dropped(hidden: Tensor, places: Tensor, mask: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """Move each window's kept tokens to its front, and cut the batch to the longest of them."""
-    kept = mask.gather(1, places) > 0
-    order = (~kept).int().argsort(dim=1, stable=True)[:, : int(kept.sum(1).max())]
-    hidden = hidden.gather(1, order[..., None].expand(-1, -1, hidden.shape[-1]))
-    return hidden, places.gather(1, order), kept.gather(1, order)
+def sparsity_term(
+    masks: Tensor,
+    targets: Sequence[Sequence[float]],
+    batch: Batch,
+    criterion: Criterion,
+    last_only: bool = False,
+) -> Terms:
+    """mean_i |r_i - l_i|, where r_i is the share of the batch's tokens that gate i keeps."""
+    kept = (masks * batch.droppable[:, None]).sum(dim=(1, 3))
+    # The sums are over all workers, since a mean of each worker's |r - l| is another function.
+    shares = criterion.all_reduce(kept) / criterion.all_reduce(batch.droppable.sum())
+    gaps = (shares - send(torch.tensor(targets), shares.device)).abs()
+    return {"sparsity_term": (gaps[-1] if last_only else gaps).mean(), "kept_share": shares[-1, 0]}
+
+
+def contiguity_term(changes: Tensor, batch: Batch, criterion: Criterion) -> Tensor:
+    """mean_i sum_j |m_i[j] - m_i[j-1]| / (n - 1), given those absolute changes."""
+    pairs = (batch.droppable[:, 1:] & batch.droppable[:, :-1])[:, None]
+    return criterion.mean((changes * pairs).sum(-1) / pairs.sum(-1).clamp_min(1))
+
+
+def expected_changes(scores: Sequence[Tensor]) -> Tensor:
+    """E|m_i[j] - m_i[j-1]| over the gates' draws. `stable` uses it, as it has less noise."""
+    chances = torch.stack(list(accumulate((one.sigmoid() for one in scores), mul)))
+    before, after = chances[..., :-1], chances[..., 1:]
+    return after * (1 - before) + before * (1 - after)

@@ -1,88 +1,93 @@
-"""Settings fitted to an encoder: which layers are frozen, and which have a gate."""
+"""The settings of the paper's model, and where they put its gates in an encoder."""
 
-from dataclasses import dataclass
+from collections.abc import Container
+from typing import Literal, Self
 
-from yofo.encoder.config import GateConfig, SentenceGateConfig
-from yofo.errors import UserError
-from yofo.methods.lengths import target_share
-from yofo.settings import YOFO, FitSettings, TrainSettings
+from pydantic import model_validator
 
+from yofo.encoder.hub import encoder_config
+from yofo.errors import UserError, suggest
+from yofo.methods.selectors.registry import SELECTORS
+from yofo.methods.selectors.selector import SelectorSettings
+from yofo.methods.settings import Pooling, RecipeSettings
+from yofo.settings import about
 
-@dataclass(frozen=True)
-class LayerPlan:
-    frozen: int
-    gate: GateConfig | None = None
-    targets: tuple[tuple[float, ...], ...] = ()  # (gate, aspect): l_i of the layer after it
-
-
-def plan_layers(settings: FitSettings, layers: int, aspects: int = 1) -> LayerPlan:
-    if isinstance(settings, TrainSettings):
-        return _plan_gates(settings, layers, aspects)
-    frozen = max(0, layers - 2) if settings.frozen_layers is None else settings.frozen_layers
-    if frozen > layers:
-        raise UserError(
-            f"retrain.frozen_layers is {frozen}, but {settings.encoder} has {layers} layers. "
-            f"Set it to {layers} or less."
-        )
-    return LayerPlan(frozen)
+Decay = Literal["cliff", "linear", "exponential", "logarithmic"]
 
 
-def _plan_gates(settings: TrainSettings, layers: int, aspects: int) -> LayerPlan:
-    k, d, frozen = settings.k, settings.d, settings.frozen_layers
-    if settings.method != YOFO:  # to all else, its generator is a gate after the last layer
-        k, d, frozen = layers, 0, 0
-    if k is None:
-        k = layers if settings.certified else layers * 3 // 4
-    if frozen is None:
-        frozen = k if settings.certified else round(k * 2 / 3)
-    if k < layers and (settings.certified or aspects > 1):
-        what = "Sentences that are encoded alone" if settings.certified else "Several aspects"
-        raise UserError(
-            f"{what} need the gate after the last layer, and train.k is {k}. Set train.k to "
-            f"{layers} and train.d to 0{'' if settings.certified else ', or train.other_aspects to []'}."
-        )
-    if k + d > layers:
-        raise UserError(
-            f"train.k + train.d is {k} + {d} = {k + d}, but {settings.encoder} has {layers} layers. "
-            f"Lower train.k or train.d until their sum is at most {layers}."
-        )
-    if frozen > k:
-        raise UserError(
-            f"train.frozen_layers is {frozen} and train.k is {k}, which would put a gate among "
-            f"the frozen layers. Set train.frozen_layers to {k} or less."
-        )
-    if k == layers and settings.pooling == "cls":
-        raise UserError(
-            f"train.k = {k} puts the gate after the last layer, where train.pooling = cls would "
-            "ignore it. Set train.pooling to mean, or lower train.k."
-        )
-    selecting = range(k, k + max(d, 1))
-    depths = range(frozen, max(layers, selecting.stop)) if settings.gates == "all" else selecting
-    shares = settings.shares(aspects)
-    targets = tuple(
-        tuple(target_share(depth + 1, k, d, s, settings.decay) for s in shares) for depth in depths
+class YofoSettings(SelectorSettings, RecipeSettings):
+    selector: str = about("transkimmer, tr-bert, power-bert or ltp", default="transkimmer")
+    k: int | None = about("layers below the gates; null is three quarters", default=None, ge=0)
+    d: int = about("layers over which the share falls to s", default=1, ge=0)
+    decay: Decay = about("cliff, linear, exponential or logarithmic", default="cliff")
+    gates: Literal["all", "selecting"] = about(
+        "all trained layers, or the d selecting ones", default="selecting"
     )
-    over_sentences = SentenceGateConfig(
-        shares=shares,
-        topics=settings.topics,
-        neighbours=settings.gate_neighbours,
-        position=settings.gate_position,
-        pull=settings.length_pull,
+    context: Literal["text", "sentence"] = about(
+        "what the encoder sees at once: the text, or one sentence", default="text"
     )
-    cuts_sentences = "sentence" in (settings.unit, settings.context)
-    gate = GateConfig(
-        depths=tuple(depths),
-        k=k,
-        unit=settings.unit,
-        mask=settings.mask,
-        scale=settings.gate_scale,
-        smoothing=settings.gate_smoothing,
-        selector=settings.selector,
-        shares=tuple(main for main, *_ in targets),
-        context=settings.context,
-        longest_sentence=settings.longest_sentence if cuts_sentences else None,
-        sentences=over_sentences if settings.certified else None,
+    pooling: Pooling = "mean"
+    sparsity_term: Literal["layerwise", "last"] = about(
+        "layerwise, or the last layer alone", default="layerwise"
     )
-    if aspects > 1 and depths[0] < layers:
-        raise UserError("Several aspects need one gate on top. Set train.gates to selecting.")
-    return LayerPlan(frozen, gate, targets)
+
+    @model_validator(mode="after")
+    def _sentences_are_read_whole(self) -> Self:
+        if self.context == "sentence" and self.long_texts != "windows":
+            raise ValueError(
+                "long_texts = truncate does not go with context = sentence. "
+                "Set train.long_texts to windows"
+            )
+        return self
+
+    def sentence_cutting(self) -> tuple[int | None, bool]:
+        needed = "sentence" in (self.unit, self.context)
+        return self.longest_sentence if needed else None, self.context == "sentence"
+
+    def gathering_layers(self, layers: int) -> int:
+        """k."""
+        return layers * 3 // 4 if self.k is None else self.k
+
+    def frozen_count(self, layers: int) -> int:
+        usual = round(self.gathering_layers(layers) * 2 / 3)
+        return usual if self.frozen_layers is None else self.frozen_layers
+
+    def unsmoothed_gates(self, layers: int) -> Container[int]:
+        """Their depths. Such a gate scores dropped tokens too, and a penalty may read those scores."""
+        return self.gate_depths(layers) if self.gate_smoothing == 1 else ()
+
+    def check(self, aspects: int = 1) -> None:
+        self.gate_depths(encoder_config(self.encoder).layers, aspects)
+
+    def gate_depths(self, layers: int, aspects: int = 1) -> range:
+        """For each gate, the number of layers below it."""
+        k, d, frozen = self.gathering_layers(layers), self.d, self.frozen_count(layers)
+        if k < layers and aspects > 1:
+            raise UserError(
+                f"Several aspects need the gate after the last layer, and train.k is {k}. Set "
+                f"train.k to {layers} and train.d to 0, or train.other_aspects to []."
+            )
+        if k + d > layers:
+            raise UserError(
+                f"train.k + train.d is {k} + {d} = {k + d}, but {self.encoder} has {layers} layers. "
+                f"Lower train.k or train.d until their sum is at most {layers}."
+            )
+        if frozen > k:
+            raise UserError(
+                f"train.frozen_layers is {frozen} and train.k is {k}, which would put a gate among "
+                f"the frozen layers. Set train.frozen_layers to {k} or less."
+            )
+        if k == layers and self.pooling == "cls":
+            raise UserError(
+                f"train.k = {k} puts the gate after the last layer, where train.pooling = cls would "
+                "ignore it. Set train.pooling to mean, or lower train.k."
+            )
+        stop = k + max(d, 1)
+        depths = range(frozen, max(layers, stop)) if self.gates == "all" else range(k, stop)
+        if aspects > 1 and depths[0] < layers:
+            raise UserError("Several aspects need one gate on top. Set train.gates to selecting.")
+        if self.selector not in SELECTORS:
+            fix = suggest(self.selector, SELECTORS)
+            raise UserError(f"train.selector is {self.selector!r}, which is unknown. {fix}")
+        SELECTORS[self.selector].check(self, gate_on_top=layers in depths)
+        return depths

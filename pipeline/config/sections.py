@@ -1,0 +1,93 @@
+"""The typed form of params.yaml. The library has the sections `prepare` and `train`."""
+
+import re
+from typing import Any, Self
+
+from pydantic import SerializeAsAny, field_validator, model_validator
+
+from yofo.methods.plain import PlainSettings
+from yofo.methods.registry import train_settings
+from yofo.methods.settings import TrainSettings
+from yofo.settings import PrepareSettings, Section, about
+from yofo.text.values import as_text
+
+
+class RetrainSettings(PlainSettings):
+    max_rows: int | None = about(
+        "cap on the train rows that these classifiers learn from", default=None, ge=4
+    )
+    complement: bool = about("also train one on what the rationales leave out", default=False)
+    skip: bool = about("train none of them; figures that need them are absent", default=False)
+
+
+class ExtractSettings(Section):
+    batch_tokens: int = about("word pieces per batch; lower it to save memory", default=4096, ge=1)
+    skip_train: bool = about("explain dev and test alone; needs retrain.skip", default=False)
+
+
+class EvaluateSettings(Section):
+    examples: int = about("highlighted texts in the report", default=60, ge=0)
+    faithfulness_texts: int = about(
+        "texts for comprehensiveness and sufficiency; 0 skips them", default=100, ge=0
+    )
+    bootstrap_samples: int = about("resamples behind the F1 intervals", default=1000, ge=10)
+
+
+class PublishSettings(Section):
+    experiment: str = about("the MLflow experiment", default="yofo", min_length=1, max_length=250)
+    run_name: str | None = about("null names a run by its data and settings", default=None)
+    tags: dict[str, str] = about("more tags for the run, as in {team: search}", default={})
+    log_texts: bool = about("false keeps every text of the data out of MLflow", default=True)
+    register_as: str | None = about("a name in MLflow's model registry", default=None)
+    alias: str | None = about("an alias for the registered version", default=None)
+
+    @field_validator("tags", mode="before")
+    @classmethod
+    def _tags_suit_mlflow(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        for name in map(str, given):
+            if not re.fullmatch(r"\w[\w .-]{0,249}", name) or name.startswith(("yofo.", "mlflow.")):
+                raise ValueError(
+                    f"{name!r} cannot be a tag's name. Use letters, digits, spaces and _ . -, "
+                    "and neither yofo. nor mlflow. at the start"
+                )
+        return {str(name): as_text(value) for name, value in given.items()}
+
+    @model_validator(mode="after")
+    def _registry_takes_the_names(self) -> Self:
+        if self.register_as is not None and not re.fullmatch(
+            r"[^/:@%]*\w[^/:@%]*", self.register_as
+        ):
+            raise ValueError("register_as has to be a name without / : @ or %. Change it")
+        if self.alias is not None and self.register_as is None:
+            raise ValueError("an alias belongs to a registered model. Set register_as too")
+        if self.alias is not None and not re.fullmatch(
+            r"(?ai)(?!(latest|v\d+)$)[\w-]+", self.alias
+        ):
+            raise ValueError(
+                f"MLflow does not allow the alias {self.alias!r}. Use a word such as champion"
+            )
+        return self
+
+
+class Params(Section):
+    seed: int = about("for the splits, the weights and the noise", default=0, ge=0, lt=2**31)
+    prepare: PrepareSettings = PrepareSettings()
+    train: SerializeAsAny[TrainSettings] = train_settings()
+    extract: ExtractSettings = ExtractSettings()
+    retrain: RetrainSettings = RetrainSettings()
+    evaluate: EvaluateSettings = EvaluateSettings()
+    publish: PublishSettings = PublishSettings()
+
+    @field_validator("train", mode="before")
+    @classmethod
+    def _for_the_chosen_method(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        return train_settings(**{str(key): value for key, value in given.items()})
+
+    def weights_sources(self) -> dict[str, str]:
+        """By section, the pre-trained weights that its training starts from."""
+        later = {} if self.retrain.skip else {"retrain": self.retrain.weights_source}
+        return {"train": self.train.weights_source} | later

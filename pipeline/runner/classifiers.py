@@ -1,0 +1,48 @@
+"""The plain classifiers of the stages `retrain` and `full_text`, which share their settings."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from pipeline.config.sections import Params
+from pipeline.process.entry import log
+from pipeline.runner.training import curves, fitting
+from pipeline.tracking.live_run import LiveRun
+from pipeline.workspace import paths
+from pipeline.workspace.records import Record
+from yofo.atomic import write_text
+from yofo.data.sampling import evenly
+from yofo.data.tables import Table, read_table
+from yofo.saving.folder import save_model
+from yofo.training.dataset import Dataset
+
+View = Callable[[Table], list[str]]  # what a classifier is shown of each text
+
+
+def train_classifiers(
+    stage: str, params: Params, live: LiveRun, source: Path, views: dict[str, View]
+) -> Record:
+    """One for each view of the tables in `source`, all on the same rows. The first is saved."""
+    first = next(iter(views))
+    folder = paths.CLASSIFIERS / first
+    if params.retrain.skip:  # DVC still needs the folder
+        write_text(
+            folder / "README.txt", "No classifier was trained, since retrain.skip is true.\n"
+        )
+        return Record({}, [])
+    train, dev = (read_table(paths.table(source, split)) for split in ("train", "dev"))
+    if (most := params.retrain.max_rows) and len(train) > most:
+        log.info("Learning from %d of %d train rows, by retrain.max_rows.", most, len(train))
+        train = train.take(evenly(train.column("label"), most))
+
+    def seen(table: Table, view: View) -> Dataset:
+        return Dataset.of_table(table).with_texts(view(table))
+
+    splits = {name: (seen(train, view), seen(dev, view)) for name, view in views.items()}
+    with fitting(stage, params, splits, live) as fitted:
+        save_model(folder, fitted[first].model)
+    metrics = {
+        f"{name}_{kind}": one.model.origin["dev"][kind]
+        for name, one in fitted.items()
+        for kind in ("accuracy", "balanced_accuracy")
+    }
+    return Record(metrics, [folder.as_posix()], curves(fitted))

@@ -1,0 +1,40 @@
+"""Ways in which a gate fails while accuracy looks fine, told from dev labels alone."""
+
+from yofo.methods.protocol import Figures
+from yofo.methods.settings import GateSettings
+
+_LEAST_DECISIVENESS = 0.25
+_LEAST_STANDARD_ERRORS = 2
+_LEAST_GAIN = 0.01  # a large dev split makes even a useless gain significant
+
+
+def gate_warnings(dev: Figures, settings: GateSettings, rate_key: str, shape_key: str) -> list[str]:
+    """The keys are those of the gate's learning rate, and of the penalty that shapes its mask."""
+
+    def now(key: str) -> str:
+        return f"train.{key} (now {getattr(settings, key):g})"
+
+    warnings = []
+    if dev["expected_share"] > (1 + settings.sparsity) / 2:
+        warnings.append(
+            f"The gate never drops: in training it keeps {dev['expected_share']:.0%} of the tokens, "
+            f"and train.sparsity asks for {settings.sparsity:.0%}. Lower {now('gate_bias')}, "
+            f"or raise {now('sparsity_weight')} or {now(rate_key)}."
+        )
+    elif dev["decisiveness"] < _LEAST_DECISIVENESS:
+        sampled = getattr(settings, "contiguity_term", None) == "sampled"
+        warnings.append(
+            "The gate is undecided: most tokens have about the same chance of being kept "
+            f"(decisiveness {dev['decisiveness']:.2f} of 1), so noise chooses the training masks. "
+            f"Raise {now('gate_scale')} or {now('epochs')}"
+            f"{', and set train.contiguity_term to expected' * sampled}."
+        )
+    noise = _LEAST_STANDARD_ERRORS * dev["gain_standard_error"]
+    if dev["gain_over_random"] <= max(noise, _LEAST_GAIN):
+        warnings.append(
+            "The mask serves the label no better than a random one of the same size: balanced dev "
+            f"accuracy is {dev['balanced_accuracy']:.1%} with it and "
+            f"{dev['random_mask_balanced_accuracy']:.1%} at random. Lower {now('sparsity_weight')} "
+            f"and {now(shape_key)}, so that the classifier has a say before the mask sets."
+        )
+    return warnings

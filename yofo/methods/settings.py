@@ -1,0 +1,263 @@
+"""The settings that methods have in common. Each method declares the rest of its own.
+
+Settings also answer what has to be known before a model exists: whether they suit the encoder, how
+texts are cut, and what a run will cost.
+"""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple, Self
+
+from pydantic import Field, field_validator, model_validator
+from tokenizers import Tokenizer
+
+from yofo.encoder.config import EncoderConfig
+from yofo.encoder.hub import encoder_config
+from yofo.encoder.precision import Precision
+from yofo.methods.recipes import RECIPES, SMALL_ENCODER
+from yofo.settings import Section, about
+from yofo.text.batch import Unit
+from yofo.text.pieces import LongTexts, PieceSplitter
+
+if TYPE_CHECKING:
+    from yofo.encoder.pretrained import Pretrained
+
+Pooling = Annotated[Literal["cls", "mean"], about("cls, or the mean of the kept tokens")]
+
+
+class Schedule(NamedTuple):
+    """What the training loop does beside its epochs."""
+
+    skew_epochs: int = 0
+    skew_generator: float | None = None
+    keeps_best_epoch: bool = False
+
+
+class Flops(NamedTuple):
+    """Floating-point operations for one word piece's forward pass."""
+
+    frozen: float
+    trained: float
+
+
+class FitSettings(Section):
+    """What every training run needs."""
+
+    defaults: ClassVar[dict[str, Any]] = {}  # a method's own defaults for inherited keys
+
+    encoder: str = about(
+        "hub name or folder of a BERT, RoBERTa or DistilBERT", default=SMALL_ENCODER, min_length=1
+    )
+    max_length: int = about("word pieces in one window", default=512, ge=8)
+    long_texts: LongTexts = about(
+        "windows reads a longer text whole; truncate cuts it", default="windows"
+    )
+    epochs: int = about("passes over the train split", default=3, ge=1)
+    max_steps: int | None = about("stop after this many steps", default=None, ge=1)
+    batch_size: int = about("texts per step, over all workers", default=16, ge=1)
+    learning_rate: float = about("AdamW's peak rate for the encoder", default=1e-4, gt=0, le=1)
+    dropout: float = about("on hidden states", default=0.1, ge=0, lt=1)
+    attention_dropout: float = about("on attention weights; slow on a CPU", default=0.0, ge=0, lt=1)
+    workers: int = about(
+        "Ray Train workers, each with one GPU or a share of the CPUs", default=1, ge=1
+    )
+    device: Literal["auto", "cpu", "gpu"] = about("auto, cpu or gpu", default="auto")
+    precision: Precision = about(
+        "auto trains in bfloat16 where the hardware has it; or float32", default="auto"
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_own_defaults(cls, given: Any) -> Any:
+        return cls.defaults | given if isinstance(given, dict) else given
+
+    @model_validator(mode="after")
+    def _every_worker_gets_a_text(self) -> Self:
+        if self.batch_size < self.workers:
+            raise ValueError(
+                f"batch_size ({self.batch_size}) is shared among {self.workers} workers, which "
+                "leaves some with no text. Raise batch_size or lower workers"
+            )
+        return self
+
+    @property
+    def schedule(self) -> Schedule:
+        return Schedule()
+
+    @property
+    def weights_source(self) -> str:
+        """The hub name, folder or file that training starts from."""
+        return self.encoder
+
+    def load_pretrained(self) -> "Pretrained":
+        from yofo.encoder.pretrained import load_pretrained  # inference needs no transformers
+
+        return load_pretrained(self.encoder)
+
+    def check(self, aspects: int = 1) -> None:
+        """Raises a UserError if these settings do not suit the encoder or the number of aspects."""
+        self.frozen_count(encoder_config(self.encoder).layers)
+
+    def frozen_count(self, layers: int) -> int:
+        """How many of the encoder's lower layers are computed once, and not trained."""
+        return 0
+
+    def splitter(self, tokenizer: Tokenizer, encoder: EncoderConfig) -> PieceSplitter:
+        window = min(self.max_length, encoder.positions)
+        return PieceSplitter(tokenizer, window, self.long_texts, *self.sentence_cutting())
+
+    def sentence_cutting(self) -> tuple[int | None, bool]:
+        """The most words in a sentence, if sentences are needed, and whether each is encoded alone."""
+        return None, False
+
+    def flops(self) -> Flops:
+        encoder = encoder_config(self.encoder)
+        frozen, layer = self.frozen_count(encoder.layers), encoder.layer_flops(self.max_length)
+        return Flops(frozen * layer, (encoder.layers - frozen) * layer)
+
+
+class FineTuningSettings(FitSettings):
+    """For a method that trains the top of its encoder, and new parts above that."""
+
+    frozen_layers: int | None = about(
+        "lower layers computed once and not trained; null fits the encoder", default=None, ge=0
+    )
+    head_learning_rate: float = about("the same for gates and the head", default=5e-4, gt=0, le=1)
+
+
+class TrainSettings(FitSettings):
+    """For a method that marks rationales. These are the `train` section of params.yaml."""
+
+    method: str = about(
+        "yofo, or a two-phase baseline, which has no recipe: rnp, dr, mgr or mcd", default="yofo"
+    )
+    sparsity: float = about("s: the share of words KEPT", default=0.2, gt=0, lt=1)
+    threshold: Literal["dev"] | Annotated[float, Field(gt=0, lt=1)] = about(
+        "dev sets it to keep s of the dev words; or a keep probability", default="dev"
+    )
+    checkpoint: Literal["best", "last"] = about(
+        "the epoch that is best on dev, or the last", default="best"
+    )
+    skew_epochs: int = about(
+        "epochs on first sentences, without selection, before training", default=0, ge=0
+    )
+    skew_generator: float | None = about(
+        "first teach the gate to tell this share of labels by the first token",
+        default=None,
+        gt=0.5,
+        lt=1,
+    )
+    _ignored: tuple[str, ...] = ()  # keys that the user set, and that only other methods read
+
+    @property
+    def schedule(self) -> Schedule:
+        return Schedule(self.skew_epochs, self.skew_generator, self.checkpoint == "best")
+
+    @property
+    def name(self) -> str:
+        """What tags and tables call the model."""
+        return self.method
+
+    @property
+    def title(self) -> str:
+        return f"method {self.name}"
+
+    @property
+    def learns_ratings(self) -> bool:
+        return False
+
+    def other_columns(self, available: Sequence[str]) -> Sequence[str]:
+        """The label columns to learn beside the main one."""
+        return ()
+
+    def shares(self, aspects: int) -> tuple[float, ...]:
+        """The share of words to keep for each aspect, the main one first."""
+        return (self.sparsity,) * aspects
+
+    def fitted_to(self, texts: Sequence[str]) -> dict[str, tuple[object, str]]:
+        """Values that suit a user's texts better than these, each with its reason."""
+        return {}
+
+    def notes(self) -> list[str]:
+        """What the log should say of these settings."""
+        return [f"train.{key} has no effect with the {self.title}." for key in self._ignored]
+
+
+class RecipeSettings(TrainSettings, FineTuningSettings):
+    """For YOFO's own methods, which take their defaults from a recipe and can learn several aspects."""
+
+    recipe: str = about(", ".join(RECIPES), default="stable")
+    other_aspects: Literal["all"] | list[str] = about(
+        "ratings to learn beside the main one", default=[]
+    )
+    other_sparsity: float | None = about(
+        "the share of each other aspect; null is s, or what there is room for",
+        default=None,
+        gt=0,
+        lt=1,
+    )
+    graded: bool = about("also learn each rating's value, not only its class", default=False)
+
+    @property
+    def name(self) -> str:
+        return "custom" if self._departures() else self.recipe
+
+    @property
+    def title(self) -> str:
+        return f"recipe {self.name}"
+
+    @property
+    def learns_ratings(self) -> bool:
+        return self.graded
+
+    def other_columns(self, available: Sequence[str]) -> Sequence[str]:
+        return available if self.other_aspects == "all" else self.other_aspects
+
+    def shares(self, aspects: int) -> tuple[float, ...]:
+        room = (1 - self.sparsity) / max(1, aspects - 1)
+        return (self.sparsity, *[self.other_sparsity or min(self.sparsity, room)] * (aspects - 1))
+
+    def notes(self) -> list[str]:
+        return super().notes() + [
+            f"train.{key} is {getattr(self, key)}, and the recipe {self.recipe} is defined by "
+            f"{'null' if value is None else value}. So this run's recipe is called custom."
+            for key, value in self._departures().items()
+        ]
+
+    def _departures(self) -> dict[str, object]:
+        """The recipe's defining values that these settings override."""
+        defining = RECIPES[self.recipe].defining
+        return {key: value for key, value in defining.items() if getattr(self, key, value) != value}
+
+
+class GateSettings(TrainSettings):
+    """For a gate that learns from Gumbel samples."""
+
+    unit: Unit = about("what a gate keeps or drops: piece, word or sentence", default="piece")
+    longest_sentence: int = about("words; a longer sentence is cut at a pause", default=30, ge=2)
+    gate_bias: float = about("starting log-odds of keeping", default=0.0)
+    gate_scale: float = about("factor on the gate's logits", default=4.0, gt=0)
+    gate_noise: float = about("scale of the Gumbel noise in training", default=1.0, ge=0)
+    sparsity_weight: float = about("beta", default=0.5, ge=0)
+
+    def sentence_cutting(self) -> tuple[int | None, bool]:
+        return self.longest_sentence if self.unit == "sentence" else None, False
+
+
+class TokenGateSettings(GateSettings):
+    """For such a gate when it scores each token, and is penalised for scattering them."""
+
+    gate_smoothing: int = about(
+        "odd width of a Hann window over the logits; 1 is none", default=21, ge=1
+    )
+    contiguity_weight: float = about("gamma", default=0.5, ge=0)
+    contiguity_term: Literal["sampled", "expected"] = about(
+        "on the sampled mask, or expected", default="expected"
+    )
+    contiguity_ramp: bool = about("raise gamma from 0 over the run", default=True)
+
+    @field_validator("gate_smoothing")
+    @classmethod
+    def _window_has_a_centre(cls, width: int) -> int:
+        if width % 2 == 0:
+            raise ValueError(f"{width} is even, so the window has no centre. Use {width + 1}")
+        return width
