@@ -10,8 +10,8 @@ stages:
       - .yofo/linked:
           cache: false
 
-  # Refuses bad settings before any result is touched, links the data, and fingerprints the
-  # modules that each stage imports.
+  # Refuses bad settings before any result is touched, links the data, and fingerprints each
+  # stage's code, settings and encoder.
   check:
     cmd: python -m pipeline.check ${workspace_format}
     deps:

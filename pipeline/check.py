@@ -4,14 +4,14 @@ import sys
 from pathlib import Path
 
 from pipeline.config.params import flat_params, load_params
-from pipeline.process.entry import log, run_program
+from pipeline.process.entry import run_program
 from pipeline.runner.preflight import check
 from pipeline.workspace import paths
 from pipeline.workspace.fingerprints import code_fingerprint, digest, weights_digest
 from pipeline.workspace.links import link_code, link_weights
 from pipeline.workspace.records import SECTIONS
 from yofo.atomic import write_text
-from yofo.errors import UserError
+from yofo.errors import UserError, log
 
 
 def main() -> None:

@@ -10,13 +10,13 @@ import torch
 
 from pipeline.config.params import flatten
 from pipeline.config.sections import Params
-from pipeline.process.entry import log
 from pipeline.runner.stage import run_stage
 from pipeline.tracking.live_run import LiveRun
 from pipeline.workspace import paths
 from pipeline.workspace.records import Record, read_record
 from yofo.atomic import atomic_path, write_json, write_text
 from yofo.data.tables import Table, read_table
+from yofo.errors import log
 from yofo.evaluation.faithfulness import Classifier, Rationale, faithfulness
 from yofo.evaluation.ranking import f1_by_share
 from yofo.evaluation.scores import annotated, label_scores, rationale_scores, shares_by_layer
@@ -62,12 +62,9 @@ def evaluate(params: Params, live: LiveRun) -> Record:
         ],
     }
     # The confusion matrix would be a metric for each pair of classes.
-    flat = flatten(
-        {
-            name: {key: value for key, value in section.items() if key != "confusion"}
-            for name, section in metrics.items()
-        }
-    )
+    flat = {
+        key: value for key, value in flatten(metrics).items() if key.split(".")[1] != "confusion"
+    }
     prepared = read_table(paths.table(paths.PREPARED, final))
     findings = Findings(
         metrics=flat,

@@ -52,11 +52,8 @@ def extract(params: Params, live: LiveRun) -> Record:
             path = paths.table(folder, split)
             write_table(path, own, RATIONALE_SCHEMA, table.aspect, table.classes)
             if table.rows:
-                metrics[f"{split}.sparsity"] = counts["kept"] / max(1, counts["words"])
-                metrics |= {
-                    f"{split}.{name}": counts[name]
-                    for name in ("truncated_texts", "empty_rationales")
-                }
+                metrics[f"{split}.sparsity"] = counts.pop("kept") / max(1, counts.pop("words"))
+                metrics |= {f"{split}.{name}": count for name, count in counts.items()}
         if next(done, None) is not None:  # this also lets Ray Data end before the cluster is left
             raise RuntimeError("More blocks came back than were sent.")
     return Record(metrics, [paths.RATIONALES.as_posix()])

@@ -5,9 +5,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from tabulate import tabulate
+
 from pipeline.config.params import flatten
 from pipeline.config.sections import Params
-from pipeline.process.entry import log
 from pipeline.runner.stage import run_stage
 from pipeline.tracking.live_run import LiveRun
 from pipeline.workspace import paths
@@ -19,6 +20,7 @@ from yofo.data.own.overview import left_out_lines, rare_class_warnings
 from yofo.data.sources import source_of
 from yofo.data.splits import make_splits
 from yofo.data.tables import prepared_record, prepared_schema, write_table
+from yofo.errors import log
 from yofo.settings import PrepareSettings
 from yofo.text.sentences import first_sentence
 
@@ -92,13 +94,8 @@ def _log_summary(summary: dict[str, Any]) -> None:
     correlation = summary["correlation"]
     for when in ("before", "after") if "after" in correlation else ():
         log.info("Correlation %s resampling (%d rows):", when, correlation[f"rows_{when}"])
-        log.info("%14s%s", "", "".join(f"{name:>13}" for name in correlation[when]))
-        for name, row in correlation[when].items():
-            log.info(
-                "%14s%s",
-                name,
-                "".join(f"{'-' if r is None else f'{r:.2f}':>13}" for r in row.values()),
-            )
+        rows = [{"": name} | row for name, row in correlation[when].items()]
+        log.info("%s", tabulate(rows, "keys", floatfmt=".2f", missingval="-"))
 
 
 if __name__ == "__main__":

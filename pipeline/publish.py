@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 from pipeline.config.params import flat_params, load_params
 from pipeline.config.sections import Params
-from pipeline.process.entry import log, run_program
+from pipeline.process.entry import run_program
 from pipeline.process.failures import Outage
 from pipeline.tracking.backfill import backfill_run
 from pipeline.tracking.live_run import link_parent, open_parent, start_parent
@@ -14,7 +14,7 @@ from pipeline.workspace import paths
 from pipeline.workspace.fingerprints import digest
 from pipeline.workspace.records import SECTIONS, Record, all_warnings, read_record
 from yofo.data.sources import source_of
-from yofo.errors import UserError
+from yofo.errors import UserError, log
 from yofo.report.headline import headline
 from yofo.text.printable import printable
 

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 
 from pipeline.config.forecast import forecast
 from pipeline.config.sections import Params
-from pipeline.process.entry import log
 from pipeline.runner.stage import run_stage
 from pipeline.runner.training import MAIN_MODEL, curves, fitting
 from pipeline.tracking.live_run import LiveRun
 from pipeline.workspace import paths
 from pipeline.workspace.records import Record
 from yofo.data.tables import read_table
+from yofo.errors import log
 from yofo.methods.protocol import Aspect
 from yofo.saving.folder import save_model
 from yofo.training.dataset import Dataset, aspects_to_learn

@@ -9,12 +9,5 @@ from tqdm import tqdm
 def progress_bar(title: str, total: int | None, unit: str, **options: Any) -> "tqdm[Any]":
     """A bar with the time left, redrawn seldom when it goes to a log file."""
     seconds = 0.2 if sys.stderr.isatty() else 20
-    return tqdm(
-        desc=title,
-        total=total,
-        unit=unit,
-        mininterval=seconds,
-        maxinterval=60,
-        smoothing=0.05,
-        **options,
-    )
+    options |= {"mininterval": seconds, "maxinterval": 60, "smoothing": 0.05}
+    return tqdm(desc=title, total=total, unit=unit, **options)

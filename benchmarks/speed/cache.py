@@ -6,7 +6,7 @@ from pathlib import Path
 
 from benchmarks.speed.measure import print_saving, seconds
 from benchmarks.speed.models import short_stable_job
-from pipeline.process.entry import log
+from yofo.errors import log
 from yofo.training.job import Job
 from yofo.training.loader import Loader
 from yofo.training.loop import Trainer

@@ -16,8 +16,8 @@ from benchmarks.speed.measure import each_in_a_process, print_table, seconds, wa
 from benchmarks.speed.models import ASPECT, trained
 from pipeline.config.params_file import as_params, choose
 from pipeline.config.presets import OWN_DATA_PRESET
-from pipeline.process.entry import log
 from pipeline.workspace import paths
+from yofo.errors import log
 from yofo.training.memory import reuse_freed_memory
 
 _HOTELS = "hotel/tripadvisor.csv.gz"

@@ -13,9 +13,9 @@ from benchmarks.in_process import kept_words, prepared
 from benchmarks.speed.measure import print_table, ratio, seconds, watching_memory, with_range
 from benchmarks.speed.models import ASPECT, beer, trained
 from benchmarks.speed.peers import Peers
-from pipeline.process.entry import log
 from yofo import Rationalizer
 from yofo.data.tables import Table
+from yofo.errors import log
 from yofo.evaluation.baselines import random_spans
 from yofo.evaluation.faithfulness import Probe, Rationale
 from yofo.evaluation.metrics import balanced_accuracy, overlap_counts, word_scores

@@ -7,7 +7,7 @@ from pathlib import Path
 from benchmarks.in_process import job_for, prepared, train_and_dev
 from pipeline.config.params_file import as_params, choose
 from pipeline.config.sections import Params
-from pipeline.process.entry import log
+from yofo.errors import log
 from yofo.methods.plain import PlainSettings
 from yofo.methods.settings import FitSettings
 from yofo.saving.folder import save_model

@@ -41,15 +41,8 @@ def _add(command: Callable[..., None], **options: Any) -> None:
     app.command(**options)(program)
 
 
-_add(init.init)
-_add(inspect.inspect)
-_add(fetch.fetch)
-_add(run.run)
-_add(study.study)
-_add(ui.ui)
-_add(up.up)
-_add(down.down)
-_add(doctor.doctor)
+for _module in (init, inspect, fetch, run, study, ui, up, down, doctor):
+    _add(getattr(_module, _module.__name__.rpartition(".")[2]))  # the function of the same name
 _add(explain.explain, cls=explain.DashedTexts)
 
 

@@ -13,13 +13,12 @@ from typer import Argument, Option
 from typer.core import TyperCommand
 
 from pipeline.cli.options import FILE_FORMATS, TextColumns
-from pipeline.process.entry import log
 from yofo.atomic import atomic_path
 from yofo.data.files.reader import STANDARD_INPUT, open_sheet
 from yofo.data.files.sheet import Record, Sheet
 from yofo.data.own.columns import text_columns
 from yofo.encoder.backends import Backend
-from yofo.errors import UserError
+from yofo.errors import UserError, log
 from yofo.progress import progress_bar
 from yofo.report.writers import WRITERS, Answer, Layout
 from yofo.text.printable import printable

@@ -4,9 +4,8 @@ from typing import Annotated
 
 from typer import Option
 
-from pipeline.process.entry import log
 from pipeline.workspace import paths
-from yofo.errors import UserError
+from yofo.errors import UserError, log
 
 
 def fetch(

@@ -7,9 +7,8 @@ from typer import Argument, Option
 
 from pipeline.cli.options import FILE_FORMATS, Assignments, with_column_flags
 from pipeline.config.presets import PRESETS
-from pipeline.process.entry import log
 from pipeline.workspace import paths
-from yofo.errors import UserError
+from yofo.errors import UserError, log
 from yofo.methods.recipes import RECIPES
 
 

@@ -5,9 +5,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 from pipeline.cli.options import Assignments
-from pipeline.process.entry import log
 from pipeline.services.plan import Home, runs_at_once
-from yofo.errors import UserError
+from pipeline.workspace.paths import make_folder
+from yofo.errors import log
 from yofo.text.printable import printable
 
 
@@ -49,13 +49,8 @@ def study(
         return
     require_data(run for _, run in distinct_runs(cells).values())
     output = (output or home.results / scale).resolve()
-    for folder in home.top, output:
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise UserError(
-                f"{folder} cannot be made ({error.strerror}). Choose another."
-            ) from error
+    make_folder(home.top)
+    make_folder(output)
     about = provenance(scale)
     _split_cpus()
     if not os.environ.get("MLFLOW_TRACKING_URI"):

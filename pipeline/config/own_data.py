@@ -12,7 +12,6 @@ from typing import Any, Self
 from pipeline.config.own_preset import language_advice, own_preset
 from pipeline.config.params_file import as_params, choose
 from pipeline.config.presets import OWN_DATA_PRESET, Choice, Preset
-from pipeline.process.entry import log
 from yofo.data.corpus import Corpus
 from yofo.data.files.reader import STANDARD_INPUT, is_hub_name, open_sheet
 from yofo.data.files.sheet import Sheet
@@ -21,7 +20,7 @@ from yofo.data.own.labels import Kind, Mapping
 from yofo.data.own.overview import overview, rare_class_warnings
 from yofo.data.own.source import expected_columns, read_own
 from yofo.data.splits import make_splits
-from yofo.errors import UserError
+from yofo.errors import UserError, log
 from yofo.settings import PrepareSettings
 
 

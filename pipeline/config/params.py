@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+import flatten_dict
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 from ruamel.yaml import YAML, YAMLError
@@ -19,18 +20,21 @@ def parse_yaml(text: str) -> Any:
     return YAML(typ="safe", pure=True).load(text)
 
 
-def load_params(path: Path = paths.PARAMS) -> Params:
+def read_yaml(path: Path) -> Any:
     try:
-        given = parse_yaml(path.read_text(encoding="utf-8"))
-    except FileNotFoundError:
-        raise UserError(
-            f"There is no {path} here. Change to a workspace, or make one with `yofo init DIR`."
-        ) from None
+        return parse_yaml(path.read_text(encoding="utf-8"))
+    except OSError as error:
+        raise UserError(f"{path} cannot be read ({error.strerror}). Check its name.") from error
     except (YAMLError, UnicodeDecodeError) as error:
-        raise UserError(
-            f"{path} is not valid YAML in UTF-8: {' '.join(str(error).split())}"
-        ) from error
-    return validate(given, f"In {path}")
+        cause = " ".join(str(error).split())
+        raise UserError(f"{path} is not valid YAML in UTF-8: {cause}") from error
+
+
+def load_params(path: Path = paths.PARAMS) -> Params:
+    if not path.exists():
+        fix = "Change to a workspace, or make one with `yofo init DIR`."
+        raise UserError(f"There is no {path} here. {fix}")
+    return validate(read_yaml(path), f"In {path}")
 
 
 def validate(given: object, where: str) -> Params:
@@ -41,29 +45,14 @@ def validate(given: object, where: str) -> Params:
         raise UserError(f"{where}: {' '.join(reversed(problems.values()))}") from None
 
 
-def flatten(nested: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for name, value in nested.items():
-        flat |= (
-            flatten(value, f"{prefix}{name}.")
-            if isinstance(value, Mapping)
-            else {f"{prefix}{name}": value}
-        )
-    return flat
+def flatten(nested: Mapping[str, Any], depth: int | None = None) -> dict[str, Any]:
+    """With the keys joined by dots, down to `depth`."""
+    return flatten_dict.flatten(nested, "dot", max_flatten_depth=depth)
 
 
 def flat_params(params: Params, sections: Collection[str] | None = None) -> dict[str, Any]:
     """By the keys of params.yaml. A value that is itself a mapping stays whole."""
-    flat: dict[str, Any] = {}
-    for name, value in params.model_dump(
-        include=None if sections is None else set(sections)
-    ).items():
-        flat |= (
-            {f"{name}.{key}": v for key, v in value.items()}
-            if isinstance(value, dict)
-            else {name: value}
-        )
-    return flat
+    return flatten(params.model_dump(include=None if sections is None else set(sections)), depth=2)
 
 
 def described_keys(

@@ -15,10 +15,10 @@ from typing import Self
 from pyarrow import fs
 
 from pipeline.distributed.storage import StoragePath
-from pipeline.process.entry import log
 from pipeline.process.failures import Outage
 from pipeline.workspace import paths
 from pipeline.workspace.fingerprints import digest
+from yofo.errors import log
 
 STATE_FILE = "state.pt"
 _ATTEMPT = "attempt-"

@@ -7,7 +7,7 @@ import site
 import socket
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from pipeline.distributed.resources import this_machine
@@ -44,6 +44,14 @@ def ray_cluster() -> Iterator[None]:
             ray.shutdown()
 
 
+def ray_answers(address: str) -> bool:
+    host, _, port = address.rpartition(":")
+    with suppress(OSError, ValueError, OverflowError):
+        socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()
+        return True
+    return False
+
+
 def _join(address: str) -> None:
     otherwise = "or unset RAY_ADDRESS to work on this machine."
     if "://" in address or address == "local":
@@ -51,14 +59,8 @@ def _join(address: str) -> None:
             "RAY_ADDRESS has to be the head's HOST:PORT, and the stage has to run on one of the "
             f"cluster's nodes. Change it, {otherwise}"
         )
-    host, _, port = address.rpartition(":")
-    try:
-        if host:  # Ray would try a dead address for minutes
-            socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()
-    except (OSError, ValueError, OverflowError) as error:
-        raise Outage(
-            f"No Ray cluster answers at RAY_ADDRESS ({address}). Start it, {otherwise}"
-        ) from error
+    if ":" in address and not ray_answers(address):  # Ray would try a dead address for minutes
+        raise Outage(f"No Ray cluster answers at RAY_ADDRESS ({address}). Start it, {otherwise}")
     import ray
 
     # Workers do not inherit the environment.

@@ -25,8 +25,8 @@ from pipeline.distributed.rendezvous import FileRendezvous
 from pipeline.distributed.resources import Node, worker_needs
 from pipeline.distributed.scheduling import on_loopback, wait_for_resources
 from pipeline.distributed.worker import PeerLost, final_states, train_on_worker
-from pipeline.process.entry import log
 from pipeline.process.failures import Outage, as_user_error
+from yofo.errors import log
 from yofo.training.job import Job, TrainerState
 
 _MAX_STALLED_ATTEMPTS = 3

@@ -11,7 +11,7 @@ from tqdm import tqdm
 from tqdm.contrib.logging import logging_redirect_tqdm
 
 from pipeline.distributed.scheduling import pinned_to
-from pipeline.process.entry import log
+from yofo.errors import log
 from yofo.progress import progress_bar
 from yofo.training.job import Point
 

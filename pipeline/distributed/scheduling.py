@@ -8,8 +8,8 @@ from typing import TypeVar
 import ray
 
 from pipeline.distributed.resources import Node
-from pipeline.process.entry import int_from_environment, log
-from yofo.errors import UserError
+from pipeline.process.entry import int_from_environment
+from yofo.errors import UserError, log
 
 T = TypeVar("T")
 

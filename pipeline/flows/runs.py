@@ -15,13 +15,12 @@ from pipeline.config.params_file import as_assignments, choose
 from pipeline.config.sections import Params
 from pipeline.flows.commands import run_module, stop_all, stopping
 from pipeline.flows.stages import run_stages, stage_graph
-from pipeline.process.entry import log
 from pipeline.process.failures import Outage
 from pipeline.process.locks import file_lock
 from pipeline.services.plan import Home
 from pipeline.workspace.create import commit, require_creatable, share_cache
 from yofo.atomic import atomic_path
-from yofo.errors import UserError
+from yofo.errors import UserError, log
 
 
 @dataclass(frozen=True)

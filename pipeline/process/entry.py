@@ -8,11 +8,9 @@ from collections.abc import Callable
 from typing import NoReturn
 
 from pipeline.process.failures import KILLED, FailureReport, Outage, as_user_error
-from yofo.errors import UserError
+from yofo.errors import UserError, log
 from yofo.text.printable import printable
 from yofo.training.memory import reuse_freed_memory
-
-log = logging.getLogger("yofo")
 
 _NO_TELEMETRY = {
     "DO_NOT_TRACK": "true",  # MLflow ignores "1"

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 from pipeline.config.sections import Params
-from pipeline.process.entry import log
 from pipeline.runner.training import curves, fitting
 from pipeline.tracking.live_run import LiveRun
 from pipeline.workspace import paths
@@ -12,6 +11,7 @@ from pipeline.workspace.records import Record
 from yofo.atomic import write_text
 from yofo.data.sampling import evenly
 from yofo.data.tables import Table, read_table
+from yofo.errors import log
 from yofo.saving.folder import save_model
 from yofo.training.dataset import Dataset
 

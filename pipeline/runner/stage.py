@@ -13,10 +13,11 @@ import psutil
 
 from pipeline.config.params import flat_params, load_params
 from pipeline.config.sections import Params
-from pipeline.process.entry import log, run_program
+from pipeline.process.entry import run_program
 from pipeline.tracking.live_run import LiveRun
 from pipeline.workspace.fingerprints import digest_files
 from pipeline.workspace.records import SECTIONS, Record, write_record
+from yofo.errors import log
 
 Work = Callable[[Params, LiveRun], Record]
 

@@ -11,11 +11,11 @@ from pipeline.config.sections import Params
 from pipeline.distributed.checkpoints import Checkpoints
 from pipeline.distributed.cluster import ray_cluster
 from pipeline.distributed.resources import worker_needs
-from pipeline.process.entry import log
 from pipeline.process.locks import file_lock
 from pipeline.tracking.live_run import LiveRun
 from pipeline.workspace import paths
 from pipeline.workspace.fingerprints import code_fingerprint, digest, weights_digest
+from yofo.errors import log
 from yofo.methods.settings import FitSettings
 from yofo.training.dataset import Dataset
 from yofo.training.fit import Fitted, fit_each

@@ -1,7 +1,6 @@
 """Health checks of the services, without importing their libraries."""
 
 import os
-import socket
 import time
 from collections.abc import Callable
 from typing import Any
@@ -20,15 +19,6 @@ def wait_until(ready: Callable[[], object], what: str) -> None:
         if time.monotonic() > deadline:
             raise Outage(f"After {START_SECONDS} s there is still no answer from {what}.")
         time.sleep(2)
-
-
-def ray_answers(address: str) -> bool:
-    host, _, port = address.rpartition(":")
-    try:
-        socket.create_connection((host, int(port)), timeout=5).close()
-    except (OSError, ValueError):
-        return False
-    return True
 
 
 def mlflow_version(address: str) -> str | None:

@@ -5,9 +5,9 @@ import sys
 from importlib.util import find_spec
 from typing import NoReturn
 
-from pipeline.distributed.cluster import FULL_PRIORITY, STAY_ON_LOOPBACK, head_home
+from pipeline.distributed.cluster import FULL_PRIORITY, STAY_ON_LOOPBACK, head_home, ray_answers
 from pipeline.process.entry import run_program
-from pipeline.services.health import ray_answers, wait_until
+from pipeline.services.health import wait_until
 from pipeline.services.plan import WORK_POOL, Addresses, Home, runs_at_once
 from pipeline.tracking.server import database_uri, serve_mlflow
 from yofo.errors import UserError, suggest

@@ -17,15 +17,16 @@ from pathlib import Path
 import joblib
 import psutil
 
-from pipeline.process.entry import log
+from pipeline.distributed.cluster import ray_answers
 from pipeline.process.failures import Outage
 from pipeline.process.locks import file_lock
 from pipeline.process.redaction import without_secrets
 from pipeline.services import health
 from pipeline.services.launch import SERVICES, require_safe_settings, require_store_libraries
 from pipeline.services.plan import Addresses, Home, client_variables, port_variable, runs_at_once
+from pipeline.workspace.paths import make_folder
 from yofo.atomic import write_json, write_text
-from yofo.errors import UserError
+from yofo.errors import UserError, log
 
 _SCRATCH_VARIABLE = "YOFO_SCRATCH"  # it is new at each start, so it identifies the processes
 _STOP_SECONDS = 45
@@ -63,10 +64,7 @@ stdout_logfile=%(here)s/logs/{name}.log
 
 def up() -> None:
     home = Home.from_environment()
-    try:
-        home.logs.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise UserError(f"{home.top} cannot be made ({error.strerror}). Set YOFO_HOME.") from error
+    make_folder(home.logs, "Set YOFO_HOME.")
     with file_lock(home.locks / "services"):
         if is_up(home):
             log.info("The services are up already. To change a setting, stop them first.")
@@ -174,7 +172,7 @@ def _wait_until_healthy(home: Home, addresses: Addresses, since: datetime | None
     checks: dict[str, Callable[[], object]] = {
         "mlflow": lambda: health.mlflow_version(variables["MLFLOW_TRACKING_URI"]),
         "prefect": lambda: health.prefect_call(api, "health"),
-        "ray-head": lambda: health.ray_answers(variables["RAY_ADDRESS"]),
+        "ray-head": lambda: ray_answers(variables["RAY_ADDRESS"]),
         "worker": worker_is_online,
         "ray-node": both_nodes_joined,
     }

@@ -4,9 +4,8 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
-from ruamel.yaml import YAMLError
 
-from pipeline.config.params import parse_yaml
+from pipeline.config.params import read_yaml
 from yofo.errors import UserError, suggest
 
 _FILES = Path(__file__).parent / "files"
@@ -47,12 +46,8 @@ class Study(_Checked):
 
 def study_file(name: str, own_folder: Path | None = None) -> Path:
     """The file of a built-in study, or of one in `own_folder`."""
-    files = {
-        path.stem: path
-        for folder in (_FILES, own_folder)
-        if folder
-        for path in folder.glob("*.yaml")
-    }
+    folders = filter(None, (_FILES, own_folder))
+    files = {path.stem: path for folder in folders for path in folder.glob("*.yaml")}
     if name not in files:
         raise UserError(f"There is no study {name!r}. {suggest(name, sorted(files))}")
     return files[name]
@@ -60,12 +55,7 @@ def study_file(name: str, own_folder: Path | None = None) -> Path:
 
 def read_study(path: Path) -> Study:
     try:
-        return Study.model_validate(parse_yaml(path.read_text(encoding="utf-8")))
-    except OSError as error:
-        raise UserError(f"{path} cannot be read ({error.strerror}). Check its name.") from error
-    except (YAMLError, UnicodeDecodeError) as error:
-        cause = " ".join(str(error).split())
-        raise UserError(f"{path} is not valid YAML in UTF-8: {cause}") from error
+        return Study.model_validate(read_yaml(path))
     except ValidationError as error:
         problem = error.errors()[0]
         where = ".".join(map(str, problem["loc"])) or "the file"
@@ -77,5 +67,5 @@ def read_study(path: Path) -> Study:
 
 def shared_parts(scale: str) -> dict[str, Settings]:
     """The built-in parts for a scale. A scale that a user defines gets those of `small`."""
-    by_scale = parse_yaml(_SHARED_PARTS.read_text(encoding="utf-8"))
+    by_scale = read_yaml(_SHARED_PARTS)
     return by_scale.get(scale, by_scale["small"])

@@ -4,7 +4,6 @@ import json
 import os
 import platform
 import re
-import subprocess
 from contextlib import chdir, suppress
 from importlib import metadata
 from pathlib import Path
@@ -16,9 +15,11 @@ from pipeline.studies.formats import as_csv, as_latex, as_markdown
 from pipeline.studies.plot import draw
 from pipeline.studies.table import StudyTable
 from pipeline.tracking.store import Store
+from pipeline.workspace.git import git
 from pipeline.workspace.links import CODE_ROOT
 from yofo import __version__
 from yofo.atomic import write_text
+from yofo.errors import UserError
 
 
 def provenance(scale: str) -> dict[str, str]:
@@ -55,16 +56,12 @@ def log_study(store: Store, table: StudyTable, files: list[Path], runs: list[str
 
 def _commit() -> str:
     """The commit of YOFO's own code, or its version where the commit is unknown."""
-    with suppress(OSError, subprocess.CalledProcessError):
-        if (CODE_ROOT / ".git").exists():
-
-            def git(*arguments: str) -> str:
-                return subprocess.check_output(
-                    ["git", *arguments], cwd=CODE_ROOT, text=True
-                ).strip()
-
-            changed = git("status", "--porcelain", "yofo", "pipeline")
-            return git("rev-parse", "--short=12", "HEAD") + " with changes" * bool(changed)
+    if (CODE_ROOT / ".git").exists():
+        with suppress(UserError):
+            changed = git(CODE_ROOT, "status", "--porcelain", "yofo", "pipeline")
+            return git(CODE_ROOT, "rev-parse", "--short=12", "HEAD") + " with changes" * bool(
+                changed
+            )
     with suppress(metadata.PackageNotFoundError, KeyError):
         origin = json.loads(metadata.distribution("yofo").read_text("direct_url.json") or "{}")
         return str(origin["vcs_info"]["commit_id"])[:12]

@@ -7,12 +7,12 @@ from collections.abc import Callable
 from typing import Any, Self
 
 from pipeline.config.sections import Params
-from pipeline.process.entry import log
 from pipeline.tracking.store import Store
 from pipeline.workspace import paths
 from pipeline.workspace.fingerprints import digest, digest_files
 from pipeline.workspace.records import Record
 from yofo.atomic import write_json
+from yofo.errors import log
 
 FLOW_RUN_VARIABLE = "YOFO_FLOW_RUN_URL"
 

@@ -3,8 +3,8 @@
 import logging
 import os
 import re
-import subprocess
 import time
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from types import ModuleType
@@ -17,9 +17,11 @@ from pipeline.tracking.mlflow_internals import artifact_root, relocate_artifacts
 from pipeline.tracking.server import server_address, tracking_uri
 from pipeline.workspace import paths
 from pipeline.workspace.fingerprints import digest
+from pipeline.workspace.git import git
 from pipeline.workspace.records import Record, record_path
 from yofo import __version__
 from yofo.data.sources import source_of
+from yofo.errors import UserError
 from yofo.report.redaction import without_texts
 
 if TYPE_CHECKING:
@@ -28,14 +30,7 @@ if TYPE_CHECKING:
 
 _PARENT_TAG = "mlflow.parentRunId"
 # These outputs hold none of the data's texts.
-_TEXTLESS = (
-    paths.MODEL,
-    paths.CLASSIFIERS,
-    paths.PLOTS,
-    paths.RECORDS,
-    paths.METRICS,
-    paths.PARAMS,
-)
+_TEXTLESS = paths.MODEL, paths.CLASSIFIERS, paths.PLOTS, paths.RECORDS, paths.METRICS, paths.PARAMS
 _ODD_IN_NAME = re.compile(r"[^\w .-]|\.{2,}")
 
 
@@ -102,7 +97,8 @@ class Store:
             "yofo.version": __version__,
             "mlflow.note.content": f"{prepare.aspect} in {source_of(prepare).description}",
         }
-        if commit := _git_commit():
+        with suppress(UserError):  # the workspace may have no commit
+            commit = git(Path(), "rev-parse", "--verify", "HEAD")
             tags |= {"yofo.commit": commit, "mlflow.source.git.commit": commit}
         name = f"{data} {train.name} s={train.sparsity} seed={params.seed}"
         parent: str = self.client.create_run(self.experiment, tags=tags, run_name=name).info.run_id
@@ -192,13 +188,3 @@ class Store:
             self.client.set_terminated(child.info.run_id, status)
         if self.client.get_run(parent).info.status == "RUNNING":
             self.client.set_terminated(parent, status)
-
-
-def _git_commit() -> str | None:
-    try:
-        found = subprocess.run(
-            ["git", "rev-parse", "--verify", "HEAD"], capture_output=True, text=True, check=True
-        )
-    except (OSError, subprocess.CalledProcessError):
-        return None
-    return found.stdout.strip()

@@ -3,26 +3,18 @@
 import logging
 import os
 import shutil
-import subprocess
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from configobj import ConfigObj
 
 from pipeline.workspace import paths
+from pipeline.workspace.git import git
 from pipeline.workspace.links import make_inputs_folder, shipped_file
+from pipeline.workspace.paths import make_folder
 from yofo.errors import UserError
 
-_IGNORED = (
-    "/.yofo/",
-    "/artifacts/",
-    "/checkpoints/",
-    "/data/",
-    "/metrics.json",
-    "/mlflow.db*",
-    "/mlruns/",
-    "/dvc_plots/",
-)
+_IGNORED = ".yofo/ artifacts/ checkpoints/ data/ metrics.json mlflow.db* mlruns/ dvc_plots/"
 
 
 def require_creatable(folder: Path) -> None:
@@ -35,12 +27,7 @@ def require_creatable(folder: Path) -> None:
 def create_workspace(folder: Path, params_text: str, inputs: dict[str, Path]) -> None:
     """A failure leaves nothing behind. `inputs` are files to copy, by their names in data/."""
     existed = folder.exists()
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise UserError(
-            f"{folder} cannot be made ({error.strerror}). Choose another place."
-        ) from error
+    make_folder(folder)
     try:
         _fill(folder, params_text)
         for name, path in inputs.items():
@@ -54,7 +41,7 @@ def create_workspace(folder: Path, params_text: str, inputs: dict[str, Path]) ->
 def _fill(folder: Path, params_text: str) -> None:
     from dvc.repo import Repo
 
-    _git(folder, "init", "--quiet")
+    git(folder, "init", "--quiet")
     logging.getLogger("dvc").setLevel(logging.WARNING)
     Repo.init(str(folder.resolve())).close()
     sections: dict[str, dict[str, object]] = {"core": {"analytics": False, "check_update": False}}
@@ -66,7 +53,7 @@ def _fill(folder: Path, params_text: str) -> None:
     files = {
         paths.PARAMS: params_text,
         paths.GRAPH: shipped_file(paths.GRAPH.name, "graph.yaml").read_text(encoding="utf-8"),
-        Path(".gitignore"): "\n".join(_IGNORED) + "\n",
+        Path(".gitignore"): "".join(f"/{name}\n" for name in _IGNORED.split()),
         Path(".dvcignore"): "__pycache__\n",
     }
     for path, text in files.items():
@@ -87,15 +74,7 @@ def _configure(file: Path, sections: dict[str, dict[str, object]]) -> None:
 
 def commit(folder: Path, message: str) -> None:
     """Commit everything, without the user's identity, keys or hooks."""
-    _git(folder, "add", "--all")
+    git(folder, "add", "--all")
     identity = ("-c", "user.name=YOFO", "-c", "user.email=yofo@localhost")
     options = ("--quiet", "--no-gpg-sign", "--no-verify", "--allow-empty")
-    _git(folder, *identity, "commit", *options, "-m", message)
-
-
-def _git(folder: Path, *arguments: str) -> None:
-    done = subprocess.run(
-        ["git", *arguments], cwd=folder, capture_output=True, text=True, check=False
-    )
-    if done.returncode:
-        raise UserError(f"git failed in {folder}: {done.stderr.strip()}")
+    git(folder, *identity, "commit", *options, "-m", message)

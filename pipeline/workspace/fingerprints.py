@@ -42,9 +42,11 @@ def weights_digest(source: str) -> str:
 def code_fingerprint(module: str, root: Path = CODE_ROOT) -> str:
     """Of the version, and of the code that a module of `pipeline` computes its result with."""
     modules = _imported_from(root / "pipeline" / f"{module}.py", root, set())
-    # A module's templates share its stem.
+    # A module's templates and data share its stem.
     files = (file for one in sorted(modules) for file in sorted(one.parent.glob(f"{one.stem}.*")))
-    texts = [file.read_text(encoding="utf-8") for file in files if file.suffix in (".py", ".j2")]
+    texts = [
+        file.read_text(encoding="utf-8") for file in files if file.suffix in (".py", ".j2", ".yaml")
+    ]
     return digest(__version__, texts)
 
 

@@ -13,11 +13,10 @@ Matrix = dict[str, dict[str, float | None]]
 
 def correlation_matrix(rows: list[Row]) -> Matrix:
     """Pearson's r for each pair, over the rows that have both ratings. None where it is undefined."""
-    aspects, ratings = _ratings(rows)
-    return {
-        name: {other: _pearson(ratings[:, i], ratings[:, j]) for j, other in enumerate(aspects)}
-        for i, name in enumerate(aspects)
-    }
+    import pandas as pd  # it is slow to import, and reading a file does not need it
+
+    matrix = pd.DataFrame([row.raw for row in rows], dtype=float).corr().round(4)
+    return matrix.astype(object).where(matrix.notna(), None).to_dict()
 
 
 def resample(rows: list[Row], aspect: str, target: float, upwards: bool) -> list[Row]:
@@ -27,7 +26,8 @@ def resample(rows: list[Row], aspect: str, target: float, upwards: bool) -> list
     those where it is nearest, in standard units. No rating may be blank.
     """
     if len(rows) >= _FEWEST_ROWS:
-        aspects, ratings = _ratings(rows)
+        aspects = list(rows[0].raw)
+        ratings = np.array([[row.raw[name] for name in aspects] for row in rows], dtype=float)
         own = ratings[:, aspects.index(aspect)]
         others = np.delete(ratings, aspects.index(aspect), axis=1)
         inputs = np.column_stack([others, np.ones(len(rows))])
@@ -49,19 +49,6 @@ def resample(rows: list[Row], aspect: str, target: float, upwards: bool) -> list
 
 def _standard(values: NDArray[np.float64]) -> NDArray[np.float64]:
     return (values - values.mean()) / (values.std() or 1)
-
-
-def _ratings(rows: list[Row]) -> tuple[list[str], NDArray[np.float64]]:
-    """The aspects, and a (row, aspect) array with NaN for blanks."""
-    aspects = list(rows[0].raw) if rows else []
-    return aspects, np.array([[row.raw[name] for name in aspects] for row in rows], dtype=float)
-
-
-def _pearson(first: NDArray[np.float64], second: NDArray[np.float64]) -> float | None:
-    both = ~np.isnan(first + second)
-    if both.sum() < 2 or np.ptp(first[both]) == 0 or np.ptp(second[both]) == 0:
-        return None
-    return round(float(np.corrcoef(first[both], second[both])[0, 1]), 4)
 
 
 def _running_correlations(

@@ -37,13 +37,9 @@ class Example:
 
     @property
     def verdict(self) -> str:
-        return (
-            "unlabelled"
-            if not self.label
-            else "right"
-            if self.label == self.prediction
-            else "wrong"
-        )
+        if not self.label:
+            return "unlabelled"
+        return "right" if self.label == self.prediction else "wrong"
 
 
 def pick_examples(

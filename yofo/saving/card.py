@@ -32,10 +32,8 @@ def model_card(method: Method, settings: dict[str, Any], origin: dict[str, Any])
     }
     title = f"# A YOFO model for {_plain(method.aspects[0].name)}"
     parts = [title, "This folder is all that it needs, and holds no pickle.", _USE]
-    return (
-        "\n\n".join(parts + [f"## {name}\n\n{text}" for name, text in sections.items() if text])
-        + "\n"
-    )
+    parts += [f"## {name}\n\n{text}" for name, text in sections.items() if text]
+    return "\n\n".join(parts) + "\n"
 
 
 def _data(method: Method, origin: dict[str, Any]) -> str:

@@ -1,7 +1,7 @@
 """BeerAdvocate reviews (McAuley, Leskovec and Jurafsky 2012; Lei, Barzilay and Jaakkola 2016)."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from yofo.data.corpus import Corpus, InputFile, Row, Source, open_text, parsing, polarity
@@ -26,36 +26,31 @@ _TERMS = (
 
 
 def read_reviews(path: Path, aspect: str) -> list[Row]:
-    rows = []
-    with open_text(path) as file:
-        for number, line in enumerate(file, start=1):
-            if line.strip():
-                with parsing(path, number, "five ratings, a tab and a review"):
-                    ratings, text = line.split("\t", maxsplit=1)
-                    raw, label = _rate(ratings.split(), aspect)
-                rows.append(Row(f"{path.name}:{number}", " ".join(text.split()), raw, label))
-    return rows
+    def review(number: int, line: str) -> Row:
+        ratings, text = line.split("\t", maxsplit=1)
+        return Row(f"{path.name}:{number}", " ".join(text.split()), *_rate(ratings.split(), aspect))
+
+    return _rows(path, review, "five ratings, a tab and a review")
 
 
 def read_annotations(path: Path, aspect: str) -> list[Row]:
+    def annotated(number: int, line: str) -> Row:
+        # Only these fields are read: another one holds the reviewers' user names.
+        review = json.loads(line)
+        words, spans = spaced_spans(text := " ".join(review["x"])), review[str(RATED.index(aspect))]
+        gold = [(words[first][0], words[stop - 1][1]) for first, stop in spans if stop > first]
+        rated = _rate(review["y"], aspect)
+        return Row(f"{path.name}:{number}", text, *rated, gold, number > RECIPE_LINES)
+
+    return _rows(path, annotated, "an annotated review in JSON")
+
+
+def _rows(path: Path, parse: Callable[[int, str], Row], layout: str) -> list[Row]:
     rows = []
     with open_text(path) as file:
         for number, line in enumerate(file, start=1):
-            if line.strip():
-                with parsing(path, number, "an annotated review in JSON"):
-                    # Only these fields are read: another one holds the reviewers' user names.
-                    review = json.loads(line)
-                    raw, label = _rate(review["y"], aspect)
-                    text = " ".join(review["x"])
-                    words = spaced_spans(text)
-                    gold = [
-                        (words[first][0], words[stop - 1][1])
-                        for first, stop in review[str(RATED.index(aspect))]
-                        if stop > first
-                    ]
-                rows.append(
-                    Row(f"{path.name}:{number}", text, raw, label, gold, number > RECIPE_LINES)
-                )
+            with parsing(path, number, layout):
+                rows += [parse(number, line)] if line.strip() else []
     return rows
 
 

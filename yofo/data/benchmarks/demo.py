@@ -5,11 +5,13 @@ from bisect import bisect
 from pathlib import Path
 from random import Random
 
-from yofo.data.benchmarks import demo_phrases as phrases
+from ruamel.yaml import YAML
+
 from yofo.data.corpus import Corpus, Row, Source, star_polarity
 from yofo.settings import PrepareSettings
 
-ASPECTS = tuple(phrases.SUBJECTS)
+_PHRASES = YAML(typ="safe", pure=True).load(Path(__file__).with_suffix(".yaml"))
+ASPECTS = tuple(_PHRASES["subjects"])
 TEST_ROWS = 400
 RECIPE_ROWS = 100
 
@@ -34,12 +36,12 @@ def _review(name: str, aspect: str, correlation: float, heldout: bool, random: R
     sentences = [(topic, _verdict(topic, stars[topic], random)) for topic in ASPECTS]
     sentences += [
         ("", _filler(frame, random))
-        for frame in random.sample(phrases.FILLERS, random.randint(0, 2))
+        for frame in random.sample(_PHRASES["fillers"], random.randint(0, 2))
     ]
     random.shuffle(sentences)
     text, gold = "", []
     for topic, sentence in sentences:
-        opener = random.choice(phrases.OPENERS)
+        opener = random.choice(_PHRASES["openers"])
         start = len(text) + len(opener)
         sentence = opener + sentence
         text += sentence[0].upper() + sentence[1:] + random.choice("...!") + " "
@@ -50,24 +52,26 @@ def _review(name: str, aspect: str, correlation: float, heldout: bool, random: R
 
 
 def _verdict(topic: str, stars: int, random: Random) -> str:
-    subject = random.choice(phrases.SUBJECTS[topic])
+    subject = random.choice(_PHRASES["subjects"][topic])
     if stars == 3:
-        return phrases.MIDDLING_FRAME.format(
-            subject=subject, middling=random.choice(phrases.MIDDLING)
+        return _PHRASES["middling_frame"].format(
+            subject=subject, middling=random.choice(_PHRASES["middling"])
         )
     if random.random() < _REMARK_SHARE:
-        return random.choice(phrases.REMARKS[topic][stars > 3])
-    same, opposite = (phrases.GOOD, phrases.BAD) if stars > 3 else (phrases.BAD, phrases.GOOD)
-    return random.choice(phrases.FRAMES).format(
-        subject=subject, same=random.choice(same), opposite=random.choice(opposite)
+        return random.choice(_PHRASES["remarks"][topic][stars > 3])
+    same, opposite = ("good", "bad") if stars > 3 else ("bad", "good")
+    return random.choice(_PHRASES["frames"]).format(
+        subject=subject,
+        same=random.choice(_PHRASES[same]),
+        opposite=random.choice(_PHRASES[opposite]),
     )
 
 
 def _filler(frame: str, random: Random) -> str:
     return frame.format(
-        day=random.choice(phrases.DAYS),
-        relative=random.choice(phrases.RELATIVES),
-        adjective=random.choice(phrases.GOOD + phrases.BAD),
+        day=random.choice(_PHRASES["days"]),
+        relative=random.choice(_PHRASES["relatives"]),
+        adjective=random.choice(_PHRASES["good"] + _PHRASES["bad"]),
     )
 
 
