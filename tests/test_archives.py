@@ -8,7 +8,7 @@ import zipfile
 import pytest
 
 from yofo import UserError
-from yofo.data.benchmarks.hotel import HOTEL
+from yofo.data.benchmarks.hotel import HOTEL, read_labelled
 from yofo.data.benchmarks.movies import MOVIES
 from yofo.data.splits import make_splits
 from yofo.settings import PrepareSettings
@@ -37,6 +37,12 @@ def test_the_official_hotel_layout(tmp_path):
     assert summary["left_out"] == {"also in the test set": 1}
     with pytest.raises(UserError, match="holds no oracle/hotel_Location"):
         HOTEL.read(tmp_path, PrepareSettings(aspect="location"), 0)
+
+
+def test_a_hotel_review_may_start_with_a_quote(tmp_path):
+    content = 'task\tlabel\ttext\nt\t0\t" never again\nt\t1\tfine\nt\t1\ta 12 " bed\n'
+    rows = read_labelled(io.StringIO(content), tmp_path, "service", annotated=False)
+    assert [row.text for row in rows] == ['" never again', "fine", 'a 12 " bed']
 
 
 def write_movies(folder, end_token):

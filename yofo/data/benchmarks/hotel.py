@@ -48,9 +48,9 @@ def read_reviews(path: Path, aspect: str) -> list[Row]:
 
 
 def read_labelled(file: TextIO, path: Path, aspect: str, annotated: bool) -> list[Row]:
-    """The official layout: tab-separated, with a label of 0 or 1."""
+    """The official layout: tab-separated and never quoted, with a label of 0 or 1."""
     rows = []
-    reader = csv.DictReader(file, delimiter="\t")
+    reader = csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE)
     layout = "a label, a text and a 0 or 1 for each word" if annotated else "a label and a text"
     for count, review in enumerate(reader, start=1):
         with parsing(path, reader.line_num, layout):
