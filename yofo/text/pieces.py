@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from tokenizers import Encoding, Tokenizer
 
 from yofo.text.sentences import sentence_edges
-from yofo.text.words import word_spans
+from yofo.text.words import without_break_tags, word_spans
 
 LongTexts = Literal["windows", "truncate"]
 
@@ -81,7 +81,7 @@ class PieceSplitter:
 
     def _segment(self, text: str) -> _Segments:
         # The tokenizer refuses lone surrogates. One character for another keeps the offsets.
-        text = _LONE_SURROGATE.sub("\ufffd", text)
+        text = without_break_tags(_LONE_SURROGATE.sub("\ufffd", text))
         spans, longest = word_spans(text), self._longest_sentence
         edges = sentence_edges(text, longest, spans) if longest else None
         if not self._by_sentence or edges is None:

@@ -10,7 +10,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from yofo.text.words import word_spans
+from yofo.text.words import without_break_tags, word_spans
 
 _CLOSERS = "\"')]}»”’」』）"  # noqa: RUF001
 _STOPS = ".!?…。！？।॥؟۔።"  # noqa: RUF001
@@ -29,6 +29,7 @@ def sentence_edges(
     text: str, longest: int, word_places: NDArray[np.int64] | None = None
 ) -> NDArray[np.int64]:
     """The index of each sentence's first word, and then the number of words."""
+    text = without_break_tags(text)
     word_places = word_spans(text) if word_places is None else word_places
     spans = word_places.tolist()
     words = [text[start:end] for start, end in spans]

@@ -1,6 +1,7 @@
 """Words are what white space separates. Spans are [start, end) string indices.
 
 In a script without spaces, a word also ends at a punctuation mark or after twelve characters.
+HTML's line breaks and paragraph tags count as white space.
 """
 
 import re
@@ -19,6 +20,15 @@ _WORD = re.compile(r"\S+")
 _UNSPACED = re.compile(r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
 _UNSPACED_STOPS = "。！？，、；：!?។။"  # noqa: RUF001
 _UNSPACED_WORD = 12
+_BREAK_TAG = re.compile(
+    r"</?(?:br|hr|p|div|li|ul|ol|h[1-6])(?:\s+[\w-]+=[^<>]{0,300})?\s*/?>", re.I
+)
+
+
+def without_break_tags(text: str) -> str:
+    """Each tag becomes a blank line of the same length, so that offsets stay as they are."""
+    spaced = _BREAK_TAG.sub(lambda tag: "\n\n".ljust(len(tag[0])), text) if "<" in text else text
+    return text if spaced.isspace() else spaced
 
 
 def spaced_spans(text: str) -> list[Span]:
@@ -28,13 +38,14 @@ def spaced_spans(text: str) -> list[Span]:
 
 def word_spans(text: str) -> NDArray[np.int64]:
     """(word, 2): the start and end of each word."""
-    spans = spaced_spans(text)
+    spans = spaced_spans(text := without_break_tags(text))
     if not text.isascii() and _UNSPACED.search(text):
         spans = [part for span in spans for part in _cut_unspaced(text, *span)]
     return np.fromiter(chain.from_iterable(spans), np.int64, 2 * len(spans)).reshape(-1, 2)
 
 
 def word_count(text: str) -> int:
+    text = without_break_tags(text)
     return len(text.split() if text.isascii() or not _UNSPACED.search(text) else word_spans(text))
 
 
