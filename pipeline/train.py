@@ -24,7 +24,8 @@ def train(params: Params, live: LiveRun) -> Record:
     train_and_dev = Dataset.of_table(tables[0], aspects), Dataset.of_table(tables[1], aspects)
     with fitting("train", params, {MAIN_MODEL: train_and_dev}, live) as fitted:
         method, _, origin = model = fitted[MAIN_MODEL].model
-        origin["data"] = json.loads(paths.SUMMARY.read_text(encoding="utf-8"))["description"]
+        summary = json.loads(paths.SUMMARY.read_text(encoding="utf-8"))
+        origin |= {"data": summary["description"], "text_columns": summary.get("text_columns", [])}
         save_model(paths.MODEL, model)
     return Record(
         metrics={f"chosen.{name}": value for name, value in origin["dev"].items()},

@@ -92,6 +92,7 @@ def test_labels_and_rationales_are_each_scored_on_the_rows_that_have_them(worksp
 
 def test_the_model_has_a_card(workspace):
     assert Rationalizer.from_pretrained(workspace / "artifacts/model").aspects == (LABEL, "stars")
+    assert Rationalizer.from_pretrained(workspace / "artifacts/model").text_columns == ("text",)
     card = (workspace / "artifacts/model/README.md").read_text()
     assert all(f"## {part}" in card for part in ("Data", "Figures", "Limits", "Settings"))
     assert "<u>" not in card

@@ -45,6 +45,11 @@ class Rationalizer:
         """The label columns that it learnt from, the main one first."""
         return tuple(aspect.name for aspect in self._method.aspects)
 
+    @property
+    def text_columns(self) -> tuple[str, ...]:
+        """The columns that were joined into its training texts. Empty where it does not know."""
+        return tuple(self._model.origin.get("text_columns", ()))
+
     @classmethod
     def from_pretrained(
         cls, folder: str | os.PathLike[str], *, device: str | None = None, backend: Backend = "auto"
