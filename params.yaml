@@ -5,8 +5,13 @@ prepare:
   source: demo                    # file, demo (synthetic), beer-small, beer, beer-correlated, hotel-small, hotel or movies
   aspect: service                 # the label to predict and explain
   file: null                      # source file: its name in data/
+  encoding: null                  # source file: its encoding; null detects it
+  header: true                    # source file: false numbers the columns from 1
   text: []                        # source file: the text columns, which are joined
   labels: []                      # source file: each label column, and its map from values or ranges to classes
+  where: {}                       # source file: read only the rows with one of these values in each column
+  min_class_rows: 1               # source file: a class with fewer rows is left out
+  split: null                     # source file: the column that says train, dev or test
   group: null                     # source file: rows that share this column's value stay in one split
   test_file: null                 # source file: a test file in data/
   gold: null                      # source file: the test file's column of rationales; null finds it by name

@@ -27,9 +27,10 @@ def prepared(params: Params, folder: Path) -> list[Table]:
     """Train, dev and test."""
     settings = params.prepare
     corpus = source_of(settings).read(data_file("."), settings, params.seed)
-    splits, _ = make_splits(corpus, settings, params.seed)
+    splits, summary = make_splits(corpus, settings, params.seed)
+    classes = tuple(summary["splits"]["train"]["classes"])
     for name, rows in splits.items():
-        write_split(folder / name, rows, settings, corpus.classes, with_gold=name == "test")
+        write_split(folder / name, rows, settings, classes, with_gold=name == "test")
     return [read_table(folder / name) for name in splits]
 
 

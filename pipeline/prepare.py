@@ -33,12 +33,15 @@ def prepare(params: Params, live: LiveRun) -> Record:
     require_inputs(settings)
     corpus = source.read(paths.INPUTS, settings, params.seed)
     splits, counts = make_splits(corpus, settings, params.seed)
-    write = partial(write_split, settings=settings, classes=corpus.classes)
+    classes = tuple(counts["splits"]["train"]["classes"])
+    write = partial(write_split, settings=settings, classes=classes)
     summary: dict[str, Any] = {
         "source": settings.source,
         "description": source.description,
         "aspect": settings.aspect,
     } | counts
+    if corpus.own:
+        summary["text_columns"] = settings.text
     with atomic_path(paths.PREPARED) as folder:
         for split, rows in splits.items():
             # Gold rationales are for scoring alone, so the tables that training reads have none.

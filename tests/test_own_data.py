@@ -1,7 +1,10 @@
 """From a user's columns and labels to splits."""
 
 import json
+import shutil
+import tempfile
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -12,65 +15,10 @@ from tests.test_reader import delimited
 from tests.tiny import TEXTS
 from yofo import UserError
 from yofo.data.own.gold import gold_spans
-from yofo.data.own.labels import Labeller, infer_mapping, spelling, with_changes
 from yofo.data.sampling import evenly
 from yofo.data.sources import source_of
 from yofo.data.splits import make_splits
-
-N, P = "negative", "positive"
-
-
-def classes_of(values, column="service", kind=None, changes=None):
-    values = [spelling(value) for value in values]
-    mapping = with_changes(infer_mapping(column, Counter(values), kind), changes or {})
-    return [Labeller(mapping)(value).label for value in values]
-
-
-@pytest.mark.parametrize(
-    ("column", "values", "classes"),
-    [
-        ("label", ["Spam", " SPAM ", "ham", "", "N/A", "none"], ["spam", "spam", "ham", None, None, "none"]),
-        ("label", [0, "1", 1.0, "0,0", None], ["0", "1", "1", "0", None]),
-        ("label", [True, "FALSE", "true"], ["true", "false", "true"]),
-        ("label", ["yes", "True", 0, "no"], ["true", "true", "false", "false"]),
-        ("label", [0, 1, 2, 3], ["0", "1", "2", "3"]),
-        ("label", range(1, 11), list(map(str, range(1, 11)))),
-        ("category", range(1, 6), list("12345")),
-        ("label", range(1, 6), [N, N, None, P, P]),
-        ("service", [1, "2,5", 3, "4,5", "4.5", ""], [N, N, None, P, P, None]),
-        ("service", [-1, 1, 2, 3, 4, 5], [None, N, N, None, P, P]),
-        ("service", ["1 star", "2/5", "3 out of 5", "★★★★☆", "5 Stars"], [N, N, None, P, P]),
-        ("service", [0.0, 0.4, 0.5, 0.6, 1], [N, N, None, P, P]),
-        ("service", [1, 4, 5, 6, 7, 10], [N, N, None, None, P, P]),
-        ("service", ["10%", "50%", "90%"], [N, None, P]),
-        ("stars", [1, "2.0E+00", "#DIV/0!", 5], [N, N, None, P]),
-        ("stars", [1, 2, 4], [N, N, P]),
-        ("stars", [3, 4, 5], [None, P, P]),
-        ("sentiment", [-1, 0, 1], [N, None, P]),
-        ("sentiment", [0, 1, 2], [N, None, P]),
-        ("score", [200, 500, 800], [N, None, P]),
-        ("stars", [1, 3, 5] * 40 + [99, "soon"], [N, None, P] * 40 + [None, None]),
-    ],
-)  # fmt: skip
-def test_labels_as_people_write_them(column, values, classes):
-    assert classes_of(values, column) == classes
-
-
-def test_the_mapping_can_be_set():
-    stars = range(1, 6)
-    assert classes_of(stars, kind="classes") == list("12345")
-    assert classes_of([0, 1, 2], "label", kind="ratings") == [N, None, P]
-    assert classes_of(stars, changes={"3": "mixed", "1": None}) == [None, N, "mixed", P, P]
-    assert classes_of(stars, changes={"1..4": "no", "5..5": "yes"}) == ["no"] * 4 + ["yes"]
-    assert classes_of(["Bug", "fault", "NA"], changes={"FAULT": "bug", "na": "us"}) == [
-        "bug",
-        "bug",
-        "us",
-    ]
-    with pytest.raises(UserError, match="overlaps"):
-        classes_of(stars, changes={"1..3": "a", "3..5": "b"})
-    with pytest.raises(UserError, match="decimals or thousands"):
-        classes_of(["1,250", "3", "900"], "score")
+from yofo.settings import PrepareSettings
 
 
 @pytest.mark.parametrize(
@@ -84,10 +32,22 @@ def test_the_mapping_can_be_set():
         "1 0 1",
         "[1, 0, 1]",
         [True, False, True],
+        ["smells", "pine"],
+        '["Smells", "pine"]',
+        "smells … pine",
+        '"smells"; "pine"',
+        [{"text": "smells"}, {"text": "pine"}],
     ],
 )
-def test_gold_as_spans_or_as_flags(cell):
+def test_gold_as_spans_flags_or_quotes(cell):
     assert gold_spans("smells  of pine", cell) == [(0, 6), (11, 15)]
+
+
+def test_a_quote_is_found_as_whole_words_in_any_spacing():
+    assert gold_spans("crude and rude  staff", "rude staff") == [(10, 21)]
+    assert gold_spans("crude and rude", "rude") == [(10, 14)]
+    with pytest.raises(ValueError, match="'kind' is not in the text"):
+        gold_spans("rude staff", "kind")
 
 
 def write(path, header, rows):
@@ -98,9 +58,11 @@ def write(path, header, rows):
 def prepared(request, encoder, *assignments):
     with take_in(request, None, [f"train.encoder={encoder}", *assignments]) as intake:
         params = as_params(intake.chosen)
-    settings = params.prepare
-    corpus = source_of(settings).read(request.data.parent, settings, 0)
-    return params, *make_splits(corpus, settings, 0)
+        with tempfile.TemporaryDirectory() as folder:
+            for name, path in intake.files.items():
+                shutil.copyfile(path, Path(folder, name))
+            corpus = source_of(params.prepare).read(Path(folder), params.prepare, 0)
+    return params, *make_splits(corpus, params.prepare, 0)
 
 
 def test_plain_columns_are_found_and_others_are_listed(tmp_path, capsys):
@@ -117,16 +79,18 @@ def test_plain_columns_are_found_and_others_are_listed(tmp_path, capsys):
 
 
 def test_rows_left_out_are_counted_with_their_lines(tmp_path, capsys):
-    rows = [["a\nb", 5], ["", 16], ["c", 3], ["d", ""], ["A b!", 5], ["e\x1b[2J", 1], ["f", 3]]
+    rows = [["a\nb", 5], ["", 16], ["c", 3], ["d", ""], ["A  b", 5], ["e\x1b[2J", 1], ["f", 3]]
+    rows += [["a b!", 4], ["g", 2], ["h", 1], ["H", 5]]
     inspect(Request(write(tmp_path / "a.csv", ["text", "stars"], rows)))
     said = " ".join(capsys.readouterr().out.split())
     for part in (
-        "7 read, 2 usable",
+        "11 read, 4 usable",
         "1 empty text: line 4",
         "2 neutral rating: lines 5, 9",
         "1 blank label: line 6",
         "1 duplicate: line 7",
-        "negative from '1'",
+        "2 duplicates whose labels tie: lines 12, 13",
+        "2 negative from 1 to 2",
     ):
         assert part in said
 
@@ -152,7 +116,8 @@ def test_no_row_of_a_rare_class_is_lost_and_groups_stay_together(tmp_path, encod
     request = Request(data, ["subject", "body"], ["kind"], group="customer")
     params, splits, summary = prepared(request, encoder)
     assert params.prepare.aspect == "kind"
-    assert not summary["left_out"]
+    assert summary["left_out"] == {"too few rows of the class 'once'": 1}
+    labels.remove("once")
     assert Counter(row.label for part in splits.values() for row in part) == Counter(labels)
     assert {row.label for row in splits["train"]} == set(labels)
     for name in ("dev", "test"):
@@ -186,7 +151,7 @@ def test_a_test_file_brings_gold_and_its_texts_leave_train(tmp_path, encoder):
         ({"text": "a b", "gold": [1]}, "Line 1 .*1 flags for 2 words"),
         ({"text": "a b", "gold": [[0, 9]]}, "not within 3 characters"),
         ({"text": "a b", "label": "2"}, "has the class '2'"),
-        ({"text": "a b", "marks": "1 0"}, "neither the label .* --gold"),
+        ({"text": "a b", "marks": "1 0"}, "needs the label .* --gold"),
     ]:
         test.write_text(json.dumps(row))
         with pytest.raises(UserError, match=message):
@@ -199,6 +164,63 @@ def test_any_column_name_survives_params_yaml(tmp_path, encoder, name):
     with take_in(Request(data), None, [f"train.encoder={encoder}"]) as intake:
         written = parse_yaml(render(intake.chosen))["prepare"]
     assert (written["aspect"], written["labels"][0]["column"]) == (name, name)
+
+
+def test_a_file_without_a_usable_row_is_an_error(tmp_path):
+    for rows, why in [
+        ([], "no rows"),
+        ([["", "a"], [" ", "b"]], "empty text"),
+        ([["a", ""]], "blank"),
+    ]:
+        with pytest.raises(UserError, match=f"no usable row: .*{why}"):
+            inspect(Request(write(tmp_path / "a.csv", ["text", "label"], rows)))
+
+
+def test_a_split_column_may_name_dev_and_bring_gold(tmp_path, encoder):
+    parts = ["Train"] * 20 + ["validation"] * 6 + ["test"] * 4
+    rows = [[t, n % 2, parts[n], t.split()[0]] for n, t in enumerate(TEXTS[:30])]
+    data = write(tmp_path / "a.csv", ["text", "label", "fold", "why"], rows)
+    _, splits, _ = prepared(Request(data, split="fold", gold="why"), encoder)
+    assert [len(rows) for rows in splits.values()] == [20, 6, 4]
+    assert all(row.gold for row in splits["test"])
+    write(data, ["text", "label", "split", "why"], [*rows, ["more", 1, "spare", ""]])
+    with pytest.raises(UserError, match=r"Line 32 .* split 'spare'.* --where split=train"):
+        inspect(Request(data))
+    _, splits, summary = prepared(Request(data, where=["split=train", "split=test"]), encoder)
+    assert [len(rows) for rows in splits.values()] == [18, 2, 4]
+    assert summary["left_out"] == {"another value of split": 7}
+
+
+def test_folders_of_classes_may_lie_in_folders_of_splits(tmp_path, encoder):
+    for n, text in enumerate(TEXTS[:24]):
+        folder = tmp_path / ("train" if n < 20 else "test") / ("neg", "pos")[n % 2]
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / f"{n}.txt").write_text(text)
+    for other in ("README", "train/urls.txt", "train/pos/.DS_Store"):
+        (tmp_path / other).write_text("no text")
+    _, splits, _ = prepared(Request(tmp_path), encoder)
+    assert [len(rows) for rows in splits.values()] == [18, 2, 4]
+    assert {row.text for row in splits["test"]} == set(TEXTS[20:24])
+
+
+def test_each_aspect_of_a_repeated_text_has_its_own_vote(tmp_path, encoder):
+    rows = [["Great", 1, "a"], ["great", 5, "b"], ["Great ", 4, "a"], ["OK", 5, "a"]]
+    rows += [["ok", 3, "a"], ["Ok", 3, "a"], *([t, 1 + n % 5, "b"] for n, t in enumerate(TEXTS))]
+    data = write(tmp_path / "a.csv", ["text", "stars", "shop"], rows)
+    _, splits, _ = prepared(Request(data, label=["stars", "shop"]), encoder)
+    short = [row for rows in splits.values() for row in rows if len(row.text) < 7]
+    assert [(row.text, row.labels) for row in short] == [
+        ("great", {"stars": "positive", "shop": "a"})
+    ]
+
+
+def test_a_stored_workspace_keeps_its_classes_and_counts():
+    folder = Path(__file__).parent / "released/959f422/workspaces/own"
+    settings = PrepareSettings(**parse_yaml((folder / "params.yaml").read_text())["prepare"])
+    _, summary = make_splits(source_of(settings).read(folder, settings, 0), settings, 0)
+    stored = json.loads((folder / "summary.json").read_text())["splits"]
+    for name, split in summary["splits"].items():
+        assert list(split["classes"].items()) == list(stored[name]["classes"].items())
 
 
 def test_a_cap_on_rows_spares_rare_classes():

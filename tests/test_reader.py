@@ -8,6 +8,7 @@ import os
 import threading
 import time
 import tracemalloc
+import zipfile
 from pathlib import Path
 
 import datasets
@@ -131,7 +132,7 @@ def test_only_what_cannot_be_a_path_goes_to_the_hub(tmp_path, monkeypatch):
         "../x/y",
     ]
     assert [name for name in names if is_hub_name(Path(name))] == names[:2]
-    with pytest.raises(UserError, match="not a file here, and the Hugging Face hub"):
+    with pytest.raises(UserError, match="from here or from the Hugging Face hub"):
         read(Path("owner/set"))  # the tests are offline
 
 
@@ -150,6 +151,15 @@ def test_a_row_knows_the_line_on_which_it_starts(tmp_path):
         ("index.csv", ",notes\n0,a b\n1,c d\n", [["0", "a b"], ["1", "c d"]]),
         ("decimal commas.csv", "notes;stars\nfine, yes;4,5\nno, no;1,5\n", [["fine, yes", "4,5"], ["no, no", "1,5"]]),
         ("texts.txt", "fine, thanks\n\n[sic] poor\n", [["fine, thanks"], ["[sic] poor"]]),
+        ("prose.txt", "Review\nText, call or write.\n", [["Review"], ["Text, call or write."]]),
+        ("table.txt", "id,text\n1,fine\n", [["1", "fine"]]),
+        ("labels last.train", "fine food __label__a\n", [["fine food", '["a"]']]),
+        ("letter.csv", 'text,label\n"Dear Jo, hello\nthanks, bye",a\n', [["Dear Jo, hello\nthanks, bye", "a"]]),
+        ("dated.csv", 'label,text,day\na,"Hi, Jo,\nso, bye",1\na,b,1\n',
+         [["a", "Hi, Jo,\nso, bye", "1"], ["a", "b", "1"]]),
+        ("half spaced.csv", 'id, text\n1,"a, b"\n2, c\n', [["1", "a, b"], ["2", "c"]]),
+        ("letter.tsv", 'text\tlabel\n"Dear Jo\nbye"\ta\n', [["Dear Jo\nbye", "a"]]),
+        ("replaced.csv", "text\ncafé \ufffd\n", [["café \ufffd"]]),
         ("gaps.jsonl", '{"text": "a", "n": NaN}\n{"Text": 7}', [["a", ""], ["7", ""]]),
         ("one row.jsonl", '{"text": "a", "gold": [{"end": 1}]}', [["a", '[{"end": 1}]']]),
         ("single.parquet", parquet(pa.table({"n": pa.array([0.4], pa.float32())})), [["0.4"]]),
@@ -165,11 +175,11 @@ def test_awkward_files(tmp_path, name, content, rows):
         ("a.csv", "", "is empty"),
         ("a.csv", "text,label\nfine,1\nso, so,0\nbad,0\n", "Line 3 .* 3 cells.* double quotes"),
         ("a.csv", 'text,label\nfine,1\n"open,0\nbad,0\n', "Line 3 .* quote that is not closed"),
+        ("a.csv", 'text,label\nok,1\n"No,0\nfine,1\nits 12",0\n', "Line 3 .* quote that is not closed"),
         ("a.csv", "TEXT,Text \na,b\n", "several columns called"),
         ("a.csv", "text,text\na,b\n", "several columns called"),
         ("a.csv", "body,label\na,b\n", "no column 'text', only 'body', 'label'"),
-        ("a.csv", "text\nОчень вкусно\n".encode("cp1251"), "not in UTF-8, UTF-16 or Windows-1252"),  # noqa: RUF001
-        ("a.csv", "text\ncafé\n".encode() + b"caf\xe9\n", "Line 3 .* not UTF-8, though other"),
+        ("a.csv", "text\ncafé\n".encode() + b"caf\xe9\n", "mixes UTF-8 with another"),
         ("a.csv.gz", gzip.compress(CLEAN.encode())[:-20], "cut short"),
         ("a.png", b"\x89PNG\0\0\0\rIHDR\0\0\0", "not text"),
         ("a.xls", b"\xd0\xcf\x11\xe0....", "old or encrypted Excel"),
@@ -178,7 +188,7 @@ def test_awkward_files(tmp_path, name, content, rows):
         ("a.parquet", FORMS["table.parquet"][:200], "damaged"),
         ("a.jsonl", '{"text": "a"}\n{"text": \n', "Line 2 .* not JSON"),
         ("a.json", '[{"text": "a"},', "not JSON"),
-        ("a.json", '["a"]', "Row 1 .* not a JSON object"),
+        ("a.json", '["a"]', "row 1, is not a JSON object"),
         ("a.json", '{"text": {"0": "a"}}', "columns and not rows"),
     ],
 )  # fmt: skip
@@ -209,6 +219,65 @@ def test_what_is_past_a_limit_is_refused_at_once(tmp_path, monkeypatch):
         with pytest.raises(UserError, match="when unpacked"):
             read(tmp_path / name, content)
     assert time.monotonic() - started < 30
+
+
+@pytest.mark.parametrize("nested", [False, True])
+def test_a_small_parquet_file_that_repeats_a_long_string_is_refused_unread(tmp_path, nested):
+    column = pa.DictionaryArray.from_arrays([0] * 3000, ["a" * 10**6])
+    column = pa.ListArray.from_arrays(range(3001), column) if nested else column
+    options = {"compression": "zstd", "store_schema": False, "dictionary_pagesize_limit": 2**24}
+    pq.write_table(pa.table({"text": column}), tmp_path / "a.parquet", **options)
+    assert (tmp_path / "a.parquet").stat().st_size < 2000
+    with pytest.raises(UserError, match="larger than 2 GB"), open_sheet(tmp_path / "a.parquet"):
+        pass
+
+
+def test_a_vast_cell_of_a_workbook_is_refused_unread(tmp_path):
+    with (
+        zipfile.ZipFile(io.BytesIO(workbook([["text"], ["LONG"]]))) as small,
+        zipfile.ZipFile(tmp_path / "a.xlsx", "w", zipfile.ZIP_DEFLATED) as vast,
+    ):
+        for name in small.namelist():
+            vast.writestr(name, small.read(name).replace(b"LONG", b"a" * 30_000_000))
+    with pytest.raises(UserError, match=r"A cell of .* limit"), open_sheet(tmp_path / "a.xlsx"):
+        pass
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("utf-8", "Très bon café"),
+        ("cp1252", "The “crème brûlée” was très bon, and cost €5"),
+        ("cp1251", "Очень вкусный суп и быстрое обслуживание"),
+        ("shift_jis", "料理はとても美味しかったです"),
+        ("gbk", "这家餐厅的服务非常好"),
+    ],
+)
+def test_an_encoding_is_found_wherever_it_first_shows(tmp_path, encoding, text):
+    for plain_rows in (0, 3000):
+        content = "text\n" + f"{'The food was fine. ' * 50}\n" * plain_rows + f"{text}\n" * 20
+        assert read(tmp_path / "a.csv", content.encode(encoding))[-1] == [text]
+
+
+def test_an_encoding_can_be_named(tmp_path):
+    (tmp_path / "a.csv").write_bytes("text\nłza\n".encode("cp852"))
+    with open_sheet(tmp_path / "a.csv", encoding="cp852") as found:
+        assert next(found.records()).cells == {"text": "łza"}
+    for wrong in ("utf-8", "klingon"):
+        with (
+            pytest.raises(UserError, match="--encoding"),
+            open_sheet(tmp_path / "a.csv", (), wrong),
+        ):
+            pass
+
+
+@pytest.mark.parametrize(
+    ("path", "value"),
+    [("a.b", "x"), ("c.1.d", 2), ("c[0].d", 1), ("c.d", [1, 2]), ("c.7.d", None), ("e.f", "flat")],
+)
+def test_a_dotted_path_leads_into_objects_and_lists(path, value):
+    cells = {"a": {"b": "x"}, "c": [{"d": 1}, {"d": 2}], "e.f": "flat"}
+    assert sheet.Record(1, cells).get(path) == value
 
 
 def test_a_pipe_is_read_like_a_file(tmp_path):

@@ -1,8 +1,10 @@
 """`yofo explain`'s inputs and outputs."""
 
 import csv
+import io
 import json
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -10,7 +12,8 @@ from pipeline.cli.explain import explain
 from tests.commands import user_environment
 from tests.test_reader import delimited
 from tests.tiny import TEXTS
-from yofo import AspectExplanation, Explanation, Rationalizer, ScoredSpan
+from yofo import AspectExplanation, Explanation, Rationalizer, ScoredSpan, UserError
+from yofo.data.files.reader import open_sheet
 from yofo.report.writers import for_terminal
 
 HEADER = ["id", "body", "text", "service_prediction"]
@@ -108,3 +111,70 @@ def test_many_rows_keep_their_order(model_folder, tmp_path):
     assert [
         json.loads(line)["text"] for line in (tmp_path / "out").read_text().splitlines()
     ] == texts
+
+
+def test_a_workbook_holds_what_the_csv_does_and_no_formula(model_folder, tmp_path, expected):
+    (tmp_path / "in.csv").write_text(delimited([HEADER, *ROWS]), encoding="utf-8")
+    explain(model_folder, [], tmp_path / "in.csv", ["body"], None, tmp_path / "out.xlsx")
+    with open_sheet(tmp_path / "out.xlsx") as sheet:
+        rows = [record.cells for record in sheet.records()]
+    assert [[row[name] or "" for name in HEADER] for row in rows] == ROWS
+    found = expected[0].aspects["service"]
+    assert rows[0]["yofo_service_prediction"] == found.label
+    assert rows[0]["service_probability"] == pytest.approx(found.probability)
+
+    (tmp_path / "in.csv").write_text("text\nfine\n" + "long " * 7000)
+    with pytest.raises(UserError, match=r"Line 3 .* does not fit into xlsx"):
+        explain(model_folder, [], tmp_path / "in.csv", [], None, tmp_path / "out.xlsx")
+
+
+@pytest.mark.parametrize(
+    ("texts", "source", "form", "target", "message"),
+    [
+        (["new.csv"], None, None, "new.csv", "--input new.csv"),
+        (["fine", "class/"], None, None, "new.csv", "--input class/"),
+        (["fine"], None, None, "book.docx", "writes no .docx"),
+        (["fine"], None, "jsonl", "new.csv", "cannot hold --format jsonl"),
+        ([], "new.csv", None, "new.csv", "replace the input"),
+        ([], "new.csv", None, "soft.csv", "replace the input"),
+        ([], "hard.csv", None, "new.csv", "replace the input"),
+        ([], None, None, "new.csv", "replace the input"),
+        ([], ".", None, "class/1.txt", "replace the input"),
+        ([], "empty.csv", None, "new.csv", "no rows"),
+    ],
+)
+def test_a_slip_costs_no_file(
+    model_folder, tmp_path, monkeypatch, texts, source, form, target, message
+):
+    monkeypatch.chdir(tmp_path)
+    Path("class").mkdir()
+    content = {
+        "new.csv": "text\nfine\n",
+        "empty.csv": "text\n",
+        "book.docx": "a",
+        "class/1.txt": "b",
+    }
+    for name, text in content.items():
+        Path(name).write_text(text)
+    Path("soft.csv").symlink_to("new.csv")
+    Path("hard.csv").hardlink_to("new.csv")
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(content["new.csv"].encode())))
+    with pytest.raises(UserError, match=message):
+        explain(model_folder, texts, source and Path(source), [], form, Path(target))
+    assert {name: Path(name).read_text() for name in content} == content
+
+
+def test_standard_output_is_not_appended_to_the_input(model_folder, tmp_path, monkeypatch):
+    (tmp_path / "in.txt").write_text("fine\n")
+    with (tmp_path / "in.txt").open("a") as same, monkeypatch.context() as patch:
+        patch.setattr("sys.stdout", same)
+        with pytest.raises(UserError, match="replace the input"):
+            explain(model_folder, [], tmp_path / "in.txt")
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.xlsx"])
+def test_an_existing_output_keeps_its_permissions(model_folder, tmp_path, name):
+    (tmp_path / name).touch(mode=0o600)
+    explain(model_folder, ["fine"], target=tmp_path / name)
+    assert (tmp_path / name).stat().st_size
+    assert (tmp_path / name).stat().st_mode & 0o777 == 0o600

@@ -10,11 +10,16 @@ from pathlib import Path
 
 @contextmanager
 def atomic_path(target: Path) -> Iterator[Path]:
-    """Yield a spare path for a file or a folder, which replaces `target` on success."""
+    """Yield a spare path for a file or a folder, which replaces `target` on success.
+
+    An existing target keeps its permissions.
+    """
     target.parent.mkdir(parents=True, exist_ok=True)
     draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
     try:
         yield draft
+        if target.exists():
+            shutil.copymode(target, draft)
         if draft.is_dir() and target.is_dir():
             # A rename cannot replace a folder that has content.
             earlier = draft.with_suffix(".old")

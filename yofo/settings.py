@@ -18,6 +18,7 @@ class Section(BaseModel):
 class LabelSettings(Section):
     column: str
     map: dict[str, str | None] | None = None  # None has it worked out from the values
+    verbatim: bool = False  # classes are spelt as in the file; false has them in lower case
 
     @field_validator("map", mode="before")
     @classmethod
@@ -34,10 +35,17 @@ class PrepareSettings(Section):
     )
     aspect: str = about("the label to predict and explain", default="service")
     file: str | None = about("source file: its name in data/", default=None)
+    encoding: str | None = about("source file: its encoding; null detects it", default=None)
+    header: bool = about("source file: false numbers the columns from 1", default=True)
     text: list[str] = about("source file: the text columns, which are joined", default=[])
     labels: list[LabelSettings] = about(
         "source file: each label column, and its map from values or ranges to classes", default=[]
     )
+    where: dict[str, list[str]] = about(
+        "source file: read only the rows with one of these values in each column", default={}
+    )
+    min_class_rows: int = about("source file: a class with fewer rows is left out", default=1, ge=1)
+    split: str | None = about("source file: the column that says train, dev or test", default=None)
     group: str | None = about(
         "source file: rows that share this column's value stay in one split", default=None
     )

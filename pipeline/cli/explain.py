@@ -4,23 +4,25 @@ import os
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, TextIO
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 from typer.core import TyperCommand
 
-from pipeline.cli.options import FILE_FORMATS, TextColumns
-from yofo.atomic import atomic_path
+from pipeline.cli.options import FILE_FORMATS, Encoding, NoHeader, TextColumns
+from yofo.data.files.grid import Header
 from yofo.data.files.reader import STANDARD_INPUT, open_sheet
-from yofo.data.files.sheet import Record, Sheet
+from yofo.data.files.sheet import Record, Sheet, fold, listed
 from yofo.data.own.columns import text_columns
 from yofo.encoder.backends import Backend
 from yofo.errors import UserError, log
 from yofo.progress import progress_bar
-from yofo.report.writers import WRITERS, Answer, Layout
+from yofo.report.destination import open_output, output_format, require_apart
+from yofo.report.writers import WRITERS, Answer, Layout, require_room_in_xlsx
 from yofo.text.printable import printable
 
 if TYPE_CHECKING:
@@ -32,7 +34,6 @@ else:
 
 # Blocks grow from the first size to the last, so that the first answer comes soon.
 _FIRST_BLOCK, _BLOCK_TEXTS, _BLOCK_CHARACTERS = 8, 256, 250_000
-_FORM_OF_SUFFIX = {".jsonl": "jsonl", ".csv": "csv", ".html": "html"}
 _USAGE = "Give either texts or --input FILE, as in: yofo explain artifacts/model 'A fine meal.'"
 _BARE_FLAG = re.compile(r"--[\w-]+")
 _DASHED_TEXT = re.compile(r"(?!--[\w-]+=)-(.* |\d*\.?\d+$)", re.DOTALL)
@@ -83,44 +84,82 @@ def explain(
             help="auto is float32, or bfloat16 on a GPU; int8 is faster on a CPU, and needs that extra."
         ),
     ] = "auto",
+    encoding: Encoding = None,
+    no_header: NoHeader = None,
 ) -> None:
     """Classify texts and mark their rationales."""
     texts, columns = texts or [], columns or []
     if (texts and source) or not (texts or source or (sys.stdin and not sys.stdin.isatty())):
         raise UserError(_USAGE)
-    if source and target and target.exists() and source.exists() and source.samefile(target):
-        raise UserError(f"--output would replace the input {source}. Choose another name.")
-    writer = WRITERS[
-        form or _FORM_OF_SUFFIX.get(target.suffix.lower() if target else "", "terminal")
-    ]
-    with _input(texts, source, columns) as sheet:
-        own = ["text"] if texts or not sheet.columns else text_columns(sheet, columns)
-        count = 0
-        for record in sheet.records():  # a bad line is found before any work is done
-            sheet.text(record, own)
-            count += 1
-        if not (count or source):
-            raise UserError(_USAGE)
+    if files := [text for text in texts if _names_a_file(text)]:
+        raise UserError(
+            f"{files[0]} names a file. Read it with --input {files[0]}, or explain its name by piping "
+            "that to standard input."
+        )
+    form = output_format(form, target)
+    with ExitStack() as stack:
+        sheet = stack.enter_context(_input(texts, source, None if no_header else columns, encoding))
+        if not texts:
+            require_apart(target, source or STANDARD_INPUT, sheet.path)
         rationalizer = _load(model, backend)
         rationalizer.explain([], sparsity=sparsity)  # this refuses a bad sparsity before any output
-        with _output(target) as output:
+        learnt = rationalizer.text_columns
+        if not texts and _starts_with_header(sheet, learnt):
+            table = stack.enter_context(open_sheet(sheet.path, learnt, encoding))
+            sheet = replace(table, name=sheet.name)
+        own, count = _text_columns(sheet, [] if texts else columns, learnt), 0
+        for count, record in enumerate(sheet.records(), start=1):
+            sheet.text(record, own)  # a bad line is found before any work is done
+            if form == "xlsx":
+                require_room_in_xlsx(sheet.where(record.line), count, record.cells.values())
+        if not count:
+            raise UserError(f"{sheet.name} has no rows. Add a text a row." if source else _USAGE)
+        with open_output(target, binary=form == "xlsx") as output:
             terminal = output.isatty()
             coloured = terminal and not os.environ.get("NO_COLOR")
             layout = Layout(rationalizer.aspects, sheet.columns, own, coloured)
             given = ((sheet.text(record, own), record.cells) for record in sheet.records())
             answers = _answers(rationalizer, given, sparsity, 0 if terminal else count)
-            for part in writer(answers, layout):
-                output.write(printable(part) if terminal and writer is WRITERS["csv"] else part)
+            for part in WRITERS[form](answers, layout):
+                output.write(printable(str(part)) if terminal and form == "csv" else part)
                 output.flush()
 
 
+def _names_a_file(text: str) -> bool:
+    """A folder's bare name, such as "data", may well be a text."""
+    # Unlike Path, os.path does not raise for a text that is too long to be a name.
+    return os.path.isfile(text) or ("/" in text.lstrip("/") and os.path.isdir(text))  # noqa: PTH112, PTH113
+
+
+def _starts_with_header(sheet: Sheet, learnt: Sequence[str]) -> bool:
+    """Whether what was read as one text a line is a table that has the model's columns."""
+    first = next(sheet.records(), None) if sheet.whole_texts else None
+    line = first.cells["text"] if first else ""
+    cells = [fold(cell.strip('"')) for cell in re.split(r"[\t;,|](?! )", line)]
+    return len(cells) > 1 and bool(learnt) and set(map(fold, learnt)) <= set(cells)
+
+
+def _text_columns(sheet: Sheet, given: Sequence[str], learnt: Sequence[str]) -> list[str]:
+    """`learnt` are the columns that the model was trained on, where it knows them."""
+    if sheet.whole_texts and not given:
+        return ["text"]
+    if not given and (missing := [name for name in learnt if not sheet.has(name)]):
+        raise UserError(
+            f"The model learnt from {listed(learnt)}, and {sheet.name} lacks {listed(missing)}. "
+            f"Name the text's columns with --text, from {listed(sheet.fields)}."
+        )
+    return text_columns(sheet, given or learnt)
+
+
 @contextmanager
-def _input(texts: list[str], source: Path | None, columns: Sequence[str]) -> Iterator[Sheet]:
+def _input(
+    texts: list[str], source: Path | None, header: Header, encoding: str | None
+) -> Iterator[Sheet]:
     if texts:
         records = [Record(number, {"text": text}) for number, text in enumerate(texts, start=1)]
-        yield Sheet("the command", "", ["text"], lambda: iter(records), "text")
+        yield Sheet("the command", "", ["text"], lambda: iter(records), "text", whole_texts=True)
     else:
-        with open_sheet(source or STANDARD_INPUT, columns) as sheet:
+        with open_sheet(source or STANDARD_INPUT, header, encoding) as sheet:
             yield sheet
 
 
@@ -163,27 +202,3 @@ def _blocks(given: Iterable[TextAndRow]) -> Iterator[list[TextAndRow]]:
             block, size, characters = [], min(2 * size, _BLOCK_TEXTS), 0
     if block:
         yield block
-
-
-@contextmanager
-def _output(target: Path | None) -> Iterator[TextIO]:
-    if target is None:
-        sys.stdout.reconfigure(errors="replace", newline="")  # type: ignore[union-attr]
-        yield sys.stdout
-        return
-    try:
-        if target.exists() and not target.is_file():  # a pipe or a device cannot be replaced
-            with target.open("w", encoding="utf-8", errors="replace", newline="") as file:
-                yield file
-        else:
-            with (
-                atomic_path(target.resolve()) as draft,
-                draft.open("w", encoding="utf-8", errors="replace", newline="") as file,
-            ):
-                yield file
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        raise UserError(
-            f"{target} cannot be written ({error.strerror}). Choose another --output."
-        ) from error

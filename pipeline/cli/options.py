@@ -10,7 +10,8 @@ from typer import Option
 from yofo.data.own.labels import Kind
 
 FILE_FORMATS = (
-    "CSV, TSV, JSON, JSON Lines, Parquet, xlsx, a datasets folder, or owner/name on the hub"
+    "CSV, TSV, JSON, JSON Lines, Parquet, xlsx, fastText's lines, a folder per class, a datasets folder, "
+    "or owner/name on the hub"
 )
 Assignments = Annotated[
     list[str] | None,
@@ -19,6 +20,12 @@ Assignments = Annotated[
 TextColumns = Annotated[
     list[str] | None,
     Option("--text", metavar="COL", help="The column of the texts; several are joined."),
+]
+Encoding = Annotated[
+    str | None, Option(metavar="NAME", help="The file's, as in cp1250. By default it is detected.")
+]
+NoHeader = Annotated[
+    bool | None, Option("--no-header", help="The first row is data, and columns are 1, 2, ...")
 ]
 
 # A new flag needs an entry here, and a field of the same name in own_data.Request.
@@ -35,7 +42,16 @@ _COLUMN_FLAGS = {
             help="For the main label, as in 3=mixed or 4..5=good; 3= leaves it out.",
         ),
     ],
-    "label_kind": Annotated[Kind | None, Option(help="What the main label's numbers are.")],
+    "label_kind": Annotated[Kind | None, Option(help="What the labels' numbers are.")],
+    "encoding": Encoding,
+    "no_header": NoHeader,
+    "where": Annotated[
+        list[str] | None,
+        Option(metavar="COL=VALUE", help="Read only such rows; repeat it to allow more values."),
+    ],
+    "split": Annotated[
+        str | None, Option(metavar="COL", help="The column that says train, dev or test.")
+    ],
     "group": Annotated[
         str | None, Option(metavar="COL", help="Rows that share it stay in one split.")
     ],

@@ -2,9 +2,8 @@
 
 import re
 import sys
-import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -12,13 +11,13 @@ from typing import Any, Self
 from pipeline.config.own_preset import language_advice, own_preset
 from pipeline.config.params_file import as_params, choose
 from pipeline.config.presets import OWN_DATA_PRESET, Choice, Preset
-from yofo.data.corpus import Corpus
-from yofo.data.files.reader import STANDARD_INPUT, is_hub_name, open_sheet
-from yofo.data.files.sheet import Sheet
-from yofo.data.own.columns import label_column, label_settings, text_columns
-from yofo.data.own.labels import Kind, Mapping
+from yofo.data.files.reader import open_sheet
+from yofo.data.files.sheet import Sheet, listed
+from yofo.data.own.columns import label_column, require_accepted, split_column, text_columns
+from yofo.data.own.labels import Kind, value_key
+from yofo.data.own.mapping import infer_mapping
 from yofo.data.own.overview import overview, rare_class_warnings
-from yofo.data.own.source import expected_columns, read_own
+from yofo.data.own.source import RowReader, read_own
 from yofo.data.splits import make_splits
 from yofo.errors import UserError, log
 from yofo.settings import PrepareSettings
@@ -36,17 +35,23 @@ class Request:
     group: str | None = None
     test: Path | None = None
     gold: str | None = None
+    encoding: str | None = None
+    no_header: bool = False
+    where: Sequence[str] = ()
+    split: str | None = None
 
     @classmethod
     def of(cls, data: Path | None, **flags: Any) -> Self | None:
         """A flag that was not given is None."""
         given = {name: value for name, value in flags.items() if value}
-        if "gold" in given and "test" not in given:
-            raise UserError("--gold names a column of the test file. Add --test FILE.")
         if data is None and given:
             flag = next(iter(given)).replace("_", "-")
             raise UserError(f"--{flag} is about your own file. Add --data FILE.")
         return None if data is None else cls(data, **given)
+
+    @property
+    def header(self) -> list[str] | None:
+        return None if self.no_header else [*self.text, *self.label]
 
 
 @dataclass(frozen=True)
@@ -58,11 +63,8 @@ class Intake:
 
 def inspect(request: Request | None) -> None:
     assert request is not None
-    with open_sheet(request.data, [*request.text, *request.label]) as sheet:
-        found = _columns(
-            sheet, request, request.data.name, request.test.name if request.test else None
-        )
-        settings = PrepareSettings.model_validate(found)
+    with open_sheet(request.data, request.header, request.encoding) as sheet:
+        settings = PrepareSettings(file=sheet.name, **_prepare_keys(sheet, request))
         sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
         print(overview(sheet, read_own(sheet, request.test, settings), settings))
 
@@ -70,19 +72,19 @@ def inspect(request: Request | None) -> None:
 @contextmanager
 def take_in(request: Request, recipe: str | None, assignments: Sequence[str]) -> Iterator[Intake]:
     """Reads the data as `prepare` will, so that whatever is wrong with it is said now."""
-    with tempfile.TemporaryDirectory(prefix="yofo-") as spare:
-        data = _as_file(request.data, Path(spare, "data"))
-        test = request.test and _as_file(request.test, Path(spare, "test"))
-        name = _name_in_workspace(data, taken="")
+    with ExitStack() as stack:
+        sheet = stack.enter_context(open_sheet(request.data, request.header, request.encoding))
+        header = None if request.no_header else [*request.text, *filter(None, [request.gold])]
+        test = request.test and stack.enter_context(open_sheet(request.test, header)).path
+        name = _name_in_workspace(sheet.path, taken="")
         test_name = _name_in_workspace(test, taken=name) if test else None
-        with open_sheet(data, [*request.text, *request.label]) as sheet:
-            found = _columns(sheet, request, name, test_name)
+        found = _prepare_keys(sheet, request) | {"file": name, "test_file": test_name}
         preset = OWN_DATA_PRESET | {f"prepare.{key}": Choice(value) for key, value in found.items()}
         params = as_params(choose(preset, recipe, assignments))
-        corpus = _read_aloud(data, test, params.prepare)
+        corpus = read_own(sheet, test, params.prepare)
+        log.info(overview(sheet, corpus, params.prepare))
         splits, summary = make_splits(corpus, params.prepare, params.seed)
-        sizes = ", ".join(f"{split} {len(rows):,}" for split, rows in splits.items())
-        log.info("splits    %s", sizes)
+        log.info("splits    %s", ", ".join(f"{split} {len(splits[split]):,}" for split in splits))
         texts = [[row.text for row in rows] for rows in splits.values()]
         advice = rare_class_warnings(summary["splits"]["train"]["classes"])
         if params.prepare.labels[1:] and not params.train.other_columns([params.prepare.aspect]):
@@ -90,58 +92,38 @@ def take_in(request: Request, recipe: str | None, assignments: Sequence[str]) ->
         for warning in advice + language_advice(texts[0], params.train.encoder):
             log.warning("Warning: %s", warning)
         chosen = choose(preset | own_preset(texts[0], params), recipe, assignments)
-        files = {name: data} | ({test_name: test} if test and test_name else {})
-        yield Intake(chosen, files, texts)
+        yield Intake(chosen, {name: sheet.path} | ({str(test_name): test} if test else {}), texts)
 
 
-def _read_aloud(data: Path, test: Path | None, settings: PrepareSettings) -> Corpus:
-    with open_sheet(data, expected_columns(settings)) as sheet:
-        corpus = read_own(sheet, test, settings)
-        log.info(overview(sheet, corpus, settings))
-    return corpus
-
-
-def _columns(sheet: Sheet, request: Request, file: str, test_file: str | None) -> dict[str, object]:
-    """The keys of the `prepare` section."""
-    group = [sheet.column(request.group, "--group")] if request.group else []
-    texts = text_columns(sheet, request.text, [*request.label, *group])
-    names = request.label or [label_column(sheet, [*texts, *group])]
-    labels = label_settings(sheet, texts, names, request.label_kind, _changes(request.map))
-    return {
-        "aspect": names[0],
-        "file": file,
-        "text": texts,
-        "labels": [label.model_dump() for label in labels],
-        "group": request.group,
-        "test_file": test_file,
-        "gold": request.gold,
-    }
-
-
-def _changes(pairs: Sequence[str]) -> Mapping:
-    changes: Mapping = {}
-    for pair in pairs:
-        value, equals, name = pair.rpartition("=")
-        if not equals:
-            raise UserError(f"--map {pair} names no class. Write it as in --map 3=mixed.")
-        changes[value.strip()] = name.strip() or None
-    return changes
-
-
-def _as_file(source: Path, folder: Path) -> Path:
-    """A folder or a hub data set becomes one Parquet file, so that no stage downloads anything."""
-    if source.is_dir() or is_hub_name(source):
-        from yofo.data.files.columnar import hub_dataset, save_as_parquet, saved_dataset
-
-        dataset = saved_dataset(source) if source.is_dir() else hub_dataset(source.as_posix())
-        if isinstance(dataset, dict) and len(dataset) > 1:
-            log.info("The splits %s of %s are pooled, and cut anew.", ", ".join(dataset), source)
-        path = folder / f"{source.resolve().name}.parquet"
-        save_as_parquet(dataset, str(source), path)
-        return path
-    if source == STANDARD_INPUT or (source.exists() and not source.is_file()):
-        raise UserError(f"{source} is a pipe, and a workspace keeps a file. Save the data first.")
-    return source
+def _prepare_keys(sheet: Sheet, request: Request) -> dict[str, Any]:
+    if bare := [pair for pair in (*request.where, *request.map) if "=" not in pair]:
+        raise UserError(f"{bare[0]} has no =. Write it as in --map 3=mixed or --where lang=en.")
+    where: dict[str, list[str]] = {}
+    for column, _, value in (pair.partition("=") for pair in request.where):
+        where.setdefault(sheet.column(column, "--where"), []).append(value.strip())
+    pairs = (pair.rpartition("=") for pair in request.map)
+    changes = {value.strip(): name.strip() or None for value, _, name in pairs}
+    split = request.split or split_column(sheet)
+    if request.gold and not (request.test or split):
+        raise UserError("--gold names a column of the test rows. Add --test FILE or --split COL.")
+    taken = [*request.label, *filter(None, [request.group, split, request.gold])]
+    texts = text_columns(sheet, request.text, taken)
+    names = request.label or [label_column(sheet, [*texts, *taken, *where])]
+    require_accepted(sheet, [*names, *where])
+    labels: list[Any] = [{"column": name, "verbatim": True} for name in names]
+    keys: dict[str, Any] = {"aspect": names[0], "text": texts, "labels": labels, "where": where}
+    keys |= {"group": request.group, "gold": request.gold, "split": split, "min_class_rows": 2}
+    encoding = None if request.data.is_dir() else request.encoding  # a folder is saved as UTF-8
+    keys |= {"header": not request.no_header, "encoding": encoding}
+    counts = RowReader(sheet, PrepareSettings(**keys)).label_counts()
+    known = {value_key(value, by_number=True) for value in counts[names[0]]}
+    if unknown := [key for key in changes if ".." not in key and value_key(key, True) not in known]:
+        fix = f"Name one of {listed(counts[names[0]])}, or a range such as 4..5."
+        raise UserError(f"--map names the value {unknown[0]!r}, which {names[0]!r} lacks. {fix}")
+    for name, label in zip(names, labels, strict=True):
+        kind, main = request.label_kind, name == names[0]
+        label["map"] = infer_mapping(name, counts[name], kind, changes if main else {}, main)
+    return keys
 
 
 def _name_in_workspace(path: Path, taken: str) -> str:

@@ -26,7 +26,7 @@ class Row:
     gold: list[Span] | None = None
     heldout: bool = False  # true for test rows that no recipe was chosen on
     # The rest is for a user's own file.
-    labels: dict[str, str | None] | None = None  # None has them made from the ratings
+    labels: dict[str, str | None] = field(default_factory=dict)  # if empty, from the ratings
     no_label: str = "neutral or blank rating"  # why `label` is None; empty if it needs none
     line: int | None = None
     group: str | None = None
@@ -37,8 +37,12 @@ class Corpus:
     train: list[Row]
     test: list[Row]
     dev: list[Row] | None = None  # None has it cut from `train`
-    classes: tuple[str, ...] = CLASSES
-    test_share: float = 0.0  # of `train`, to add to `test`
+    classes: tuple[str, ...] = CLASSES  # those of a user's own file come from its usable rows
+    own: bool = False  # a user's own file
+    unwanted: list[Row] = field(default_factory=list)  # left out as they were read
+
+    def __len__(self) -> int:
+        return len(self.train) + len(self.test) + len(self.dev or []) + len(self.unwanted)
 
 
 @dataclass(frozen=True)

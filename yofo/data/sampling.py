@@ -10,9 +10,26 @@ def draw_share(rows: list[Row], classes: tuple[str, ...], share: float, random: 
     """The ids of about that share of each class. Every class keeps a row behind."""
     counts = class_counts(rows, classes)
     quotas = {label: min(n - 1, max(1, round(n * share))) for label, n in counts.items()}
-    if any(row.group for row in rows):
-        return _draw_groups(rows, counts, quotas, random)
     return {row.id for row in first_of_each(random.sample(rows, len(rows)), quotas)}
+
+
+def draw_clusters(clusters: list[list[Row]], share: float, taken: set[str]) -> set[str]:
+    """Likewise, from the first clusters that bring the classes nearer to their quotas."""
+    sizes = Counter(row.label for cluster in clusters for row in cluster)
+    quotas = {label: max(1, round(n * share)) for label, n in sizes.items()}
+    free = [cluster for cluster in clusters if cluster[0].id not in taken]
+    spare = Counter(row.label for cluster in free for row in cluster)
+    lacking, drawn = Counter(quotas), set[str]()
+    # A second pass gives a class that has nothing yet its smallest cluster, however large.
+    for turn, cluster in enumerate(free + sorted(free, key=len)):
+        brings = Counter(row.label for row in cluster)
+        gain = sum((abs(lacking[k]) - abs(lacking[k] - n)) / quotas[k] for k, n in brings.items())
+        wanted = all(lacking[k] == quotas[k] for k in brings) if turn >= len(free) else gain > 0
+        if wanted and all(n < spare[k] for k, n in brings.items()):
+            lacking.subtract(brings)
+            spare.subtract(brings)
+            drawn.update(row.id for row in cluster)
+    return drawn
 
 
 def first_of_each(rows: list[Row], quotas: dict[str, int]) -> list[Row]:
@@ -36,26 +53,3 @@ def evenly(labels: list[str], most: int) -> list[int]:
         turns.append(seen[label])
         seen[label] += 1
     return sorted(sorted(range(len(labels)), key=turns.__getitem__)[:most])
-
-
-def _draw_groups(
-    rows: list[Row], counts: dict[str, int], quotas: dict[str, int], random: Random
-) -> set[str]:
-    """Takes each group that brings the classes nearer to their quotas, or else the smallest."""
-    groups: dict[tuple[str | None, str], list[Row]] = defaultdict(list)
-    for row in rows:
-        groups[row.group, "" if row.group else row.id].append(row)
-    taken: Counter[str] = Counter()
-    drawn: list[Row] = []
-    too_large = []
-    for members in random.sample(list(groups.values()), len(groups)):
-        brings = Counter(str(row.label) for row in members)
-        if any(taken[label] + n >= counts[label] for label, n in brings.items()):
-            continue
-        lacking = {label: quotas[label] - taken[label] for label in brings}
-        if sum((abs(lacking[k]) - abs(lacking[k] - n)) / quotas[k] for k, n in brings.items()) > 0:
-            taken += brings
-            drawn += members
-        else:
-            too_large.append(members)
-    return {row.id for row in drawn or min(too_large, key=len, default=[])}

@@ -1,18 +1,21 @@
-"""The output forms of `yofo explain`. Each takes answers one by one, and gives text to write."""
+"""The output forms of `yofo explain`. Each takes answers one by one, and gives what to write."""
 
 import csv
 import io
 import json
 import math
 import re
+import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import date
 from html import escape
 from typing import Any
 
 import numpy as np
 
-from yofo.data.files.sheet import fold
+from yofo.data.files.sheet import BLOCK, fold
+from yofo.errors import UserError
 from yofo.explanation import EMPTY_NOTE, Explanation
 from yofo.text.printable import printable
 from yofo.text.values import as_text
@@ -20,6 +23,8 @@ from yofo.text.words import runs, spaced_spans, word_spans
 
 _HIGHLIGHT, _BRACKETS = ("\x1b[1;4;33m", "\x1b[0m"), ("[[", "]]")
 _FORMULA = re.compile(r"(?![-+]?[\d.,]+(?:[eE][-+]?\d+)?\Z)(?:\s*[=+\-@]|[\t\r])")
+_NOT_XML = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
+_XLSX_ROWS, _XLSX_CHARACTERS = 1_048_576, 32_767
 _PAGE = """<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
@@ -84,12 +89,11 @@ def _jsonl(answers: Iterable[Answer], layout: Layout) -> Iterator[str]:
         yield json.dumps(given | answer.explanation.to_dict(), default=str) + "\n"
 
 
-def _csv(answers: Iterable[Answer], layout: Layout) -> Iterator[str]:
+def _table(answers: Iterable[Answer], layout: Layout) -> Iterator[list[Any]]:
+    """The header, and then a row for each answer."""
     kinds = ("prediction", "probability", "rationale", "spans")
     added = [*(f"{aspect}_{kind}" for aspect in layout.aspects for kind in kinds), "note"]
-    yield _csv_line(
-        [*layout.columns, *(_unused(name, set(layout.columns), "yofo_") for name in added)]
-    )
+    yield [*layout.columns, *(_unused(name, set(layout.columns), "yofo_") for name in added)]
     for answer in answers:
         text, cells = answer.explanation.text, [answer.cells.get(name) for name in layout.columns]
         for found in answer.explanation.to_dict()["aspects"].values():
@@ -97,7 +101,33 @@ def _csv(answers: Iterable[Answer], layout: Layout) -> Iterator[str]:
             rationale = " … ".join(text[start:end] for start, end in spans)
             cells += [found["label"], found["probability"], rationale, spans]
         cut = "only the start was read" * answer.explanation.truncated
-        yield _csv_line([*cells, EMPTY_NOTE if answer.explanation.empty else cut])
+        yield [*cells, EMPTY_NOTE if answer.explanation.empty else cut]
+
+
+def _csv(answers: Iterable[Answer], layout: Layout) -> Iterator[str]:
+    return map(_csv_line, _table(answers, layout))
+
+
+def _xlsx(answers: Iterable[Answer], layout: Layout) -> Iterator[bytes]:
+    import openpyxl
+
+    book = openpyxl.Workbook(write_only=True)
+    page = book.create_sheet("explanations")
+    for cells in _table(answers, layout):
+        page.append([_xlsx_cell(page, cell) for cell in cells])
+    with tempfile.TemporaryFile() as file:
+        book.save(file)
+        file.seek(0)
+        yield from iter(lambda: file.read(BLOCK), b"")
+
+
+def require_room_in_xlsx(where: str, number: int, cells: Iterable[Any]) -> None:
+    """openpyxl would cut a longer cell short without a word, and Excel opens no more rows."""
+    if number >= _XLSX_ROWS or any(len(_xlsx_text(cell)) > _XLSX_CHARACTERS for cell in cells):
+        raise UserError(
+            f"{where} does not fit into xlsx, which holds {_XLSX_ROWS:,} rows and "
+            f"{_XLSX_CHARACTERS:,} characters a cell. Write .csv or .jsonl instead."
+        )
 
 
 def _eraser(answers: Iterable[Answer], layout: Layout) -> Iterator[str]:
@@ -138,11 +168,12 @@ def _html(answers: Iterable[Answer], layout: Layout) -> Iterator[str]:
     yield "</html>\n"
 
 
-WRITERS: dict[str, Callable[[Iterable[Answer], Layout], Iterator[str]]] = {
+WRITERS: dict[str, Callable[[Iterable[Answer], Layout], Iterator[str] | Iterator[bytes]]] = {
     "terminal": _terminal,
     "jsonl": _jsonl,
     "html": _html,
     "csv": _csv,
+    "xlsx": _xlsx,
     "eraser": _eraser,
 }
 
@@ -159,6 +190,23 @@ def _csv_line(cells: list[Any]) -> str:
         "'" * bool(_FORMULA.match(text)) + text for text in map(as_text, cells)
     )
     return line.getvalue()
+
+
+def _xlsx_cell(page: Any, value: Any) -> Any:
+    from openpyxl.cell import WriteOnlyCell
+
+    exact = isinstance(value, int | float) and abs(value) < 1e15  # Excel keeps 15 digits
+    if value is None or exact or (isinstance(value, date) and not getattr(value, "tzinfo", None)):
+        return value
+    require_room_in_xlsx("An answer", 0, [value])
+    cell = WriteOnlyCell(page, _xlsx_text(value))
+    cell.data_type = "s"  # or a text that starts with = would be a formula
+    return cell
+
+
+def _xlsx_text(value: Any) -> str:
+    """With xlsx's escape for what XML cannot hold, and for what looks like such an escape."""
+    return _NOT_XML.sub(lambda found: f"_x{ord(found[0]):04X}_", as_text(value))
 
 
 def _unused(name: str, taken: set[str], prefix: str) -> str:

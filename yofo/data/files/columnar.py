@@ -1,124 +1,98 @@
 """Parquet files, saved `datasets` folders, and data sets on the Hugging Face hub."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from yofo.atomic import atomic_path
-from yofo.data.files.sheet import Record, Sheet, distinct_names, require_size
+from yofo.data.files.sheet import MOST_ROW_CHARACTERS, Record, Sheet, distinct_names, require_size
 from yofo.errors import UserError
 
-_BATCH_ROWS = 256
+_ROW_BYTES, _VALUE_BYTES = 100, 8  # the least that each takes once read, however it was stored
 
 
 def parquet_sheet(path: Path, name: str) -> Sheet:
-    def batches() -> Iterator[pa.RecordBatch]:
-        with pq.ParquetFile(path, buffer_size=2**20, pre_buffer=False) as file:
-            yield from file.iter_batches(_BATCH_ROWS, use_threads=False)
+    def batches(rows: int, **options: Any) -> Iterator[pa.RecordBatch]:
+        with (
+            _intact(name),
+            pq.ParquetFile(path, buffer_size=2**20, pre_buffer=False, **options) as file,
+        ):
+            yield from file.iter_batches(rows, use_threads=False)
 
-    try:
+    with _intact(name):
         about, schema = pq.read_metadata(path), pq.read_schema(path)
-    except (pa.ArrowException, OSError) as error:
-        raise _damaged(name, error) from error
-    require_size(name, sum(about.row_group(n).total_byte_size for n in range(about.num_row_groups)))
-    return _arrow_sheet(name, "Parquet", schema, batches)
-
-
-def dataset_sheet(dataset: Any, name: str, form: str) -> Sheet:
-    table = _pooled(dataset, name)
-    if isinstance(dataset, dict):
-        form += f", splits {', '.join(dataset)} pooled"
-    return _arrow_sheet(name, form, table.schema, lambda: iter(table.to_batches(_BATCH_ROWS)))
-
-
-def save_as_parquet(dataset: Any, name: str, path: Path) -> None:
-    with atomic_path(path) as draft:
-        pq.write_table(_pooled(dataset, name), draft)
-
-
-def saved_dataset(folder: Path) -> Any:
-    if not any((folder / mark).is_file() for mark in ("state.json", "dataset_dict.json")):
-        raise UserError(
-            f"{folder} is a folder, and not one that `datasets` saved with save_to_disk. "
-            "Name a file in it."
-        )
-    import datasets
-
-    try:
-        return datasets.load_from_disk(str(folder))
-    except (OSError, ValueError, KeyError, pa.ArrowException) as error:
-        raise _damaged(str(folder), error) from error
-
-
-def hub_dataset(name: str) -> Any:
-    """`name` is owner/name, or owner/name:configuration."""
-    import datasets
-
-    repository, _, configuration = name.partition(":")
-    try:
-        builder = datasets.load_dataset_builder(repository, configuration or None)
-        require_size(name, builder.info.dataset_size or 0)
-        return datasets.load_dataset(repository, configuration or None)
-    except UserError:
-        raise
-    except Exception as error:  # the hub's errors and its HTTP library's share no base class
-        cause = " ".join(str(error).split())[:300]
-        raise UserError(
-            f"{name} is not a file here, and the Hugging Face hub did not give a data set of that "
-            f"name ({cause}). Check the path, or the name (owner/name or owner/name:configuration)."
-        ) from error
-
-
-def _pooled(dataset: Any, name: str) -> pa.Table:
-    parts = [
-        part.data.table for part in (dataset.values() if isinstance(dataset, dict) else [dataset])
-    ]
-    require_size(name, sum(part.nbytes for part in parts))
-    try:
-        return pa.concat_tables(parts, promote_options="permissive")
-    except pa.ArrowException as error:
-        raise UserError(
-            f"The splits of {name} have unlike columns. Save the one to read on its own."
-        ) from error
-
-
-def _arrow_sheet(
-    name: str, form: str, schema: pa.Schema, batches: Callable[[], Iterator[pa.RecordBatch]]
-) -> Sheet:
-    columns, class_names = distinct_names(schema.names), _class_names(schema)
-
-    def values(column: pa.Array, names: dict[int, str] | None) -> list[Any]:
-        if pa.types.is_float32(column.type):  # as a double, 0.4 would be 0.4000000059
-            column = column.cast(pa.string()).cast(pa.float64())
-        return [names.get(n) for n in column.to_pylist()] if names else column.to_pylist()
+    groups = map(about.row_group, range(about.num_row_groups))
+    chunks = [group.column(n) for group in groups for n in range(about.num_columns)]
+    size = sum(chunk.total_uncompressed_size + _VALUE_BYTES * chunk.num_values for chunk in chunks)
+    require_size(name, size := size + _ROW_BYTES * about.num_rows)
+    if size > MOST_ROW_CHARACTERS * about.num_rows > 0:
+        raise UserError(f"{name} has rows of over 20 MB each, which is the limit. Split them.")
+    # A repeated string is stored once, so its copies are counted without making them.
+    coded, longest = [chunk.path_in_schema for chunk in chunks if chunk.has_dictionary_page], 1
+    for batch in batches(4096, read_dictionary=coded) if coded else ():
+        for lengths in _string_lengths(batch.to_struct_array()):
+            require_size(name, size := size + (pc.sum(lengths).as_py() or 0))
+            longest = max(longest, pc.max(lengths).as_py() or 0)
+    columns, known = distinct_names(schema.names), (schema.metadata or {}).get(b"huggingface", "{}")
+    features = list(map(json.loads(known).get("info", {}).get("features", {}).get, schema.names))
 
     def records() -> Iterator[Record]:
-        number = 0
-        try:
-            for batch in batches():
-                parts = map(values, batch.columns, map(class_names.get, schema.names))
-                for cells in zip(*parts, strict=True):
-                    number += 1
-                    yield Record(number, dict(zip(columns, cells, strict=True)))
-        except (pa.ArrowException, OSError) as error:
-            raise _damaged(name, error) from error
+        blocks = batches(min(256, 1 + MOST_ROW_CHARACTERS // longest))
+        rows = (row for b in blocks for row in zip(*map(_cells, b.columns, features), strict=True))
+        return (Record(n, dict(zip(columns, row, strict=True))) for n, row in enumerate(rows, 1))
 
-    return Sheet(name, form, columns, records, "row")
+    return Sheet(name, "Parquet", columns, records, "row")
 
 
-def _class_names(schema: pa.Schema) -> dict[str, dict[int, str]]:
-    """`datasets` stores a class as a number, and -1 for a row that has none."""
-    about = json.loads((schema.metadata or {}).get(b"huggingface", "{}"))
-    return {
-        column: dict(enumerate(feature["names"]))
-        for column, feature in about.get("info", {}).get("features", {}).items()
-        if isinstance(feature, dict) and feature.get("_type") == "ClassLabel"
-    }
+def dataset_as_parquet(source: Path, target: Path) -> None:
+    """`source` is a folder from save_to_disk, or owner/name[:configuration]. Splits are pooled."""
+    import datasets
+
+    repository, _, configuration = (name := source.as_posix()).partition(":")
+    try:
+        if source.is_dir():
+            dataset = datasets.load_from_disk(name)
+        else:
+            about = datasets.load_dataset_builder(repository, configuration or None).info
+            require_size(name, about.dataset_size or 0)
+            dataset = datasets.load_dataset(repository, configuration or None)
+        tables = [
+            p.data.table for p in (dataset.values() if isinstance(dataset, dict) else [dataset])
+        ]
+        require_size(name, sum(table.nbytes for table in tables))
+        pq.write_table(pa.concat_tables(tables, promote_options="permissive"), target)
+    except Exception as error:  # the hub's errors and its HTTP library's share no base class
+        raise UserError(
+            f"{name} cannot be read as a data set, from here or from the Hugging Face hub "
+            f"({' '.join(str(error).split())[:300]}). Check the path, or the name (owner/name)."
+        ) from error
 
 
-def _damaged(name: str, error: Exception) -> UserError:
-    return UserError(f"{name} is damaged ({str(error).splitlines()[0]}). Copy or save it again.")
+def _cells(column: pa.Array, feature: Any) -> Any:
+    if pa.types.is_float32(column.type):  # as a double, 0.4 would be 0.4000000059
+        column = column.cast(pa.string()).cast(pa.float64())
+    # `datasets` stores a class as a number, and -1 for a row that has none.
+    if isinstance(feature, dict) and feature.get("_type") == "ClassLabel":
+        return map(dict(enumerate(feature["names"])).get, column.to_pylist())
+    return column.to_pylist()
+
+
+def _string_lengths(column: pa.Array) -> Iterator[pa.Array]:
+    if pa.types.is_dictionary(column.type):
+        yield pc.binary_length(column.dictionary).take(column.indices)
+    elif pa.types.is_nested(column.type):
+        for part in column.flatten() if pa.types.is_struct(column.type) else [column.values]:
+            yield from _string_lengths(part)
+
+
+@contextmanager
+def _intact(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowException, OSError) as error:
+        raise UserError(f"{name} is damaged or cut short. Copy or save it again.") from error

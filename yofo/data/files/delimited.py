@@ -1,102 +1,77 @@
-"""CSV and TSV files, and files of one text a line."""
+"""CSV and TSV files."""
 
 import csv
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from functools import partial
 from itertools import islice
+from typing import Any
 
-from yofo.data.files.grid import Line, extent, grid_sheet, header_index, names_any, sample_of
-from yofo.data.files.plain import Stored
-from yofo.data.files.sheet import MOST_ROW_CHARACTERS, TEXT_NAMES, Record, Sheet
+from yofo.data.files import grid
+from yofo.data.files.plain import TextFile
+from yofo.data.files.sheet import MOST_ROW_CHARACTERS, TEXT_NAMES, Sheet
 from yofo.errors import UserError
 
-_NO_SEPARATOR = "\x1f"
-_SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars"}
+_SEPARATORS = {"\x1f": "one column", "\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars"}
 _DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*', re.IGNORECASE)
+_OPEN_QUOTE = (
+    "Line {} of {} has a double quote that is not closed where its cell ends. "
+    'Put the whole cell in quotes, and write a quote inside it as "".'
+)
 
 
-def delimited_sheet(stored: Stored, expected: Sequence[str]) -> Sheet:
+def delimited_sheet(file: TextFile, expected: grid.Header) -> Sheet:
     csv.field_size_limit(max(csv.field_size_limit(), MOST_ROW_CHARACTERS))
-    declared = _DECLARED.fullmatch(next(stored.lines(), "").rstrip("\r\n"))
-    skip = int(bool(declared))
-    separator = declared[1] if declared else _separator(stored, expected)
-    sample = sample_of(_lines(stored, separator, skip, strict=False))
-    later = [cell for _, cells in sample for cell in cells[1:2]]
-    spaced = len(later) > 1 and all(cell.startswith(" ") for cell in later)  # as in: 1, "a text"
-    lines = partial(_lines, stored, separator, skip, spaced)
-    form = stored.described("TSV" if separator == "\t" else "CSV")
-    if separator not in ("\t", _NO_SEPARATOR):
-        form += f", separated by {_SEPARATORS.get(separator, repr(separator))}"
+    declared = _DECLARED.fullmatch(next(file.lines(), "").rstrip("\r\n"))
+    fit = partial(_fit, file, expected or ())
+    separator = declared[1] if declared else max(_SEPARATORS, key=fit)
+    lines = partial(_lines, file, int(bool(declared)), delimiter=separator)
+    sample = grid.sample_of(lines())
+    spaces = [cell.startswith(" ") for _, cells in sample for cell in cells[1:2]]
+    spaced = len(spaces) > 1 and spaces[0] and sum(spaces) > len(spaces) / 2  # as in: 1, "a text"
+    lines = partial(lines, skipinitialspace=spaced, strict=True)
+    form = f"CSV with {_SEPARATORS.get(separator, repr(separator))}, {file.encoding}"
+    usual = {(n, cell) for _, cells in sample for n, cell in enumerate(cells) if cell.strip()}
+    try:
+        for line, cells in lines():
+            if _are_merged_rows(cells, separator, usual):
+                raise UserError(_OPEN_QUOTE.format(line, file.name))
+    except UserError:
+        if separator != "\t":
+            raise
+        lines = partial(lines, quoting=csv.QUOTE_NONE)  # many programs never quote in TSV
+        form += ", quotes taken as text"
+    return grid.grid_sheet(file.name, form, lines, expected, "line")
+
+
+def _are_merged_rows(cells: Sequence[str], separator: str, usual: set[tuple[int, str]]) -> bool:
+    """Whether each line of a row that spans several would pass for a row by itself."""
+    rows = [line.split(separator) for line in re.split("[\r\n]+", separator.join(cells))]
+    if len(rows) < 2 or (width := len(cells)) < 2 or any(len(row) < width for row in rows):
+        return False
     if separator == "\t":
-        try:
-            for _ in lines():
-                pass
-        except UserError:  # many programs write TSV with no quoting at all
-            lines = partial(lines, quoted=False)
-            form += ", quotes taken as text"
-    return grid_sheet(stored.name, form, lines, expected, "line")
+        return all(len(row) == width for row in rows)
+    # Commas are common in prose, so there the lines must also repeat a column's values, as labels do.
+    return any(all(usual & {(n, r[n]), (n, r[n - width])} for r in rows) for n in range(width))
 
 
-def has_header(stored: Stored, expected: Sequence[str]) -> bool:
-    """Whether the first line names a text column, and so is not a text itself."""
-    first = next((line for line in stored.lines() if line.strip()), "")
-    cells = [cell.strip('"\r\n ') for cell in re.split(r"[\t;,|]", first[:10_000])]
-    return first.startswith("sep=") or names_any(cells, expected or TEXT_NAMES)
-
-
-def line_sheet(stored: Stored) -> Sheet:
-    def records() -> Iterator[Record]:
-        for number, line in enumerate(stored.lines(), start=1):
-            if line.strip():
-                yield Record(number, {"text": line.rstrip("\r\n")})
-
-    return Sheet(stored.name, stored.described("one text a line"), ["text"], records)
-
-
-def _lines(
-    stored: Stored,
-    separator: str,
-    skip: int,
-    spaced: bool = False,
-    quoted: bool = True,
-    strict: bool = True,
-) -> Iterator[Line]:
-    source = islice(stored.lines(), skip, None)
-    reader = csv.reader(
-        source,
-        delimiter=separator,
-        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
-        skipinitialspace=spaced,
-        strict=strict,
-    )
-    start = skip + 1
+def _lines(file: TextFile, skip: int, **dialect: Any) -> Iterator[grid.Line]:
+    reader, start = csv.reader(islice(file.lines(), skip, None), **dialect), skip + 1
     try:
         for cells in reader:
             yield start, cells
             start = skip + reader.line_num + 1
     except csv.Error as error:
-        raise UserError(
-            f"Line {start} of {stored.name} has a double quote that is not closed where its cell "
-            f'ends ({error}). Put the whole cell in quotes, and write a quote inside it as "".'
-        ) from error
+        raise UserError(_OPEN_QUOTE.format(start, file.name)) from error
 
 
-def _separator(stored: Stored, expected: Sequence[str]) -> str:
-    """The one under which the header names known columns, and most rows are as wide as it."""
-
-    def fit(separator: str) -> tuple[float, ...]:
-        with suppress(UserError):  # the reading proper will say what is wrong
-            if sample := sample_of(_lines(stored, separator, 0, strict=False)):
-                index = header_index(sample, expected)
-                header, rows = sample[index][1], [cells for _, cells in sample[index:]]
-                alike = sum(
-                    extent(header) <= len(row) and extent(row) <= len(header) for row in rows
-                )
-                known = names_any(header, [*expected, *TEXT_NAMES])
-                worded = not any(cell.strip().isdigit() for cell in header)
-                return known, len(header) > 1, worded, alike / len(rows), -index, len(header)
+def _fit(file: TextFile, expected: Sequence[str], separator: str) -> tuple[float, ...]:
+    """Known names in the header, then rows as wide as it. `csv.Sniffer` is misled by a title."""
+    if not (sample := grid.sample_of(_lines(file, 0, delimiter=separator))):
         return ()
-
-    return max([_NO_SEPARATOR, *_SEPARATORS], key=fit)
+    index = grid.header_index(sample, expected)
+    header, rows = sample[index][1], [cells for _, cells in sample[index:]]
+    alike = sum(grid.extent(header) <= len(row) and grid.extent(row) <= len(header) for row in rows)
+    known = grid.names_any(header, [*expected, *TEXT_NAMES])
+    worded = not any(cell.strip().isdigit() for cell in header)
+    return known, len(header) > 1, alike / len(rows), worded, -index, len(header)

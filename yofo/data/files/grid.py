@@ -10,9 +10,9 @@ from yofo.errors import UserError
 from yofo.text.values import as_text
 
 Line = tuple[int, Sequence[Any]]  # a row's line number, and its cells
+Header = Sequence[str] | None  # names to look for in the header; None where there is no header
 
-SAMPLE_ROWS = 200
-_TITLE_ROWS = 20
+_SAMPLE_ROWS, _TITLE_ROWS = 200, 20
 
 
 def extent(cells: Sequence[Any]) -> int:
@@ -21,7 +21,7 @@ def extent(cells: Sequence[Any]) -> int:
 
 
 def sample_of(lines: Iterator[Line]) -> list[Line]:
-    return list(islice((line for line in lines if extent(line[1])), SAMPLE_ROWS))
+    return list(islice((line for line in lines if extent(line[1])), _SAMPLE_ROWS))
 
 
 def names_any(cells: Sequence[Any], names: Sequence[str]) -> bool:
@@ -35,9 +35,7 @@ def header_index(sample: list[Line], expected: Sequence[str]) -> int:
     usual = max(extents, key=lambda width: (extents[width], width))
     filled = [sum(bool(as_text(cell).strip()) for cell in row) for row in rows[:_TITLE_ROWS]]
     least = min(usual - 1, usual // 2 + 1)  # a column of row numbers often has no name
-    first = next(
-        (n for n, count in enumerate(filled) if extent(rows[n]) >= usual and count >= least), 0
-    )
+    first = next((n for n, k in enumerate(filled) if extent(rows[n]) >= usual and k >= least), 0)
     named = [n for n in range(len(filled)) if names_any(rows[n], expected)]
     # A title may be one of these words too, and is narrower than the header.
     above = len(filled) if extent(rows[first]) == 1 else first + 1
@@ -46,36 +44,35 @@ def header_index(sample: list[Line], expected: Sequence[str]) -> int:
 
 
 def grid_sheet(
-    name: str,
-    form: str,
-    lines: Callable[[], Iterator[Line]],
-    expected: Sequence[str],
-    place: str,
+    name: str, form: str, lines: Callable[[], Iterator[Line]], expected: Header, place: str
 ) -> Sheet:
     if not (sample := sample_of(lines())):
         raise UserError(f"{name} is empty. Give a file with a header and a row for each text.")
-    index = header_index(sample, expected)
+    if expected is None:
+        usual = Counter(len(cells) for _, cells in sample).most_common(1)[0][0]
+        sample = [(0, range(1, usual + 1))]
+    index = header_index(sample, expected or ())
     header_line, header = sample[index]
+    named = width = extent(header)
     # A spreadsheet's cell cannot stray into the next column, so there a column needs no name.
-    width = max(extent(cells) for _, cells in sample[index:]) if place == "row" else 0
-    width = max(width, extent(header), min(len(header), max(extent(row) for _, row in sample)))
+    if place == "row" or len(header) > named:
+        widest = max(extent(cells) for line, cells in lines() if line >= header_line)
+        width = max(named, widest if place == "row" else min(widest, len(header)))
     columns = distinct_names(_padded(header, width))
 
     def records() -> Iterator[Record]:
         for line, cells in lines():
             filled = extent(cells)
             # In a file of one column, "" is how an empty text differs from a blank line.
-            if line <= header_line or not (filled or (width == 1 and cells == [""])):
-                continue
-            if width > 1 and cells == header:  # where files were joined
+            blank = not filled and not (width == 1 and cells == [""])
+            if line <= header_line or blank or (width > 1 and cells == header):  # of joined files
                 continue
             if filled > width:
-                fix = "Put a text that holds the separator in double quotes"
-                raise UserError(
-                    f"{place.capitalize()} {line} of {name} has {filled} cells, and the header in "
-                    f"{place} {header_line} has {width}. "
-                    f"{fix if place == 'line' else 'Give every column a name'}."
-                )
+                fix = "Put a text that holds the separator in double quotes."
+                raise UserError(f"Line {line} of {name} has {filled} cells, not {width}. {fix}")
+            # Cells that have no name and start with a space are a text that was cut at its commas.
+            if place == "line" and filled > named and cells[named].startswith(" "):
+                cells = [*cells[: named - 1], ",".join(cells[named - 1 : filled])]
             yield Record(line, dict(zip(columns, _padded(cells, width), strict=True)))
 
     form += f", header in {place} {header_line}" if index else ""

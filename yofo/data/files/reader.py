@@ -1,31 +1,33 @@
-"""Opening a user's file, by what it holds and not by what it is called."""
+"""Opening a user's file in the form that its suffix, or else its start, names."""
 
 import gzip
 import re
-import shutil
 import sys
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from io import BufferedIOBase
 from pathlib import Path
 from typing import BinaryIO
 
-from yofo.data.files.delimited import delimited_sheet, has_header, line_sheet
+from yofo.data.files.delimited import delimited_sheet
+from yofo.data.files.grid import Header, names_any
 from yofo.data.files.objects import object_sheet
-from yofo.data.files.plain import BLOCK, Stored
-from yofo.data.files.sheet import Record, Sheet, require_size
+from yofo.data.files.plain import TextFile
+from yofo.data.files.sheet import BLOCK, TEXT_NAMES, Sheet, require_size
+from yofo.data.files.texts import FASTTEXT_LABEL, folder_as_json, line_sheet
 from yofo.data.files.workbook import workbook_sheet
 from yofo.errors import UserError
 
 STANDARD_INPUT = Path("-")
-
 _SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx", ".txt", ".gz")
+
 _HUB_NAME = re.compile(r"\w[\w-]*/\w[\w.-]*(:[\w.-]+)?", re.ASCII)
-_JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[\[{\]])')
-_OLD_OFFICE = b"\xd0\xcf\x11\xe0"
+_DATASET_MARKS, _PIPED = ("state.json", "dataset_dict.json"), "standard input"
+_JSON_START = re.compile(r'(\[\s*)?\{\s*("|$)|\[\s*$')
 
 
 def is_hub_name(source: Path) -> bool:
@@ -35,77 +37,69 @@ def is_hub_name(source: Path) -> bool:
 
 
 @contextmanager
-def open_sheet(source: Path, expected: Sequence[str] = ()) -> Iterator[Sheet]:
-    """`expected` are columns that the user named. They help to find the header."""
+def open_sheet(source: Path, header: Header = (), encoding: str | None = None) -> Iterator[Sheet]:
+    """A folder, a data set or a pipe first becomes a file, which is the sheet's `path`."""
     name = "standard input" if source == STANDARD_INPUT else str(source)
     with ExitStack() as stack:
-        with _reading(name):
-            sheet = _sheet(source, name, expected, stack)
+        spare = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="yofo-")))
+        path, stem, form = source, source.resolve().name, ""
+        try:
+            if is_hub_name(source) or any(map(Path.is_file, map(source.joinpath, _DATASET_MARKS))):
+                from yofo.data.files.columnar import dataset_as_parquet
 
-        def records() -> Iterator[Record]:
-            with _reading(name):
-                yield from sheet.records()
+                dataset_as_parquet(source, path := spare / f"{stem}.parquet")
+                form = "a data set, with its splits pooled"
+            elif source.is_dir():
+                folder_as_json(source, path := spare / f"{stem}.jsonl", encoding)
+                form, encoding = "a folder per class", "utf-8"
+            elif source == STANDARD_INPUT:
+                _copy(sys.stdin.buffer, path := spare / _PIPED, name)
+            elif not source.is_file():
+                _copy(stack.enter_context(source.open("rb")), path := spare / _PIPED, name)
+            unpacked = path
+            if _start(path).startswith(b"\x1f\x8b"):
+                (unpacked := spare / "unpacked" / path.name.removesuffix(".gz")).parent.mkdir()
+                _copy(stack.enter_context(gzip.open(path)), unpacked, name)
+            sheet = _file_sheet(unpacked, name, header, encoding, stack)
+        except (gzip.BadGzipFile, EOFError, zlib.error, zipfile.BadZipFile) as error:
+            raise UserError(f"{name} is damaged or cut short ({error}). Copy it again.") from error
+        except OSError as error:
+            raise UserError(f"{name} cannot be read ({error.strerror}). Check the path.") from error
+        yield replace(sheet, path=path, form=form or sheet.form)
 
-        yield replace(sheet, records=records)
 
-
-def _sheet(source: Path, name: str, expected: Sequence[str], stack: ExitStack) -> Sheet:
-    if source.is_dir() or is_hub_name(source):
-        from yofo.data.files.columnar import dataset_sheet, hub_dataset, saved_dataset
-
-        if source.is_dir():
-            return dataset_sheet(saved_dataset(source), name, "a datasets folder")
-        return dataset_sheet(hub_dataset(source.as_posix()), name, "a hub data set")
-    if source == STANDARD_INPUT:
-        path = _spooled(sys.stdin.buffer, name, stack)
-    else:  # a pipe can be read only once
-        path = (
-            source
-            if source.is_file()
-            else _spooled(stack.enter_context(source.open("rb")), name, stack)
-        )
-    stored = Stored(path, name)
-    stored.require_size()
-    start = stored.start(4)
-    if start in (b"PAR1", b"PK\x03\x04") and stored.gzipped:  # both are read from their end
-        path = _spooled(stack.enter_context(stored.open()), name, stack)
-    if start == b"PAR1":
+def _file_sheet(
+    path: Path, name: str, header: Header, encoding: str | None, stack: ExitStack
+) -> Sheet:
+    require_size(name, path.stat().st_size)
+    if (start := _start(path)) == b"PAR1":
         from yofo.data.files.columnar import parquet_sheet
 
         return parquet_sheet(path, name)
     if start == b"PK\x03\x04":
-        return workbook_sheet(path, name, expected)
-    if start == _OLD_OFFICE:
+        return workbook_sheet(stack.enter_context(path.open("rb")), name, header)
+    if start == b"\xd0\xcf\x11\xe0":
         raise UserError(f"{name} is an old or encrypted Excel file. Save it as plain xlsx or CSV.")
-    kind = Path(source.name.lower().removesuffix(".gz")).suffix
-    with stored.text() as file:
-        if kind in (".json", ".jsonl", ".ndjson") or _JSON_START.match(file.read(BLOCK)):
-            return object_sheet(stored, expected)
-    unnamed = kind == ".txt" or not source.is_file()
-    if unnamed and set(expected) <= {"text"} and not has_header(stored, expected):
-        return line_sheet(stored)
-    return delimited_sheet(stored, expected)
+    file, suffix, piped = TextFile(path, name, encoding), path.suffix.lower(), path.name == _PIPED
+    if suffix in (".json", ".jsonl", ".ndjson") or _JSON_START.match(file.first_line):
+        return object_sheet(file, header or ())
+    if suffix not in (".csv", ".tsv") and FASTTEXT_LABEL.search(file.first_line):
+        return line_sheet(file, labelled=True)
+    # Excel's "Unicode text" is a table too. In prose, unlike a header, a space follows a comma.
+    cells = [cell.strip('"') for cell in re.split(r"[\t;,|](?! )", file.first_line)]
+    titled = names_any(cells, TEXT_NAMES) and (piped or cells[1:] or header)
+    told = header is None or set(header) - {"text"} or cells[0].startswith("sep=")
+    if (piped or suffix == ".txt") and not (titled or told):
+        return line_sheet(file, labelled=False)
+    return delimited_sheet(file, header)
 
 
-def _spooled(stream: BinaryIO, name: str, stack: ExitStack) -> Path:
-    folder = tempfile.mkdtemp(prefix="yofo-")
-    stack.callback(shutil.rmtree, folder)
-    with Path(folder, "input").open("wb") as copy:
-        while block := stream.read(BLOCK):
-            copy.write(block)
+def _start(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(4)
+
+
+def _copy(stream: BinaryIO | BufferedIOBase, path: Path, name: str) -> None:
+    with path.open("wb") as copy:
+        while copy.write(stream.read(BLOCK)):
             require_size(name, copy.tell())
-    return Path(folder, "input")
-
-
-@contextmanager
-def _reading(name: str) -> Iterator[None]:
-    try:
-        yield
-    except (gzip.BadGzipFile, EOFError, zlib.error, zipfile.BadZipFile) as error:
-        raise UserError(f"{name} is damaged or cut short ({error}). Copy it again.") from error
-    except OSError as error:
-        raise UserError(f"{name} cannot be read ({error.strerror}). Check the path.") from error
-    except UnicodeError as error:
-        raise UserError(
-            f"{name} is not in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8."
-        ) from error

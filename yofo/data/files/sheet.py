@@ -1,9 +1,13 @@
 """What every file form is read into: named columns, and rows that know where they stood."""
 
+import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from yofo.errors import UserError
 from yofo.text.values import as_text
@@ -11,6 +15,7 @@ from yofo.text.values import as_text
 MOST_BYTES = 2 * 2**30  # of a file, unpacked
 MOST_CHARACTERS = 1_000_000  # of a text
 MOST_ROW_CHARACTERS = 20 * MOST_CHARACTERS
+BLOCK, SAMPLE_ROWS, _MOST_PATHS = 2**20, 5000, 500
 
 TEXT_NAMES = (
     *("text", "review", "review text", "body", "comment", "comments", "message", "content"),
@@ -18,55 +23,89 @@ TEXT_NAMES = (
 )
 
 
-@dataclass(frozen=True)
-class Record:
+class Record(NamedTuple):
     line: int  # on which the row starts, or its number where the form has no lines
     cells: dict[str, Any]
+
+    def get(self, column: str) -> Any:
+        """The cell of that name, or else what a dotted path such as answers.0.label leads to."""
+        if column in self.cells:
+            return self.cells[column]
+        return _follow(self.cells, re.findall(r"[^.\[\]]+", column)) if column else None
 
 
 @dataclass(frozen=True)
 class Sheet:
     name: str  # for messages
-    form: str  # how it is read, as in "CSV, UTF-8, separated by semicolons"
+    form: str  # how it is read, as in "CSV with semicolons, utf-8"
     columns: list[str]
     records: Callable[[], Iterator[Record]]  # from the top, on each call
     place: str = "line"  # or "row"
+    whole_texts: bool = False  # the form has no named columns, so "text" is all of a text
+    path: Path = Path()  # of a file with the same rows
 
     def where(self, line: int) -> str:
         return f"{self.place.capitalize()} {line} of {self.name}"
 
+    @cached_property
+    def fields(self) -> list[str]:
+        """The columns, and the dotted paths into those of them that hold objects."""
+        paths = (path for row in islice(self.records(), SAMPLE_ROWS) for path in _paths(row.cells))
+        return list(dict.fromkeys([*self.columns, *paths]))[: len(self.columns) + _MOST_PATHS]
+
     def named(self, names: Iterable[str]) -> list[str]:
-        """The columns that have one of these names, however it is cased or padded."""
+        """The columns with one of these names, in any case or padding; or else such paths."""
         wanted = set(map(fold, names))
-        return [column for column in self.columns if fold(column) in wanted]
+        found = [name for name in self.columns if fold(name) in wanted]
+        return found or [p for p in self.fields if wanted & {fold(p), fold(p.rpartition(".")[2])}]
+
+    def has(self, name: str) -> bool:
+        return bool(self.named([name])) or any(row.get(name) is not None for row in self.records())
+
+    def repeats(self, column: str) -> list[str]:
+        """The column, and those that had the same name in the header."""
+        again = re.compile(rf"{re.escape(column)} \(\d+\)")
+        return [column, *filter(again.fullmatch, self.columns)]
 
     def column(self, name: str, flag: str) -> str:
-        found = [name] if name in self.columns else self.named([name])
-        if not found:
-            raise UserError(
-                f"{self.name} has no column {name!r}, only {listed(self.columns)}. "
-                f"Name one of them with {flag}."
-            )
-        if len(found) > 1 or f"{found[0]} (2)" in self.columns:
+        if name not in self.columns and not self.has(name):
+            fix = "Add --no-header to number them" if name.isdigit() else f"Give {flag} one of them"
+            has = f"{self.name} has no column {name!r}, only {listed(self.fields)}"
+            raise UserError(f"{has}. {fix}.")
+        found = [name] if name in self.columns else self.named([name]) or [name]
+        if found[1:] or (flag != "--label" and self.repeats(found[0])[1:]):
             raise UserError(f"{self.name} has several columns called {name!r}. Rename all but one.")
         return found[0]
 
     def text(self, record: Record, columns: Sequence[str]) -> str:
         """The columns' texts, as paragraphs."""
-        for column in columns:
-            if isinstance(value := record.cells.get(column), list | dict | bytes):
-                raise UserError(
-                    f"{self.where(record.line)} has a {type(value).__name__} under {column!r}. "
-                    "Write the text as a string, or name another column with --text."
-                )
-        parts = [as_text(record.cells.get(column)) for column in columns]
+        cells, where = list(map(record.get, columns)), self.where(record.line)
+        if any(isinstance(cell, list | dict | bytes) for cell in cells):
+            fix = "Write the text as a string, or name another column with --text."
+            raise UserError(f"{where} has a list or an object under {listed(columns)}. {fix}")
+        parts = list(map(as_text, cells))
         text = parts[0] if len(parts) == 1 else "\n\n".join(filter(str.strip, parts))
         if len(text) > MOST_CHARACTERS:
-            raise UserError(
-                f"{self.where(record.line)} has a text of {len(text):,} characters, and the limit "
-                f"is {MOST_CHARACTERS:,}. Split it, or look for a quote that is not closed."
-            )
+            raise too_long(where)
         return text
+
+
+def _follow(value: Any, steps: list[str]) -> Any:
+    """A number picks an item of a list, and a name looks into all of its items."""
+    if not steps:
+        return value
+    if not isinstance(value, list):
+        return _follow(value.get(steps[0]), steps[1:]) if isinstance(value, dict) else None
+    if steps[0].isdecimal():
+        return _follow(value[at], steps[1:]) if (at := int(steps[0])) < len(value) else None
+    found = [part for item in value if (part := _follow(item, steps)) is not None]
+    return found if found[1:] else next(iter(found), None)
+
+
+def _paths(value: Any) -> Iterator[str]:
+    for item in value if isinstance(value, list) else [value]:
+        for key, inner in item.items() if isinstance(item, dict) else ():
+            yield from (key, *(f"{key}.{path}" for path in _paths(inner)))
 
 
 def fold(name: str) -> str:
@@ -91,9 +130,10 @@ def distinct_names(header: Iterable[object]) -> list[str]:
     return list(names)
 
 
+def too_long(where: str) -> UserError:
+    return UserError(f"{where} is over the limit of {MOST_CHARACTERS:,} characters. Split it.")
+
+
 def require_size(name: str, size: int) -> None:
     if size > MOST_BYTES:
-        raise UserError(
-            f"{name} is larger than {MOST_BYTES / 2**30:g} GB when unpacked, which is the limit. "
-            "Split it, or take a sample of its rows."
-        )
+        raise UserError(f"{name} is larger than 2 GB when unpacked, which is the limit. Split it.")

@@ -2,156 +2,110 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from itertools import islice
 
-from yofo.data.files.sheet import TEXT_NAMES, Sheet, fold, listed
+from yofo.data.files.sheet import SAMPLE_ROWS, TEXT_NAMES, Sheet, fold, listed
 from yofo.data.own.gold import GOLD_NAMES
-from yofo.data.own.labels import Kind, Mapping, infer_mapping, spelling, with_changes
 from yofo.errors import UserError
-from yofo.settings import LabelSettings
 from yofo.text.values import as_text
 from yofo.text.words import word_spans
 
-MOST_CLASSES = 1000
+SPLITS = {"train": "train", "training": "train", "test": "test", "testing": "test"}
+SPLITS |= dict.fromkeys(("dev", "development", "val", "valid", "validation"), "dev")
 
 # By how plainly the name says "label". A later row counts only if no earlier one occurs.
 _LABEL_NAMES = (
-    ("label", "labels", "target", "class", "y"),
+    ("label", "labels", "target", "class", "y", "cats"),
     ("category", "sentiment", "rating", "stars", "score", "intent", "topic", "polarity"),
+    ("choices", "accept", "tags"),  # as labelling tools call them
 )
-_SAMPLE_ROWS = 5000
-_LEAST_WORDS = 3
 
 
-@dataclass
 class _Profile:
-    values: Counter[str] = field(default_factory=Counter)
-    words: int = 0
-    nested: bool = False
-
-    @property
-    def mean_words(self) -> float:
-        return self.words / max(1, self.values.total())
-
-    @property
-    def like_text(self) -> bool:
-        varied = len(self.values) > min(20, self.values.total() / 2)
-        return not self.nested and self.mean_words >= _LEAST_WORDS and varied
-
-    @property
-    def like_label(self) -> bool:
-        repeats = 2 <= len(self.values) <= max(2, min(200, self.values.total() / 2))
-        return not self.nested and repeats and not self.like_text
+    def __init__(self, cells: list[object]) -> None:
+        self.nested = any(isinstance(cell, list | dict | bytes) for cell in cells)
+        self.values = Counter(filter(None, (fold(as_text(cell)[:300]) for cell in cells)))
+        starts = ((v[start], n) for v, n in self.values.items() for start in word_spans(v)[:, 0])
+        # A word of a script without spaces stands for several.
+        words = sum(n * (1 + 2 * (start > "\u0dff")) for start, n in starts if start.isalpha())
+        rows, distinct = self.values.total(), len(self.values)
+        self.like_text = not self.nested and words >= 3 * rows and distinct > min(20, rows / 2)
+        self.like_label = not self.like_text and 2 <= distinct <= max(2, min(200, rows / 2))
 
 
 def text_columns(sheet: Sheet, given: Sequence[str], taken: Sequence[str] = ()) -> list[str]:
     """The columns that were named, or else the one that plainly holds the texts."""
     if not sheet.columns:
         raise UserError(f"{sheet.name} is empty. Give a file with a row for each text.")
-    if given:
-        return [sheet.column(name, "--text") for name in given]
-    if sheet.named(["text"]):
-        return [sheet.column("text", "--text")]
-    profiles = _profiles(sheet, [*taken, *sheet.named(GOLD_NAMES)])
+    if given or "text" in map(fold, sheet.columns):
+        return [sheet.column(name, "--text") for name in given or ["text"]]
+    profiles = _profiles(sheet, taken)
     long = [name for name, profile in profiles.items() if profile.like_text]
     named = [name for name in sheet.named(TEXT_NAMES) if name in profiles]
-    for found in ([name for name in named if name in long], long, named, list(profiles)):
-        if len(found) == 1:
-            _require_header(
-                sheet, found[0], len(found[0].split()) > 3 and found[0][-1] not in "?:", "--text"
-            )
-            return found
-        if found:
-            break
-    raise UserError(
-        f"It is not plain which column of {sheet.name} holds the text. It could be "
-        f"{listed(long or sheet.columns)}. Name it with --text; several are joined."
-    )
+    if not named and not sheet.named(_LABEL_NAMES[0] + _LABEL_NAMES[1]):
+        _require_header(sheet, profiles, long)
+    found = [name for name in named if name in long] or long or named or list(profiles)
+    if len(found) != 1:
+        raise _unclear(sheet, "text", long or sheet.fields)
+    return found
 
 
 def label_column(sheet: Sheet, taken: Sequence[str]) -> str:
-    profiles = _profiles(sheet, [*taken, *sheet.named(GOLD_NAMES)])
+    profiles = _profiles(sheet, taken)
     alike = [name for name, profile in profiles.items() if profile.like_label]
     named = ([name for name in sheet.named(names) if name in profiles] for names in _LABEL_NAMES)
     found = next((names for names in (*named, alike) if names), list(profiles))
-    if len(found) == 1:
-        _require_header(
-            sheet,
-            found[0],
-            found[0].casefold() in profiles[found[0]].values
-            and found[0] not in sheet.named(_LABEL_NAMES[0] + _LABEL_NAMES[1]),
-            "--label",
-        )
-        return found[0]
     if not found:
-        raise UserError(
-            f"{sheet.name} has no column but {listed(sheet.columns)}. Add one with the labels."
-        )
-    raise UserError(
-        f"It is not plain which column of {sheet.name} holds the label. It could be "
-        f"{listed(dict.fromkeys(found + alike))}. Name it with --label; the first is the main one."
-    )
+        fix = "Add one with the labels or, for a table, name its columns with --text and --label."
+        raise UserError(f"{sheet.name} has no column but {listed(sheet.columns)}. {fix}")
+    if len(found) > 1:
+        raise _unclear(sheet, "label", list(dict.fromkeys(found + alike)))
+    return found[0]
 
 
-def label_settings(
-    sheet: Sheet,
-    texts: Sequence[str],
-    names: Sequence[str],
-    kind: Kind | None = None,
-    changes: Mapping | None = None,
-) -> list[LabelSettings]:
-    """Each column with its mapping. `kind` and `changes` are for the first."""
-    columns = [sheet.column(name, "--label") for name in names]
-    if len(set(columns)) < len(columns):
-        raise UserError(f"A label column is named twice in {listed(names)}. Name each once.")
-    counts: list[Counter[str]] = [Counter() for _ in columns]
-    own = [sheet.column(name, "--text") for name in texts]
-    # A row without a text may be a total, which would stretch the scale.
-    for record in (record for record in sheet.records() if sheet.text(record, own).strip()):
-        for column, values in zip(columns, counts, strict=True):
-            if isinstance(cell := record.cells.get(column), list | dict):
-                raise UserError(
-                    f"{sheet.where(record.line)} has a {type(cell).__name__} under {column!r}. "
-                    "Give one label a row, with a column for each thing that is labelled."
-                )
-            values[spelling(cell)] += 1
-    mappings = [
-        infer_mapping(name, values, None if index else kind)
-        for index, (name, values) in enumerate(zip(names, counts, strict=True))
-    ]
-    for key in changes or {}:
-        if ".." not in key and spelling(key) not in counts[0]:
+def split_column(sheet: Sheet) -> str | None:
+    """The column, if any, that is named like one of splits and has train and another."""
+    for column in sheet.named(("split", "splits", "subset", "set", "partition", "data type")):
+        found = {SPLITS.get(fold(as_text(record.get(column)))) for record in sheet.records()}
+        if "train" in found and found & {"dev", "test"}:
+            return column
+    return None
+
+
+def require_accepted(sheet: Sheet, taken: Sequence[str]) -> None:
+    """Labelling tools export the labels that an annotator rejected along with the accepted."""
+    for column in set(sheet.named(("answer", "status", "decision"))) - set(taken):
+        found = {fold(as_text(record.get(column))) for record in sheet.records()}
+        good = found & {"accept", "accepted"}
+        if good and (bad := found & {"reject", "rejected", "ignore", "ignored", "discarded"}):
             raise UserError(
-                f"--map names the value {key!r}, and {names[0]!r} has only {listed(counts[0])}. "
-                "Name one of those, or a range such as 4..5."
+                f"{sheet.name} has rows whose {column!r} is {listed(sorted(bad))}, so their labels "
+                f"may be wrong. Add --where {column}={min(good)} to leave them out, or a --where "
+                f"for each value to keep. If that column is the label, add --label {column}."
             )
-    mappings[0] = with_changes(mappings[0], changes or {})
-    return [
-        LabelSettings(column=name, map=found) for name, found in zip(names, mappings, strict=True)
-    ]
 
 
-def _require_header(sheet: Sheet, name: str, like_a_value: bool, flag: str) -> None:
-    if like_a_value:
+def _unclear(sheet: Sheet, role: str, names: list[str]) -> UserError:
+    fix = f"It could be {listed(names)}. Name it with --{role}, which may be repeated."
+    return UserError(f"It is not plain which column of {sheet.name} holds the {role}. {fix}")
+
+
+def _require_header(sheet: Sheet, profiles: dict[str, _Profile], long: list[str]) -> None:
+    """A first row of data shows in a name that is also a value below it, or is a sentence."""
+    values = [name for name, its in profiles.items() if its.like_label and its.values[fold(name)]]
+    label = (values or [name for name in profiles if name not in long])[:1]
+    values += [name for name in long if len(name.split()) > 3 and name[-1] not in "?:"]
+    if values and sheet.fields == sheet.columns and sheet.columns[:2] != ["1", "2"]:
+        named = [*(("text", name) for name in long[:1]), *(("label", name) for name in label)]
+        flags = " ".join(f"--{role} {sheet.columns.index(name) + 1}" for role, name in named)
         raise UserError(
-            f"{sheet.name} seems to have no header: {listed([name])} reads like a value. Add a first "
-            f"row of column names or, if that is a column's name, give it with {flag}."
+            f"{sheet.name} seems to have no header: {listed(values[:1])} reads like a value. Add "
+            f"--no-header {flags} (`explain` takes no label), or --text if it is a header."
         )
 
 
 def _profiles(sheet: Sheet, taken: Sequence[str]) -> dict[str, _Profile]:
-    others = set(map(fold, taken))
-    profiles = {name: _Profile() for name in sheet.columns if fold(name) not in others}
-    for record in islice(sheet.records(), _SAMPLE_ROWS):
-        for name, profile in profiles.items():
-            profile.nested |= isinstance(cell := record.cells.get(name), list | dict | bytes)
-            if written := as_text(cell)[:300].strip():
-                profile.values[written.casefold()] += 1
-                profile.words += sum(
-                    # A word of a script without spaces stands for several.
-                    1 + 2 * (written[start] > "\u0dff")
-                    for start, end in word_spans(written).tolist()
-                    if written[start:end][0].isalpha()
-                )
-    return profiles
+    others = set(map(fold, [*taken, *sheet.named(GOLD_NAMES)]))
+    rows = list(islice(sheet.records(), SAMPLE_ROWS))
+    names = [name for name in sheet.fields if fold(name) not in others]
+    return {name: _Profile([row.get(name) for row in rows]) for name in names}

@@ -1,7 +1,10 @@
-"""Gold rationales in a user's test file: character spans, or a 0 or 1 for each word."""
+"""Gold rationales in a user's test file: character spans, a 0 or 1 for each word, or quoted words."""
 
+import ast
 import json
 import re
+from contextlib import suppress
+from typing import Any
 
 import numpy as np
 
@@ -9,9 +12,11 @@ from yofo.text.values import as_text
 from yofo.text.words import Span, runs, spaced_spans
 
 GOLD_NAMES = ("gold", "rationale", "rationales", "spans", "gold spans", "evidence", "flags", "mask")
+GOLD_FORMS = "Quote the text's words, or give spans such as [[0, 21]], or a 0 or 1 for each word."
 
 _FLAGS = re.compile(r"[01](?:[\s,;]+[01])*")
 _SPANS = re.compile(r"(?:\d+\s*[-:]\s*\d+[\s,;]*)+")
+_BETWEEN_QUOTES = re.compile(r'[|;\n…"“”]|\.\.\.|, ')
 
 
 def gold_spans(text: str, cell: object) -> list[Span]:
@@ -19,7 +24,7 @@ def gold_spans(text: str, cell: object) -> list[Span]:
     value = cell if isinstance(cell, list) else _parsed(as_text(cell).strip())
     if all(isinstance(item, int | float) and item in (0, 1) for item in value):
         return flagged_spans(text, value) if value else []
-    spans = sorted(map(_span, value))
+    spans = sorted(span for item in value for span in _spans(text, item))
     for start, end in spans:
         if not 0 <= start <= end <= len(text):
             raise ValueError(f"the span {start}-{end} is not within {len(text)} characters")
@@ -34,18 +39,29 @@ def flagged_spans(text: str, given: list[int]) -> list[Span]:
     return [(words[first][0], words[stop - 1][1]) for first, stop in runs(flags)]
 
 
-def _parsed(written: str) -> list:  # type: ignore[type-arg]
+def _parsed(written: str) -> list[Any]:
     if not written or _FLAGS.fullmatch(written.strip("[] ")):
         return [int(flag) for flag in re.findall("[01]", written)]
     if _SPANS.fullmatch(written):
         return [list(map(int, ends)) for ends in re.findall(r"(\d+)\s*[-:]\s*(\d+)", written)]
-    # As pandas writes a list of tuples or of dicts into a CSV file.
-    value = json.loads(written.translate(str.maketrans("()'", '[]"')))
-    return value if isinstance(value, list) else [value]
+    for load in (json.loads, ast.literal_eval):  # pandas writes a list into CSV as Python does
+        with suppress(ValueError, SyntaxError, TypeError):
+            if isinstance(value := load(written), list | tuple | dict):
+                return [value] if isinstance(value, dict) else list(value)
+    return [written]
 
 
-def _span(item: object) -> Span:
+def _spans(text: str, item: object) -> list[Span]:
     match item:
         case {"start": int(start), "end": int(end)} | [int(start), int(end), *_]:
-            return start, end
+            return [(start, end)]
+        case str(quote) | {"text": str(quote)}:
+            words = r"\s+".join(map(re.escape, quote.split()))
+            # Whole words are preferred, so that "rude" is not found in an earlier "crude".
+            for pattern in (rf"(?<!\w)(?-i:{words})(?!\w)", rf"(?<!\w){words}(?!\w)", words):
+                if found := re.search(pattern, text, re.IGNORECASE):
+                    return [found.span()]
+            if len(parts := _BETWEEN_QUOTES.split(quote)) > 1:
+                return [span for part in parts for span in _spans(text, part)]
+            raise ValueError(f"{quote[:40]!r} is not in the text")
     raise ValueError(f"{as_text(item)[:40]} is neither a span nor a flag")

@@ -1,0 +1,126 @@
+"""Working out a label column's map, and checking that the column still fits it."""
+
+import re
+from collections import Counter
+
+from yofo.data.files.sheet import fold, listed
+from yofo.data.own import ratings as scales
+from yofo.data.own.labels import BLANKS, RANGE, THOUSANDS, Kind, Labeller, Mapping, value_key
+from yofo.errors import UserError
+
+MOST_CLASSES = 1000
+LABEL_SETS = (
+    "{!r} holds sets of labels, such as {!r}, and multi-label training is not supported yet. "
+    "Give one label a row, or a column of 0 and 1 for each label."
+)
+
+_TRUTHS = dict.fromkeys(("true", "t", "yes", "y", "1"), "true")
+_TRUTHS |= dict.fromkeys(("false", "f", "no", "n", "0"), "false")
+_RATING_NAME = re.compile(r"\b(ratings?|stars?|scores?|nps|csat|satisfaction|sentiment)\b")
+_CLASS_NAME = re.compile(r"\b(class|category|topic|intent|type|code|id|queue|priority)(e?s)?\b")
+_REGION = re.compile("(?!NA|NO|OK)[A-Z]{2}|APAC|EMEA|LATAM")
+_IN_PARAMS = "In a workspace, edit the column's map in prepare.labels."
+
+
+def infer_mapping(
+    column: str, counts: Counter[str], kind: Kind | None, changes: Mapping, main: bool = True
+) -> Mapping:
+    """`counts` are of the values as written. `kind` and `changes` are the user's flags."""
+    if any(map(RANGE.fullmatch, changes)):
+        return changes
+    values, named = _by_key(counts), set(map(value_key, changes))
+    if not (main and kind == "classes") and (scale := _scale(column, values, named, kind, main)):
+        return scales.polar_ranges(*scale) | changes
+    mapping: Mapping = {value: value for value in _label_sets(counts) if kind == "classes"}
+    if len(values) > 2 and values.keys() <= _TRUTHS.keys():
+        mapping |= {value: _TRUTHS[value] for value in values}
+    elif "NA" in counts and any(map(_REGION.fullmatch, counts)) and "".join(counts).isupper():
+        mapping["NA"] = "NA"
+    return {key: to for key, to in mapping.items() if value_key(key) not in named} | changes
+
+
+def _scale(
+    column: str, values: Counter[str], named: set[str], kind: Kind | None, main: bool
+) -> scales.Scale | None:
+    """None for classes. The `named` values are those that the user has mapped."""
+    ratings, forced = scales.numbers(values), main and kind == "ratings"
+    rest = scales.numbers(Counter({value: n for value, n in values.items() if value not in named}))
+    name, units, unit = _name_and_units(column, values)
+    if forced and len(ratings) < 2:
+        raise UserError(f"{column!r} has no two numbers to make a scale of. Take it as classes.")
+    if not forced and (ratings.total() < 0.8 * values.total() or len(ratings) < 3 - bool(units)):
+        return None
+    tops, codes = sorted(filter(str.isdigit, units)), bool(_CLASS_NAME.search(name))
+    rated = forced or (_RATING_NAME.search(name) and not codes) or (units and not tops[1:])
+    if rated and (tops[1:] or any(map(THOUSANDS.fullmatch, values))):
+        fault = "ratings on unlike scales" if tops[1:] else "commas for decimals or thousands"
+        raise UserError(f"{column!r} has {fault}. Write its values as plain numbers.")
+    plain = scales.plain_scale(ratings, unit) or scales.plain_scale(rest, unit)
+    low, high = plain or scales.likely_scale(ratings)
+    # Decimals may be ratings under any name, unless 1.1 and 1.10 both occur, or 2,9 is a set.
+    codes = codes or len(ratings) < sum(bool(re.fullmatch(r"[\d.]+", value)) for value in values)
+    codes = codes or ((not plain or name in ("label", "labels")) and bool(_label_sets(values)))
+    decimals = any(rating % 1 for rating in rest) and (plain or len(rest) > 20) and not codes
+    unclear = len(rest) > 2 and (rated or decimals)
+    if forced or (plain and rated) or (kind == "ratings" and (unclear or (plain and not codes))):
+        return low, high
+    if unclear and not kind:
+        raise UserError(
+            f"It is not plain whether {column!r} holds ratings, or on which scale: it has "
+            f"{listed(values)}. Add --label-kind classes for a class a value, or --label-kind "
+            f"ratings for a scale of {low:g} to {high:g}. --map 0= leaves out a code for no "
+            "rating, and --map 1..2=bad --map 4..5=good gives another scale."
+        )
+    return None
+
+
+def require_fit(column: str, counts: Counter[str], labeller: Labeller, main: bool) -> None:
+    """Stops where values that the map does not name would be lost, or learnt wrongly."""
+    free = Counter({v: n for v, n in counts.items() if labeller.key(v) not in labeller.values})
+    values = _by_key(free)
+    worded = any(value not in _TRUTHS and scales.parse(value)[0] is None for value in values)
+    if labeller.ranges:
+        _require_scale(column, values, labeller)
+    elif labeller.verbatim and (sets := [value for value in _label_sets(counts) if value in free]):
+        fix = f"If each is the name of one class, add --label-kind classes. {_IN_PARAMS}"
+        raise UserError(f"{LABEL_SETS.format(column, sets[0])} {fix}")
+    elif len(values) > MOST_CLASSES:
+        fix = "Name another column with --label or, for ratings, add --label-kind ratings."
+        raise UserError(f"{column!r} has over {MOST_CLASSES:,} classes, the limit. {fix}")
+    elif labeller.verbatim and main and worded and free["NA"] > counts.total() / 10:
+        fix = f"Add --map NA=NA for a class, or --map NA= to leave its rows out. {_IN_PARAMS}"
+        raise UserError(f"In {column!r}, NA may be a class or no label. {fix}")
+
+
+def _require_scale(column: str, values: Counter[str], labeller: Labeller) -> None:
+    low, high, ratings = labeller.ranges[0][0], labeller.ranges[-1][1], scales.numbers(values)
+    found = scales.without_codes(ratings, low, high)
+    top = (scales.plain_scale(ratings, _name_and_units(column, values)[2]) or (low, high))[1]
+    # Ratings that fill a much shorter scale are on that one, unless the user chose the ranges.
+    chosen = not scales.polar_ranges(low, high).items() <= labeller.map.items()
+    if found and (found[0] < low or found[-1] > high or not (chosen or 0.75 * high <= top <= high)):
+        raise UserError(
+            f"The scale of {column!r} has changed, or is not its map's: the ratings run from "
+            f"{found[0]:g} to {found[-1]:g}, and the map from {low:g} to {high:g}. Map every value, "
+            f"as in {scales.polar_ranges(found[0], found[-1])}. {_IN_PARAMS}"
+        )
+
+
+def _name_and_units(column: str, values: Counter[str]) -> tuple[str, set[str], str]:
+    """The name as words, the units that the values have, and the one that may give the scale."""
+    name = fold(re.sub(r"(?<=[a-z])(?=[A-Z])|\d", " ", column))
+    units = {scales.parse(value)[1] for value in values} - {""}
+    return name, units, min(units, default="stars" if re.search(r"\bstars?\b", name) else "")
+
+
+def _by_key(counts: Counter[str]) -> Counter[str]:
+    keys = {value: value_key(value) for value in counts}
+    return Counter(keys[value] for value in counts.elements() if keys[value] not in BLANKS)
+
+
+def _label_sets(counts: Counter[str]) -> list[str]:
+    """The values that join labels which other values have too. "Food, drink" alone is a class."""
+    keys = {value: value_key(value) for value in counts}
+    parts = {key: {*re.split(r" ?[,;|] ?|(?<=\d) (?=\d)", key)} - {""} for key in keys.values()}
+    seen = Counter(part for found in parts.values() for part in found)
+    return [value for value in counts if sum(seen[part] > 1 for part in parts[keys[value]]) > 1]
