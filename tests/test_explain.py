@@ -5,6 +5,7 @@ import sys
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
 
 from pipeline.cli.explain import explain
 from tests.commands import run
@@ -66,6 +67,20 @@ def test_a_special_token_in_a_text_is_text(encoder):
     splitter = PieceSplitter(load_pretrained(encoder).tokenizer, 64, "windows")
     ids = splitter.split(["a [SEP] b [CLS]"])[0].windows[0].ids.tolist()
     assert ids.count(ids[0]) == ids.count(ids[-1]) == 1
+
+
+def test_a_special_token_is_text_to_a_unigram_tokenizer_like_xlm_rs():
+    specials = ["<s>", "<pad>", "</s>", "<unk>", "<mask>"]
+    vocabulary = [(one, 0.0) for one in specials] + [(one, -5.0) for one in "▁<>/abdkmnpsu"]
+    tokenizer = Tokenizer(models.Unigram(vocabulary, unk_id=3))
+    tokenizer.normalizer, tokenizer.pre_tokenizer = normalizers.NFKC(), pre_tokenizers.Metaspace()
+    tokenizer.post_processor = processors.RobertaProcessing(("</s>", 2), ("<s>", 0))
+    tokenizer.add_special_tokens(specials)
+    (found,) = PieceSplitter(tokenizer, 64, "windows").split([f"a{''.join(specials)} \uff1cs> b"])
+    pieces = [tokenizer.id_to_token(number) for number in found.windows[0].ids]
+    assert pieces == ["<s>", *f"▁a{''.join(specials)}▁<s>▁b", "</s>"]
+    saved = tokenizer.to_str()
+    assert PieceSplitter(Tokenizer.from_str(saved), 64, "windows").tokenizer.to_str() == saved
 
 
 def test_a_long_text_is_read_whole_or_marked_as_cut(encoder, model):

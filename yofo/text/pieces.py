@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from tokenizers import Encoding, Tokenizer
+from tokenizers import Encoding, Regex, Tokenizer, models, pre_tokenizers
 
 from yofo.text.sentences import sentence_edges
 from yofo.text.words import without_break_tags, word_spans
@@ -62,8 +62,7 @@ class PieceSplitter:
         self.tokenizer = tokenizer
         tokenizer.no_truncation()
         tokenizer.no_padding()
-        # A "[SEP]" in a user's text is text.
-        tokenizer.encode_special_tokens = True
+        _spell_out_special_tokens(tokenizer)
         self._cls, self._sep = tokenizer.encode("").ids
         self._room = max_length - 2
         self._truncate = long_texts == "truncate"
@@ -121,6 +120,23 @@ class PieceSplitter:
             boundaries = np.flatnonzero(stretch[1:] != stretch[:-1]) + 1
             edges.append(edges[-1] + int(boundaries[-1]) if len(boundaries) else end)
         return [*edges, len(words)]
+
+
+def _spell_out_special_tokens(tokenizer: Tokenizer) -> None:
+    """A "[SEP]" or "<s>" in a user's text is text."""
+    tokenizer.encode_special_tokens = True
+    # A unigram model, as XLM-R's is, also has them as pieces, so each is cut after its first sign.
+    added = (
+        tokenizer.get_added_tokens_decoder() if isinstance(tokenizer.model, models.Unigram) else {}
+    )
+    if cuts := [
+        f"{re.escape(token.content[0])}(?={re.escape(token.content[1:])})"
+        for number, token in added.items()
+        if token.special and number in tokenizer.encode(token.content, add_special_tokens=False).ids
+    ]:
+        cut = pre_tokenizers.Split(Regex("|".join(cuts)), "merged_with_previous")
+        steps = [step for step in (tokenizer.pre_tokenizer, cut) if step is not None]
+        tokenizer.pre_tokenizer = pre_tokenizers.Sequence(steps)
 
 
 def _framed(
