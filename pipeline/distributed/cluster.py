@@ -5,9 +5,11 @@ import os
 import secrets
 import site
 import socket
+import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from pipeline.distributed.resources import this_machine
@@ -31,11 +33,13 @@ def ray_cluster() -> Iterator[None]:
     os.environ.setdefault("RAY_TRAIN_ENABLE_PREEMPTION_WATCHER", "0")
     os.environ.setdefault("RAY_TRAIN_HEALTH_CHECK_INTERVAL_S", "0.5")
     address = os.environ.get("RAY_ADDRESS")
-    with tempfile.TemporaryDirectory(prefix="yofo-ray-") as folder:
+    with ExitStack() as stack:
         if address:
             _join(address)
         else:
-            _start_local(Path(folder))
+            home = tempfile.mkdtemp(prefix="yofo-ray-")
+            stack.enter_context(_reaper(home))
+            _start_local(Path(home))
         import ray
 
         try:
@@ -81,8 +85,15 @@ def _join(address: str) -> None:
         ) from error
 
 
+def _reaper(home: str) -> "subprocess.Popen[bytes]":
+    """It has a session of its own, so that a signal to the stage's group does not reach it."""
+    command = [sys.executable, "-m", "pipeline.distributed.reaper", home]
+    return subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True)
+
+
 def _start_local(home: Path) -> None:
-    os.environ |= STAY_ON_LOOPBACK
+    # Without SPT_NOENV, an agent's process title overwrites the HOME that the reaper looks for.
+    os.environ |= STAY_ON_LOOPBACK | {"SPT_NOENV": "1"}
     defaults = FULL_PRIORITY | {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
     for name, value in defaults.items():
         os.environ.setdefault(name, value)

@@ -11,9 +11,9 @@ import pytest
 from mlflow import MlflowClient
 
 from pipeline.workspace.records import SECTIONS
-from tests.cluster.harness import WEIGHTS, WORKERS
+from tests.cluster.harness import WEIGHTS, WORKERS, Running, is_alive
 from tests.cluster.stores import eventually
-from tests.commands import run
+from tests.commands import run, set_options
 
 TRAIN = ("dvc", "repro", "train")
 ON_DISK = {"YOFO_CHECKPOINTS": ""}
@@ -179,3 +179,19 @@ def test_queued_experiments_land_in_the_workspaces_store(cluster, tmp_path):
     for child in trained:
         assert child.info.artifact_uri.startswith((tmp_path / "mlruns").as_uri())
         assert store.list_artifacts(child.info.run_id, "model")
+
+
+def test_a_killed_stage_leaves_nothing_of_its_own_ray(encoder, tmp_path):
+    settings = {"train.encoder": encoder, "train.k": 2, "train.frozen_layers": 1}
+    settings |= {"prepare.demo_rows": 100, "train.epochs": 5000, "retrain.skip": True}
+    run("yofo", "init", tmp_path, *set_options(settings))
+    run("dvc", "repro", "prepare", cwd=tmp_path)
+    stage = Running(["python", "-m", "pipeline.train"], tmp_path, {})
+    try:
+        stage.says("epoch 1,")
+        started = psutil.Process(stage.process.pid).children(recursive=True)
+        assert any("Agent" in process.name() for process in started)
+        stage.process.kill()
+        eventually(lambda: not any(map(is_alive, started)), 10)
+    finally:
+        stage.kill()
