@@ -48,6 +48,13 @@ def test_input_files_are_asked_for_then_linked_and_watched(encoder, tmp_path):
     assert rows_read() == 22
 
 
+def test_a_temporary_experiment_runs_in_a_folder_with_an_accent(encoder, tmp_path):
+    layers = {"train.k": 3, "train.frozen_layers": 1, "retrain.frozen_layers": 1}
+    run("yofo", "init", workspace := tmp_path / "café", *tiny(encoder), *set_options(layers))
+    run("dvc", "exp", "run", "--temp", "--name", "trial", "check", cwd=workspace)
+    assert "trial" in run("dvc", "exp", "list", cwd=workspace).stdout
+
+
 def test_a_clone_of_a_workspace_mends_its_own_links(encoder, tmp_path):
     run(
         "yofo",
