@@ -105,6 +105,6 @@ publish:
   experiment: yofo                # the MLflow experiment
   run_name: null                  # null names a run by its data and settings
   tags: {}                        # more tags for the run, as in {team: search}
-  log_texts: true                 # false keeps every text of the data out of MLflow
+  log_texts: null                 # true sends your texts to any MLflow; null to the workspace's own alone; false to none
   register_as: null               # a name in MLflow's model registry
-  alias: null                     # an alias for the registered version
+  alias: null                     # an alias for that version, unless its gate failed or it is worse on dev

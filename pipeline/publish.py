@@ -2,14 +2,15 @@
 
 from dataclasses import asdict
 
-from pipeline.config.params import flat_params, load_params
+from pipeline.config.params import flat_params, load_params, workspace_format
 from pipeline.config.sections import Params
 from pipeline.process.entry import run_program
 from pipeline.process.failures import Outage
+from pipeline.tracking.alias import offer_alias, source_digest
 from pipeline.tracking.backfill import backfill_run
 from pipeline.tracking.live_run import link_parent, open_parent, start_parent
 from pipeline.tracking.registry import log_model, register
-from pipeline.tracking.store import Store
+from pipeline.tracking.store import DeletedExperiment, Store
 from pipeline.workspace import paths
 from pipeline.workspace.fingerprints import digest
 from pipeline.workspace.records import SECTIONS, Record, all_warnings, read_record
@@ -25,7 +26,9 @@ def main() -> None:
     _refuse_stale(params, records)
     print(printable(_summary(params, records)))
     try:
-        outcome = publish(Store(params.publish), params, records)
+        outcome = publish(Store(params.publish, params.prepare.source), params, records)
+    except DeletedExperiment as error:
+        raise UserError(f"The results are saved. {error} Then run `dvc repro` again.") from None
     except Exception as error:  # from MLflow, SQLAlchemy, HTTP or an artifact store
         raise Outage(
             f"The results are saved, but MLflow did not take them ({type(error).__name__}). "
@@ -38,22 +41,50 @@ def publish(store: Store, params: Params, records: dict[str, Record]) -> str:
     results = digest([asdict(record) for record in records.values()])
     parent = open_parent(store, params)
     if parent is None and (same := store.find({"yofo.results": results})):
-        link_parent(store, same.info.run_id)
-        return f"MLflow has this run already. {_offer_model(store, same.info.run_id)}"
+        run = same.info.run_id
+        link_parent(store, run)
+        if store.takes_texts and not store.holds_texts(run):
+            backfill_run(store, run, records, again=True)
+        model = _offer_model(store, run, params, records)
+        return f"MLflow has this run already. {_about_texts(store, run)} {model}"
     parent = parent or start_parent(store, params)
     backfill_run(store, parent, records)
-    model = _offer_model(store, parent)
+    model = _offer_model(store, parent, params, records)
     store.client.set_tag(parent, "yofo.results", results)
     store.client.set_terminated(parent)
     paths.OPEN_RUN.unlink()
-    return f"The run is in MLflow. {model}"
+    return f"The run is in MLflow. {_about_texts(store, parent)} {model}"
 
 
-def _offer_model(store: Store, parent: str) -> str:
+def _about_texts(store: Store, parent: str) -> str:
+    """From what the run holds, since an earlier setting may have logged more than this one would."""
+    holds = store.holds_texts(parent)
+    store.client.set_tag(parent, "yofo.texts", str(holds).lower())
+    if holds:
+        where = "the workspace's own store" if store.is_own else "this shared store"
+        return f"The data's texts are in {where}."
+    if store.settings.log_texts is False:
+        return "The data's texts are left out, as publish.log_texts asks."
+    upgrade = ", and workspace_format in dvc.yaml to 2" if workspace_format() == 1 else ""
+    return (
+        "The data's texts are left out, since this is a shared store. To send them, set "
+        f"publish.log_texts to true{upgrade}."
+    )
+
+
+def _offer_model(store: Store, parent: str, params: Params, records: dict[str, Record]) -> str:
     store.label(parent)
-    model = log_model(store, parent)
-    wanted = store.settings.register_as
-    return f"Its model is {register(store, parent, model, store.settings) if wanted else f'models:/{model}'}."
+    model, settings = log_model(store, parent), params.publish
+    if settings.register_as is None:
+        return f"Its model is models:/{model}."
+    store.client.set_tag(parent, "yofo.source_digest", source_digest(params.prepare))
+    version = register(store, parent, model, settings.register_as)
+    alias = (
+        f" {offer_alias(store, version, settings.alias, records['train'])}"
+        if settings.alias
+        else ""
+    )
+    return f"Its model is models:/{version.name}/{version.version}.{alias}"
 
 
 def _refuse_stale(params: Params, records: dict[str, Record]) -> None:

@@ -65,7 +65,10 @@ def workspace(encoder, tmp_path_factory):
     made = run("yofo", "init", folder, *flags, *set_options(settings), cwd=top)
     assert all(part in made.stderr for part in ("UTF-16", "minute", "prepare.max_rows"))
     (top / FILE).unlink()
-    run("dvc", "repro", cwd=folder)
+    # A random encoder's gate fails its checks.
+    assert "not take the alias champion" in run("dvc", "repro", cwd=folder).stderr
+    store = MlflowClient(f"sqlite:///{folder / 'mlflow.db'}")
+    store.set_registered_model_alias("triage", "champion", "1")
     return folder
 
 
@@ -114,14 +117,14 @@ def test_the_run_has_its_names_and_none_of_the_texts(workspace, store):
 def test_the_registered_model_explains_also_from_a_moved_workspace(workspace, tmp_path):
     moved = shutil.copytree(workspace, tmp_path / "moved", symlinks=True)
     params = moved / "params.yaml"
-    params.write_text(params.read_text().replace("alias: champion", "alias: best"))
-    assert "models:/triage@best" in run("dvc", "repro", cwd=moved).stderr
+    params.write_text(params.read_text().replace('"attempt"', '"round"'))
+    assert "has the alias, as models:/triage@champion" in run("dvc", "repro", cwd=moved).stderr
     store = MlflowClient(f"sqlite:///{moved / 'mlflow.db'}")
     assert len(parents(store)) == len(store.search_model_versions()) == 1
     assert store.get_model_version_download_uri("triage", "1").startswith(moved.as_uri())
 
     text = ["--format", "jsonl", "Fine soup. Slow waiter."]
-    found = run("yofo", "explain", "models:/triage@best", *text, cwd=moved)
+    found = run("yofo", "explain", "models:/triage@champion", *text, cwd=moved)
     assert found.stdout == run("yofo", "explain", "artifacts/model", *text, cwd=moved).stdout
     assert (
         "publish.alias"

@@ -11,6 +11,7 @@ from mlflow import MlflowClient
 from pipeline.studies.cells import distinct_runs, expand
 from pipeline.studies.declaration import Study, read_study, study_file
 from pipeline.studies.formats import PUBLISHED, as_csv, as_latex, as_markdown
+from pipeline.studies.outputs import log_study, open_store
 from pipeline.studies.table import StudyTable, table_rows
 from pipeline.workspace.links import CODE_ROOT
 from pipeline.workspace.records import Record, record_path
@@ -123,6 +124,14 @@ def table(_known_encoders, tmp_path):
                 write_json(tmp_path / one.name / record_path(stage), asdict(record))
     rows = table_rows(study, cells, tmp_path, {cells[1].runs[2].name: "It broke."})
     return StudyTable("own", study, {"scale": "small", "commit": "abc", "hardware": "a CPU"}, rows)
+
+
+def test_a_failures_message_stays_out_of_mlflow(table, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # the message may quote a text
+    log_study(open_store(tmp_path), table, [])
+    logged = {path.name: path.read_bytes() for path in tmp_path.glob("mlruns/**/own.*")}
+    assert b"Failed, with" in logged["own.md"]
+    assert b"It broke" not in b"".join([*logged.values(), (tmp_path / "mlflow.db").read_bytes()])
 
 
 def test_the_table_has_means_spreads_failures_and_a_floor(table):

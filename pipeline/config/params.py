@@ -1,5 +1,6 @@
 """Reading params.yaml, and saying plainly what is wrong with it."""
 
+import re
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -34,7 +35,19 @@ def load_params(path: Path = paths.PARAMS) -> Params:
     if not path.exists():
         fix = "Change to a workspace, or make one with `yofo init DIR`."
         raise UserError(f"There is no {path} here. {fix}")
-    return validate(read_yaml(path), f"In {path}")
+    params = validate(read_yaml(path), f"In {path}")
+    if params.publish.log_texts and workspace_format(path.parent) == 1:
+        # In format 1, `yofo init` wrote true into every workspace, so it is nobody's choice.
+        unchosen = params.publish.model_copy(update={"log_texts": None})
+        return params.model_copy(update={"publish": unchosen})
+    return params
+
+
+def workspace_format(workspace: Path = Path()) -> int:
+    graph = workspace / paths.GRAPH
+    text = graph.read_text(encoding="utf-8") if graph.exists() else ""
+    found = re.search(r"^[^#\n]*workspace_format: *(\d+)", text, re.MULTILINE)
+    return int(found[1]) if found else paths.WORKSPACE_FORMAT
 
 
 def validate(given: object, where: str) -> Params:

@@ -37,9 +37,14 @@ class PublishSettings(Section):
     experiment: str = about("the MLflow experiment", default="yofo", min_length=1, max_length=250)
     run_name: str | None = about("null names a run by its data and settings", default=None)
     tags: dict[str, str] = about("more tags for the run, as in {team: search}", default={})
-    log_texts: bool = about("false keeps every text of the data out of MLflow", default=True)
+    log_texts: bool | None = about(
+        "true sends your texts to any MLflow; null to the workspace's own alone; false to none",
+        default=None,
+    )
     register_as: str | None = about("a name in MLflow's model registry", default=None)
-    alias: str | None = about("an alias for the registered version", default=None)
+    alias: str | None = about(
+        "an alias for that version, unless its gate failed or it is worse on dev", default=None
+    )
 
     @field_validator("tags", mode="before")
     @classmethod

@@ -11,7 +11,7 @@ from prefect.states import Completed, Failed, State
 from prefect.task_runners import ThreadPoolTaskRunner
 
 from pipeline.flows.results import mlflow_ids
-from pipeline.flows.runs import RunSpec, execute_runs, require_files_in_data_dir
+from pipeline.flows.runs import RunSpec, execute_runs
 from pipeline.process.redaction import without_secrets
 from pipeline.services.plan import Home, runs_at_once
 from pipeline.studies.cells import distinct_runs, expand
@@ -34,8 +34,6 @@ def run_study(
         study = read_study(path)
         cells = expand(study, scale, overrides)
         runs = distinct_runs(cells)
-        for _, run in runs.values():
-            require_files_in_data_dir(run.params)
         require_data(run for _, run in runs.values())
     except UserError as error:
         return Failed(message=str(error))
@@ -56,7 +54,7 @@ def run_study(
         if not state.is_completed()
     }
     table = StudyTable(path.stem, study, about, table_rows(study, cells, home.runs, failures))
-    files = write_files(table, output)
+    write_files(table, output)
     create_markdown_artifact(as_markdown(table), key="yofo-study", description=path.stem)
     tracked = [
         ids["run"]
@@ -64,7 +62,9 @@ def run_study(
         if name not in failures and (ids := mlflow_ids(home.runs / name))
     ]
     try:
-        log_study(open_store(home.top), table, files, tracked)
+        log_study(open_store(home.top), table, tracked)
+    except UserError as error:
+        return Failed(message=f"The table is in {output}. {error}")
     except Exception as error:  # from MLflow, SQLAlchemy, HTTP or an artifact store
         return Failed(
             message=f"The table is in {output}, but MLflow did not take it ({type(error).__name__}). "

@@ -4,7 +4,9 @@ import json
 import os
 import platform
 import re
+import tempfile
 from contextlib import chdir, suppress
+from dataclasses import replace
 from importlib import metadata
 from pathlib import Path
 
@@ -26,12 +28,11 @@ def provenance(scale: str) -> dict[str, str]:
     return {"scale": scale, "commit": _commit(), "hardware": _hardware()}
 
 
-def write_files(table: StudyTable, folder: Path) -> list[Path]:
+def write_files(table: StudyTable, folder: Path) -> None:
     paths = [folder / f"{table.name}.{suffix}" for suffix in ("md", "csv", "tex", "png")]
     for path, form in zip(paths, (as_markdown, as_csv, as_latex), strict=False):
         write_text(path, form(table))
     draw(table, paths[-1])
-    return paths
 
 
 def open_store(home: Path) -> Store:
@@ -39,15 +40,19 @@ def open_store(home: Path) -> Store:
         return Store(PublishSettings(experiment=EXPERIMENT))
 
 
-def log_study(store: Store, table: StudyTable, files: list[Path], runs: list[str]) -> None:
+def log_study(store: Store, table: StudyTable, runs: list[str]) -> None:
     """`runs` are the ids of its pipeline runs, which get a tag with the study's name."""
+    # A failed run's message may quote one of the data's texts.
+    rows = [replace(row, failure=row.failure and "see its log") for row in table.rows]
+    table = replace(table, rows=rows)
     client, scale = store.client, table.about["scale"]
     tags = {"yofo.kind": "study", "yofo.study": table.name, "yofo.commit": table.about["commit"]}
     tags["mlflow.note.content"] = as_markdown(table)[:5000]  # the most that every store takes
     own = client.create_run(store.experiment, tags=tags, run_name=f"study {table.name} ({scale})")
     store.log_params(own.info.run_id, table.about)
-    for path in files:
-        client.log_artifact(own.info.run_id, str(path))
+    with tempfile.TemporaryDirectory(prefix="yofo-") as folder:
+        write_files(table, Path(folder))
+        client.log_artifacts(own.info.run_id, folder)
     for run in runs:
         client.set_tag(run, "yofo.study." + re.sub(r"[^\w-]", "_", table.name), scale)
     failed = any(row.failure for row in table.rows)

@@ -9,12 +9,18 @@ from pipeline.workspace.fingerprints import digest
 from pipeline.workspace.records import Record, all_warnings
 
 
-def backfill_run(store: Store, parent: str, records: dict[str, Record]) -> None:
-    """Log whatever the parent run lacks of these stages. `records` must include prepare."""
+def backfill_run(
+    store: Store, parent: str, records: dict[str, Record], again: bool = False
+) -> None:
+    """Log whatever the parent run lacks of these stages, or all `again`. `records` must include prepare."""
     link_parent(store, parent)
     for stage, record in records.items():
         earlier = store.child(parent, stage)
-        if earlier is None or earlier.data.tags.get("yofo.record") != digest(asdict(record)):
+        if (
+            again
+            or earlier is None
+            or earlier.data.tags.get("yofo.record") != digest(asdict(record))
+        ):
             child = store.open_child(parent, stage)
             store.client.set_tag(child, "yofo.from_record", "true")
             store.complete_child(child, stage, record)

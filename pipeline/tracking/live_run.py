@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any, Self
 
 from pipeline.config.sections import Params
-from pipeline.tracking.store import Store
+from pipeline.tracking.store import DeletedExperiment, Store
 from pipeline.workspace import paths
 from pipeline.workspace.fingerprints import digest, digest_files
 from pipeline.workspace.records import Record
@@ -82,7 +82,7 @@ class LiveRun:
             self._attempt(lambda: self._store.end_unfinished(self._parent, status))
 
     def _open(self) -> None:
-        self._store = store = Store(self._params.publish)
+        self._store = store = Store(self._params.publish, self._params.prepare.source)
         parent = open_parent(store, self._params)
         earlier = store.child(parent, self._stage) if parent else None
         if parent and earlier and earlier.info.status == "FINISHED":
@@ -100,6 +100,9 @@ class LiveRun:
             return
         try:
             action()
+        except DeletedExperiment as error:
+            self._reachable = False
+            log.warning("Warning: %s The stage goes on without MLflow.", error)
         except Exception as error:  # from MLflow, SQLAlchemy, HTTP or an artifact store
             self._reachable = False
             log.warning(

@@ -9,7 +9,6 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pipeline.config.sections import PublishSettings
 from pipeline.tracking.mlflow_internals import relocate_artifacts
 from pipeline.tracking.server import tracking_uri
 from pipeline.tracking.store import Store, import_mlflow
@@ -18,6 +17,7 @@ from pipeline.workspace.links import CODE_ROOT
 from yofo.errors import UserError
 
 if TYPE_CHECKING:
+    from mlflow.entities.model_registry import ModelVersion
     from mlflow.models import ModelSignature
 
 _MODEL_TAG = "yofo.model_id"
@@ -43,11 +43,11 @@ def log_model(store: Store, parent: str) -> str:
     return str(made.model_id)
 
 
-def register(store: Store, parent: str, model: str, settings: PublishSettings) -> str:
-    """The address of the model's version in the registry, which is made if there is none."""
+def register(store: Store, parent: str, model: str, name: str) -> "ModelVersion":
+    """The model's version in the registry, which is made if there is none."""
     from mlflow.exceptions import MlflowException
 
-    client, name = store.client, str(settings.register_as)
+    client = store.client
     try:
         client.create_registered_model(name)
     except MlflowException as error:
@@ -56,15 +56,11 @@ def register(store: Store, parent: str, model: str, settings: PublishSettings) -
     earlier = [
         one for one in client.search_model_versions(f"run_id = '{parent}'") if one.name == name
     ]
-    made = (
+    return (
         earlier[0]
         if earlier
         else client.create_model_version(name, f"models:/{model}", parent, model_id=model)
     )
-    if settings.alias is None:
-        return f"models:/{name}/{made.version}"
-    client.set_registered_model_alias(name, settings.alias, made.version)
-    return f"models:/{name}@{settings.alias}"
 
 
 @contextmanager

@@ -15,6 +15,7 @@ from pipeline.config.sections import Params, PublishSettings
 from pipeline.process.locks import file_lock
 from pipeline.tracking.mlflow_internals import artifact_root, relocate_artifacts
 from pipeline.tracking.server import server_address, tracking_uri
+from pipeline.tracking.texts import PUBLIC_SOURCES, is_own_store, may_hold_texts
 from pipeline.workspace import paths
 from pipeline.workspace.fingerprints import digest
 from pipeline.workspace.git import git
@@ -29,8 +30,6 @@ if TYPE_CHECKING:
     from mlflow.entities import Run
 
 _PARENT_TAG = "mlflow.parentRunId"
-# These outputs hold none of the data's texts.
-_TEXTLESS = paths.MODEL, paths.CLASSIFIERS, paths.PLOTS, paths.RECORDS, paths.METRICS, paths.PARAMS
 _ODD_IN_NAME = re.compile(r"[^\w .-]|\.{2,}")
 
 
@@ -54,8 +53,13 @@ def _metric_name(name: str) -> str:
     return name if allowed == name else f"{allowed}_{digest(name)[:6]}"
 
 
+class DeletedExperiment(UserError):
+    """MLflow keeps a deleted experiment's name, so no other can be made under it."""
+
+
 class Store:
-    def __init__(self, settings: PublishSettings) -> None:
+    def __init__(self, settings: PublishSettings, source: str | None = None) -> None:
+        """`source` is the `prepare.source` whose runs it is to take."""
         self.settings = settings
         mlflow = import_mlflow()
         # Queued experiments start together, and would race to create the database.
@@ -68,11 +72,18 @@ class Store:
                     raise
                 self.experiment = self._experiment_id()  # another workspace has just made it
             relocate_artifacts()
+        self.is_own = is_own_store(self.client.get_experiment(self.experiment).artifact_location)
+        by_default = self.is_own or source in PUBLIC_SOURCES
+        self.takes_texts = by_default if settings.log_texts is None else settings.log_texts
 
     def _experiment_id(self) -> str:
         if experiment := self.client.get_experiment_by_name(self.settings.experiment):
             if experiment.lifecycle_stage == "deleted":
-                self.client.restore_experiment(experiment.experiment_id)
+                raise DeletedExperiment(
+                    f"The MLflow experiment {experiment.name!r} was deleted. Set publish.experiment "
+                    "to another name, or bring it back with `mlflow experiments restore -x "
+                    f"{experiment.experiment_id}`."
+                )
             return str(experiment.experiment_id)
         location = None  # a server chooses the location itself
         if not server_address():
@@ -162,13 +173,18 @@ class Store:
         logged.update((metric.key, metric.step) for metric in metrics)
 
     def log_artifact(self, run: str, path: Path) -> None:
-        if not self.settings.log_texts and not any(map(path.is_relative_to, _TEXTLESS)):
+        if not self.takes_texts and may_hold_texts(path):
             if path == paths.REPORT and (page := without_texts(path.read_text(encoding="utf-8"))):
                 self.client.log_text(run, page, path.name)
         elif path.is_dir():
             self.client.log_artifacts(run, str(path), path.name)
         else:
             self.client.log_artifact(run, str(path))
+
+    def holds_texts(self, parent: str) -> bool:
+        child = self.child(parent, "prepare")
+        files = self.client.list_artifacts(child.info.run_id) if child else []
+        return any(file.path == paths.PREPARED.name for file in files)
 
     def log_warnings(self, run: str, warnings: list[str]) -> None:
         if warnings:

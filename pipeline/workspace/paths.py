@@ -5,7 +5,7 @@ from pathlib import Path
 
 from yofo.errors import UserError
 
-WORKSPACE_FORMAT = 1
+WORKSPACE_FORMAT = 2
 
 PARAMS = Path("params.yaml")
 GRAPH = Path("dvc.yaml")

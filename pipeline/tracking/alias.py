@@ -1,0 +1,74 @@
+"""Moving a registry alias, which is what gets served, only to a model that has earned it."""
+
+from typing import TYPE_CHECKING
+
+from pipeline.tracking.store import Store
+from pipeline.workspace import paths
+from pipeline.workspace.fingerprints import digest, digest_files
+from pipeline.workspace.records import Record
+from yofo.settings import PrepareSettings
+
+if TYPE_CHECKING:
+    from mlflow.entities import RunData
+    from mlflow.entities.model_registry import ModelVersion
+
+_FIGURE = "dev.balanced_accuracy"
+# Another seed or a trial on fewer rows is still a model of the same data.
+_SAME_DATA = {
+    *("file", "test_file", "gold", "group", "test_share", "dev_share"),
+    *("balance", "max_rows", "demo_rows", "first_sentence_view"),
+}
+
+
+def source_digest(prepare: PrepareSettings) -> str:
+    """Of the data and the way that it is labelled, however it is then sampled and split."""
+    content = prepare.file and digest_files(paths.INPUTS / prepare.file)
+    return digest(prepare.model_dump(exclude=_SAME_DATA, exclude_defaults=True), content)
+
+
+def offer_alias(store: Store, version: "ModelVersion", alias: str, trained: Record) -> str:
+    """Returns what became of the alias, which the run's description gets too."""
+    client, name = store.client, version.name
+    holder = client.get_registered_model(name).aliases.get(alias)
+    if str(holder) == str(version.version):
+        return f"It has the alias, as models:/{name}@{alias}."
+    if trained.warnings:
+        objection = "it failed a gate check"
+    else:
+        objection = (
+            _worse_than(store, version, client.get_model_version(name, holder)) if holder else ""
+        )
+    if objection:
+        outcome = f"It does not take the alias {alias}: {objection}."
+    else:
+        client.set_registered_model_alias(name, alias, version.version)
+        outcome = f"It takes the alias{f' from version {holder}' if holder else ''}, as models:/{name}@{alias}."
+    store.add_to_note(str(version.run_id), [f"**Version {version.version} of {name}.** {outcome}"])
+    return outcome
+
+
+def _worse_than(store: Store, version: "ModelVersion", holder: "ModelVersion") -> str:
+    """Empty if it is no worse, or if the two cannot be compared."""
+    ours, theirs = _run_of(store, version), _run_of(store, holder)
+    if not (ours and theirs and _FIGURE in theirs.metrics):
+        return ""
+    # A run that was registered without that digest is known by its file's and its label's names.
+    source = "yofo.source_digest" if "yofo.source_digest" in theirs.tags else "yofo.data"
+    same_data = any(ours.tags[tag] == theirs.tags.get(tag) for tag in (source, "yofo.data_digest"))
+    if not same_data or ours.metrics[_FIGURE] >= theirs.metrics[_FIGURE]:
+        return ""
+    return (
+        f"its balanced accuracy on dev is {ours.metrics[_FIGURE]:.2%}, and version "
+        f"{holder.version} has {theirs.metrics[_FIGURE]:.2%} on the same data"
+    )
+
+
+def _run_of(store: Store, version: "ModelVersion") -> "RunData | None":
+    from mlflow.exceptions import MlflowException
+
+    try:
+        return store.client.get_run(version.run_id).data if version.run_id else None
+    except MlflowException as error:
+        if error.error_code != "RESOURCE_DOES_NOT_EXIST":
+            raise
+        return None
