@@ -71,7 +71,7 @@ services:
     command: python -m pipeline.services.launch mlflow
     environment:
       <<: *store
-      YOFO_HOST: 0.0.0.0
+      YOFO_MLFLOW_HOST: 0.0.0.0
       MLFLOW_BACKEND_STORE_URI: postgresql://mlflow:${POSTGRES_PASSWORD}@postgres/mlflow
       MLFLOW_ARTIFACTS_DESTINATION: s3://yofo/mlflow
       MLFLOW_SERVER_ALLOWED_HOSTS: mlflow:5000,localhost:5000,127.0.0.1:5000

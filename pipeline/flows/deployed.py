@@ -13,8 +13,9 @@ from prefect.task_runners import ThreadPoolTaskRunner
 from pipeline.config.params_file import as_assignments, as_params, choose
 from pipeline.config.presets import PRESETS
 from pipeline.config.validation import check_fit
+from pipeline.flows.confinement import confined
 from pipeline.flows.results import Result, show_results
-from pipeline.flows.runs import RunSpec, execute_run, execute_runs, require_files_in_data_dir
+from pipeline.flows.runs import RunSpec, execute_run, execute_runs
 from pipeline.flows.study import run_study
 from pipeline.process.entry import switch_telemetry_off
 from pipeline.services.plan import Home, runs_at_once
@@ -51,10 +52,10 @@ def run(
     """
     folder = _workspace_folder(preset)
     try:
-        _check(preset, recipe, overrides or {})
+        settings = _checked(preset, recipe, overrides or {})
     except UserError as error:
         return Failed(message=str(error))
-    state = execute_run(RunSpec(folder, preset, recipe, overrides or {}, until))
+    state = execute_run(RunSpec(folder, preset, recipe, settings, until))
     show_results([Result(folder, overrides or {}, state)])
     return state
 
@@ -78,16 +79,15 @@ def grid(
     """
     try:
         cells = combinations(vary)
-        for cell in cells:
-            _check(preset, recipe, (overrides or {}) | cell)
+        settings = [_checked(preset, recipe, (overrides or {}) | cell) for cell in cells]
     except UserError as error:
         return Failed(message=str(error))
     get_run_logger().info("%d runs, %d at a time.", len(cells), runs_at_once())
     folders = [_workspace_folder(preset) / str(number + 1) for number in range(len(cells))]
     states = execute_runs(
         [
-            RunSpec(folder, preset, recipe, (overrides or {}) | cell, until)
-            for folder, cell in zip(folders, cells, strict=True)
+            RunSpec(folder, preset, recipe, own, until)
+            for folder, own in zip(folders, settings, strict=True)
         ],
         [" ".join(as_assignments(cell)) for cell in cells],
     )
@@ -110,10 +110,10 @@ def study(
     """
     home = Home.from_environment()
     try:
-        path = study_file(name, home.studies)
+        path, settings = study_file(name, home.studies), confined(overrides or {})
     except UserError as error:
         return Failed(message=str(error))
-    return run_study(path, overrides or {}, provenance(scale), home.results / scale)
+    return run_study(path, settings, provenance(scale), home.results / scale)
 
 
 def combinations(vary: dict[str, list[Any]]) -> list[Overrides]:
@@ -128,7 +128,7 @@ def _workspace_folder(preset: str) -> Path:
     return Home.from_environment().runs / f"{preset}-{str(flow_run.id)[-12:]}"
 
 
-def _check(preset: str, recipe: str | None, overrides: Overrides) -> None:
-    params = as_params(choose(preset, recipe, as_assignments(overrides)))
-    require_files_in_data_dir(params)
-    check_fit(params)
+def _checked(preset: str, recipe: str | None, overrides: Overrides) -> Overrides:
+    settings = confined(overrides)
+    check_fit(as_params(choose(preset, recipe, as_assignments(settings))))
+    return settings

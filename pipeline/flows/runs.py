@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import dataclass
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import Any
 
 from prefect import flow, get_run_logger, task
@@ -12,7 +12,6 @@ from prefect.states import Completed, Failed, State
 
 from pipeline.config.new_workspace import new_workspace
 from pipeline.config.params_file import as_assignments, choose
-from pipeline.config.sections import Params
 from pipeline.flows.commands import run_module, stop_all, stopping
 from pipeline.flows.stages import run_stages, stage_graph
 from pipeline.process.failures import Outage
@@ -30,13 +29,6 @@ class RunSpec:
     recipe: str | None
     overrides: dict[str, Any]
     until: str = "publish"
-
-
-def require_files_in_data_dir(params: Params) -> None:
-    """Whoever starts a deployment must not be able to name any file on the worker."""
-    for name in filter(None, (params.prepare.file, params.prepare.test_file)):
-        if PurePath(name).is_absolute() or ".." in PurePath(name).parts:
-            raise UserError(f"{name} lies outside YOFO_DATA_DIR. Put it there, and give its name.")
 
 
 def execute_runs(specs: list[RunSpec], titles: list[str]) -> list[State[Any]]:

@@ -102,7 +102,7 @@ def mlflow_server(home: Home, addresses: Addresses) -> None:
     if not os.environ.get("MLFLOW_ARTIFACTS_DESTINATION"):
         os.environ["MLFLOW_ARTIFACTS_DESTINATION"] = (home.mlflow / "artifacts").as_uri()
     store = os.environ.get("MLFLOW_BACKEND_STORE_URI") or database_uri(home.mlflow)
-    serve_mlflow(store, addresses.host, addresses.ports["MLflow"])
+    serve_mlflow(store, addresses.mlflow_host, addresses.ports["MLflow"])
 
 
 SERVICES = {

@@ -13,6 +13,7 @@ from yofo.errors import UserError
 
 WORK_POOL = "yofo"
 DEPLOYMENTS = ("yofo/run", "yofo/grid", "yofo/study")
+_LOOPBACK = "127.0.0.1"
 _PORTS = {"Ray": 6379, "Prefect": 4200, "MLflow": 5000}
 
 
@@ -34,27 +35,31 @@ def port_variable(service: str) -> str:
     return f"YOFO_{service.upper()}_PORT"
 
 
+def _host(variable: str) -> str:
+    host = os.environ.get(variable) or _LOOPBACK
+    try:
+        return socket.gethostbyname(host)
+    except (OSError, UnicodeError) as error:
+        raise UserError(
+            f"{variable} is {host!r}. Set it to an IPv4 address of this machine."
+        ) from error
+
+
 @dataclass(frozen=True)
 class Addresses:
     host: str
     ports: dict[str, int]
+    mlflow_host: str = _LOOPBACK  # apart, since MLflow asks for no password
 
     @classmethod
     def from_environment(cls) -> Self:
-        host = os.environ.get("YOFO_HOST") or "127.0.0.1"
-        try:
-            host = socket.gethostbyname(host)
-        except (OSError, UnicodeError) as error:
-            raise UserError(
-                f"YOFO_HOST is {host!r}. Set it to an IPv4 address of this machine."
-            ) from error
         ports = {
             name: int_from_environment(port_variable(name), port, 1, 65535)
             for name, port in _PORTS.items()
         }
         if len(set(ports.values())) < len(ports):
             raise UserError(f"Two of {', '.join(map(port_variable, ports))} are equal. Change one.")
-        return cls(host, ports)
+        return cls(_host("YOFO_HOST"), ports, _host("YOFO_MLFLOW_HOST"))
 
     @property
     def on_loopback(self) -> bool:
@@ -64,8 +69,12 @@ class Addresses:
     def everywhere(self) -> bool:
         return ipaddress.ip_address(self.host).is_unspecified
 
+    def host_of(self, service: str) -> str:
+        return self.mlflow_host if service == "MLflow" else self.host
+
     def of(self, service: str) -> str:
-        return f"{'127.0.0.1' if self.everywhere else self.host}:{self.ports[service]}"
+        host = ipaddress.ip_address(self.host_of(service))
+        return f"{_LOOPBACK if host.is_unspecified else host}:{self.ports[service]}"
 
 
 def client_variables(home: Home, addresses: Addresses) -> dict[str, str]:

@@ -101,15 +101,14 @@ def _start(home: Home, addresses: Addresses) -> None:
     require_store_libraries()
     runs_at_once()
     for service, port in addresses.ports.items():
+        host = addresses.host_of(service)
         try:
-            socket.create_server((addresses.host, port)).close()
+            socket.create_server((host, port)).close()
         except OSError as error:
             raise UserError(
-                f"{service} cannot listen on {addresses.host}:{port} ({os.strerror(error.errno or 0)}). "
+                f"{service} cannot listen on {host}:{port} ({os.strerror(error.errno or 0)}). "
                 f"Stop what is there, or set {port_variable(service)} to another port."
             ) from error
-    if not addresses.on_loopback:
-        log.warning("Warning: MLflow asks for no password, and listens on %s.", addresses.host)
     write_text(home.top / ".gitignore", "*\n")
     home.token.touch(mode=0o600)
     token = os.environ.pop("RAY_AUTH_TOKEN", "") or home.token.read_text() or secrets.token_hex(32)

@@ -21,6 +21,7 @@ def cluster(encoder, tmp_path_factory):
             "MLFLOW_ARTIFACTS_DESTINATION": f"s3://{BUCKET}/mlflow",
             "YOFO_CHECKPOINTS": f"s3://{BUCKET}/checkpoints",
             "YOFO_DVC_REMOTE": f"s3://{BUCKET}/dvc",
+            "YOFO_DATA_DIR": encoder,  # a deployment reads no folder outside it
             "PREFECT_HOME": str(folder / "client"),
             "LOKY_MAX_CPU_COUNT": "2",  # one CPU a node on any machine
         }

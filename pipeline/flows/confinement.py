@@ -1,0 +1,52 @@
+"""Whoever starts a deployment may name files in YOFO_DATA_DIR and the model cache, and no others."""
+
+import os
+import re
+from pathlib import Path, PurePath
+from typing import Any
+
+from huggingface_hub import constants
+
+from pipeline.config.params_file import as_assignments, parse_assignments
+from yofo.errors import UserError
+
+_DATA_FILES = ("prepare.file", "prepare.test_file")  # these are linked into data/ by their names
+_ENCODERS = ("train.encoder", "retrain.encoder")
+_PATHS = (*_DATA_FILES, *_ENCODERS, "train.word_vectors")
+_HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
+
+
+def confined(overrides: dict[str, Any]) -> dict[str, Any]:
+    """The overrides, with weights by their full paths. Call it before any check that reads a file."""
+    # Parsed as a run parses them, where a key with "=" in it sets another key.
+    settings = {key: value for key, value in overrides.items() if key != "preset"}  # a study's key
+    return {key: value for key, value in overrides.items() if key == "preset"} | {
+        key: _confine(key, value) if key in _PATHS and value and isinstance(value, str) else value
+        for key, value in parse_assignments(as_assignments(settings)).items()
+    }
+
+
+def _confine(key: str, name: str) -> str:
+    data = Path(os.environ.get("YOFO_DATA_DIR") or constants.HF_HUB_CACHE).expanduser().resolve()
+    path = data / name
+    if key in _DATA_FILES:
+        if not PurePath(name).is_absolute() and _is_within(path, data):
+            return name
+    elif key in _ENCODERS and _HUB_NAME.fullmatch(name) and not os.path.lexists(path):
+        if not os.path.lexists(name):  # a folder of that name would be read in the hub's place
+            return name
+    elif _is_within(path, data, Path(constants.HF_HUB_CACHE).resolve()):
+        return str(path.resolve())
+    raise UserError(f"{key} lies outside YOFO_DATA_DIR. Put it there, and give its name.")
+
+
+def _is_within(path: Path, *roots: Path) -> bool:
+    """Also once the links are followed, those in a folder too."""
+
+    def inside(entry: Path) -> bool:
+        return any(map(entry.resolve().is_relative_to, roots))
+
+    try:
+        return ".." not in path.parts and inside(path) and all(map(inside, path.rglob("*")))
+    except (OSError, RuntimeError, ValueError):  # too long a name, a loop of links, a null byte
+        return False
