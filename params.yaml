@@ -28,8 +28,8 @@ prepare:
 
 train:
   method: yofo                    # yofo, or a two-phase baseline, which has no recipe: rnp, dr, mgr or mcd
-  recipe: stable                  # paper, stable, sentence
-  encoder: sentence-transformers/all-MiniLM-L6-v2  # hub name or folder of a BERT, RoBERTa or DistilBERT
+  recipe: stable                  # paper, stable, word, sentence, auto
+  encoder: sentence-transformers/all-MiniLM-L6-v2  # hub name or folder of a pre-trained encoder
   max_steps: null                 # stop after this many steps
   workers: 1                      # Ray Train workers, each with one GPU or a share of the CPUs
   device: auto                    # auto, cpu or gpu
@@ -38,49 +38,49 @@ train:
   threshold: dev                  # dev sets it to keep s of the dev words; or a keep probability
   skew_epochs: 0                  # epochs on first sentences, without selection, before training
   skew_generator: null            # first teach the gate to tell this share of labels by the first token
-  other_sparsity: null            # the share of each other aspect; null is s, or what there is room for
   longest_sentence: 30            # words; a longer sentence is cut at a pause
   gate_noise: 1.0                 # scale of the Gumbel noise in training
+  other_sparsity: null            # the share of each other aspect; null is s, or what there is room for
   selector: transkimmer           # transkimmer, tr-bert, power-bert or ltp
-  k: 5                            # layers below the gates; null is three quarters
+  k: 5                            # layers that gather context before words are chosen; null fits the encoder
   decay: cliff                    # cliff, linear, exponential or logarithmic
   sparsity_term: layerwise        # layerwise, or the last layer alone
-  # From here on, null takes the value that is shown for (paper | stable | sentence).
-  max_length: null                # word pieces in one window (256 | 512 | 128)
-  long_texts: null                # windows reads a longer text whole; truncate cuts it (truncate | windows | windows)
-  epochs: null                    # passes over the train split (5 | 3 | 8)
-  batch_size: null                # texts per step, over all workers (64 | 16 | 32)
-  learning_rate: 0.0004           # AdamW's peak rate for the encoder (3.0e-05 | 0.0001 | 0.0001)
-  dropout: null                   # on hidden states (0.1 | 0.1 | 0.2)
-  attention_dropout: null         # on attention weights; slow on a CPU (0.1 | 0.0 | 0.0)
-  frozen_layers: 4                # lower layers computed once and not trained; null fits the encoder (0 | null | null)
-  head_learning_rate: null        # the same for gates and the head (3.0e-05 | 0.0005 | 0.001)
-  checkpoint: null                # the epoch that is best on dev, or the last (best | best | last)
-  other_aspects: null             # ratings to learn beside the main one ([] | [] | all)
-  graded: null                    # also learn each rating's value, not only its class (false | false | true)
-  unit: null                      # what a gate keeps or drops: piece, word or sentence (piece | piece | sentence)
-  gate_bias: null                 # starting log-odds of keeping (10.0 | 0.0 | 0.0)
-  gate_scale: null                # factor on the gate's logits (1.0 | 4.0 | 1.0)
-  sparsity_weight: 1.0            # beta (3.0 | 0.5 | 1.0)
-  gate_smoothing: null            # odd width of a Hann window over the logits; 1 is none (1 | 21 | unused)
-  contiguity_weight: 1.0          # gamma (3.0 | 0.5 | unused)
-  contiguity_term: null           # on the sampled mask, or expected (sampled | expected | unused)
-  contiguity_ramp: null           # raise gamma from 0 over the run (false | true | unused)
-  mask: null                      # post_softmax (the authors'), renormalised, or zeroed hidden states (post_softmax | renormalised | unused)
-  d: null                         # layers over which the share falls to s (1 | 1 | unused)
-  gates: null                     # all trained layers, or the d selecting ones (all | selecting | unused)
-  context: null                   # what the encoder sees at once: the text, or one sentence (text | text | sentence)
-  pooling: null                   # cls, or the mean of the kept tokens (cls | mean | unused)
+  # From here on, null takes the value that is shown for (paper | stable | word | sentence).
+  max_length: null                # word pieces in one window (256 | 512 | 512 | 128)
+  long_texts: null                # windows reads a longer text whole; truncate cuts it (truncate | windows | windows | windows)
+  epochs: null                    # passes over the train split (5 | 3 | 4 | 8)
+  batch_size: null                # texts per step, over all workers (64 | 16 | 32 | 32)
+  learning_rate: 0.0004           # AdamW's peak rate for the encoder (3.0e-05 | 0.0001 | 0.0001 | 0.0001)
+  dropout: null                   # on hidden states (0.1 | 0.1 | 0.1 | 0.2)
+  attention_dropout: null         # on attention weights; slow on a CPU (0.1 | 0.0 | 0.0 | 0.0)
+  frozen_layers: 4                # lower layers computed once and not trained; null fits the encoder (0 | null | null | null)
+  head_learning_rate: null        # the same for gates and the head (3.0e-05 | 0.0005 | 0.001 | 0.001)
+  checkpoint: null                # the epoch that is best on dev, or the last (best | best | best | last)
+  other_aspects: null             # ratings to learn beside the main one ([] | [] | all | all)
+  graded: null                    # also learn each rating's value, not only its class (false | false | true | true)
+  unit: null                      # what a gate keeps or drops: piece, word or sentence (piece | piece | unused | sentence)
+  gate_bias: null                 # starting log-odds of keeping (10.0 | 0.0 | unused | 0.0)
+  gate_scale: null                # factor on the gate's logits (1.0 | 4.0 | unused | 1.0)
+  sparsity_weight: 1.0            # beta (3.0 | 0.5 | unused | 1.0)
+  gate_smoothing: null            # odd width of a Hann window over the logits; 1 is none (1 | 21 | unused | unused)
+  contiguity_weight: 1.0          # gamma (3.0 | 0.5 | unused | unused)
+  contiguity_term: null           # on the sampled mask, or expected (sampled | expected | unused | unused)
+  contiguity_ramp: null           # raise gamma from 0 over the run (false | true | unused | unused)
+  mask: null                      # post_softmax (the authors'), renormalised, or zeroed hidden states (post_softmax | renormalised | unused | unused)
+  d: null                         # layers over which the share falls to s (1 | 1 | unused | unused)
+  gates: null                     # all trained layers, or the d selecting ones (all | selecting | unused | unused)
+  context: null                   # what the encoder sees at once: the text, or one sentence (text | text | unused | sentence)
+  pooling: null                   # cls, or the mean of the kept tokens (cls | mean | unused | unused)
 
 extract:
   batch_tokens: 4096              # word pieces per batch; lower it to save memory
   skip_train: false               # explain dev and test alone; needs retrain.skip
 
 retrain:
-  encoder: sentence-transformers/all-MiniLM-L6-v2  # hub name or folder of a BERT, RoBERTa or DistilBERT
+  encoder: sentence-transformers/all-MiniLM-L6-v2  # hub name or folder of a pre-trained encoder
   max_length: 512                 # word pieces in one window
   long_texts: windows             # windows reads a longer text whole; truncate cuts it
-  epochs: 2                       # passes over the train split
+  epochs: 10                      # passes over the train split
   max_steps: null                 # stop after this many steps
   batch_size: 16                  # texts per step, over all workers
   learning_rate: 0.0004           # AdamW's peak rate for the encoder
@@ -92,6 +92,7 @@ retrain:
   frozen_layers: 5                # lower layers computed once and not trained; null fits the encoder
   head_learning_rate: 0.0005      # the same for gates and the head
   pooling: mean                   # cls, or the mean of the kept tokens
+  patience: 2                     # stop after this many epochs that are no better on dev
   max_rows: null                  # cap on the train rows that these classifiers learn from
   complement: false               # also train one on what the rationales leave out
   skip: false                     # train none of them; figures that need them are absent

@@ -1,9 +1,10 @@
 """Stage: the metrics, the plots and the report."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from random import Random
+from typing import Any, get_args
 
 import numpy as np
 import torch
@@ -17,17 +18,27 @@ from pipeline.workspace.records import Record, read_record
 from yofo.atomic import atomic_path, write_json, write_text
 from yofo.data.tables import Table, read_table
 from yofo.errors import log
-from yofo.evaluation.faithfulness import Classifier, Rationale, faithfulness
+from yofo.evaluation.faithfulness import Classifier, Rationale, accuracy_by_share, faithfulness
+from yofo.evaluation.metrics import judged_split
 from yofo.evaluation.ranking import f1_by_share
-from yofo.evaluation.scores import annotated, label_scores, rationale_scores, shares_by_layer
+from yofo.evaluation.scores import (
+    annotated,
+    label_scores,
+    rationale_scores,
+    shares_by_layer,
+    unit_scores,
+)
+from yofo.methods.protocol import RationaleUnit
 from yofo.rationalizer import Rationalizer
 from yofo.report.examples import pick_examples
 from yofo.report.page import Findings, render_report
 from yofo.report.phrases import frequent_phrases
-from yofo.saving.folder import load_model
+from yofo.saving.folder import Model, load_model
 from yofo.text.printable import printable
 
 _PHRASE_ROWS = 20_000  # the split is shuffled, and more would not change the top phrases
+_CURVE_FACTOR = 3  # an accuracy needs more texts than a mean probability does
+_NOISE = 0.02  # a yardstick has to lead by this much to draw a warning
 
 
 def evaluate(params: Params, live: LiveRun) -> Record:
@@ -43,17 +54,29 @@ def evaluate(params: Params, live: LiveRun) -> Record:
     if len(gold):
         by_words = rationale_scores(marked, gold, params.evaluate.bootstrap_samples, params.seed)
         metrics |= by_words | {"test": metrics["test"] | by_words["test"]}
-    metrics["retrain"] = read_record("retrain").metrics | read_record("full_text").metrics
+        for unit in get_args(RationaleUnit):
+            metrics["test"] |= _in_unit(model, unit, gold, saved.method.unit, metrics["test"])
+    rows = [figures["rows"] for figures in metrics["test"].get("classes", {}).values()]
+    judged, others = judged_split(rows, len(gold)), read_record("full_text").metrics
+    yardsticks = {k.split(".")[-1]: v for k, v in others.items() if f"yardsticks.{judged}." in k}
+    metrics.setdefault("baselines", {})
+    metrics["baselines"] |= {f"{name}_balanced_accuracy": v for name, v in yardsticks.items()}
+    metrics["retrain"] = read_record("retrain").metrics
+    metrics["retrain"] |= {k: v for k, v in others.items() if not k.startswith("yardsticks.")}
+    warnings = _if_beaten(metrics[judged]["balanced_accuracy"], yardsticks["tfidf"], judged, saved)
+    by_share: list[dict[str, float]] = []
     if count := params.evaluate.faithfulness_texts:
-        judged = bool(metrics["retrain"])
-        metrics["faithfulness"] = _faithfulness(model, found[final], count, params.seed, judged)
+        has_judge = bool(metrics["retrain"])
+        metrics["faithfulness"] = _faithfulness(model, found[final], count, params.seed, has_judge)
+        by_share = _accuracy_by_share(model, found[judged], _CURVE_FACTOR * count, params.seed)
     metrics = {name: section for name, section in metrics.items() if section}
 
     targets = saved.method.layer_targets()
     shares = shares_by_layer(dev, len(targets))
-    plots = {
-        "training": _curve(trained, "train."),
-        "dev": _curve(trained, "dev_epoch."),
+    plots: dict[str, list[Any]] = {
+        "training": _curve(trained, "train.", ["kept_share"]),
+        "dev": _curve(trained, "dev_epoch.", ["random_mask_balanced_accuracy", "decisiveness"]),
+        "accuracy": by_share,
         # Without gold rationales it is empty, since dvc.yaml names the file.
         "shares": f1_by_share(marked.word_scores(), gold.word_flags("gold")) if len(gold) else [],
         "layers": [
@@ -70,9 +93,10 @@ def evaluate(params: Params, live: LiveRun) -> Record:
         metrics=flat,
         by_class=metrics[labelled] | {"split": labelled},
         split=final,
+        judged=judged,
         summary=json.loads(paths.SUMMARY.read_text(encoding="utf-8")),
         settings=trained.params,
-        warnings=read_record("prepare").warnings + trained.warnings,
+        warnings=read_record("prepare").warnings + trained.warnings + warnings,
         plots=plots,
         examples=pick_examples(model.explain, prepared, params.evaluate.examples, params.seed),
         phrases=frequent_phrases(_rationales(found["train"] if len(found["train"]) else dev)),
@@ -86,8 +110,12 @@ def evaluate(params: Params, live: LiveRun) -> Record:
     by_layer = [
         {"step": layer, "dev.kept_by_layer": kept} for layer, kept in enumerate(shares, start=1)
     ]
-    by_share = [{"step": p["percent"], "test.f1_by_percent_kept": p["f1"]} for p in plots["shares"]]
-    return Record(flat, outputs, by_layer + by_share)
+    curves = [
+        {"step": round(100 * p["kept"]), "accuracy_by_percent_kept": p["accuracy"]}
+        for p in by_share
+    ]
+    curves += [{"step": p["percent"], "test.f1_by_percent_kept": p["f1"]} for p in plots["shares"]]
+    return Record(flat, outputs, by_layer + curves, warnings)
 
 
 def _rationales(table: Table) -> Iterator[tuple[str, list[str]]]:
@@ -96,29 +124,60 @@ def _rationales(table: Table) -> Iterator[tuple[str, list[str]]]:
         yield prediction, [printable(text[span["start"] : span["end"]]) for span in spans]
 
 
-def _faithfulness(
-    own: Rationalizer, table: Table, count: int, seed: int, judged: bool
+def _in_unit(
+    model: Rationalizer, unit: Any, gold: Table, own_unit: str, own: dict[str, float]
 ) -> dict[str, float]:
-    def classifier(model: Rationalizer) -> Classifier:
-        def classify(texts: list[str]) -> np.ndarray:
-            found = (one.aspects[table.aspect].probabilities for one in model.explain(texts))
-            return np.array([[chances[name] for name in table.classes] for chances in found])
+    if unit != own_unit:
+        explained = model.explain(gold.column("text"), unit=unit)
+        own = unit_scores(explained, gold.aspect, gold.word_flags("gold"))
+    return {f"{unit}_{name}": own[name] for name in ("f1", "sparsity")}
 
-        return classify
 
-    every = list(
-        map(Rationale, table.column("text"), table.word_flags("spans"), table.word_scores())
-    )
-    sample = Random(seed).sample(every, min(count, len(every)))
+def _if_beaten(accuracy: float, tfidf: float, split: str, saved: Model) -> list[str]:
+    if accuracy >= tfidf - _NOISE:
+        return []
+    return [
+        f"TF-IDF with logistic regression is more accurate than this model: {tfidf:.1%} against "
+        f"{accuracy:.1%}, balanced, on the {split} split. {saved.method.accuracy_advice()}"
+    ]
+
+
+def _classifier(model: Rationalizer, table: Table) -> Classifier:
+    def classify(texts: list[str]) -> np.ndarray:
+        found = (one.aspects[table.aspect].probabilities for one in model.explain(texts))
+        return np.array([[chances[name] for name in table.classes] for chances in found])
+
+    return classify
+
+
+def _sample(table: Table, count: int, seed: int) -> tuple[list[Rationale], list[str]]:
+    rows = table.take(Random(seed).sample(range(len(table)), min(count, len(table))))
+    found = map(Rationale, rows.column("text"), rows.word_flags("spans"), rows.word_scores())
+    return list(found), rows.column("label")
+
+
+def _faithfulness(
+    own: Rationalizer, table: Table, count: int, seed: int, has_judge: bool
+) -> dict[str, float]:
+    sample, _ = _sample(table, count, seed)
     log.info("Measuring faithfulness on %d texts.", len(sample))
     folder = paths.CLASSIFIERS / "full_text"
-    judge = classifier(Rationalizer.from_pretrained(folder)) if judged else None
-    return faithfulness(sample, classifier(own), judge, seed)
+    judge = _classifier(Rationalizer.from_pretrained(folder), table) if has_judge else None
+    return faithfulness(sample, _classifier(own, table), judge, seed)
 
 
-def _curve(record: Record, prefix: str) -> list[dict[str, float]]:
+def _accuracy_by_share(
+    model: Rationalizer, table: Table, count: int, seed: int
+) -> list[dict[str, float]]:
+    sample, labels = _sample(table.having("label"), count, seed)
+    numbers = list(map(table.classes.index, labels))
+    return accuracy_by_share(sample, numbers, _classifier(model, table), seed)
+
+
+def _curve(record: Record, prefix: str, plotted: Sequence[str]) -> list[dict[str, Any]]:
+    """dvc.yaml plots some figures that only a gate has, and DVC needs their keys in every point."""
     return [
-        {name.removeprefix(prefix): value for name, value in point.items()}
+        dict.fromkeys(plotted) | {name.removeprefix(prefix): value for name, value in point.items()}
         for point in record.curves
         if any(name.startswith(prefix) for name in point)
     ]

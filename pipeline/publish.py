@@ -98,8 +98,9 @@ def _refuse_stale(params: Params, records: dict[str, Record]) -> None:
 
 
 def _summary(params: Params, records: dict[str, Record]) -> str:
-    data = source_of(params.prepare).description
-    lines = [f"\n{params.prepare.aspect} in {data}, {params.train.title}"]
+    data, trained = source_of(params.prepare).description, records["train"].params
+    lines = [f"\n{params.prepare.aspect} in {data}, {trained['model.title']}"]
+    lines += filter(None, [trained["model.choice"]])
     lines += [f"  {name:<38}{value}" for name, value in headline(records["evaluate"].metrics)]
     lines += [f"Warning: {warning}" for warning in all_warnings(records)]
     return "\n".join([*lines, f"Report: {paths.REPORT.resolve()}"])

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from typing import cast
 
 from pipeline.config.forecast import forecast
 from pipeline.config.sections import Params
@@ -13,6 +14,7 @@ from pipeline.workspace.records import Record
 from yofo.data.tables import read_table
 from yofo.errors import log
 from yofo.methods.protocol import Aspect
+from yofo.methods.settings import TrainSettings
 from yofo.saving.folder import save_model
 from yofo.training.dataset import Dataset, aspects_to_learn
 
@@ -27,6 +29,9 @@ def train(params: Params, live: LiveRun) -> Record:
         summary = json.loads(paths.SUMMARY.read_text(encoding="utf-8"))
         origin |= {"data": summary["description"], "text_columns": summary.get("text_columns", [])}
         save_model(paths.MODEL, model)
+    settings = cast(TrainSettings, method.settings)  # under auto, those of the recipe that it chose
+    if "choice" in origin:
+        log.info("%s", origin["choice"])
     return Record(
         metrics={f"chosen.{name}": value for name, value in origin["dev"].items()},
         outputs=[paths.MODEL.as_posix()],
@@ -36,7 +41,10 @@ def train(params: Params, live: LiveRun) -> Record:
             "layers.count": method.config.layers,
             "layers.frozen": method.encoder.frozen,
             "layers.k": method.layer_targets().count(1.0),
-            "model.title": params.train.title,
+            "model.name": settings.name,
+            "model.title": settings.title,
+            "model.share": settings.fixed_share,
+            "model.choice": origin.get("choice", ""),
             "model.aspects": ", ".join(aspect.name for aspect in aspects),
             "model.supervision": _supervision(aspects),
             "model.certified": method.guarantees.certified,

@@ -38,6 +38,9 @@ def test_a_stored_model_gives_the_answers_that_it_gave(path, saved_again, tmp_pa
         for found, expected in zip(now.aspects.values(), then["aspects"].values(), strict=True):
             assert found.label == expected["label"]
             assert found.probabilities == pytest.approx(expected["probabilities"], abs=1e-5)
+            if not expected["spans"] and found.spans:  # a rationale is no longer ever empty
+                assert found.drop_layers.count(None) == 1
+                continue
             spans = [pytest.approx(span, abs=1e-5) for span in expected["spans"]]
             assert list(map(vars, found.spans)) == spans
             assert list(found.drop_layers) == expected["drop_layers"]

@@ -171,7 +171,7 @@ def test_decay_values(decay, falling):
 
 def test_another_architecture_is_refused(tmp_path):
     (tmp_path / "config.json").write_text(json.dumps({"model_type": "gpt2"}))
-    with pytest.raises(UserError, match=r"'gpt2'.*BERT, RoBERTa or DistilBERT"):
+    with pytest.raises(UserError, match=r"'gpt2', no encoder"):
         load_pretrained(str(tmp_path))
 
 

@@ -95,7 +95,7 @@ def test_recipes_place_their_gates():
 @pytest.mark.parametrize(
     ("given", "named"),
     [
-        ({"recipe": "sentence", "pooling": "cls", "k": 2, "decay": "cliff"}, ["pooling", "k"]),
+        ({"recipe": "sentence", "pooling": "cls", "d": 2, "decay": "cliff"}, ["pooling", "d"]),
         ({"recipe": "sentence", "selector": "ltp", "mask": None}, ["selector"]),
         ({"method": "dr", "selector": "ltp", "recipe": "paper"}, ["selector", "recipe"]),
         ({"topics": 3, "reader": "transformer", "gate_position": 2.0}, ["topics", "reader"]),
@@ -111,7 +111,7 @@ def test_a_key_that_is_set_and_has_no_effect_is_named(given, named):
     ("assignment", "written", "absent"),
     [
         ("train.recipe=stable", "decay", {"topics", "reader"}),
-        ("train.recipe=sentence", "topics", {"k", "mask", "contiguity_weight", "reader"}),
+        ("train.recipe=sentence", "topics", {"d", "mask", "contiguity_weight", "reader"}),
         ("train.method=dr", "reader", {"recipe", "k", "topics", "head_learning_rate"}),
     ],
 )

@@ -52,8 +52,12 @@ def byte_level_tokenizer():
 
 
 def save_encoder(folder, kind="bert"):
-    tokenizer = byte_level_tokenizer() if kind == "roberta" else word_piece_tokenizer()
+    tokenizer = (
+        byte_level_tokenizer() if kind in ("roberta", "camembert") else word_piece_tokenizer()
+    )
     inner = {"hidden_dim": 64} if kind == "distilbert" else {"intermediate_size": 64}
+    if kind == "modernbert":  # its usual special tokens lie beyond this vocabulary
+        inner |= {f"{name}_token_id": 0 for name in ("pad", "bos", "eos", "cls", "sep")}
     config = transformers.AutoConfig.for_model(
         kind,
         vocab_size=len(tokenizer),

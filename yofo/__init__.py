@@ -3,13 +3,20 @@
 from typing import TYPE_CHECKING, Any
 
 from yofo.errors import UserError
-from yofo.explanation import AspectExplanation, Explanation, ScoredSpan
+from yofo.explanation import AspectExplanation, Explanation, ScoredSpan, WeightedWord
 
 if TYPE_CHECKING:
     from yofo.rationalizer import Rationalizer
 
 __version__ = "0.1.0"
-__all__ = ["AspectExplanation", "Explanation", "Rationalizer", "ScoredSpan", "UserError"]
+__all__ = [
+    "AspectExplanation",
+    "Explanation",
+    "Rationalizer",
+    "ScoredSpan",
+    "UserError",
+    "WeightedWord",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,15 +1,17 @@
 """What a model says about a text."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from html import escape
-from typing import Any
+from itertools import groupby, pairwise, starmap
+from typing import Any, NamedTuple
 
 from yofo.text.printable import printable
 
 EMPTY_NOTE = "empty text"
+LEVELS = 4  # the strengths of a vote that are shown apart
 _SHOWN_IN_NOTEBOOK = 50
-_MARK = '<mark style="background: #ffe9a8; color: #1d2430; text-decoration: underline">'
+_MARK = '<mark style="background: #ffe9a8; color: #1d2430; font-weight: 600">'
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,14 @@ class ScoredSpan:
     score: float
 
 
+class WeightedWord(NamedTuple):
+    """`text[start:end]`, with its share of the label's logit: for it if positive, else against it."""
+
+    start: int
+    end: int
+    weight: float
+
+
 @dataclass(frozen=True)
 class AspectExplanation:
     label: str
@@ -29,7 +39,40 @@ class AspectExplanation:
     # One entry per whitespace-separated word.
     word_scores: tuple[float, ...]
     drop_layers: tuple[int | None, ...]  # None where it is kept, 0 where it was never read
-    probabilities: dict[str, float] = field(default_factory=dict)  # of every class
+    # These are arrays, since objects for hundreds of classes or words would take ten times the memory.
+    classes: tuple[str, ...] = field(default=(), repr=False)
+    class_probabilities: Sequence[float] = field(default=(), repr=False)
+    word_offsets: Sequence[int] = field(default=(), repr=False)  # each word's start and end
+    word_weights: Sequence[float] = field(default=(), repr=False)
+
+    @property
+    def probabilities(self) -> dict[str, float]:
+        return dict(zip(self.classes, self.class_probabilities, strict=True))
+
+    @property
+    def words(self) -> tuple[WeightedWord, ...]:
+        """The words that voted. It is empty under a method whose words do not."""
+        starts, ends = self.word_offsets[::2], self.word_offsets[1::2]
+        return tuple(w for w in map(WeightedWord, starts, ends, self.word_weights) if w.weight)
+
+    def segments(self, length: int) -> Iterator["Segment"]:
+        """A text of this length, cut wherever its marking or the strength of its votes changes."""
+        words = self.words
+        strongest = max((abs(word.weight) for word in words), default=1)
+        levels = {w.start: (w.end, round(LEVELS * w.weight / strongest)) for w in words}
+        edges = {0, length, *(at for span in self.spans for at in (span.start, span.end))}
+        edges |= {at for start, (end, level) in levels.items() if level for at in (start, end)}
+        starts, ends, marked = {s.start for s in self.spans}, {s.end for s in self.spans}, False
+        for start, end in pairwise(sorted(edges)):
+            marked = start in starts or (marked and start not in ends)
+            yield Segment(start, end, marked, levels.get(start, (0, 0))[1])
+
+
+class Segment(NamedTuple):
+    start: int
+    end: int
+    marked: bool
+    level: int  # from -LEVELS, the strongest vote against the label, to LEVELS; 0 shows nothing
 
 
 @dataclass(frozen=True)
@@ -44,14 +87,11 @@ class Explanation:
         """Whether there was nothing to read. The labels are then only the model's bias."""
         return not self.text.strip()
 
-    def parts(self, aspect: str) -> Iterator[tuple[str, bool]]:
-        """The text in order, safe to print, and whether each part is marked."""
-        text, done = printable(self.text), 0
-        for span in self.aspects[aspect].spans:
-            yield text[done : span.start], False
-            yield text[span.start : span.end], True
-            done = span.end
-        yield text[done:], False
+    def parts(self, aspect: str) -> Iterator[tuple[list[tuple[str, int]], bool]]:
+        """The marked and unmarked parts in order. Each is pieces of text, safe to print, with levels."""
+        text, segments = printable(self.text), self.aspects[aspect].segments(len(self.text))
+        for marked, part in groupby(segments, lambda segment: segment.marked):
+            yield [(text[start:end], level) for start, end, _, level in part], marked
 
     def to_dict(self) -> dict[str, Any]:
         """One line of `yofo explain --format jsonl`."""
@@ -61,6 +101,7 @@ class Explanation:
                 "probability": None if self.empty else found.probability,
                 "spans": [vars(s).copy() for s in found.spans],
             }
+            | ({"words": [w._asdict() for w in found.words]} if found.word_weights else {})
             for name, found in self.aspects.items()
         }
         return {
@@ -75,16 +116,28 @@ class Explanation:
             return f"<p><i>{EMPTY_NOTE}</i></p>"
         page = ""
         for name, found in self.aspects.items():
-            marked = "".join(
-                f"{_MARK}{escape(part)}</mark>" if kept else escape(part)
-                for part, kept in self.parts(name)
-            )
+            parts = ((("".join(starmap(_shaded, own))), kept) for own, kept in self.parts(name))
+            marked = "".join(f"{_MARK}{part}</mark>" if kept else part for part, kept in parts)
             # The class keeps a notebook from typesetting what stands between two dollar signs.
             page += (
                 f'<p class="tex2jax_ignore mathjax_ignore">{escape(name)}: <b>{escape(found.label)}</b> '
                 f'({found.probability:.2f})<br><span dir="auto" style="white-space: pre-wrap">{marked}</span></p>'
             )
         return page + "<p><i>The model read only the start of this text.</i></p>" * self.truncated
+
+
+def vote_style(level: int) -> str:
+    """A bar under the word: solid green for the label, dotted red against it, thicker if stronger."""
+    return f"border-bottom: {abs(level)}px {'solid #1a7f4b' if level > 0 else 'dotted #c5221f'}"
+
+
+def _shaded(text: str, level: int) -> str:
+    title = f"{'for' if level > 0 else 'against'} the label, {abs(level)} of {LEVELS}"
+    return (
+        f'<span title="{title}" style="{vote_style(level)}">{escape(text)}</span>'
+        if level
+        else escape(text)
+    )
 
 
 class Explanations(list[Explanation]):

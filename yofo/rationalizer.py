@@ -1,10 +1,12 @@
 """A trained model, from texts to labels and the spans that they rest on."""
 
 import os
-from collections.abc import Iterable
+from array import array
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Self
+from typing import Any, Self, get_args
 
+import numpy as np
 import torch
 
 from yofo.encoder.backends import BACKENDS, Backend
@@ -12,9 +14,12 @@ from yofo.encoder.precision import Precision, mixed_precision
 from yofo.errors import UserError, suggest
 from yofo.explanation import AspectExplanation, Explanation, Explanations, ScoredSpan
 from yofo.methods.inference import BATCH_TOKENS, Prediction, predict
-from yofo.methods.protocol import Aspect
+from yofo.methods.marking import marked
+from yofo.methods.protocol import Aspect, RationaleUnit
 from yofo.saving.folder import Model, load_model, save_model
 from yofo.text.words import runs, word_spans
+
+_BLOCK_TEXTS = 2048
 
 
 class Rationalizer:
@@ -27,8 +32,9 @@ class Rationalizer:
         if backend == "int8":
             if not method.encoder.layers:
                 raise UserError(
-                    "The int8 backend runs an encoder's layers, and this model has none, as no "
-                    "two-phase baseline has. Leave the backend out."
+                    "The int8 backend runs the layers of a BERT, RoBERTa or DistilBERT. This model has "
+                    "none: it is a two-phase baseline, or has k = 0 or another encoder. Leave the "
+                    "backend out."
                 )
             from yofo.encoder.int8 import Int8
 
@@ -76,13 +82,16 @@ class Rationalizer:
         self,
         texts: str | Iterable[str],
         *,
+        unit: RationaleUnit | None = None,
         sparsity: float | None = None,
         batch_tokens: int = BATCH_TOKENS,
     ) -> Explanations:
         """One explanation per text, in order. A lone string counts as one text.
 
-        `sparsity` asks for another share of the words than the model was trained to keep.
+        `unit` asks for words or for sentences, and `sparsity` for a share of the words.
         """
+        if unit not in (None, *get_args(RationaleUnit)):
+            raise UserError(f"There is no unit {unit!r}. Choose word or sentence.")
         if sparsity is not None and not 0 < sparsity <= 1:
             raise UserError(
                 f"The sparsity is the share of words to keep, and {sparsity} is not one. "
@@ -92,29 +101,42 @@ class Rationalizer:
         for index, text in enumerate(texts):
             if not isinstance(text, str):
                 raise TypeError(f"Text {index} is a {type(text).__name__}. Pass strings only.")
-        pieces = self._splitter.split(texts)
-        with mixed_precision(self._precision, self._method.device):
-            by_text = predict(self._method, pieces, batch_tokens, sparsity=sparsity)
         explanations = Explanations()
-        for text, split, predictions in zip(texts, pieces, by_text, strict=True):
-            words = word_spans(text).tolist()
-            found = {
-                aspect.name: _explain_aspect(words, aspect, prediction)
-                for aspect, prediction in zip(self._method.aspects, predictions, strict=True)
-            }
-            explanations.append(Explanation(text, found, split.truncated, self.certified))
+        # In blocks, so that only the results grow with the number of texts.
+        for first in range(0, len(texts), _BLOCK_TEXTS):
+            block = texts[first : first + _BLOCK_TEXTS]
+            explanations += self._explain(block, unit or self._method.unit, sparsity, batch_tokens)
         return explanations
 
+    def _explain(
+        self, texts: list[str], unit: RationaleUnit, sparsity: float | None, batch_tokens: int
+    ) -> Iterator[Explanation]:
+        method, pieces = self._method, self._splitter.split(texts)
+        # For the other unit, the gate keeps at least its own share, and the choice is among that.
+        own = unit == method.unit
+        share = sparsity if own or (sparsity or 0) > (method.settings.fixed_share or 0) else None
+        with mixed_precision(self._precision, method.device):
+            by_text = predict(method, pieces, batch_tokens, sparsity=share)
+        for text, split, predictions in zip(texts, pieces, by_text, strict=True):
+            words = word_spans(text)
+            found = {
+                aspect.name: _explain_aspect(
+                    words, aspect, marked(method, n, one, text, unit, sparsity)
+                )
+                for n, (aspect, one) in enumerate(zip(method.aspects, predictions, strict=True))
+            }
+            yield Explanation(text, found, split.truncated, self.certified and own)
 
-def _explain_aspect(
-    words: list[list[int]], aspect: Aspect, prediction: Prediction
-) -> AspectExplanation:
-    scores, layers = prediction.word_scores.tolist(), prediction.drop_layers.tolist()
-    probabilities = dict(zip(aspect.classes, prediction.probabilities.tolist(), strict=True))
-    label, spans = aspect.classes[prediction.probabilities.argmax()], []
-    for first, stop in runs(prediction.kept):
-        spans.append(ScoredSpan(words[first][0], words[stop - 1][1], max(scores[first:stop])))
+
+def _explain_aspect(words: np.ndarray, aspect: Aspect, found: Prediction) -> AspectExplanation:
+    scores, layers, spans = found.word_scores.tolist(), found.drop_layers.tolist(), []
+    for first, stop in runs(found.kept):
+        start, end = int(words[first, 0]), int(words[stop - 1, 1])
+        spans.append(ScoredSpan(start, end, max(scores[first:stop])))
         layers[first:stop] = [None] * (stop - first)
-    return AspectExplanation(
-        label, probabilities[label], tuple(spans), tuple(scores), tuple(layers), probabilities
-    )
+    best, chances = found.probabilities.argmax(), array("f", found.probabilities.tobytes())
+    votes: tuple[Any, ...] = ()
+    if found.weights is not None:
+        votes = array("q", words.tobytes()), array("f", found.weights.tobytes())
+    answer = aspect.classes[best], chances[best], tuple(spans), tuple(scores), tuple(layers)
+    return AspectExplanation(*answer, aspect.classes, chances, *votes)

@@ -3,9 +3,10 @@
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -20,6 +21,7 @@ from yofo.data.files.sheet import Record, Sheet, fold, listed
 from yofo.data.own.columns import text_columns
 from yofo.encoder.backends import Backend
 from yofo.errors import UserError, log
+from yofo.explanation import Explanation
 from yofo.progress import progress_bar
 from yofo.report.destination import open_output, output_format, require_apart
 from yofo.report.writers import WRITERS, Answer, Layout, require_room_in_xlsx
@@ -86,6 +88,10 @@ def explain(
     ] = "auto",
     encoding: Encoding = None,
     no_header: NoHeader = None,
+    unit: Annotated[
+        Literal["word", "sentence"] | None,
+        Option(help="What to mark; by default, the model's own."),
+    ] = None,
 ) -> None:
     """Classify texts and mark their rationales."""
     texts, columns = texts or [], columns or []
@@ -119,7 +125,11 @@ def explain(
             coloured = terminal and not os.environ.get("NO_COLOR")
             layout = Layout(rationalizer.aspects, sheet.columns, own, coloured)
             given = ((sheet.text(record, own), record.cells) for record in sheet.records())
-            answers = _answers(rationalizer, given, sparsity, 0 if terminal else count)
+            answers = _answers(
+                partial(rationalizer.explain, unit=unit, sparsity=sparsity),
+                given,
+                0 if terminal else count,
+            )
             for part in WRITERS[form](answers, layout):
                 output.write(printable(str(part)) if terminal and form == "csv" else part)
                 output.flush()
@@ -175,12 +185,12 @@ def _load(model: str | Path, backend: Backend) -> "Rationalizer":
 
 
 def _answers(
-    model: "Rationalizer", given: Iterable[TextAndRow], sparsity: float | None, count: int
+    run: Callable[[list[str]], Sequence[Explanation]], given: Iterable[TextAndRow], count: int
 ) -> Iterator[Answer]:
     truncated = 0
     with progress_bar("explain", count, "text", disable=count <= _BLOCK_TEXTS) as bar:
         for block in _blocks(given):
-            explained = model.explain([text for text, _ in block], sparsity=sparsity)
+            explained = run([text for text, _ in block])
             truncated += sum(explanation.truncated for explanation in explained)
             yield from map(Answer, explained, (cells for _, cells in block))
             bar.update(len(block))

@@ -6,12 +6,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from pipeline.config.sections import Params
+from yofo.encoder.hub import encoder_config
 from yofo.methods.settings import FitSettings
 
 _BYTES_PER_PIECE = 4
 _EFFICIENCY = 0.6  # of the bare matrix products' speed, as measured on whole stages
 _TRAINING_PASS = 4  # a trained layer's cost over a frozen one's
 _PROBE_PASSES = 14  # what faithfulness reads, in whole texts
+_USUAL_SHARE = 0.3  # of rationales whose length fits their text
+_EPOCHS_WITH_PATIENCE = 5
 _START_UP_SECONDS = 200
 _SAMPLE_ROWS = 2000
 
@@ -43,13 +46,22 @@ def _work(
         own * (not params.extract.skip_train) + held + last + _PROBE_PASSES * probed
     )
     rows = min(len(train), params.retrain.max_rows or len(train))
-    texts = 1 + 2 * params.train.sparsity + params.retrain.complement * (1 - params.train.sparsity)
+    share = params.train.fixed_share or _USUAL_SHARE
+    texts = 1 + 2 * share + params.retrain.complement * (1 - share)
     yardsticks = 0 if params.retrain.skip else texts * _fit(params.retrain, rows, per_text, held)
-    return _fit(params.train, len(train), per_text, held), extract + yardsticks
+    model = sum(
+        _fit(one, len(train), per_text, held) for one in params.train.candidates(train).values()
+    )
+    embedding = 0.0
+    if params.train.weights_source == params.train.encoder:
+        encoder = encoder_config(params.train.encoder)
+        embedding = encoder.layers * encoder.layer_flops(int(per_text)) * (own + held + last)
+    return model, extract + yardsticks + embedding
 
 
 def _fit(settings: FitSettings, rows: int, per_text: float, dev: float) -> float:
     epochs = min(settings.epochs, (settings.max_steps or np.inf) * settings.batch_size / rows)
+    epochs = min(epochs, _EPOCHS_WITH_PATIENCE) if settings.schedule.patience else epochs
     frozen, trained = settings.flops()
     pieces = rows * per_text
     return frozen * (pieces + dev) + trained * epochs * (_TRAINING_PASS * pieces + dev)

@@ -5,7 +5,7 @@ from pathlib import Path
 from pipeline.config.params_file import as_params, render
 from pipeline.config.presets import Preset
 from pipeline.config.sections import Params
-from pipeline.config.validation import check_fit
+from pipeline.config.validation import check_fit, check_tokenizers
 from pipeline.workspace.create import create_workspace
 from pipeline.workspace.links import link_code, link_inputs
 from yofo.data.corpus import InputFile
@@ -26,6 +26,7 @@ def new_workspace(
             chosen[key] = chosen[key]._replace(value=str(Path(name).resolve()))
     params = as_params(chosen)
     check_fit(params)
+    check_tokenizers(params)
     create_workspace(folder, render(chosen), inputs)
     link_code(folder)
     return params, link_inputs(folder, params.prepare)

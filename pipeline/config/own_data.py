@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from pipeline.config.own_preset import language_advice, own_preset
+from pipeline.config.own_preset import MULTILINGUAL_ENCODER, encoder_for, own_preset
 from pipeline.config.params_file import as_params, choose
 from pipeline.config.presets import OWN_DATA_PRESET, Choice, Preset
 from yofo.data.files.reader import open_sheet
@@ -86,10 +86,15 @@ def take_in(request: Request, recipe: str | None, assignments: Sequence[str]) ->
         splits, summary = make_splits(corpus, params.prepare, params.seed)
         log.info("splits    %s", ", ".join(f"{split} {len(splits[split]):,}" for split in splits))
         texts = [[row.text for row in rows] for rows in splits.values()]
+        preset |= encoder_for(texts[0])
+        if (
+            params := as_params(choose(preset, recipe, assignments))
+        ).train.encoder == MULTILINGUAL_ENCODER:
+            log.info("encoder   %s, for texts that are not English", MULTILINGUAL_ENCODER)
         advice = rare_class_warnings(summary["splits"]["train"]["classes"])
         if params.prepare.labels[1:] and not params.train.other_columns([params.prepare.aspect]):
-            advice.append("Only the first label is learnt. For several, use the recipe sentence.")
-        for warning in advice + language_advice(texts[0], params.train.encoder):
+            advice.append("Only the first label is learnt. For several, use the recipe auto.")
+        for warning in advice:
             log.warning("Warning: %s", warning)
         chosen = choose(preset | own_preset(texts[0], params), recipe, assignments)
         yield Intake(chosen, {name: sheet.path} | ({str(test_name): test} if test else {}), texts)

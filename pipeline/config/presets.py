@@ -26,8 +26,9 @@ PRESETS = {name: _merged(parts) for name, parts in _DECLARED["presets"].items()}
 OWN_DATA_PRESET = _merged(_DECLARED["own data"])
 
 # What a preset changes when it is used with another recipe than its own.
+_NO_K = {"train.k": Choice(None)}
 _E5 = {"train.encoder": Choice("intfloat/e5-small-v2")}
 FOR_RECIPE: dict[tuple[str, str], Preset] = {
-    **{(name, "sentence"): {"train.k": Choice(None)} for name in PRESETS},
+    **{(name, own): _NO_K for name in PRESETS for own in ("word", "sentence", "auto")},
     **{(name, "stable"): _E5 for name in PRESETS if "-small-" in name},
 }

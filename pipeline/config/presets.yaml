@@ -124,9 +124,9 @@ own data:
       prepare.source: file
       prepare.dev_share: 0.1
       prepare.first_sentence_view: false
-      train.recipe: sentence
+      train.recipe: auto
       retrain.learning_rate: 4.0e-4
+      retrain.head_learning_rate: 3.0e-3
     the loss weights the classes: {prepare.balance: false}
     later texts may be laid out otherwise: {train.gate_position: 0.0}
     they would tell the gate which sentence is the first: {train.gate_neighbours: 0}
-    they are yardsticks, and would take longer than the model: {retrain.max_rows: 2000}

@@ -1,7 +1,10 @@
 """The checks on settings that take more than their types."""
 
+from pathlib import Path
+
 from pipeline.config.sections import Params
 from yofo.data.sources import source_of
+from yofo.encoder.hub import config_path, encoder_file
 from yofo.errors import UserError, suggest
 
 
@@ -32,3 +35,13 @@ def check_fit(params: Params) -> None:
     params.train.check(len(aspects))
     if not params.retrain.skip:
         params.retrain.check()
+
+
+def check_tokenizers(params: Params) -> None:
+    """Loading one takes seconds, so a tokenizer.json is trusted unless the config names a class."""
+    for name in {name for name in params.weights_sources().values() if not Path(name).is_file()}:
+        named = '"tokenizer_class": "' in config_path(name).read_text(encoding="utf-8")
+        if named or not encoder_file(name, "tokenizer.json"):
+            from yofo.encoder.pretrained import load_tokenizer
+
+            load_tokenizer(name)

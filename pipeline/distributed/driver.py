@@ -44,9 +44,12 @@ def run_jobs(
     logging.getLogger("ray.train").setLevel(logging.ERROR)
     first = next(iter(jobs.values()))  # all jobs have the same settings
     if os.environ.get("RAY_ADDRESS"):
-        require_usable_nodes(checkpoints.shared(caches_layers=first.caches_layers))
-        for name, job in jobs.items() if first.caches_layers else ():
-            encode_frozen_layers(name, job, cache_folder)
+        require_usable_nodes(
+            checkpoints.shared(caches_layers=any(j.caches_layers for j in jobs.values()))
+        )
+        for name, job in jobs.items():
+            if job.caches_layers:
+                encode_frozen_layers(name, job, cache_folder)
     else:  # local workers cache the frozen layers themselves, since they hold every CPU
         checkpoints.storage.require_writable()
     config = {"jobs": ray.put(jobs), "cache_folder": cache_folder}

@@ -41,7 +41,7 @@ def _extractor(
     def rows_of(block: Block) -> Rows:
         explained = model.explain(block["text"], batch_tokens=batch_tokens)
         return [
-            vars(found)
+            {name: getattr(found, name) for name in ("probability", "word_scores", "drop_layers")}
             | {"id": name, "text": whole.text, "label": label, "prediction": found.label}
             | {"spans": [vars(span) for span in found.spans], "truncated": whole.truncated}
             for name, label, whole in zip(block["id"], block["label"], explained, strict=True)

@@ -95,7 +95,7 @@ def _trivial_baselines(same_task: list[tuple[Cell, list[Metrics]]]) -> list[Row]
         if all(cell.labels.get(axis) == first.labels[axis] for cell, _ in same_task)
     }
     # A rule keeps the same share as the model scored with it, so use the cell nearest its target.
-    target = first.runs[0].params.train.sparsity
+    target = first.runs[0].params.train.fixed_share or 0
     scored = [metrics for _, metrics in same_task if metrics]
     if not scored:
         return []

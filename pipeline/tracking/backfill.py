@@ -27,6 +27,8 @@ def backfill_run(
         elif earlier.info.status != "FINISHED":  # MLflow went down on the stage's last call
             store.client.set_terminated(earlier.info.run_id)
     points, files = [*records["train"].curves] if "train" in records else [], [paths.PARAMS]
+    if "train" in records:  # under auto, the recipe is known only now
+        store.client.set_tag(parent, "yofo.recipe", records["train"].params["model.name"])
     if scored := records.get("evaluate"):
         points += [*scored.curves, scored.metrics]
         files += [paths.METRICS, paths.REPORT]

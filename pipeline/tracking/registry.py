@@ -1,5 +1,6 @@
 """The trained model in MLflow: logging it, registering it, and fetching it again."""
 
+import json
 import os
 import shutil
 import tempfile
@@ -96,6 +97,8 @@ def _save_for_serving(temporary: Path) -> Path:
     code = shutil.copytree(
         CODE_ROOT / "yofo", temporary / "yofo", ignore=shutil.ignore_patterns("__pycache__")
     )
+    described = json.loads((paths.MODEL / "yofo.json").read_text(encoding="utf-8"))
+    requirements = [*_REQUIREMENTS, *(["transformers"] if described["encoder"]["stock"] else [])]
     mlflow.pyfunc.save_model(
         temporary / "served",
         python_model=str(Path(__file__).with_name("served.py")),
@@ -103,7 +106,7 @@ def _save_for_serving(temporary: Path) -> Path:
         code_paths=[str(code)],
         signature=_signature(),
         input_example=pd.DataFrame({"text": [_EXAMPLE]}),
-        pip_requirements=[f"{name}=={version(name).partition('+')[0]}" for name in _REQUIREMENTS],
+        pip_requirements=[f"{name}=={version(name).partition('+')[0]}" for name in requirements],
     )
     return temporary / "served"
 
@@ -118,6 +121,9 @@ def _signature() -> "ModelSignature":
         Property("label", DataType.string, required=False),
         Property("probability", DataType.double, required=False),
         Property("spans", Array(Object([*ends, Property("score", DataType.double)]))),
+        Property(
+            "words", Array(Object([*ends, Property("weight", DataType.double)])), required=False
+        ),
     ]
     outputs: list[Any] = [
         ColSpec("string", "text"),
@@ -126,6 +132,6 @@ def _signature() -> "ModelSignature":
         ColSpec("boolean", "certified"),
         ColSpec("string", "note", required=False),
     ]
-    # A sparsity of 0 stands for the model's own.
-    options = ParamSchema([ParamSpec("sparsity", "double", 0.0)])
+    # A sparsity of 0, or an empty unit, stands for the model's own.
+    options = ParamSchema([ParamSpec("sparsity", "double", 0.0), ParamSpec("unit", "string", "")])
     return ModelSignature(Schema([ColSpec("string", "text")]), Schema(outputs), options)

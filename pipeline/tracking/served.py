@@ -20,8 +20,8 @@ class Served(PythonModel):
         params: dict[str, Any] | None = None,
     ) -> Any:
         texts = ["" if pd.isna(text) else text for text in model_input["text"]]
-        sparsity = (params or {}).get("sparsity") or None
-        return [found.to_dict() for found in self._model.explain(texts, sparsity=sparsity)]
+        options = {name: value for name, value in (params or {}).items() if value}
+        return [found.to_dict() for found in self._model.explain(texts, **options)]
 
 
 set_model(Served())

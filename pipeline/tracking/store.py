@@ -111,7 +111,8 @@ class Store:
         with suppress(UserError):  # the workspace may have no commit
             commit = git(Path(), "rev-parse", "--verify", "HEAD")
             tags |= {"yofo.commit": commit, "mlflow.source.git.commit": commit}
-        name = f"{data} {train.name} s={train.sparsity} seed={params.seed}"
+        share = f" s={train.sparsity}" if train.sparsity else ""
+        name = f"{data} {train.name}{share} seed={params.seed}"
         parent: str = self.client.create_run(self.experiment, tags=tags, run_name=name).info.run_id
         self.log_params(parent, flat_params(params, Params.model_fields.keys() - {"publish"}))
         self.label(parent)

@@ -1,4 +1,6 @@
-"""The sizes of an encoder."""
+"""The sizes of an encoder, and how its makers use it."""
+
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
@@ -12,8 +14,11 @@ class EncoderConfig(BaseModel):
     feed_forward: int
     heads: int
     layers: int
-    activation: str
-    norm_epsilon: float
+    activation: str = "gelu"
+    norm_epsilon: float = 1e-12
+    prefix: str = ""  # what it was trained to find before a text
+    pooling: Literal["mean", "cls"] = "mean"  # how it makes one vector of a text
+    stock: dict[str, Any] | None = None  # its config.json, if `transformers` has to run it
 
     def layer_flops(self, window: int) -> float:
         """For one token in one layer. Attention is counted over half a window."""

@@ -1,5 +1,6 @@
 """Loading a `transformers` checkpoint into the project's own encoder."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,6 +33,28 @@ class Pretrained:
     weights: dict[str, Tensor]
     tokenizer: Tokenizer
 
+    def lowest(self, layers: int) -> "Pretrained":
+        """The same without the layers above these."""
+        above = tuple(f"layers.{n}." for n in range(layers, self.config.layers))
+        weights = {key: w for key, w in self.weights.items() if not key.startswith(above)}
+        return Pretrained(
+            self.config.model_copy(update={"layers": layers}), weights, self.tokenizer
+        )
+
+    @classmethod
+    def of_vectors(cls, vectors: Tensor, tokenizer: Tokenizer, window: int) -> "Pretrained":
+        """An encoder that is only a table of vectors, for a method that looks each piece up."""
+        count, width = vectors.shape
+        sizes = {"vocabulary": count, "positions": window, "hidden": width}
+        config = EncoderConfig.model_validate(sizes | {"feed_forward": 0, "heads": 0, "layers": 0})
+        unread = {"norm.weight": torch.ones(width), "norm.bias": torch.zeros(width)}
+        weights = {"pieces": vectors, "positions": torch.zeros(window, width)} | unread
+        return cls(config, {f"embeddings.{key}": w for key, w in weights.items()}, tokenizer)
+
+    @property
+    def piece_vectors(self) -> Tensor:
+        return self.weights["embeddings.pieces"]
+
 
 def load_pretrained(name: str) -> Pretrained:
     config = encoder_config(name)
@@ -40,33 +63,49 @@ def load_pretrained(name: str) -> Pretrained:
             f"The encoder {name} uses the activation {config.activation}. "
             f"Choose one that uses {', '.join(ACTIVATIONS)}."
         )
+    options = {"dtype": torch.float32, "output_loading_info": True}
+    model, loaded = _load(transformers.AutoModel, name, **options)
+    # transformers would fill in random weights.
+    if missing := sorted(key for key in loaded["missing_keys"] if not key.startswith("pooler")):
+        raise _unusable(name, f"It has no weights for {missing[0]}.")
+    weights = model.state_dict() | {"embeddings.pieces": model.get_input_embeddings().weight.data}
+    if config.stock is None:
+        weights = under_our_names(weights, config, model.config.model_type == "distilbert")
+    return Pretrained(config, weights, load_tokenizer(name))
+
+
+def load_tokenizer(name: str) -> Tokenizer:
+    stock = _load(transformers.AutoTokenizer, name)
+    if not hasattr(stock, "backend_tokenizer"):
+        raise UserError(
+            f"The tokenizer of {name} is not a fast one, so it cannot tell where its pieces stand in "
+            "a text. Choose another encoder."
+        )
+    if len(stock) <= len(stock.all_special_ids):
+        raise _unusable(name, "It has no vocabulary.")
+    if stock.backend_tokenizer.num_special_tokens_to_add(False) != 2:
+        raise _unusable(name, "Its tokenizer does not put one special token at each end of a text.")
+    return stock.backend_tokenizer
+
+
+def _load(loader: Any, name: str, **options: Any) -> Any:
+    """From the cache if it is there, so that nothing is asked of the hub."""
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
-        try:
-            model, tokenizer = _load(name, offline=True)
-        except (OSError, ValueError):
-            model, tokenizer = _load(name, offline=False)
+        with suppress(OSError, ValueError):
+            loaded = loader.from_pretrained(name, local_files_only=True, **options)
+            # With only its config.json in the cache, a tokenizer loads with no vocabulary.
+            if isinstance(loaded, tuple) or len(loaded) > len(loaded.all_special_ids):
+                return loaded
+        return loader.from_pretrained(name, **options)
     except (OSError, ValueError) as error:
-        raise UserError(
-            f"The encoder {name} could not be loaded: {str(error).splitlines()[0]} "
-            "It needs its weights and its tokenizer files."
-        ) from error
-    weights = under_our_names(model.state_dict(), config, model.config.model_type == "distilbert")
-    return Pretrained(config, weights, tokenizer)
+        raise _unusable(name, str(error).splitlines()[0]) from error
 
 
-def _load(name: str, offline: bool) -> tuple[Any, Tokenizer]:
-    model, loaded = transformers.AutoModel.from_pretrained(
-        name, dtype=torch.float32, local_files_only=offline, output_loading_info=True
-    )
-    # Without these two checks, transformers fills in random weights or an empty vocabulary.
-    if missing := sorted(key for key in loaded["missing_keys"] if not key.startswith("pooler")):
-        raise ValueError(f"It has no weights for {missing[0]}.")
-    stock: Any = transformers.AutoTokenizer.from_pretrained(name, local_files_only=offline)
-    if len(stock) <= len(stock.all_special_ids):
-        raise ValueError("It has no vocabulary.")
-    return model, stock.backend_tokenizer
+def _unusable(name: str, cause: str) -> UserError:
+    fix = "It needs its weights and its tokenizer files."
+    return UserError(f"The encoder {name} could not be loaded: {cause} {fix}")
 
 
 def under_our_names(

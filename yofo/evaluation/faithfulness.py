@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yofo.evaluation.baselines import random_spans
+from yofo.evaluation.metrics import balanced_accuracy
 from yofo.evaluation.ranking import Scores
 from yofo.text.words import Flags, flagged_text
 
@@ -14,6 +15,7 @@ from yofo.text.words import Flags, flagged_text
 Classifier = Callable[[list[str]], NDArray[np.float64]]
 
 AOPC_SHARES = (0.01, 0.05, 0.1, 0.2, 0.5)
+_CURVE_SHARES = (0.05, 0.1, 0.2, 0.35, 0.5)
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,24 @@ class Probe:
     def _loss(self, shown: Sequence[Flags]) -> float:
         left = self._classify(list(map(flagged_text, self._texts, shown)))
         return float(np.mean(self._belief - left[np.arange(len(left)), self._classes]))
+
+
+def accuracy_by_share(
+    rationales: Sequence[Rationale], labels: Sequence[int], model: Classifier, seed: int
+) -> list[dict[str, float]]:
+    """The model's balanced accuracy when it reads only each text's best-scored words, or random ones."""
+    random = np.random.default_rng(seed)
+    moved = [rationale.at_random(random) for rationale in rationales]
+
+    def accuracy(chosen: Sequence[Rationale], share: float) -> float:
+        shown = [flagged_text(one.text, one.top(share)) for one in chosen]
+        return balanced_accuracy(labels, model(shown).argmax(1))
+
+    points = [
+        (share, accuracy(rationales, share), accuracy(moved, share)) for share in _CURVE_SHARES
+    ]
+    points.append((1.0, whole := accuracy(rationales, 1.0), whole))
+    return [dict(zip(("kept", "accuracy", "random_accuracy"), one, strict=True)) for one in points]
 
 
 def faithfulness(

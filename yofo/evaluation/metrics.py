@@ -46,3 +46,10 @@ def balanced_accuracy(labels: ArrayLike, predicted: ArrayLike) -> float:
 
     with catch_warnings(action="ignore"):  # a predicted class may be missing from `labels`
         return float(balanced_accuracy_score(labels, predicted))
+
+
+def judged_split(test_rows: Sequence[float], gold_rows: float) -> str:
+    """The split that classifiers are compared on, given the test split's rows of each class."""
+    # A test set that was made for its rationales may have hardly any text of a class.
+    one_sided = gold_rows == sum(test_rows) and max(test_rows, default=0) > 0.9 * sum(test_rows)
+    return "dev" if one_sided or np.count_nonzero(test_rows) < 2 else "test"

@@ -1,5 +1,6 @@
 """The figures of metrics.json, from tables of rationales."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,8 @@ from yofo.evaluation.metrics import (
     word_scores,
 )
 from yofo.evaluation.ranking import auprc, span_iou_f1
+from yofo.explanation import Explanation
+from yofo.text.words import Flags
 
 
 def label_scores(rationales: Table) -> dict[str, Any]:
@@ -31,6 +34,13 @@ def label_scores(rationales: Table) -> dict[str, Any]:
         "balanced_accuracy": balanced_accuracy(labels, predicted),
         "sparsity": float(flags.mean()),
     } | class_scores(labels, predicted, rationales.classes)
+
+
+def unit_scores(
+    explained: Sequence[Explanation], aspect: str, gold: list[Flags]
+) -> dict[str, float]:
+    kept = [np.array([at is None for at in one.aspects[aspect].drop_layers]) for one in explained]
+    return word_scores(overlap_counts(kept, gold))
 
 
 def annotated(rationales: Table, prepared: Table) -> tuple[Table, Table]:

@@ -30,20 +30,22 @@ class Criterion:
         total, count = self.all_reduce(torch.stack([(values * counted).sum(), counted.sum()]))
         return total / count.detach().clamp_min(1)
 
-    def label_errors(self, logits: list[Tensor]) -> Tensor:
+    def label_errors(self, logits: list[Tensor], smoothing: float = 0.0) -> Tensor:
         """(text, aspect): the class-weighted cross-entropy."""
         losses = [
-            functional.cross_entropy(scores, self.targets.labels[:, aspect], reduction="none")
-            for aspect, scores in enumerate(logits)
+            functional.cross_entropy(scores, labels, reduction="none", label_smoothing=smoothing)
+            for scores, labels in zip(logits, self.targets.labels.T, strict=False)
         ]
         return torch.stack(losses, dim=1) * self.targets.weights
 
-    def cross_entropy(self, logits: list[Tensor]) -> Tensor:
-        return self.mean(self.label_errors(logits), counted=self.targets.weights > 0)
+    def cross_entropy(self, logits: list[Tensor], smoothing: float = 0.0) -> Tensor:
+        return self.mean(self.label_errors(logits, smoothing), counted=self.targets.weights > 0)
 
-    def label_loss(self, logits: list[Tensor], ratings: dict[int, Tensor] | None = None) -> Terms:
+    def label_loss(
+        self, logits: list[Tensor], ratings: dict[int, Tensor] | None = None, smoothing: float = 0.0
+    ) -> Terms:
         """Cross-entropy, plus the mean squared error of the ratings that are predicted and given."""
-        error = self.cross_entropy(logits)
+        error = self.cross_entropy(logits, smoothing)
         if not ratings:
             return {"loss": error, "cross_entropy": error}
         wanted = torch.stack([self.targets.ratings[:, aspect] for aspect in ratings], dim=1)

@@ -27,6 +27,7 @@ class Prediction:
     word_logits: NDArray[np.float32]  # (word,): the log-odds of keeping
     word_scores: NDArray[np.float64]  # their sigmoids
     drop_layers: NDArray[np.int16]  # (word,): the first layer that sees none of its pieces
+    weights: NDArray[np.float32] | None = None  # (word,): the signed votes, if words vote
 
     @property
     def kept(self) -> NDArray[np.bool_]:
@@ -71,16 +72,22 @@ def predictions_of(output: Output, batch: Batch, texts: Sequence[Pieces]) -> lis
         return best
 
     logits, layers = map(by_word, _by_piece(output, batch), (-np.inf, UNREAD))
-    scores = torch.from_numpy(logits).double().sigmoid().numpy()
+    parts = [logits, torch.from_numpy(logits).double().sigmoid().numpy(), layers]
+    parts += [] if output.weights is None else [output.weights.float().cpu().numpy()]
     return [
         [
-            Prediction(
-                classes[index], *(one[aspect, start:end] for one in (logits, scores, layers))
-            )
+            _never_empty(Prediction(classes[index], *(part[aspect, start:end] for part in parts)))
             for aspect, classes in enumerate(probabilities)
         ]
         for index, (start, end) in enumerate(pairwise(edges))
     ]
+
+
+def _never_empty(found: Prediction) -> Prediction:
+    """If a gate has dropped every word, the one that came nearest to passing is marked."""
+    if not found.kept.any() and len(read := np.flatnonzero(found.drop_layers != UNREAD)):
+        found.drop_layers[read[found.word_logits[read].argmax()]] = KEPT
+    return found
 
 
 def _by_piece(output: Output, batch: Batch) -> tuple[Tensor, Tensor]:

@@ -10,14 +10,20 @@ from yofo.errors import UserError
 from yofo.methods.criterion import Criterion, Terms
 from yofo.methods.heads import Heads, encoder_and_head, long_text_in_parts, pool
 from yofo.methods.protocol import Aspect, Guarantees, Method, Output, ParameterGroup
-from yofo.methods.settings import FineTuningSettings, Pooling
+from yofo.methods.settings import FineTuningSettings, Pooling, Schedule
+from yofo.settings import about
 from yofo.text.batch import Batch
 
 
 class PlainSettings(FineTuningSettings):
-    defaults: ClassVar[dict[str, Any]] = {"epochs": 2}
+    defaults: ClassVar[dict[str, Any]] = {"epochs": 10}
 
     pooling: Pooling = "mean"
+    patience: int = about("stop after this many epochs that are no better on dev", default=2, ge=1)
+
+    @property
+    def schedule(self) -> Schedule:
+        return Schedule(keeps_best_epoch=True, patience=self.patience)
 
     def frozen_count(self, layers: int) -> int:
         frozen = max(0, layers - 2) if self.frozen_layers is None else self.frozen_layers

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 import torch
@@ -11,10 +11,13 @@ from torch import Tensor, nn
 
 from yofo.encoder.config import EncoderConfig
 from yofo.encoder.encoder import Encoder
+from yofo.encoder.stock import StockEncoder
+from yofo.encoder.vectors import encoded_chunks
 from yofo.methods.criterion import Criterion, Terms
 from yofo.methods.settings import FitSettings
 from yofo.text.batch import Batch
 
+RationaleUnit = Literal["word", "sentence"]
 Figures = dict[str, float]
 Loss = Callable[[Batch, Criterion], Terms]
 # It runs the method on dev as it stands, and gives each text's scores as (aspect, word).
@@ -43,6 +46,8 @@ class Output:
     logits: list[Tensor]  # per aspect: (text, class)
     selections: list[Selection] = field(default_factory=list)  # from the lowest gate up
     ratings: dict[int, Tensor] = field(default_factory=dict)  # per graded aspect: (text,)
+    # (aspect, word), if words vote: each one's signed share of the predicted class's logit.
+    weights: Tensor | None = None
 
 
 class Guarantees(NamedTuple):
@@ -60,11 +65,13 @@ class Method(nn.Module, ABC):
 
     Settings: ClassVar[type[FitSettings]]
     guarantees: ClassVar[Guarantees]
-    encoder: Encoder
+    unit: ClassVar[RationaleUnit] = "word"  # what it marks, unless the other is asked for
+    encoder: Any  # an Encoder, or a StockEncoder if its settings take any
 
     def __init__(self, settings: FitSettings, config: EncoderConfig, aspects: Sequence[Aspect]):
         super().__init__()
         self.settings, self.config, self.aspects = settings, config, tuple(aspects)
+        self.votes: Any = None  # its VoteHeads, if its words vote
 
     @abstractmethod
     def forward(
@@ -101,7 +108,11 @@ class Method(nn.Module, ABC):
         """What has gone wrong in training, by the figures on dev, with the setting to change."""
         return []
 
-    def layer_targets(self) -> list[float]:
+    def accuracy_advice(self) -> str:
+        """What to change if a simple classifier does better."""
+        return "Try the recipe word, which predicts from all words: `yofo init --recipe word`."
+
+    def layer_targets(self) -> list[float | None]:
         """The share of words that each layer should see, and the head too if a gate precedes it."""
         return [1.0] * self.config.layers
 
@@ -114,19 +125,29 @@ class Method(nn.Module, ABC):
         return moved
 
     @property
+    def cached_layers(self) -> list[int]:
+        """The layers whose output is in `frozen_output`. Runs that agree on them share a cache."""
+        return [self.encoder.frozen]
+
+    @property
     def caches_by_window(self) -> bool:
         """Whether `frozen_output` has a row for each window, and not for each token."""
         return False
 
     def frozen_output(self, batch: Batch) -> Tensor:
         """(row, hidden), without padding. Training computes it once, and puts it into each batch."""
-        return self.encoder(batch, self.encoder.frozen)[batch.real]
+        hidden = torch.zeros(*batch.ids.shape, self.config.hidden, device=self.device)
+        for rows, _, (chunk,) in encoded_chunks(self.encoder, batch, [self.encoder.frozen]):
+            hidden[rows, : chunk.shape[1]] = chunk
+        return hidden[batch.real]
 
     @property
     def device(self) -> torch.device:
         return next(self.parameters()).device
 
-    def new_encoder(self, reads_dropped: Container[int] = ()) -> Encoder:
+    def new_encoder(self, reads_dropped: Container[int] = ()) -> Any:
+        if self.config.stock:
+            return StockEncoder(self.config)
         settings, frozen = self.settings, self.settings.frozen_count(self.config.layers)
         dropouts = settings.dropout, settings.attention_dropout
         return Encoder(self.config, *dropouts, frozen, reads_dropped)

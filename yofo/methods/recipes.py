@@ -54,6 +54,17 @@ RECIPES = {
         },
         tuned={},
     ),
+    # Frozen layers gather context, and then the words vote: quick, and good on short texts.
+    "word": Recipe(
+        defining={"frozen_layers": None},
+        tuned={
+            "other_aspects": "all",
+            "graded": True,
+            "epochs": 4,
+            "batch_size": 32,
+            "head_learning_rate": 1e-3,
+        },
+    ),
     # Whole sentences, each encoded alone by frozen layers: quick, and with a certificate.
     "sentence": Recipe(
         defining={"unit": "sentence", "context": "sentence", "frozen_layers": None},
@@ -75,6 +86,8 @@ RECIPES = {
             "contiguity_ramp": False,
         },
     ),
+    # One of the last two, which is chosen in training.
+    "auto": Recipe(defining={}, tuned={}),
 }
 
 # The keys whose value depends on the recipe. params.yaml has them as null, unless they are set.

@@ -3,6 +3,7 @@
 from typing import Any
 
 from yofo.errors import suggest
+from yofo.methods.auto import AutoSettings
 from yofo.methods.plain import Plain
 from yofo.methods.protocol import Method
 from yofo.methods.recipes import RECIPES
@@ -12,10 +13,12 @@ from yofo.methods.two_phase.dr import DR
 from yofo.methods.two_phase.mcd import MCD
 from yofo.methods.two_phase.mgr import MGR
 from yofo.methods.two_phase.rnp import RNP
+from yofo.methods.word.model import Word
 from yofo.methods.yofo.model import Yofo
 
 METHODS: dict[str, type[Method]] = {
     "yofo": Yofo,
+    "word": Word,
     "sentence": Sentence,
     "plain": Plain,
     "rnp": RNP,
@@ -48,22 +51,34 @@ def recipe_of(given: dict[str, Any]) -> str | None:
 def train_settings(**given: Any) -> TrainSettings:
     """The settings of the method that `given` chooses. A null takes the recipe's or method's value."""
     given = {key: value for key, value in given.items() if value is not None}
-    kinds, values = _rationalizers(), given
-    if (recipe := recipe_of(given)) is None:
+    kinds, recipe = _rationalizers(), recipe_of(given)
+    if recipe is None:
         names = [name for name, kind in kinds.items() if not issubclass(kind, RecipeSettings)]
         if (name := str(given["method"])) not in names:
             raise ValueError(f"there is no method {name!r}. {suggest(name, [_BY_RECIPE, *names])}")
-    elif recipe in RECIPES:
-        values = RECIPES[recipe].values | given
-        name = "sentence" if values["unit"] == values["context"] == "sentence" else "yofo"
-    else:
+        settings = _validated(kinds[name], given)
+    elif recipe not in RECIPES:
         raise ValueError(f"there is no recipe {recipe!r}. {suggest(recipe, RECIPES)}")
-    others = {key: f for key, f in train_fields().items() if key not in kinds[name].model_fields}
-    settings = kinds[name].model_validate({k: v for k, v in values.items() if k not in others})
-    settings._ignored = tuple(
-        key for key, value in given.items() if key in others and value != others[key].default
-    )
+    elif recipe == "auto":
+        word, sentence = (
+            _validated(kinds[name], RECIPES[name].values | given | {"recipe": name})
+            for name in ("word", "sentence")
+        )
+        settings = AutoSettings.of(word, sentence, given)
+    else:
+        values = RECIPES[recipe].values | given
+        by_sentence = values.get("unit") == values.get("context") == "sentence"
+        name = "word" if recipe == "word" else "sentence" if by_sentence else "yofo"
+        settings = _validated(kinds[name], values)
+    unread = {k: f for k, f in train_fields().items() if k not in type(settings).model_fields}
+    settings._ignored = tuple(k for k, v in given.items() if k in unread and v != unread[k].default)
     return settings
+
+
+def _validated(kind: type[TrainSettings], values: dict[str, Any]) -> TrainSettings:
+    """Other methods' keys are left out. A key that no method has stays, and is refused."""
+    unread = train_fields().keys() - kind.model_fields.keys()
+    return kind.model_validate({key: value for key, value in values.items() if key not in unread})
 
 
 def _rationalizers() -> dict[str, type[TrainSettings]]:

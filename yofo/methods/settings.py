@@ -13,6 +13,7 @@ from tokenizers import Tokenizer
 from yofo.encoder.config import EncoderConfig
 from yofo.encoder.hub import encoder_config
 from yofo.encoder.precision import Precision
+from yofo.errors import UserError
 from yofo.methods.recipes import RECIPES, SMALL_ENCODER
 from yofo.settings import Section, about
 from yofo.text.batch import Unit
@@ -30,6 +31,7 @@ class Schedule(NamedTuple):
     skew_epochs: int = 0
     skew_generator: float | None = None
     keeps_best_epoch: bool = False
+    patience: int | None = None  # training stops after this many epochs without a better one
 
 
 class Flops(NamedTuple):
@@ -43,9 +45,11 @@ class FitSettings(Section):
     """What every training run needs."""
 
     defaults: ClassVar[dict[str, Any]] = {}  # a method's own defaults for inherited keys
+    # Whether it needs no mask in attention, and uses an encoder as that encoder's files say.
+    takes_any_encoder: ClassVar[bool] = False
 
     encoder: str = about(
-        "hub name or folder of a BERT, RoBERTa or DistilBERT", default=SMALL_ENCODER, min_length=1
+        "hub name or folder of a pre-trained encoder", default=SMALL_ENCODER, min_length=1
     )
     max_length: int = about("word pieces in one window", default=512, ge=8)
     long_texts: LongTexts = about(
@@ -84,9 +88,22 @@ class FitSettings(Section):
         return Schedule()
 
     @property
+    def fixed_share(self) -> float | None:
+        """The share of words to keep, unless a rationale's length fits its text."""
+        return None
+
+    @property
     def weights_source(self) -> str:
         """The hub name, folder or file that training starts from."""
         return self.encoder
+
+    def candidates(self, texts: Sequence[str]) -> "dict[str, FitSettings]":
+        """What to train on these texts, by name. If there are several, `choose` picks one."""
+        return {"": self}
+
+    def choose(self, texts: Sequence[str], accuracies: dict[str, float]) -> tuple[str, str]:
+        """The candidate to keep, by their balanced dev accuracies, and the reason to tell the user."""
+        return next(iter(accuracies)), ""
 
     def load_pretrained(self) -> "Pretrained":
         from yofo.encoder.pretrained import load_pretrained  # inference needs no transformers
@@ -95,7 +112,20 @@ class FitSettings(Section):
 
     def check(self, aspects: int = 1) -> None:
         """Raises a UserError if these settings do not suit the encoder or the number of aspects."""
-        self.frozen_count(encoder_config(self.encoder).layers)
+        config = encoder_config(self.encoder)
+        frozen = self.frozen_count(config.layers)
+        if config.stock and not self.takes_any_encoder:
+            raise UserError(
+                f"{self.encoder} has the architecture {config.stock['model_type']!r}, which only the "
+                "recipes word and sentence take, as train.encoder. Choose one of those, or a BERT, "
+                "RoBERTa or DistilBERT such as intfloat/e5-small-v2."
+            )
+        if config.stock and frozen < self.depth(config.layers):
+            raise UserError(f"{self.encoder} can only be frozen. Set train.frozen_layers to null.")
+
+    def depth(self, layers: int) -> int:
+        """How many of the encoder's layers it runs."""
+        return layers
 
     def frozen_count(self, layers: int) -> int:
         """How many of the encoder's lower layers are computed once, and not trained."""
@@ -103,7 +133,8 @@ class FitSettings(Section):
 
     def splitter(self, tokenizer: Tokenizer, encoder: EncoderConfig) -> PieceSplitter:
         window = min(self.max_length, encoder.positions)
-        return PieceSplitter(tokenizer, window, self.long_texts, *self.sentence_cutting())
+        prefix = encoder.prefix if self.takes_any_encoder else ""
+        return PieceSplitter(tokenizer, window, self.long_texts, *self.sentence_cutting(), prefix)
 
     def sentence_cutting(self) -> tuple[int | None, bool]:
         """The most words in a sentence, if sentences are needed, and whether each is encoded alone."""
@@ -112,7 +143,7 @@ class FitSettings(Section):
     def flops(self) -> Flops:
         encoder = encoder_config(self.encoder)
         frozen, layer = self.frozen_count(encoder.layers), encoder.layer_flops(self.max_length)
-        return Flops(frozen * layer, (encoder.layers - frozen) * layer)
+        return Flops(frozen * layer, (self.depth(encoder.layers) - frozen) * layer)
 
 
 class FineTuningSettings(FitSettings):
@@ -131,26 +162,18 @@ class TrainSettings(FitSettings):
         "yofo, or a two-phase baseline, which has no recipe: rnp, dr, mgr or mcd", default="yofo"
     )
     sparsity: float = about("s: the share of words KEPT", default=0.2, gt=0, lt=1)
-    threshold: Literal["dev"] | Annotated[float, Field(gt=0, lt=1)] = about(
-        "dev sets it to keep s of the dev words; or a keep probability", default="dev"
-    )
     checkpoint: Literal["best", "last"] = about(
         "the epoch that is best on dev, or the last", default="best"
-    )
-    skew_epochs: int = about(
-        "epochs on first sentences, without selection, before training", default=0, ge=0
-    )
-    skew_generator: float | None = about(
-        "first teach the gate to tell this share of labels by the first token",
-        default=None,
-        gt=0.5,
-        lt=1,
     )
     _ignored: tuple[str, ...] = ()  # keys that the user set, and that only other methods read
 
     @property
     def schedule(self) -> Schedule:
-        return Schedule(self.skew_epochs, self.skew_generator, self.checkpoint == "best")
+        return Schedule(keeps_best_epoch=self.checkpoint == "best")
+
+    @property
+    def fixed_share(self) -> float | None:
+        return self.sparsity
 
     @property
     def name(self) -> str:
@@ -189,12 +212,6 @@ class RecipeSettings(TrainSettings, FineTuningSettings):
     other_aspects: Literal["all"] | list[str] = about(
         "ratings to learn beside the main one", default=[]
     )
-    other_sparsity: float | None = about(
-        "the share of each other aspect; null is s, or what there is room for",
-        default=None,
-        gt=0,
-        lt=1,
-    )
     graded: bool = about("also learn each rating's value, not only its class", default=False)
 
     @property
@@ -212,10 +229,6 @@ class RecipeSettings(TrainSettings, FineTuningSettings):
     def other_columns(self, available: Sequence[str]) -> Sequence[str]:
         return available if self.other_aspects == "all" else self.other_aspects
 
-    def shares(self, aspects: int) -> tuple[float, ...]:
-        room = (1 - self.sparsity) / max(1, aspects - 1)
-        return (self.sparsity, *[self.other_sparsity or min(self.sparsity, room)] * (aspects - 1))
-
     def notes(self) -> list[str]:
         return super().notes() + [
             f"train.{key} is {getattr(self, key)}, and the recipe {self.recipe} is defined by "
@@ -229,7 +242,28 @@ class RecipeSettings(TrainSettings, FineTuningSettings):
         return {key: value for key, value in defining.items() if getattr(self, key, value) != value}
 
 
-class GateSettings(TrainSettings):
+class ThresholdSettings(TrainSettings):
+    """For a method that keeps the tokens whose scores pass a threshold."""
+
+    threshold: Literal["dev"] | Annotated[float, Field(gt=0, lt=1)] = about(
+        "dev sets it to keep s of the dev words; or a keep probability", default="dev"
+    )
+    skew_epochs: int = about(
+        "epochs on first sentences, without selection, before training", default=0, ge=0
+    )
+    skew_generator: float | None = about(
+        "first teach the gate to tell this share of labels by the first token",
+        default=None,
+        gt=0.5,
+        lt=1,
+    )
+
+    @property
+    def schedule(self) -> Schedule:
+        return Schedule(self.skew_epochs, self.skew_generator, self.checkpoint == "best")
+
+
+class GateSettings(ThresholdSettings):
     """For a gate that learns from Gumbel samples."""
 
     unit: Unit = about("what a gate keeps or drops: piece, word or sentence", default="piece")
@@ -241,6 +275,21 @@ class GateSettings(TrainSettings):
 
     def sentence_cutting(self) -> tuple[int | None, bool]:
         return self.longest_sentence if self.unit == "sentence" else None, False
+
+
+class GatedRecipeSettings(GateSettings, RecipeSettings):
+    """For the recipes with a gate, where the aspects share out the words."""
+
+    other_sparsity: float | None = about(
+        "the share of each other aspect; null is s, or what there is room for",
+        default=None,
+        gt=0,
+        lt=1,
+    )
+
+    def shares(self, aspects: int) -> tuple[float, ...]:
+        room = (1 - self.sparsity) / max(1, aspects - 1)
+        return (self.sparsity, *[self.other_sparsity or min(self.sparsity, room)] * (aspects - 1))
 
 
 class TokenGateSettings(GateSettings):

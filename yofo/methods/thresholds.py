@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -10,31 +11,47 @@ from torch import Tensor
 
 from yofo.encoder.config import EncoderConfig
 from yofo.methods.protocol import Aspect, DevScores, Figures, Method
-from yofo.methods.settings import TrainSettings
+from yofo.methods.settings import ThresholdSettings
 
 _SHARE_TOLERANCE = 0.005
 
 
+class ShareTable(NamedTuple):
+    values: Tensor  # (aspect, 101): the thresholds that keep 0, 1, ... 100% of the dev words
+
+    def fill(self, by_text: list[np.ndarray]) -> np.ndarray:
+        """From each text's (aspect, word) scores. It returns those of all texts together."""
+        pooled = np.concatenate(list(map(best_kept, by_text)), axis=1)
+        for aspect, scores in enumerate(pooled):
+            self.values[aspect] = thresholds_for(scores, np.linspace(0, 1, 101))
+        return pooled
+
+    def at(self, share: float) -> Tensor:
+        if (percent := int(100 * share)) == 100:
+            return torch.full_like(self.values[:, 0], -torch.inf)
+        return self.values[:, percent].lerp(self.values[:, percent + 1], 100 * share - percent)
+
+
 class ThresholdMethod(Method):
-    settings: TrainSettings
+    settings: ThresholdSettings
     thresholds: Tensor  # (aspect,): the log-odds that keep each aspect's share
-    share_thresholds: Tensor  # (aspect, 101): those that keep 0, 1, ... 100% of the dev words
+    share_thresholds: Tensor  # a ShareTable's values
     # A gate's scores depend on what the gates below it dropped, so several gates need more rounds.
     calibration_rounds = 1
 
-    def __init__(self, settings: TrainSettings, config: EncoderConfig, aspects: Sequence[Aspect]):
+    def __init__(
+        self, settings: ThresholdSettings, config: EncoderConfig, aspects: Sequence[Aspect]
+    ):
         super().__init__(settings, config, aspects)
         self.register_buffer("thresholds", torch.zeros(len(aspects)))
         self.register_buffer("share_thresholds", torch.zeros(len(aspects), 101))
 
     def threshold(self, sparsity: float | None) -> Tensor:
         """(aspect, 1): the log-odds that keep this share of the dev words, or the model's own share."""
-        if sparsity is None:
-            return self.thresholds[:, None]
-        table, percent = self.share_thresholds[..., None], int(100 * sparsity)
-        if sparsity == 1:
-            return torch.full_like(table[:, 0], -torch.inf)
-        return table[:, percent].lerp(table[:, percent + 1], 100 * sparsity - percent)
+        own = (
+            self.thresholds if sparsity is None else ShareTable(self.share_thresholds).at(sparsity)
+        )
+        return own[:, None]
 
     def calibrate(self, dev_scores: DevScores) -> Figures:
         chosen, shares = self.settings.threshold, self.settings.shares(len(self.aspects))
@@ -42,8 +59,7 @@ class ThresholdMethod(Method):
             self.thresholds.fill_(math.log(chosen / (1 - chosen)))
         for _ in range(self.calibration_rounds):
             settled = True
-            for aspect, scores in enumerate(np.concatenate(dev_scores(), axis=1)):
-                self.share_thresholds[aspect] = thresholds_for(scores, np.linspace(0, 1, 101))
+            for aspect, scores in enumerate(ShareTable(self.share_thresholds).fill(dev_scores())):
                 gap = np.mean(scores > self.thresholds[aspect].item()) - shares[aspect]
                 if chosen == "dev" and abs(gap) >= _SHARE_TOLERANCE:
                     self.thresholds[aspect] = thresholds_for(scores, shares[aspect])
@@ -52,8 +68,14 @@ class ThresholdMethod(Method):
                 break
         return {"threshold": self.thresholds[0].double().sigmoid().item()}
 
-    def layer_targets(self) -> list[float]:
+    def layer_targets(self) -> list[float | None]:
         return [*super().layer_targets(), self.settings.sparsity]
+
+
+def best_kept(scores: np.ndarray) -> np.ndarray:
+    """A rationale is never empty, so each text's best unit passes any threshold."""
+    best = scores.max(axis=1, keepdims=True, initial=-np.inf)
+    return np.where((scores == best) & np.isfinite(scores), np.inf, scores)
 
 
 def thresholds_for(scores: np.ndarray, shares: ArrayLike) -> Tensor:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, pairwise
 from random import Random
 from typing import Any
 
@@ -11,7 +11,7 @@ import numpy as np
 from yofo.data.sampling import evenly
 from yofo.data.tables import Table
 from yofo.evaluation.metrics import overlap_counts, word_scores
-from yofo.explanation import AspectExplanation, Explanation
+from yofo.explanation import AspectExplanation, Explanation, Segment
 from yofo.text.printable import printable
 from yofo.text.words import spans_to_flags, word_spans
 
@@ -20,7 +20,7 @@ _MOST_WORDS = 3000  # of one text, so that the page stays light
 
 @dataclass(frozen=True)
 class Stretch:
-    text: str
+    pieces: list[tuple[str, int]]  # its text, cut where the level of the votes changes
     dropped_at: int | None  # None where it is kept
 
 
@@ -61,30 +61,35 @@ def _example(row: dict[str, Any], aspect: str, found: AspectExplanation, main: b
     if main and row["gold"]:
         flags = spans_to_flags(text, [(span["start"], span["end"]) for span in row["gold"]])
         kept = np.array([layer is None for layer in found.drop_layers])
-        gold = _stretches(text, [None if flag else 0 for flag in flags])
+        gold = _stretches(text, [None if flag else 0 for flag in flags], [])
         f1 = word_scores(overlap_counts([kept], [flags]))["f1"]
     return Example(
         aspect,
         row["label"] if main else row["labels"][aspect],
         found.label,
         found.probability,
-        _stretches(text, list(found.drop_layers)),
+        _stretches(text, list(found.drop_layers), list(found.segments(len(text)))),
         gold,
         f1,
         max(0, len(found.drop_layers) - _MOST_WORDS),
     )
 
 
-def _stretches(text: str, drop_layers: list[int | None]) -> list[Stretch]:
-    """Stretches of words that share a fate. Each gap between two goes with the less marked."""
+def _stretches(text: str, drop_layers: list[int | None], votes: list[Segment]) -> list[Stretch]:
+    """Runs of words that are dropped at the same layer. The gaps around a kept run are not kept."""
     words = zip(word_spans(text).tolist()[:_MOST_WORDS], drop_layers, strict=False)
-    stretches: list[Stretch] = []
-    done = 0
-    for layer, run in groupby(words, key=lambda word: word[1]):
-        spans = [span for span, _ in run]
-        start, end = spans[0][0], spans[-1][1]
-        if done and layer is None:
-            stretches[-1] = Stretch(stretches[-1].text + text[done:start], stretches[-1].dropped_at)
-        stretches.append(Stretch(text[done if done and layer is not None else start : end], layer))
-        done = end
-    return [Stretch(printable(part.text), part.dropped_at) for part in stretches]
+    runs = [(layer, [span for span, _ in run]) for layer, run in groupby(words, lambda w: w[1])]
+    edges = [
+        own[0][0] if layer is None or not n else runs[n - 1][1][-1][1]
+        for n, (layer, own) in enumerate(runs)
+    ]
+    levels = np.zeros(len(text), dtype=int)
+    for start, end, _, level in votes:
+        levels[start:end] = level
+
+    def pieces(start: int, end: int) -> list[tuple[str, int]]:
+        cuts = [start, *(start + 1 + np.flatnonzero(np.diff(levels[start:end]))), end]
+        return [(printable(text[a:b]), int(levels[a])) for a, b in pairwise(cuts)]
+
+    ranges = pairwise([*edges, runs[-1][1][-1][1]]) if runs else ()
+    return [Stretch(pieces(*own), layer) for own, (layer, _) in zip(ranges, runs, strict=True)]

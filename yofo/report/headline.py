@@ -1,5 +1,7 @@
 """The few figures that sum a run up, for the terminal and the top of the report."""
 
+from yofo.evaluation.metrics import judged_split
+
 _HEADLINE = {
     "test.f1": "word F1",
     "test.heldout_f1": "word F1, held-out rows",
@@ -9,6 +11,8 @@ _HEADLINE = {
     "test.macro_f1": "macro-F1 of the test labels",
     "test.balanced_accuracy": "balanced test accuracy",
     "dev.balanced_accuracy": "balanced dev accuracy",
+    "baselines.tfidf_balanced_accuracy": "balanced, TF-IDF yardstick",
+    "baselines.embeddings_balanced_accuracy": "balanced, frozen embeddings yardstick",
     "test.sparsity": "test words kept",
     # Balanced, since with a rare class the majority alone has a high accuracy.
     "retrain.rationale_balanced_accuracy": "balanced, retrained on rationales",
@@ -18,12 +22,14 @@ _HEADLINE = {
 
 
 def headline(metrics: dict[str, float]) -> list[tuple[str, str]]:
-    # A test split that is all annotated is there for its rationales, and may hardly have a class.
-    annotated = metrics.get("test.gold_rows") == metrics.get("test.rows")
+    test_rows = [
+        v for k, v in metrics.items() if k.startswith("test.classes.") and k.endswith(".rows")
+    ]
+    on_dev = judged_split(test_rows, metrics.get("test.gold_rows", 0)) == "dev"
     return [
         (name, f"{metrics[key]:.3f}")
         for key, name in _HEADLINE.items()
         if key in metrics
-        and not (annotated and key in ("test.macro_f1", "test.balanced_accuracy"))
+        and not (on_dev and key in ("test.macro_f1", "test.balanced_accuracy"))
         and not (key == "test.heldout_f1" and metrics[key] == metrics["test.f1"])
     ]

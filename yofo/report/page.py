@@ -6,6 +6,7 @@ from typing import Any
 
 import jinja2
 
+from yofo.explanation import vote_style
 from yofo.report.examples import Example
 from yofo.report.headline import headline
 from yofo.report.phrases import Phrase
@@ -16,6 +17,7 @@ class Findings:
     metrics: dict[str, float]  # flat
     by_class: dict[str, Any]  # `label_scores`, and the name of their "split"
     split: str  # of the examples
+    judged: str  # the split on which the model is compared with the yardsticks
     summary: dict[str, Any]
     settings: dict[str, Any]
     warnings: list[str]
@@ -33,5 +35,6 @@ def render_report(findings: Findings) -> str:
         lstrip_blocks=True,
     )
     environment.filters["percent"] = lambda share: f"{100 * share:.1f}"
+    environment.filters["vote_style"] = vote_style
     template = environment.get_template("page.html.j2")
     return template.render(vars(findings), headline=headline(findings.metrics))

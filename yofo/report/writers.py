@@ -16,12 +16,14 @@ import numpy as np
 
 from yofo.data.files.sheet import BLOCK, fold
 from yofo.errors import UserError
-from yofo.explanation import EMPTY_NOTE, Explanation
+from yofo.explanation import EMPTY_NOTE, LEVELS, Explanation
 from yofo.text.printable import printable
 from yofo.text.values import as_text
 from yofo.text.words import runs, spaced_spans, word_spans
 
-_HIGHLIGHT, _BRACKETS = ("\x1b[1;4;33m", "\x1b[0m"), ("[[", "]]")
+# A terminal's colours for each level of a vote, from pale to strong.
+_COLOURS = {1: 108, 2: 71, 3: 34, 4: 40, -1: 138, -2: 167, -3: 160, -4: 196}
+_LISTED = 5  # the strongest votes on each side
 _FORMULA = re.compile(r"(?![-+]?[\d.,]+(?:[eE][-+]?\d+)?\Z)(?:\s*[=+\-@]|[\t\r])")
 _NOT_XML = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 _XLSX_ROWS, _XLSX_CHARACTERS = 1_048_576, 32_767
@@ -37,6 +39,8 @@ article { border-top: 1px solid #dde2e9; padding: .5rem 0; overflow-wrap: anywhe
 p { margin: .3rem 0; } small { color: #556070; }
 </style>
 <h1>Explanations</h1>
+<p><small>The rationale is highlighted. If the model's words vote, a solid green bar is a vote for the
+label and a dotted red one against it. A thicker bar is a stronger vote.</small></p>
 """
 
 
@@ -60,15 +64,32 @@ class Layout:
 def for_terminal(explanation: Explanation, coloured: bool) -> str:
     if explanation.empty:
         return f"({EMPTY_NOTE})"
-    opening, closing = _HIGHLIGHT if coloured else _BRACKETS
     lines = []
     for name, found in explanation.aspects.items():
-        parts = (
-            opening + part + closing if kept else part for part, kept in explanation.parts(name)
-        )
-        verdict = printable(f"{name}: {found.label} ({found.probability:.2f})")
-        lines += [verdict + ", no word kept" * (not found.spans), f"  {''.join(parts)}"]
+        parts = (_styled(pieces, kept, coloured) for pieces, kept in explanation.parts(name))
+        lines += [
+            printable(f"{name}: {found.label} ({found.probability:.2f})"),
+            f"  {''.join(parts)}",
+        ]
+        ranked = sorted(found.words, key=lambda word: -abs(word.weight))
+        for side, sign in (("for", 1), ("against", -1)):
+            strong = [w for w in ranked if sign * w.weight > abs(ranked[0].weight) / (2 * LEVELS)]
+            votes = [f"{explanation.text[a:b]} {weight:+.2f}" for a, b, weight in strong[:_LISTED]]
+            lines += [printable(f"  {side}: {'  '.join(votes)}")] if votes else []
     return "\n".join(lines)
+
+
+def _styled(pieces: list[tuple[str, int]], marked: bool, coloured: bool) -> str:
+    """The rationale is bold and underlined. Votes are green for the label and red against it."""
+    if not coloured:
+        plain = "".join(text for text, _ in pieces)
+        return f"[[{plain}]]" if marked else plain
+    styled = ""
+    for text, level in pieces:
+        colour = f"38;5;{_COLOURS[level]}" if level else "33" * marked
+        codes = ";".join(filter(None, ["1;4" * marked, colour]))
+        styled += f"\x1b[{codes}m{text}\x1b[0m" if codes else text
+    return styled
 
 
 def _terminal(answers: Iterable[Answer], layout: Layout) -> Iterator[str]:

@@ -31,6 +31,7 @@ def from_format_1(old: Description, weights: dict[str, Tensor]) -> Description:
         if sentences := gate["sentences"]:
             name, (main, *others) = "sentence", sentences["shares"]
             settings |= {"sparsity": main, "other_sparsity": max(others, default=None)}
+            recorded |= {"word_votes": False, "k": None}
             settings |= {"topics": sentences["topics"], "length_pull": sentences["pull"]}
             settings |= {f"gate_{key}": sentences[key] for key in ("neighbours", "position")}
     known = METHODS[name].Settings.model_fields

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from typing import Literal, Self
 
 import numpy as np
@@ -24,9 +25,10 @@ class Batch:
     owners: Tensor  # (window,): the number of its text
     longest_first: Tensor  # (window,): the windows' numbers, from the longest to the shortest
     slots: Tensor  # (window,): its place in a flattened (text, window) grid
-    # These two stay on the host, so that nothing has to wait for the device to learn a shape.
+    # These stay on the host, so that nothing has to wait for the device to learn a shape.
     sorted_lengths: list[int]
     window_counts: list[int]  # of each text
+    word_counts: list[int]
     sentences: Tensor | None = None  # (window, token), where a window has several
     frozen_output: Tensor | None = None  # (window, token, hidden), where it was cached
 
@@ -52,8 +54,22 @@ class Batch:
             slots=torch.from_numpy(np.flatnonzero(np.arange(counts.max()) < counts[:, None])),
             sorted_lengths=lengths[order].tolist(),
             window_counts=counts.tolist(),
+            word_counts=[text.word_count for text in texts],
             sentences=None if windows[0].sentences is None else padded("sentences", NO_WORD),
         )
+
+    @property
+    def word_numbers(self) -> Tensor:
+        """(window, token): each piece's word, counted through all texts, or else the number of words."""
+        firsts = send(torch.tensor([0, *accumulate(self.word_counts)]), self.ids.device)
+        numbers = self.words + firsts[self.owners, None]
+        return numbers.masked_fill(self.words == NO_WORD, sum(self.word_counts))
+
+    @property
+    def word_owners(self) -> Tensor:
+        """(word,): the number of each word's text."""
+        counts = torch.tensor(self.word_counts)
+        return send(torch.arange(len(counts)).repeat_interleave(counts), self.ids.device)
 
     def sum_by_text(self, by_window: Tensor) -> Tensor:
         zeros = by_window.new_zeros(len(self.window_counts), *by_window.shape[1:])
@@ -96,12 +112,14 @@ def inference_groups(texts: Sequence[Pieces], batch_tokens: int) -> list[list[in
         batch_tokens *= _SENTENCE_GROUP
     widths = [max(len(window.ids) for window in text.windows) for text in texts]
     groups: list[list[int]] = []
-    rows = 0
+    rows = most = 0
     for index in sorted(range(len(texts)), key=widths.__getitem__):
-        rows += len(texts[index].windows)
-        if not groups or rows * widths[index] > batch_tokens:
+        own = len(texts[index].windows)
+        rows, most = rows + own, max(most, own)
+        # The sentence gate pads every text of a group to the most windows, so that counts too.
+        if not groups or max(rows * widths[index], (len(groups[-1]) + 1) * most) > batch_tokens:
             groups.append([])
-            rows = len(texts[index].windows)
+            rows = most = own
         groups[-1].append(index)
     return groups
 

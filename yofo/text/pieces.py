@@ -57,14 +57,15 @@ class PieceSplitter:
         long_texts: LongTexts,
         longest_sentence: int | None = None,
         by_sentence: bool = False,
+        prefix: str = "",
     ) -> None:
         """With `longest_sentence` it finds the sentences, and with `by_sentence` each is a window."""
         self.tokenizer = tokenizer
         tokenizer.no_truncation()
         tokenizer.no_padding()
         _spell_out_special_tokens(tokenizer)
-        self._cls, self._sep = tokenizer.encode("").ids
-        self._room = max_length - 2
+        *self._opening, self._sep = tokenizer.encode(prefix.strip()).ids  # [CLS] and the prefix
+        self._room = max(1, max_length - len(self._opening) - 1)
         self._truncate = long_texts == "truncate"
         self._longest_sentence = longest_sentence
         self._by_sentence = by_sentence
@@ -106,8 +107,9 @@ class PieceSplitter:
             else:
                 start = edges[-1]
                 edges += [start + at for at in self._window_edges(units[start : start + count])[1:]]
-        columns = [_framed(ids, edges, self._cls, self._sep), _framed(words, edges)]
-        columns += [] if sentences is None else [_framed(sentences, edges)]
+        no_words = [NO_WORD] * len(self._opening)
+        columns = [_framed(ids, edges, self._opening, self._sep), _framed(words, edges, no_words)]
+        columns += [] if sentences is None else [_framed(sentences, edges, no_words)]
         windows = tuple(map(Window, *columns))
         return Pieces(windows, len(segments.words), edges[-1] < len(ids), self._by_sentence)
 
@@ -140,15 +142,13 @@ def _spell_out_special_tokens(tokenizer: Tokenizer) -> None:
 
 
 def _framed(
-    values: NDArray[np.int64], edges: list[int], first: int = NO_WORD, last: int = NO_WORD
+    values: NDArray[np.int64], edges: list[int], opening: list[int], last: int = NO_WORD
 ) -> list[NDArray[np.int32]]:
-    """The stretches between the edges, each with `first` before it and `last` after it."""
-    starts = np.array(edges) + 2 * np.arange(len(edges))
-    inner = np.ones(starts[-1], dtype=bool)
-    inner[starts[:-1]] = inner[starts[1:] - 1] = False
-    framed = np.full(starts[-1], last, dtype=np.int32)
-    framed[starts[:-1]], framed[inner] = first, values[: edges[-1]]
-    return [framed[start:stop] for start, stop in pairwise(starts.tolist())]
+    """The stretches between the edges, each with `opening` before it and `last` after it."""
+    return [
+        np.concatenate([opening, values[start:stop], [last]], dtype=np.int32)
+        for start, stop in pairwise(edges)
+    ]
 
 
 def _word_of_each_piece(ends: NDArray[np.int64], spans: NDArray[np.int64]) -> NDArray[np.int64]:

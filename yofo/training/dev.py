@@ -13,7 +13,7 @@ from yofo.text.batch import Batch, inference_groups
 from yofo.training.loader import Loader
 from yofo.training.world import World
 
-_CALIBRATION_TEXTS = 1000
+CALIBRATION_TEXTS = 1000
 
 
 def validate(method: Method, loader: Loader, world: World) -> Figures:
@@ -22,7 +22,7 @@ def validate(method: Method, loader: Loader, world: World) -> Figures:
 
 
 def _word_scores(method: Method, loader: Loader, world: World) -> list[np.ndarray]:
-    indices = world.shard(list(range(min(len(loader.examples), _CALIBRATION_TEXTS))))
+    indices = world.shard(list(range(min(len(loader.examples), CALIBRATION_TEXTS))))
     texts = [loader.examples.texts[index] for index in indices]
     found = predict(method, texts, load=lambda group: loader.batch([indices[i] for i in group]))
     return world.all_gather([np.stack([one.word_logits for one in text]) for text in found])

@@ -11,10 +11,13 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from yofo import __version__
 from yofo.errors import UserError, log
+from yofo.methods.inference import predict
+from yofo.methods.marking import set_share_thresholds
 from yofo.methods.settings import FitSettings
 from yofo.saving.folder import Model
 from yofo.text.sentences import first_sentence
 from yofo.training.dataset import Dataset
+from yofo.training.dev import CALIBRATION_TEXTS
 from yofo.training.job import Job, Point, TrainerState
 from yofo.training.loop import Trainer
 
@@ -47,16 +50,31 @@ def fit_each(
     splits: Mapping[str, tuple[Dataset, Dataset]], settings: FitSettings, seed: int, run: Runner
 ) -> dict[str, Fitted]:
     """A model for each pair of train and dev, with one start of the runner for them all."""
-    pretrained = settings.load_pretrained()
-    jobs = {name: make_job(*pair, settings, seed, pretrained) for name, pair in splits.items()}
-    fitted = {}
-    for name, state in run(jobs).items():
-        job = jobs[name]
+    options = settings.candidates(next(iter(splits.values()))[0].texts)
+    starts = {key: own.load_pretrained() for key, own in options.items()}
+    jobs = {
+        (name, key): make_job(*pair, own, seed, starts[key])
+        for name, pair in splits.items()
+        for key, own in options.items()
+    }
+    # The candidates' names appear in the log only where there is a choice.
+    titles = {(name, key): f"{name}.{key}" if len(options) > 1 else name for name, key in jobs}
+    states, fitted = run({titles[pair]: job for pair, job in jobs.items()}), {}
+    for name, (train, dev) in splits.items():
+        own_states = {key: states[titles[name, key]] for key in options}
+        accuracies = {key: state.chosen["balanced_accuracy"] for key, state in own_states.items()}
+        key, reason = settings.choose(train.texts, accuracies)
+        job, state = jobs[name, key], own_states[key]
         method = job.new_method(state.chosen_weights).eval()
+        if method.votes is not None:
+            found = predict(method, job.dev.texts[:CALIBRATION_TEXTS])
+            set_share_thresholds(method, dev.texts[:CALIBRATION_TEXTS], found)
         origin = {"version": __version__, "seed": seed, "rows": len(job.train)}
         origin |= {"dev_rows": len(job.dev), "dev": state.chosen}
-        origin |= {"warnings": method.warnings(state.chosen)}
-        fitted[name] = Fitted(Model(method, pretrained.tokenizer, origin), state.history)
+        origin |= {"warnings": method.warnings(state.chosen)} | (
+            {"choice": reason} if reason else {}
+        )
+        fitted[name] = Fitted(Model(method, starts[key].tokenizer, origin), state.history)
     return fitted
 
 

@@ -93,7 +93,7 @@ class Loader:
 def plan_shards(texts: list[Pieces], method: Method, folder: Path) -> list[Shard]:
     by_window, row_bytes = method.caches_by_window, method.config.hidden * _STORED.itemsize
     groups = inference_groups(texts, BATCH_TOKENS)
-    digest = hashlib.sha256(str((method.encoder.frozen, by_window, groups)).encode())
+    digest = hashlib.sha256(str((method.cached_layers, by_window, groups)).encode())
     for window in (window for text in texts for window in text.windows):
         digest.update(window.ids.tobytes())
     shards = []

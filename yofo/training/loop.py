@@ -111,6 +111,9 @@ class Trainer:
         self.callback.progress(phase.name, self.state.step - first_step, phase.steps)
         for step in range(self.state.step - first_step, phase.steps):
             epoch, place = divmod(step, per_epoch)
+            if place == 0 and self._out_of_patience(epoch):
+                self.callback.progress(phase.name, phase.steps, phase.steps)
+                return
             if place == 0 or not groups:
                 random = np.random.default_rng([self.job.seed, first_step, epoch])
                 groups = training_groups(phase.loader.lengths, size, random)
@@ -128,6 +131,12 @@ class Trainer:
                 state = {"weights": self._trained_weights(), "state": vars(self.state)}
                 self.callback.checkpoint(state | {"optimiser": self.stepper.optimiser.state_dict()})
                 last_saved = time.monotonic()
+
+    def _out_of_patience(self, epochs_done: int) -> bool:
+        patience = self.job.settings.schedule.patience
+        return bool(
+            patience and epochs_done - self.state.chosen.get("epoch", epochs_done) >= patience
+        )
 
     def _skew_generator(self, wanted: float) -> None:
         """This phase is short, so it has no checkpoint and its steps are not counted."""

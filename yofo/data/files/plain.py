@@ -45,6 +45,8 @@ def _detected(path: Path, name: str) -> str:
             data += b"" if line.isascii() else line
     guess = chardet.detect(data, max_bytes=len(data) or 1, prefer_superset=True)
     found = guess["encoding"] or "utf-8"
+    if found == "Windows-1252" and data.isascii():  # it reads the same, and the name would alarm
+        return "utf-8"
     # One stray byte rules UTF-8 out, and any other encoding would then garble the whole file.
     signs = len(data.decode(errors="ignore")) - len(data.decode("ascii", "ignore"))
     if "utf" not in found.lower() and 0 < data.decode(errors="replace").count("\ufffd") <= signs:

@@ -4,21 +4,23 @@ Nothing passes between sentences but through the gate's choice. So once the mask
 logits are a function of the kept sentences alone: that is the certificate.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from yofo.encoder.config import EncoderConfig
+from yofo.encoder.vectors import WordVectors, encoded_chunks, window_vectors
 from yofo.methods.criterion import Criterion, Terms, add_terms
 from yofo.methods.gate_checks import gate_warnings
 from yofo.methods.heads import Heads, encoder_and_head
 from yofo.methods.protocol import (
     Aspect,
-    DevScores,
     Figures,
     Guarantees,
+    Loss,
     Output,
     ParameterGroup,
     Selection,
@@ -26,12 +28,12 @@ from yofo.methods.protocol import (
 from yofo.methods.sentence.gate import SentenceGate, cohesion_term, gumbel_assign
 from yofo.methods.sentence.settings import SentenceSettings
 from yofo.methods.thresholds import ThresholdMethod
+from yofo.methods.votes import LABEL_SMOOTHING, VoteHeads, voters
 from yofo.methods.yofo.model import sparsity_term
 from yofo.text.batch import Batch
 from yofo.text.pieces import NO_WORD
 
-# Padded tokens in one pass. Torch on a CPU gains from its cache, and the others from parallel work.
-_CPU_CHUNK, _PARALLEL_CHUNK = 2048, 16384
+_VOTE_DROPOUT = 0.1
 _PRIOR_PIECES = 6.0  # draws the prediction from a very short rationale towards the head's bias
 _USUAL_SIZE_QUANTILE = 0.99
 _MOST_EXCESS = 0.03  # over s, before the texts count as too short
@@ -45,6 +47,7 @@ class Sentence(ThresholdMethod):
         "the whole text.",
         certified=True,
     )
+    unit = "sentence"
     centre: Tensor  # (hidden,): with `spread`, it standardises the sentence vectors
     spread: Tensor
 
@@ -59,6 +62,12 @@ class Sentence(ThresholdMethod):
         self.register_buffer("spread", torch.ones(config.hidden))
         for weights in self.heads.parameters():
             nn.init.zeros_(weights)
+        self.votes = (
+            VoteHeads(config.hidden, aspects, _VOTE_DROPOUT) if settings.word_votes else None
+        )
+        # Training starts from the frozen layers' output, so words cannot be read below a tuned layer's.
+        depth, frozen = settings.vote_depth(config.layers), self.encoder.frozen
+        self.vote_depth = depth if frozen == config.layers else max(depth, frozen)
 
     def set_up(self, sample: Iterable[Batch], lengths: Sequence[int]) -> None:
         vectors = torch.cat([self.sentence_vectors(batch) for batch in sample])
@@ -71,12 +80,35 @@ class Sentence(ThresholdMethod):
     def forward(
         self, batch: Batch, mask: Tensor | None = None, sparsity: float | None = None
     ) -> Output:
-        vectors = self._standardised(batch)
+        vectors, words = self._encode(batch, with_words=self.votes is not None)
+        vectors = (vectors - self.centre) / self.spread
         if mask is None:
-            return self._classify(vectors, batch, *self._choose(vectors, batch, sparsity))
-        return self._classify(vectors, batch, mask[..., 0].float(), torch.zeros_like(mask[..., 0]))
+            output = self._classify(vectors, batch, *self._choose(vectors, batch, sparsity))
+        else:
+            output = self._classify(vectors, batch, *[mask[..., 0].float()] * 2)
+        if self.votes is None or words is None:
+            return output
+        # A word votes if its sentence is kept. Its row past the last takes the special tokens.
+        kept, numbers = output.selections[0].mask.detach(), batch.word_numbers.flatten()
+        voting = kept.new_zeros(len(self.aspects), len(words) + 1)
+        voting.index_add_(1, numbers, kept.transpose(0, 1).flatten(1))
+        words, _ = voters(self.encoder, batch, words)
+        return replace(self.votes(words, voting[:, :-1] > 0, batch), selections=output.selections)
+
+    def losses(self) -> list[Loss]:
+        return [self.loss] if self.votes is None else [self.loss, self.vote_loss]
+
+    def vote_loss(self, batch: Batch, criterion: Criterion) -> Terms:
+        """The words of the sentences that inference would keep learn to vote. The gate is not moved."""
+        with torch.no_grad():
+            vectors = self.eval()._standardised(batch)
+            keep, _ = self._choose(vectors, batch, None)
+        output = self.train()(batch, mask=keep[..., None])
+        terms = criterion.label_loss(output.logits, output.ratings, LABEL_SMOOTHING)
+        return {"loss": terms["loss"], "vote_cross_entropy": terms["cross_entropy"]}
 
     def loss(self, batch: Batch, criterion: Criterion) -> Terms:
+        """The gate learns through linear heads on the kept sentences' vectors."""
         vectors, settings = self._standardised(batch), self.settings
         states, scores = self._choose(vectors, batch, None)
         output = self._classify(vectors, batch, states, scores)
@@ -91,21 +123,14 @@ class Sentence(ThresholdMethod):
     def parameter_groups(self) -> dict[str, ParameterGroup]:
         return encoder_and_head(self, self.settings)
 
-    def calibrate(self, dev_scores: DevScores) -> Figures:
-        def best_always_kept(scores: np.ndarray) -> np.ndarray:
-            best = scores.max(axis=1, keepdims=True, initial=-np.inf)
-            return np.where((scores == best) & np.isfinite(scores), np.inf, scores)
-
-        return super().calibrate(lambda: list(map(best_always_kept, dev_scores())))
-
     def warnings(self, dev: Figures) -> list[str]:
         settings = self.settings
         warnings = gate_warnings(dev, settings, "head_learning_rate", "cohesion_weight")
         if settings.threshold == "dev" and dev["sparsity"] > settings.sparsity + _MOST_EXCESS:
             warnings.append(
                 f"The texts are too short for train.sparsity = {settings.sparsity:g}: one sentence of "
-                f"each is already {dev['sparsity']:.0%} of the words. Raise train.sparsity, lower "
-                "train.longest_sentence, or choose words with the recipe stable."
+                f"each is already {dev['sparsity']:.0%} of the words. Raise train.sparsity, "
+                "or choose words with the recipe word."
             )
         return warnings
 
@@ -114,35 +139,53 @@ class Sentence(ThresholdMethod):
         return torch.cat([rows.roll(int(random.integers(len(rows))), 0) for rows in by_text])
 
     @property
+    def cached_layers(self) -> list[int]:
+        return self._depths if self._all_frozen and self.votes else super().cached_layers
+
+    @property
     def caches_by_window(self) -> bool:
-        return self.encoder.frozen == self.config.layers
+        return self._all_frozen and self.votes is None
 
     def frozen_output(self, batch: Batch) -> Tensor:
         if self.caches_by_window:
             return self.sentence_vectors(batch)
+        if not self._all_frozen:
+            return super().frozen_output(batch)
+        # The words' vectors at layer k, with the sentence's vector in the place of [CLS], which is no word.
         hidden = torch.zeros(*batch.ids.shape, self.config.hidden, device=self.device)
-        for rows, chunk, _ in self._encoded(batch, self.encoder.frozen):
-            hidden[rows, : chunk.shape[1]] = chunk
+        for rows, real, (low, top) in encoded_chunks(self.encoder, batch, self._depths):
+            hidden[rows, : low.shape[1]], hidden[rows, 0] = (
+                low,
+                window_vectors(top, real, self.config),
+            )
         return hidden[batch.real]
 
     def sentence_vectors(self, batch: Batch) -> Tensor:
-        """(window, hidden): the mean of each sentence's tokens after the last layer."""
-        if batch.frozen_output is not None and self.caches_by_window:
-            return batch.frozen_output[:, 0]
-        sums = torch.zeros(len(batch.ids), self.config.hidden, device=self.device)
-        for rows, chunk, real in self._encoded(batch, self.config.layers):
-            sums[rows] = (chunk * real[..., None]).sum(1)
-        return sums / batch.real.sum(1, keepdim=True)
+        """(window, hidden), after the last layer."""
+        return self._encode(batch, with_words=False)[0]
 
-    def _encoded(self, batch: Batch, depth: int) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
-        """Sentences of like length at a time: their rows, their output of layer `depth`, and `real`."""
-        encoder, cached = self.encoder, batch.frozen_output
-        depths = range(0 if cached is None else encoder.frozen, depth)
-        serial = batch.ids.is_cpu and not encoder.runtime
-        for rows, width in batch.chunks(_CPU_CHUNK if serial else _PARALLEL_CHUNK):
-            real, ids = batch.real[rows, :width], batch.ids[rows, :width]
-            hidden = encoder.embeddings(ids) if cached is None else cached[rows, :width]
-            yield rows, encoder.run(depths, hidden, real).float(), real
+    def _encode(self, batch: Batch, with_words: bool) -> tuple[Tensor, Tensor | None]:
+        """The vectors of the sentences and, if they are asked for, those of the words."""
+        words = WordVectors(batch, self.config.hidden) if with_words else None
+        if self._all_frozen and (cached := batch.frozen_output) is not None:
+            vectors = cached[:, 0]
+            if words:
+                words.add(slice(None), cached)
+            return vectors, words.means() if words else None
+        vectors = torch.zeros(len(batch.ids), self.config.hidden, device=self.device)
+        for rows, real, (low, top) in encoded_chunks(self.encoder, batch, self._depths):
+            vectors[rows] = window_vectors(top, real, self.config)
+            if words:
+                words.add(rows, low)
+        return vectors, words.means() if words else None
+
+    @property
+    def _all_frozen(self) -> bool:
+        return self.encoder.frozen == self.config.layers
+
+    @property
+    def _depths(self) -> list[int]:
+        return [self.vote_depth, self.config.layers]
 
     def _standardised(self, batch: Batch) -> Tensor:
         return (self.sentence_vectors(batch) - self.centre) / self.spread

@@ -8,18 +8,22 @@ import numpy as np
 from pydantic import model_validator
 
 from yofo.errors import UserError
-from yofo.methods.settings import GateSettings, RecipeSettings
+from yofo.methods.settings import GatedRecipeSettings
+from yofo.methods.word.settings import VoteSettings
 from yofo.settings import about
 from yofo.text.sentences import sentence_edges
 
 _SAMPLE_TEXTS = 500
 _GATE_STEPS, _MOST_EPOCHS = 1000, 60
-_MOST_SPARSITY, _SHORTEST_PART = 0.5, 6
 
 
-class SentenceSettings(GateSettings, RecipeSettings):
+class SentenceSettings(GatedRecipeSettings, VoteSettings):
     context: Literal["sentence"] = about(
         "what the encoder sees at once: the text, or one sentence", default="sentence"
+    )
+    word_votes: bool = about(
+        "the kept words vote; false predicts from the sentences' mean, and needs far less disk",
+        default=True,
     )
     topics: int = about("unlabelled rivals of the aspects", default=5, ge=1)
     cohesion_weight: float = about("reward for grouping like sentences", default=0.5, ge=0)
@@ -43,6 +47,7 @@ class SentenceSettings(GateSettings, RecipeSettings):
         return self.longest_sentence, True
 
     def frozen_count(self, layers: int) -> int:
+        self.vote_depth(layers)
         if (self.frozen_layers or 0) > layers:
             raise UserError(
                 f"train.frozen_layers is {self.frozen_layers}, but {self.encoder} has {layers} "
@@ -51,24 +56,15 @@ class SentenceSettings(GateSettings, RecipeSettings):
         return layers if self.frozen_layers is None else self.frozen_layers
 
     def fitted_to(self, texts: Sequence[str]) -> dict[str, tuple[object, str]]:
-        changes: dict[str, tuple[object, str]] = {}
-        epochs = min(_MOST_EPOCHS, math.ceil(_GATE_STEPS / max(1, len(texts) // self.batch_size)))
-        if self.frozen_layers is None and epochs > self.epochs:
-            changes["epochs"] = epochs, "more than usual, since there are few rows"
+        changes = self.epochs_for(len(texts), _GATE_STEPS, _MOST_EPOCHS)
         # The best sentence is always kept, so the share has to have room for one.
-        longest, sample = self.longest_sentence, texts[:_SAMPLE_TEXTS]
-        while (
-            share := _one_sentence(sample, longest)
-        ) > _MOST_SPARSITY and longest > _SHORTEST_PART:
-            longest -= 2
-        if longest < self.longest_sentence:
-            changes["longest_sentence"] = longest, "the texts are short"
+        share = sentence_share(texts, self.longest_sentence)
         if (needed := min(0.9, math.ceil(22 * share) / 20)) > self.sparsity:
             changes["sparsity"] = needed, "room for one sentence of these texts"
         return changes
 
 
-def _one_sentence(texts: Sequence[str], longest: int) -> float:
+def sentence_share(texts: Sequence[str], longest: int) -> float:
     """The share of all words that an average sentence of each text holds."""
-    edges = [sentence_edges(text, longest) for text in texts]
-    return float(sum(np.diff(own).mean() for own in edges) / sum(own[-1] for own in edges))
+    edges = [sentence_edges(text, longest) for text in texts[:_SAMPLE_TEXTS] if text.strip()]
+    return float(sum(np.diff(own).mean() for own in edges) / max(1, sum(own[-1] for own in edges)))

@@ -5,10 +5,8 @@ from pathlib import Path
 import numpy as np
 import torch
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
-from torch import Tensor
 
 from yofo.data.corpus import open_text, parsing
-from yofo.encoder.config import EncoderConfig
 from yofo.encoder.pretrained import Pretrained
 from yofo.errors import UserError
 
@@ -19,11 +17,13 @@ _LONGEST_WINDOW = 4096
 
 def vectors_of_encoder(pretrained: Pretrained) -> Pretrained:
     """The first principal components of its word pieces' embeddings."""
-    pieces = pretrained.weights["embeddings.pieces"]
+    pieces = pretrained.piece_vectors
     pieces = torch.nn.functional.normalize(pieces - pieces.mean(0), dim=1).double()
     axes = torch.linalg.eigh(pieces.T @ pieces).eigenvectors[:, -_WIDTH:]
     narrow = (pieces @ axes).float()
-    return _without_layers(narrow * _SPREAD / narrow.std(), pretrained.tokenizer)
+    return Pretrained.of_vectors(
+        narrow * _SPREAD / narrow.std(), pretrained.tokenizer, _LONGEST_WINDOW
+    )
 
 
 def read_glove(path: Path) -> Pretrained:
@@ -50,26 +50,6 @@ def read_glove(path: Path) -> Pretrained:
         tokenizer.normalizer = normalizers.Lowercase()
     tokenizer.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
     tokenizer.post_processor = processors.BertProcessing(("[SEP]", 3), ("[CLS]", 2))
-    return _without_layers(torch.from_numpy(np.stack(list(table.values()))), tokenizer)
-
-
-def _without_layers(vectors: Tensor, tokenizer: Tokenizer) -> Pretrained:
-    count, width = vectors.shape
-    config = EncoderConfig(
-        vocabulary=count,
-        positions=_LONGEST_WINDOW,
-        hidden=width,
-        feed_forward=0,
-        heads=0,
-        layers=0,
-        activation="gelu",
-        norm_epsilon=1e-12,
+    return Pretrained.of_vectors(
+        torch.from_numpy(np.stack([*table.values()])), tokenizer, _LONGEST_WINDOW
     )
-    weights = {
-        "pieces": vectors,
-        # A BiGRU reads none of these.
-        "positions": torch.zeros(_LONGEST_WINDOW, width),
-        "norm.weight": torch.ones(width),
-        "norm.bias": torch.zeros(width),
-    }
-    return Pretrained(config, {f"embeddings.{k}": w for k, w in weights.items()}, tokenizer)

@@ -97,7 +97,7 @@ class Yofo(ThresholdMethod):
     def warnings(self, dev: Figures) -> list[str]:
         return gate_warnings(dev, self.settings, "head_learning_rate", "contiguity_weight")
 
-    def layer_targets(self) -> list[float]:
+    def layer_targets(self) -> list[float | None]:
         count = max(self.config.layers, self.k + 1)
         return [self._target(layer, self.settings.sparsity) for layer in range(1, count + 1)]
 

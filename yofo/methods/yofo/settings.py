@@ -9,15 +9,19 @@ from yofo.encoder.hub import encoder_config
 from yofo.errors import UserError, suggest
 from yofo.methods.selectors.registry import SELECTORS
 from yofo.methods.selectors.selector import SelectorSettings
-from yofo.methods.settings import Pooling, RecipeSettings
+from yofo.methods.settings import GatedRecipeSettings, Pooling
 from yofo.settings import about
 
 Decay = Literal["cliff", "linear", "exponential", "logarithmic"]
 
 
-class YofoSettings(SelectorSettings, RecipeSettings):
+class YofoSettings(SelectorSettings, GatedRecipeSettings):
     selector: str = about("transkimmer, tr-bert, power-bert or ltp", default="transkimmer")
-    k: int | None = about("layers below the gates; null is three quarters", default=None, ge=0)
+    k: int | None = about(
+        "layers that gather context before words are chosen; null fits the encoder",
+        default=None,
+        ge=0,
+    )
     d: int = about("layers over which the share falls to s", default=1, ge=0)
     decay: Decay = about("cliff, linear, exponential or logarithmic", default="cliff")
     gates: Literal["all", "selecting"] = about(
@@ -57,6 +61,7 @@ class YofoSettings(SelectorSettings, RecipeSettings):
         return self.gate_depths(layers) if self.gate_smoothing == 1 else ()
 
     def check(self, aspects: int = 1) -> None:
+        super().check(aspects)
         self.gate_depths(encoder_config(self.encoder).layers, aspects)
 
     def gate_depths(self, layers: int, aspects: int = 1) -> range:

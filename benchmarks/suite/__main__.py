@@ -1,0 +1,178 @@
+"""Prints the figures of each run as a JSON line, and then Markdown tables of their means.
+
+Each run is what `yofo init --data train.csv --test test.jsonl` sets up, trained in this process.
+
+    YOFO_DATA_DIR=... python -m benchmarks.suite [tweets] [sst] [toxic] [empathy] [banking77]
+"""
+
+import argparse
+import json
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from benchmarks.in_process import data_file, kept_words, prepared, train_and_dev
+from benchmarks.speed.measure import print_table
+from benchmarks.suite.rivals import integrated_gradients, tfidf_weights
+from pipeline.config.own_data import Request, take_in
+from pipeline.config.params_file import as_params
+from pipeline.config.sections import Params
+from pipeline.process.entry import run_program
+from yofo import Rationalizer
+from yofo.data.tables import Table
+from yofo.encoder.pretrained import load_pretrained
+from yofo.evaluation.metrics import balanced_accuracy, f1_interval, overlap_counts, word_scores
+from yofo.evaluation.ranking import Scores
+from yofo.evaluation.yardsticks import Yardstick, embeddings_yardstick, tfidf_yardstick
+from yofo.methods.thresholds import best_kept, thresholds_for
+from yofo.text.marks import sentence_scores
+from yofo.text.words import Flags, flagged_text
+from yofo.training.fit import fit
+
+Figures = dict[str, float]
+
+
+class Task(NamedTuple):
+    gold_share: float | None  # as published with the data
+    unit: Any = "word"
+
+
+TASKS = {
+    "banking77": Task(None),
+    "tweets": Task(0.259),
+    "sst": Task(0.256),
+    "toxic": Task(0.045),
+    "empathy": Task(0.289, "sentence"),
+}
+_GRADIENT_TEXTS = 200  # the last of those with gold, since each costs fifty predictions
+
+_TABLES = {
+    "balanced accuracy": ["ours", "TF-IDF", "frozen embeddings"],
+    "word F1": [
+        "at the gold share",
+        "held out",
+        "from",
+        "to",
+        "with no flag",
+        "words kept then",
+        "marking everything",
+        "TF-IDF's weights",
+        "integrated gradients",
+        "ours on its texts",
+    ],
+    "what TF-IDF loses": ["without our words", "without as many random ones"],
+}
+
+
+def measure(name: str, seed: int, changes: Sequence[str], with_rivals: bool) -> Figures:
+    folder, task = data_file(f"suite/{name}"), TASKS[name]
+    test_file = folder / ("test.jsonl" if task.gold_share else "test.csv")
+    request = Request(
+        folder / "train.csv", test=test_file, gold="gold" if task.gold_share else None
+    )
+    with take_in(request, None, [f"seed={seed}", *changes]) as intake:
+        params = as_params(intake.chosen)
+    with tempfile.TemporaryDirectory() as scratch:
+        tables = prepared(params, Path(scratch), f"suite/{name}")
+    model, test = Rationalizer(fit(*train_and_dev(params, tables), params.train, seed)), tables[-1]
+    explained = model.explain(test.column("text"))
+    predicted = [one.aspects[test.aspect].label for one in explained]
+    figures, marks = {"ours": balanced_accuracy(test.column("label"), predicted)}, []
+    if task.gold_share:
+        marks = _score_marks(model, test, task, seed, figures)
+    if with_rivals:
+        tfidf = _score_rivals(params, tables, task, marks, figures)
+        figures |= _deletion(tfidf, test, list(map(kept_words, explained)), seed)
+    return figures
+
+
+def _score_marks(
+    model: Rationalizer, test: Table, task: Task, seed: int, figures: Figures
+) -> list[Flags]:
+    """Returns the marks at the gold share."""
+    texts, gold = test.having("gold").column("text"), test.having("gold").word_flags("gold")
+    marks = list(map(kept_words, model.explain(texts, unit=task.unit, sparsity=task.gold_share)))
+    counts = overlap_counts(marks, gold)
+    # Settings were chosen on the first fifth of the file.
+    held_out = counts[len(test.take(range(len(test) // 5)).having("gold")) :]
+    plain = word_scores(overlap_counts(list(map(kept_words, model.explain(texts))), gold))
+    figures |= {"at the gold share": _f1(marks, gold), "held out": word_scores(held_out)["f1"]}
+    figures["from"], figures["to"] = f1_interval(held_out, 1000, seed)
+    figures |= {"with no flag": plain["f1"], "words kept then": plain["sparsity"]}
+    figures["marking everything"] = _f1([np.ones_like(own) for own in gold], gold)
+    return marks
+
+
+def _score_rivals(
+    params: Params, tables: list[Table], task: Task, marks: list[Flags], figures: Figures
+) -> Yardstick:
+    """Returns the TF-IDF classifier."""
+    train, dev, test = ((table.column("text"), table.column("label")) for table in tables)
+    pretrained = load_pretrained(params.train.encoder)
+    tfidf, _ = tfidf_yardstick(train, dev)
+    embeddings, _ = embeddings_yardstick(pretrained, train, dev)
+    figures |= {"TF-IDF": tfidf.accuracy(*test), "frozen embeddings": embeddings.accuracy(*test)}
+    if task.gold_share:
+        annotated, last = tables[-1].having("gold"), slice(-_GRADIENT_TEXTS, None)
+        texts, gold = annotated.column("text"), annotated.word_flags("gold")
+        figures["TF-IDF's weights"] = _f1(_top(tfidf_weights(tfidf, texts), texts, task), gold)
+        gradients = integrated_gradients(pretrained, embeddings, texts[last])
+        figures["integrated gradients"] = _f1(_top(gradients, texts[last], task), gold[last])
+        figures["ours on its texts"] = _f1(marks[last], gold[last])
+    return tfidf
+
+
+def _top(weights: list[Scores], texts: list[str], task: Task) -> list[Flags]:
+    """The gold share of all words, by their weights or by those of their sentences."""
+    scores = list(map(sentence_scores, weights, texts)) if task.unit == "sentence" else weights
+    scores = [best_kept(own[None])[0] for own in scores]
+    threshold = float(thresholds_for(np.concatenate(scores), task.gold_share or 0))
+    return [own > threshold for own in scores]
+
+
+def _deletion(tfidf: Yardstick, test: Table, marks: list[Flags], seed: int) -> Figures:
+    texts, labels = test.column("text"), test.column("label")
+
+    def cost(deleted: list[Flags]) -> float:
+        rest = [flagged_text(text, ~own) for text, own in zip(texts, deleted, strict=True)]
+        return tfidf.accuracy(texts, labels) - tfidf.accuracy(rest, labels)
+
+    shuffled = list(map(np.random.default_rng(seed).permutation, marks))
+    return {"without our words": cost(marks), "without as many random ones": cost(shuffled)}
+
+
+def _f1(marks: list[Flags], gold: list[Flags]) -> float:
+    return word_scores(overlap_counts(marks, gold))["f1"]
+
+
+def _mean(runs: list[Figures], key: str) -> str:
+    values = [100 * run[key] for run in runs if key in run]
+    ranged = key in ("ours", "at the gold share") and len(values) > 1
+    spread = f" ({min(values):.1f} to {max(values):.1f})" if ranged else ""
+    return f"{np.mean(values):.1f}{spread}" if values else ""
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tasks", nargs="*", default=list(TASKS))
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
+    parser.add_argument("--no-rivals", action="store_true", help="else they run at the first seed")
+    given = parser.parse_args()
+    if unknown := set(given.tasks) - TASKS.keys():
+        parser.error(f"there is no task {min(unknown)}. Choose from {', '.join(TASKS)}.")
+    runs: dict[str, list[Figures]] = {name: [] for name in given.tasks}
+    for name, own in runs.items():
+        for seed in given.seeds:
+            own.append(measure(name, seed, given.set, not (own or given.no_rivals)))
+            print(json.dumps({"task": name, "seed": seed} | own[-1]), flush=True)
+    for title, keys in _TABLES.items():
+        rows = [[name, *(_mean(own, key) for key in keys)] for name, own in runs.items()]
+        print_table([title, *keys], [row for row in rows if any(row[1:])])
+
+
+if __name__ == "__main__":
+    run_program(main)

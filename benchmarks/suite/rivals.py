@@ -1,0 +1,58 @@
+"""Other ways to mark words: TF-IDF's weights, and integrated gradients on the frozen embeddings."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from captum.attr import IntegratedGradients
+from torch import Tensor
+from torch.nn import functional
+
+from yofo.encoder.pretrained import Pretrained
+from yofo.encoder.vectors import window_vectors
+from yofo.evaluation.ranking import Scores
+from yofo.evaluation.yardsticks import EMBEDDED_PIECES, Yardstick, frozen_encoder
+from yofo.text.pieces import NO_WORD, PieceSplitter
+from yofo.text.words import word_spans
+
+GRADIENT_STEPS = 16
+
+
+def tfidf_weights(tfidf: Yardstick, texts: Sequence[str]) -> list[Scores]:
+    """What each word's own features add to the logit of the predicted class."""
+    weights, found = _weights_of_prediction(tfidf, texts), []
+    for text, own in zip(texts, weights, strict=True):
+        found.append(tfidf.features([text[start:end] for start, end in word_spans(text)]) @ own)
+    return found
+
+
+def integrated_gradients(
+    pretrained: Pretrained, embeddings: Yardstick, texts: Sequence[str]
+) -> list[Scores]:
+    """Through the encoder and the logistic regression, from a text of padding."""
+    encoder: Any = frozen_encoder(pretrained)
+    splitter, found = PieceSplitter(pretrained.tokenizer, EMBEDDED_PIECES, "truncate"), []
+
+    def logit(hidden: Tensor, weights: Tensor) -> Tensor:
+        real = torch.ones(hidden.shape[:2], dtype=torch.bool)
+        top = encoder.run(range(pretrained.config.layers), hidden, real)
+        return (functional.normalize(window_vectors(top, real, pretrained.config)) * weights).sum(1)
+
+    by_text = _weights_of_prediction(embeddings, texts)
+    for text, own in zip(splitter.split(texts), by_text, strict=True):
+        (window,) = text.windows
+        ids, is_word = torch.tensor(window.ids).long()[None], window.words != NO_WORD
+        start = encoder.embeddings(ids.masked_fill(torch.tensor(is_word), 0))
+        shares = IntegratedGradients(logit).attribute(
+            encoder.embeddings(ids), start, None, torch.tensor(own).float()[None], GRADIENT_STEPS
+        )
+        by_piece = shares[0].sum(-1).detach().numpy()[is_word]
+        found.append(np.bincount(window.words[is_word], by_piece, minlength=text.word_count))
+    return found
+
+
+def _weights_of_prediction(yardstick: Yardstick, texts: Sequence[str]) -> np.ndarray:
+    """(text, feature), of a classifier with two classes."""
+    margins = yardstick.classifier.decision_function(yardstick.features(texts))
+    return np.sign(margins)[:, None] * yardstick.classifier.coef_.astype(np.float32)

@@ -1,0 +1,52 @@
+"""Vectors of words and of windows, from an encoder of either kind."""
+
+from collections.abc import Iterator, Sequence
+
+import torch
+from torch import Tensor
+
+from yofo.encoder.config import EncoderConfig
+from yofo.encoder.encoder import Encoder
+from yofo.encoder.stock import StockEncoder
+from yofo.text.batch import Batch
+
+AnyEncoder = Encoder | StockEncoder
+
+# Padded tokens in one pass. Torch on a CPU gains from its cache, and the others from parallel work.
+_CPU_CHUNK, _PARALLEL_CHUNK = 2048, 16384
+
+
+def encoded_chunks(
+    encoder: AnyEncoder, batch: Batch, depths: Sequence[int]
+) -> Iterator[tuple[Tensor, Tensor, list[Tensor]]]:
+    """Windows of like length at a time: their rows, their `real`, and these layers' outputs."""
+    serial, cached = batch.ids.is_cpu and not encoder.runtime, batch.frozen_output
+    for rows, width in batch.chunks(_CPU_CHUNK if serial else _PARALLEL_CHUNK):
+        real, start = batch.real[rows, :width], None if cached is None else cached[rows, :width]
+        states = encoder.states(batch.ids[rows, :width], real, depths, start)
+        yield rows, real, [state.float() for state in states]
+
+
+def window_vectors(hidden: Tensor, real: Tensor, config: EncoderConfig) -> Tensor:
+    """(window, hidden), pooled as the encoder's files say."""
+    if config.pooling == "cls":
+        return hidden[:, 0]
+    return (hidden * real[..., None]).sum(1) / real.sum(1, keepdim=True)
+
+
+class WordVectors:
+    """The mean of each word's pieces, summed chunk by chunk. Words are numbered through the batch."""
+
+    def __init__(self, batch: Batch, hidden: int) -> None:
+        self._numbers, words = batch.word_numbers, sum(batch.word_counts)
+        # The last row takes the pieces that belong to no word.
+        self._sums = torch.zeros(words + 1, hidden, device=batch.ids.device)
+        ones = torch.ones_like(self._numbers, dtype=torch.float32).flatten()
+        self.pieces = ones.new_zeros(words + 1).index_add_(0, self._numbers.flatten(), ones)[:-1]
+
+    def add(self, rows: Tensor | slice, hidden: Tensor) -> None:
+        numbers = self._numbers[rows, : hidden.shape[1]]
+        self._sums.index_add_(0, numbers.flatten(), hidden.flatten(0, 1))
+
+    def means(self) -> Tensor:
+        return self._sums[:-1] / self.pieces.clamp_min(1)[:, None]

@@ -1,0 +1,75 @@
+"""The encoder gathers context up to layer k, and then each word votes. No higher layer runs."""
+
+from collections.abc import Sequence
+
+from torch import Tensor
+
+from yofo.encoder.config import EncoderConfig
+from yofo.encoder.vectors import WordVectors, encoded_chunks
+from yofo.methods.criterion import Criterion, Terms
+from yofo.methods.heads import encoder_and_head
+from yofo.methods.protocol import (
+    Aspect,
+    Guarantees,
+    Method,
+    Output,
+    ParameterGroup,
+)
+from yofo.methods.votes import LABEL_SMOOTHING, VoteHeads, voters
+from yofo.methods.word.settings import WordSettings
+from yofo.text.batch import Batch
+
+_SUM = "The words' weights add up exactly to the predicted class's logit, marked or not."
+
+
+class Word(Method):
+    Settings = WordSettings
+    settings: WordSettings
+
+    def __init__(self, settings: WordSettings, config: EncoderConfig, aspects: Sequence[Aspect]):
+        super().__init__(settings, config, aspects)
+        self.encoder = self.new_encoder()
+        if not config.layers:
+            self.encoder.requires_grad_(False)
+        self.votes = VoteHeads(config.hidden, aspects, settings.dropout)
+
+    @property
+    def guarantees(self) -> Guarantees:  # type: ignore[override]
+        if k := self.config.layers:
+            return Guarantees(
+                f"{_SUM} Through {k} layers, a word's vote also depends on other words."
+            )
+        return Guarantees(f"{_SUM} A word's vote depends on that word alone.")
+
+    def forward(
+        self, batch: Batch, mask: Tensor | None = None, sparsity: float | None = None
+    ) -> Output:
+        """Every word votes. Which are marked is decided afterwards, and changes no logit."""
+        words, read = voters(self.encoder, batch, self._in_context(batch))
+        return self.votes(words, read.expand(len(self.aspects), -1), batch)
+
+    def _in_context(self, batch: Batch) -> Tensor | None:
+        if not self.config.layers:
+            return None
+        words = WordVectors(batch, self.config.hidden)
+        if batch.frozen_output is not None and self.encoder.frozen == self.config.layers:
+            words.add(slice(None), batch.frozen_output)
+        else:
+            for rows, _, (hidden,) in encoded_chunks(self.encoder, batch, [self.config.layers]):
+                words.add(rows, hidden)
+        return words.means()
+
+    def loss(self, batch: Batch, criterion: Criterion) -> Terms:
+        output = self(batch)
+        return criterion.label_loss(output.logits, output.ratings, LABEL_SMOOTHING)
+
+    def parameter_groups(self) -> dict[str, ParameterGroup]:
+        return encoder_and_head(self, self.settings)
+
+    def accuracy_advice(self) -> str:
+        if self.config.stock or self.encoder.frozen < self.config.layers or not self.config.layers:
+            return f"Raise train.epochs (now {self.settings.epochs})."
+        return "Let the encoder learn too: set train.frozen_layers to 0, and raise train.epochs."
+
+    def layer_targets(self) -> list[float | None]:
+        return [*super().layer_targets(), self.settings.sparsity]

@@ -1,0 +1,65 @@
+"""The settings of the model whose words vote."""
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, ClassVar
+
+from yofo.encoder.hub import encoder_config
+from yofo.errors import UserError
+from yofo.methods.settings import Flops, RecipeSettings
+from yofo.settings import about
+
+if TYPE_CHECKING:
+    from yofo.encoder.pretrained import Pretrained
+
+_LEAST_STEPS, _MOST_EPOCHS = 200, 40
+_USUAL_DEPTH = 3  # higher up, every word knows the whole text, and the votes move to any word
+
+
+class VoteSettings(RecipeSettings):
+    takes_any_encoder: ClassVar[bool] = True
+
+    k: int | None = about(
+        "layers that gather context before words are chosen; null fits the encoder",
+        default=None,
+        ge=0,
+    )
+
+    def vote_depth(self, layers: int) -> int:
+        if (self.k or 0) > layers:
+            raise UserError(
+                f"train.k is {self.k}, but {self.encoder} has {layers} layers. Set it to {layers} or less."
+            )
+        return min(layers, _USUAL_DEPTH) if self.k is None else self.k
+
+    def epochs_for(self, rows: int, steps: int, most: int) -> dict[str, tuple[object, str]]:
+        """More epochs, if the usual ones would be under this many steps of frozen layers."""
+        epochs = min(most, math.ceil(steps / max(1, rows // self.batch_size)))
+        more = self.frozen_layers is None and epochs > self.epochs
+        return {"epochs": (epochs, "more than usual, since there are few rows")} if more else {}
+
+
+class WordSettings(VoteSettings):
+    sparsity: float | None = about(  # type: ignore[assignment]
+        "s: the share of words KEPT; null fits it to each text", default=None, gt=0, lt=1
+    )
+
+    def depth(self, layers: int) -> int:
+        return self.vote_depth(layers)
+
+    def frozen_count(self, layers: int) -> int:
+        k = self.depth(layers)
+        return k if self.frozen_layers is None else min(k, self.frozen_layers)
+
+    def load_pretrained(self) -> "Pretrained":
+        whole = super().load_pretrained()
+        if k := self.depth(whole.config.layers):
+            return whole.lowest(k)
+        return whole.of_vectors(whole.piece_vectors, whole.tokenizer, self.max_length)
+
+    def flops(self) -> Flops:
+        frozen, trained = super().flops()
+        return Flops(frozen, trained + 640 * encoder_config(self.encoder).hidden)  # with the head
+
+    def fitted_to(self, texts: Sequence[str]) -> dict[str, tuple[object, str]]:
+        return self.epochs_for(len(texts), _LEAST_STEPS, _MOST_EPOCHS)

@@ -1,0 +1,73 @@
+"""From each word's vote for a label to readable marks: phrases, or whole sentences."""
+
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yofo.text.negation import negated_ranges
+from yofo.text.sentences import sentence_edges
+from yofo.text.words import Flags
+
+Scores = NDArray[np.floating]
+
+CARRIED = 0.85  # the share of the votes for a label that its default rationale holds
+_NEIGHBOURS = 0.05  # how much of its vote a word lends to each word beside it
+_LONGEST_SENTENCE = 60  # words; it bounds a text without full stops
+
+
+def unit_scores(votes: Scores, eligible: Flags, text: str, unit: str) -> Scores:
+    """For each word, a score of at most 1 that can be compared between texts."""
+    if not eligible.any():
+        return np.full(len(votes), -np.inf)
+    if unit == "sentence":
+        return np.where(eligible, sentence_scores(votes, text), -np.inf)
+    return np.where(eligible, _bounded(_joined(_smoothed(votes), text)), -np.inf)
+
+
+def sentence_scores(votes: Scores, text: str) -> Scores:
+    """For each word. It is 0.5 where its sentence has the same share of the support as of the words."""
+    sums, sizes = _sentence_sums(votes, text)
+    return _bounded(sums / max(sums.clip(0).sum(), 1e-9) * len(votes) / sizes).repeat(sizes)
+
+
+def carrying(votes: Scores, text: str, unit: str) -> Flags:
+    """The fewest words or sentences that hold the share CARRIED of all votes for the label."""
+    if unit == "word":
+        return _joined(_fewest(_smoothed(votes)), text)
+    sums, sizes = _sentence_sums(votes, text)
+    return _fewest(sums).repeat(sizes)
+
+
+def _fewest(votes: Scores) -> Flags:
+    order, kept = np.argsort(-votes, kind="stable"), np.zeros(len(votes), dtype=bool)
+    support = np.maximum(votes[order], 0)
+    reached = support.cumsum()
+    kept[order] = reached - support < CARRIED * reached[-1]
+    return kept
+
+
+def _bounded(values: Scores) -> Scores:
+    return values / (1 + abs(values))
+
+
+def _smoothed(votes: Scores) -> Scores:
+    return np.convolve(votes, [_NEIGHBOURS, 1, _NEIGHBOURS])[1:-1]
+
+
+def _joined(scores: np.ndarray, text: str) -> np.ndarray:
+    """A "not" shares its word's score, and a word between two higher ones rises to the lower."""
+    for first, stop in _negated(text):
+        scores[first:stop] = scores[first:stop].max()
+    scores[1:-1] = np.maximum(scores[1:-1], np.minimum(scores[:-2], scores[2:]))
+    return scores
+
+
+def _sentence_sums(votes: Scores, text: str) -> tuple[Scores, NDArray[np.int64]]:
+    """Each sentence's sum of votes, and its number of words."""
+    edges = _edges(text, _LONGEST_SENTENCE)
+    return np.add.reduceat(votes, edges[:-1]), np.diff(edges)
+
+
+# A text's aspects are marked one after another.
+_negated, _edges = lru_cache(1)(negated_ranges), lru_cache(1)(sentence_edges)
