@@ -50,12 +50,12 @@ train:
   long_texts: null                # windows reads a longer text whole; truncate cuts it (truncate | windows | windows | windows)
   epochs: null                    # passes over the train split (5 | 3 | 4 | 8)
   batch_size: null                # texts per step, over all workers (64 | 16 | 32 | 32)
-  learning_rate: 0.0004           # AdamW's peak rate for the encoder (3.0e-05 | 0.0001 | 0.0001 | 0.0001)
+  learning_rate: 0.0004           # AdamW's peak rate for the encoder (3.0e-05 | 0.0001 | 0.0001 | 0.0002)
   dropout: null                   # on hidden states (0.1 | 0.1 | 0.1 | 0.2)
   attention_dropout: null         # on attention weights; slow on a CPU (0.1 | 0.0 | 0.0 | 0.0)
   frozen_layers: 4                # lower layers computed once and not trained; null fits the encoder (0 | null | null | null)
   head_learning_rate: null        # the same for gates and the head (3.0e-05 | 0.0005 | 0.001 | 0.001)
-  checkpoint: null                # the epoch that is best on dev, or the last (best | best | best | last)
+  checkpoint: null                # the epoch that is best on dev, or the last (best | best | last | last)
   other_aspects: null             # ratings to learn beside the main one ([] | [] | all | all)
   graded: null                    # also learn each rating's value, not only its class (false | false | true | true)
   unit: null                      # what a gate keeps or drops: piece, word or sentence (piece | piece | unused | sentence)
@@ -80,18 +80,18 @@ retrain:
   encoder: sentence-transformers/all-MiniLM-L6-v2  # hub name or folder of a pre-trained encoder
   max_length: 512                 # word pieces in one window
   long_texts: windows             # windows reads a longer text whole; truncate cuts it
-  epochs: 10                      # passes over the train split
+  epochs: 6                       # passes over the train split
   max_steps: null                 # stop after this many steps
   batch_size: 16                  # texts per step, over all workers
-  learning_rate: 0.0004           # AdamW's peak rate for the encoder
+  learning_rate: 0.0001           # AdamW's peak rate for the encoder
   dropout: 0.1                    # on hidden states
   attention_dropout: 0.0          # on attention weights; slow on a CPU
   workers: 1                      # Ray Train workers, each with one GPU or a share of the CPUs
   device: auto                    # auto, cpu or gpu
   precision: auto                 # auto trains in bfloat16 where the hardware has it; or float32
-  frozen_layers: 5                # lower layers computed once and not trained; null fits the encoder
-  head_learning_rate: 0.0005      # the same for gates and the head
-  pooling: mean                   # cls, or the mean of the kept tokens
+  frozen_layers: null             # lower layers computed once and not trained; null fits the encoder
+  head_learning_rate: 0.001       # the same for gates and the head
+  pooling: attention              # attention lets the words vote, as in the recipe word; or cls, or mean
   patience: 2                     # stop after this many epochs that are no better on dev
   max_rows: null                  # cap on the train rows that these classifiers learn from
   complement: false               # also train one on what the rationales leave out

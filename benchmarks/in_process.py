@@ -12,7 +12,7 @@ from yofo.data.tables import Table, read_table
 from yofo.errors import UserError
 from yofo.text.words import Flags, spans_to_flags
 from yofo.training.dataset import Dataset, aspects_to_learn
-from yofo.training.fit import make_job
+from yofo.training.fit import make_jobs
 from yofo.training.job import Job
 
 
@@ -42,9 +42,8 @@ def train_and_dev(params: Params, tables: list[Table]) -> tuple[Dataset, Dataset
 def job_for(params: Params, tables: list[Table]) -> Job:
     """For measurements of the training loop itself."""
     settings = params.train
-    return make_job(
-        *train_and_dev(params, tables), settings, params.seed, settings.load_pretrained()
-    )
+    data = train_and_dev(params, tables)
+    return make_jobs("model", *data, settings, params.seed, settings.load_pretrained())["model"]
 
 
 def kept_words(explanation: Explanation) -> Flags:

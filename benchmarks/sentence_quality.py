@@ -11,9 +11,12 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
+import torch
+
 from benchmarks.in_process import kept_words, prepared, train_and_dev
 from pipeline.config.params_file import as_params, choose
 from pipeline.config.sections import Params
+from pipeline.distributed.jobs import tune_process
 from pipeline.process.entry import run_program
 from yofo import Rationalizer
 from yofo.data.tables import Table
@@ -23,14 +26,13 @@ from yofo.training.fit import fit, run_here
 VARIANTS = {
     "preset": [],
     "one-label": ["train.other_aspects=[]", "train.graded=false"],
-    "blind": ["train.gate_position=0", "train.gate_neighbours=0"],
 }
 
 
 def measure(params: Params, tables: list[Table], cache: Path) -> dict[str, object]:
     run, test = partial(run_here, cache=cache), tables[-1]
     model = fit(*train_and_dev(params, tables), params.train, params.seed, run)
-    explained = Rationalizer(model).explain(test.column("text"))
+    explained = Rationalizer(model).explain(test.column("text"), aspects=test.aspect)
     counts = overlap_counts(list(map(kept_words, explained)), test.word_flags("gold"))
     heldout = counts[test.column("heldout")]
     return word_scores(counts) | {
@@ -45,17 +47,25 @@ def main() -> None:
     parser.add_argument("preset")
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     parser.add_argument("--variants", nargs="+", choices=VARIANTS, default=list(VARIANTS))
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
+    parser.add_argument("--cache", type=Path, help="a folder that keeps the encoded texts")
     given = parser.parse_args()
+    tune_process(torch.get_num_threads())
     with tempfile.TemporaryDirectory() as name:
         for seed in given.seeds:
             runs = {
-                variant: as_params(choose(given.preset, "sentence", [f"seed={seed}", *changes]))
+                variant: as_params(
+                    choose(given.preset, "sentence", [f"seed={seed}", *changes, *given.set])
+                )
                 for variant, changes in VARIANTS.items()
             }
             tables = prepared(runs["preset"], Path(name))
             for variant in given.variants:
                 about = {"preset": given.preset, "variant": variant, "seed": seed}
-                print(json.dumps(about | measure(runs[variant], tables, Path(name))), flush=True)
+                print(
+                    json.dumps(about | measure(runs[variant], tables, given.cache or Path(name))),
+                    flush=True,
+                )
 
 
 if __name__ == "__main__":

@@ -28,7 +28,7 @@ from yofo.evaluation.scores import (
     shares_by_layer,
     unit_scores,
 )
-from yofo.methods.protocol import RationaleUnit
+from yofo.portable.prediction import RationaleUnit
 from yofo.rationalizer import Rationalizer
 from yofo.report.examples import pick_examples
 from yofo.report.page import Findings, render_report

@@ -1,7 +1,9 @@
 """Stage: classifiers on whole texts, to measure the model and its rationales against."""
 
+from pathlib import Path
+
 from pipeline.config.sections import Params
-from pipeline.runner.classifiers import View, train_classifiers
+from pipeline.runner.classifiers import View, training_classifiers
 from pipeline.runner.stage import run_stage
 from pipeline.tracking.live_run import LiveRun
 from pipeline.workspace import paths
@@ -17,12 +19,13 @@ _MOST_ROWS = 50_000  # more would take the yardsticks longer than the model
 
 def full_text(params: Params, live: LiveRun) -> Record:
     views: dict[str, View] = {"full_text": lambda table: table.column("text")}
-    record = train_classifiers("full_text", params, live, paths.PREPARED, views)
-    record.metrics |= _yardsticks(params)
+    with training_classifiers("full_text", params, live, paths.PREPARED, views) as (record, cache):
+        same_encoder = params.retrain.encoder == params.train.encoder
+        record.metrics |= _yardsticks(params, cache if same_encoder else None)
     return record
 
 
-def _yardsticks(params: Params) -> dict[str, float]:
+def _yardsticks(params: Params, cache: Path | None) -> dict[str, float]:
     tables = [read_table(paths.table(paths.PREPARED, s)).having("label") for s in paths.SPLITS]
     tables[0] = tables[0].take(evenly(tables[0].column("label"), _MOST_ROWS))
     train, dev, test = ((table.column("text"), table.column("label")) for table in tables)
@@ -30,7 +33,7 @@ def _yardsticks(params: Params) -> dict[str, float]:
     fitted = {"tfidf": tfidf_yardstick(train, dev)}
     if params.train.weights_source == params.train.encoder:  # a GloVe file brings no encoder
         fitted["embeddings"] = embeddings_yardstick(
-            load_pretrained(params.train.encoder), train, dev
+            load_pretrained(params.train.encoder), train, dev, cache
         )
     figures = {f"yardsticks.dev.{name}": accuracy for name, (_, accuracy) in fitted.items()}
     for name, (yardstick, _) in fitted.items() if test[0] else ():

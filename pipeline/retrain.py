@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from pipeline.config.sections import Params
-from pipeline.runner.classifiers import View, train_classifiers
+from pipeline.runner.classifiers import View, training_classifiers
 from pipeline.runner.stage import run_stage
 from pipeline.tracking.live_run import LiveRun
 from pipeline.workspace import paths
@@ -25,8 +25,8 @@ def retrain(params: Params, live: LiveRun) -> Record:
     }
     if params.retrain.complement:
         views["complement"] = _words(np.invert)
-    record = train_classifiers("retrain", params, live, paths.RATIONALES, views)
-    record.metrics |= {} if params.retrain.skip else _majority()
+    with training_classifiers("retrain", params, live, paths.RATIONALES, views) as (record, _):
+        record.metrics |= {} if params.retrain.skip else _majority()
     return record
 
 

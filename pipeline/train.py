@@ -24,7 +24,7 @@ def train(params: Params, live: LiveRun) -> Record:
     log.info(forecast(params, *(table.column("text") for table in tables)))
     aspects = aspects_to_learn(tables[0], params.train)
     train_and_dev = Dataset.of_table(tables[0], aspects), Dataset.of_table(tables[1], aspects)
-    with fitting("train", params, {MAIN_MODEL: train_and_dev}, live) as fitted:
+    with fitting("train", params, {MAIN_MODEL: train_and_dev}, live) as (fitted, _):
         method, _, origin = model = fitted[MAIN_MODEL].model
         summary = json.loads(paths.SUMMARY.read_text(encoding="utf-8"))
         origin |= {"data": summary["description"], "text_columns": summary.get("text_columns", [])}

@@ -29,7 +29,8 @@ def stock_output(folder, texts):
 
 
 @pytest.mark.parametrize(
-    "options", [{"recipe": "word"}, {"recipe": "word", "k": 0}, {"recipe": "sentence"}]
+    "options",
+    [{"recipe": "word"}, {"recipe": "word", "k": 0}, {"recipe": "sentence", "reader_epochs": 1}],
 )
 def test_it_trains_and_its_model_needs_nothing_but_its_folder(other, options, tmp_path):
     own = shutil.copytree(other, tmp_path / "encoder")
@@ -48,10 +49,10 @@ def test_it_trains_and_its_model_needs_nothing_but_its_folder(other, options, tm
 
 @torch.no_grad()
 def test_a_sentences_vector_is_that_of_transformers(other):
-    job = make_job(other, recipe="sentence")
+    job = make_job(other, recipe="sentence", teacher=True)
     splitter = job.settings.splitter(job.settings.load_pretrained().tokenizer, job.config)
     batch = Batch.of(splitter.split(["the soup was good", "a"]))
-    found = job.new_method().eval().sentence_vectors(batch)[0]
+    found = job.new_method().eval().frozen_output(batch)[0]
     expected = stock_output(other, ["the soup was good"]).mean(0)
     torch.testing.assert_close(found, expected, atol=1e-4, rtol=0)
 
@@ -63,10 +64,10 @@ def test_the_prefix_and_the_pooling_are_those_that_the_files_name(encoder, tmp_p
     (folder / "1_Pooling/config.json").write_text('{"pooling_mode_cls_token": true}')
     prompts = {"prompts": {"query": "query: ", "passage": "passage: "}}
     (folder / "config_sentence_transformers.json").write_text(json.dumps(prompts))
-    job = make_job(str(folder), recipe="sentence")
+    job = make_job(str(folder), recipe="sentence", teacher=True)
     splitter = job.settings.splitter(job.settings.load_pretrained().tokenizer, job.config)
     (text,) = splitter.split(["the soup"])
-    found = job.new_method().eval().sentence_vectors(Batch.of([text]))[0]
+    found = job.new_method().eval().frozen_output(Batch.of([text]))[0]
     torch.testing.assert_close(
         found, stock_output(folder, ["query: the soup"])[0], atol=1e-4, rtol=0
     )
@@ -77,8 +78,8 @@ def test_a_recipe_that_masks_attention_refuses_other_architectures(tmp_path):
     folder = save_encoder(tmp_path, "electra")
     with pytest.raises(UserError, match=r"'electra'.*word and sentence"):
         tiny_settings(folder).check()
-    with pytest.raises(UserError, match="can only be frozen"):
-        tiny_settings(folder, recipe="word", frozen_layers=0).check()
+    with pytest.raises(UserError, match="frozen all or none"):
+        tiny_settings(folder, recipe="word", frozen_layers=1).check()
 
 
 def test_a_tokenizer_without_offsets_is_refused(encoder, tmp_path):

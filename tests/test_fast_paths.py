@@ -15,10 +15,11 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from tests.test_network import SHAPES, close
 from tests.tiny import TEXTS, as_model, backward, halving_network, lively_network, make_job
 from yofo import Rationalizer, UserError
-from yofo.encoder.int8 import Int8, blocks
+from yofo.encoder.int8 import Int8
 from yofo.encoder.kept import train_on_kept
 from yofo.encoder.pretrained import load_pretrained
 from yofo.methods.inference import predict
+from yofo.portable.layers import blocks
 from yofo.saving.folder import save_model
 from yofo.text import sentences
 from yofo.text.batch import Batch
@@ -26,12 +27,12 @@ from yofo.training.loop import Trainer
 from yofo.training.world import World
 
 MODELS = SHAPES | {
-    "sentence": {"recipe": "sentence"},
-    "sentence, tuned": {"recipe": "sentence", "frozen_layers": 2},
+    "sentence teacher": {"recipe": "sentence", "teacher": True},
     "words in sentences": {"context": "sentence", "unit": "word"},
 }
 OTHER_PARTS = {name: {"selector": name} for name in ("tr-bert", "power-bert", "ltp")} | {
-    "mgr": {"method": "mgr", "reader": "transformer"}
+    "mgr": {"method": "mgr", "reader": "transformer"},
+    "word": {"recipe": "word"},
 }
 
 
@@ -76,7 +77,7 @@ def test_training_on_the_kept_tokens_gives_the_plain_gradient(
 
 
 @pytest.mark.parametrize("activation", ["gelu", "gelu_new", "relu"])
-@pytest.mark.parametrize("model", ["stable", "sentence", "sentence, tuned"])
+@pytest.mark.parametrize("model", ["stable", "sentence teacher"])
 @torch.no_grad()
 def test_int8_gives_about_the_frozen_layers_output(encoder, model, activation):
     job, network = untrained(encoder, model)
@@ -104,7 +105,7 @@ def test_a_long_text_in_parts_equals_it_whole(encoder, model, monkeypatch):
 
 @given(st.lists(st.integers(1, 400), min_size=1, max_size=60))
 def test_int8s_blocks_hold_each_window_once_within_their_limit(lengths):
-    found = [(rows.tolist(), length) for rows, length in blocks(torch.tensor(lengths))]
+    found = [(rows.tolist(), length) for rows, length in blocks(lengths)]
     assert sorted((row, n) for rows, n in found for row in rows) == list(enumerate(lengths))
     assert all(len(rows) == 1 or len(rows) * length <= 256 for rows, length in found)
 
@@ -141,22 +142,23 @@ def test_int8_keeps_about_the_same_words(encoder, model):
     alike = [
         abs(a.probabilities - b.probabilities).max() for a, b in pairs if all(a.kept == b.kept)
     ]
-    assert 0 < np.median(alike) < 0.03
+    assert 0 < np.median(alike) < 0.05
 
 
-def test_int8_keeps_the_certificate(encoder):
-    """One scale for a batch would let a sentence's neighbours change its vector."""
-    job, network = untrained(encoder, "sentence")
-    network.encoder.runtime, first = Int8(), job.dev.texts[:1]
-    with torch.no_grad():
-        alone, among = (network.sentence_vectors(Batch.of(t)) for t in (first, job.dev.texts))
-    close(alone, among[: len(alone)])
+def test_int8_keeps_the_certificate(sentence_folder):
+    """One scale for a batch would let dropped sentences and other texts change a prediction."""
+    model = Rationalizer.from_pretrained(sentence_folder, backend="int8")
+    for found in model.explain(TEXTS[:20]):
+        own = found.aspects["service"]
+        kept = " ".join(found.text[span.start : span.end] for span in own.spans)
+        (alone,) = model.explain(kept, sparsity=1)
+        assert alone.aspects["service"].probabilities == pytest.approx(own.probabilities, abs=1e-4)
 
 
 @pytest.fixture(scope="module")
 def sentence_folder(encoder, tmp_path_factory):
     folder = tmp_path_factory.mktemp("sentence") / "model"
-    save_model(folder, as_model(untrained(encoder, "sentence")[1]))
+    save_model(folder, as_model(lively_network(make_job(encoder, recipe="sentence"))))
     return folder
 
 

@@ -127,8 +127,8 @@ def test_no_row_of_a_rare_class_is_lost_and_groups_stay_together(tmp_path, encod
     assert sum(map(len, groups)) == len(set().union(*groups)) == 131
     first = splits["train"][0]
     assert first.text == f"Subject {first.line - 2}\n\nbody {first.line - 2}"
-    assert params.train.epochs > 8
-    assert params.train.sparsity >= 0.5  # each text is two sentences
+    (chosen,) = params.train.candidates([row.text for row in splits["train"]]).values()
+    assert (chosen.name, chosen.epochs > 8) == ("word", True)  # each text is two sentences
 
 
 def test_a_sample_is_mostly_train_rows(tmp_path, encoder):

@@ -65,10 +65,9 @@ def workspace(encoder, tmp_path_factory):
     made = run("yofo", "init", folder, *flags, *set_options(settings), cwd=top)
     assert all(part in made.stderr for part in ("UTF-16", "minute", "prepare.max_rows"))
     (top / FILE).unlink()
-    # A random encoder's gate fails its checks.
-    assert "not take the alias champion" in run("dvc", "repro", cwd=folder).stderr
-    store = MlflowClient(f"sqlite:///{folder / 'mlflow.db'}")
-    store.set_registered_model_alias("triage", "champion", "1")
+    said = run("dvc", "repro", cwd=folder)
+    assert "It takes the alias" in said.stderr
+    assert "auto chose word: the texts are short" in said.stdout
     return folder
 
 
@@ -90,7 +89,9 @@ def test_labels_and_rationales_are_each_scored_on_the_rows_that_have_them(worksp
     assert test["classes"].keys() == test["confusion"].keys() == set(CLASSES)
     right = sum(row["label"] == row["prediction"] for row in labelled)
     assert sum(row.get(name, 0) for name, row in test["confusion"].items()) == right
-    assert 0 < test["f1"] < 1
+    assert 0 < test["f1"] == test["word_f1"] != test["sentence_f1"] < 1
+    baselines = json.loads((workspace / "metrics.json").read_text())["baselines"]
+    assert {"tfidf_balanced_accuracy", "embeddings_balanced_accuracy"} < baselines.keys()
 
 
 def test_the_model_has_a_card(workspace):
@@ -203,11 +204,11 @@ def test_the_report_filters_and_steps_in_a_browser(workspace, page):
     assert MARKUP in shown.first.inner_text()
 
     struck = []
-    for layer in "1456":  # four layers, the head, and the rationale
+    for layer in "1345":  # three layers, the head, and the rationale
         page.fill("#layer", layer)
         struck.append(shown.locator(".dropped").count())
     assert struck[0] == struck[1] == struck[3] == 0 < struck[2]
-    assert page.locator("#curves svg").count() == 3
+    assert page.locator("#curves svg").count() == 2
     assert page.locator("img, u, i").count() == 0
     assert (problems, requests) == ([], [page.url])
 

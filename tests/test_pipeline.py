@@ -266,8 +266,15 @@ def test_new_rationales_do_not_touch_the_full_text_model(copy):
 
 def test_the_sentence_recipe_learns_every_rating_on_several_workers(encoder, tmp_path):
     own = {key: value for key, value in SETTINGS.items() if key != "train.k"}
-    own |= {"train.encoder": encoder, "retrain.encoder": encoder, "train.frozen_layers": 4}
-    run("yofo", "init", tmp_path, "--recipe", "sentence", *set_options(own | {"train.epochs": 2}))
+    own |= {"train.encoder": encoder, "retrain.encoder": encoder, "train.frozen_layers": 1}
+    run(
+        "yofo",
+        "init",
+        tmp_path,
+        "--recipe",
+        "sentence",
+        *set_options(own | {"train.epochs": 2, "train.reader_epochs": 1}),
+    )
     run("dvc", "repro", "train", cwd=tmp_path)
 
     options = ["--format=jsonl", "--sparsity=1", "One. Two. Three."]

@@ -23,6 +23,7 @@ OWN = [
     "prepare.text=[text]",
     "prepare.labels=[{column: service}]",
 ]
+MODEL = {"model.name": "stable", "model.title": "recipe stable", "model.choice": ""}
 ALIAS = ["publish.register_as=triage", "publish.alias=champion"]
 
 
@@ -66,7 +67,7 @@ def settle(*assignments):
 def record_stages(accuracy=0.8, warnings=(), tables="first"):
     records = dict.fromkeys(SECTIONS, Record({}, [])) | {
         "prepare": Record({}, [str(paths.PREPARED)], outputs_digest=tables),
-        "train": Record({}, [str(paths.MODEL)], warnings=list(warnings)),
+        "train": Record({}, [str(paths.MODEL)], warnings=list(warnings), params=MODEL),
         "extract": Record({}, [str(paths.RATIONALES)]),
         "evaluate": Record({"dev.balanced_accuracy": accuracy}, [str(paths.REPORT)]),
     }

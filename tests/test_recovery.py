@@ -7,11 +7,14 @@ import pytest
 import torch
 
 from pipeline.distributed.checkpoints import STATE_FILE, Checkpoints
+from pipeline.distributed.in_process import run_jobs_here
 from pipeline.distributed.resources import Node, task_needs
+from pipeline.distributed.storage import StoragePath
 from pipeline.process.failures import as_user_error
 from pipeline.process.redaction import without_secrets
 from tests.tiny import ROWS, make_job
 from yofo.errors import UserError
+from yofo.methods.plain import PlainSettings
 from yofo.training.loader import Loader, plan_shards
 from yofo.training.world import World
 
@@ -94,3 +97,23 @@ def test_tasks_fit_the_smallest_node_that_works():
     assert task_needs(nodes, use_gpus=True) == Node(1, 1)
     with pytest.raises(UserError, match="No Ray node"):
         task_needs(nodes[:2], use_gpus=True, least=Node(1, 1))
+
+
+def test_classifiers_in_the_stages_own_process_resume_from_their_checkpoint(encoder, tmp_path):
+    def jobs():
+        return {"plain": make_job(encoder, settings=PlainSettings(encoder=encoder, epochs=3))}
+
+    def run_in(name, on_point):
+        checkpoints = Checkpoints(StoragePath.local(tmp_path / name), tmp_path / name)
+        return run_jobs_here("retrain", jobs(), checkpoints, tmp_path / "frozen", on_point)["plain"]
+
+    def crash_in_the_second_epoch(name, point):
+        if point.get("dev_epoch.epoch") == 2:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        run_in("broken", crash_in_the_second_epoch)
+    steps = []
+    resumed = run_in("broken", lambda _, point: steps.append(point["step"]))
+    assert resumed.history == run_in("whole", lambda *_: None).history
+    assert min(steps) > resumed.history[0]["step"]

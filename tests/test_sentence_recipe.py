@@ -12,10 +12,12 @@ from safetensors.torch import load_file
 from tests.tiny import (
     ROWS,
     TEXTS,
-    as_model,
+    dataset,
     halving_network,
     lively_network,
     make_job,
+    make_jobs,
+    tiny_settings,
 )
 from yofo import Rationalizer, UserError
 from yofo.encoder.pretrained import load_pretrained
@@ -24,9 +26,10 @@ from yofo.methods.inference import predict
 from yofo.methods.protocol import Aspect
 from yofo.methods.sentence.gate import cohesion_term
 from yofo.text.batch import Batch
+from yofo.text.pieces import joined_sentences
 from yofo.training.dataset import Dataset, LabelColumn
+from yofo.training.fit import fit, run_here
 from yofo.training.loader import Loader
-from yofo.training.loop import Trainer
 from yofo.training.world import World
 
 sentence = st.lists(
@@ -86,13 +89,12 @@ def planted(count, seed, sentences=8):
 
 @pytest.fixture(scope="module")
 def trained(encoder, tmp_path_factory):
-    rows = list(planted(500, 0))
-    options = {"sparsity": 0.125, "head_learning_rate": 0.02, "epochs": 6}
-    job = make_job(encoder, rows[:400], rows[400:], recipe="sentence", **options)
-    outcome = Trainer(job, tmp_path_factory.mktemp("frozen")).run()
-    assert job.new_method().warnings(outcome.chosen) == []
-    folder = tmp_path_factory.mktemp("saved") / "model"
-    Rationalizer(as_model(job.new_method(outcome.chosen_weights))).save_pretrained(folder)
+    rows, folder = list(planted(500, 0)), tmp_path_factory.mktemp("saved") / "model"
+    options = {"sparsity": 0.125, "head_learning_rate": 0.01, "epochs": 6, "reader_epochs": 2}
+    settings = tiny_settings(encoder, recipe="sentence", **options)
+    model = fit(dataset(rows[:400], several=True), dataset(rows[400:], several=True), settings)
+    assert model.origin["warnings"] == []
+    Rationalizer(model).save_pretrained(folder)
     return Rationalizer.from_pretrained(folder)
 
 
@@ -158,23 +160,71 @@ def test_a_texts_result_does_not_depend_on_its_batch(encoder):
             assert (alone.kept == among.kept).all()
 
 
-@pytest.mark.parametrize("frozen", [2, 4])
 @torch.no_grad()
-def test_the_cache_equals_the_layers(encoder, tmp_path, frozen):
-    job = make_job(encoder, recipe="sentence", frozen_layers=frozen)
+def test_the_teachers_cache_equals_the_layers(encoder, tmp_path):
+    job = make_job(encoder, recipe="sentence", teacher=True)
     network, cached = lively_network(job), Loader(job.train)
     cached.cache_frozen_layers(network, tmp_path, World(), lambda *done: None)
-    vectors = [
-        network.sentence_vectors(loader.batch([9, 2])) for loader in (cached, Loader(job.train))
-    ]
+    vectors = [network.frozen_output(one.batch([9, 2])) for one in (cached, Loader(job.train))]
     torch.testing.assert_close(*vectors, atol=3e-3, rtol=0)
 
 
-def test_texts_of_one_sentence_draw_a_warning(encoder, tmp_path):
+def test_the_encoder_reads_only_the_kept_text_of_the_aspects_asked_for(trained):
+    texts, layer = [row.text for row in planted(20, 3)], trained._method.encoder.layers[0]
+    read = []
+    hook = layer.register_forward_pre_hook(lambda _, given: read.append(int(given[1].sum())))
+    one, alone = trained.explain(texts, aspects=["food"]), sum(read)
+    every, together = trained.explain(texts), sum(read) - alone
+    hook.remove()
+    kept = [shown(found, "food") for found in one]
+    assert alone == sum(map(len, trained._model.tokenizer.encode_batch(kept))) < together / 2
+    assert [found.aspects for found in one] == [{"food": e.aspects["food"]} for e in every]
+    with pytest.raises(UserError, match="Did you mean food"):
+        trained.explain(texts, aspects="fod")
+
+
+def test_the_reader_is_tuned_and_the_gate_stays_as_it_was_taught(encoder):
+    jobs = make_jobs(encoder, recipe="sentence", epochs=1, reader_epochs=1)
+    states = run_here(jobs)
+    taught, untaught = (
+        states["model.teacher"].chosen_weights,
+        jobs["model"].new_method().state_dict(),
+    )
+    weights = jobs["model"].after(states).new_method(states["model"].chosen_weights).state_dict()
+    name = "quick_gate.cues.weight"
+    assert weights[name].equal(taught[name])
+    moved = {name for name, own in weights.items() if not own.equal(untaught[name])}
+    assert {name, "encoder.layers.0.query.weight"} < moved
+    assert not any(name.startswith("encoder.embeddings") for name in moved)
+
+
+def test_kept_sentences_share_a_window_as_far_as_they_fit(encoder):
+    settings = tiny_settings(encoder, recipe="sentence")
+    pretrained = settings.load_pretrained()
+    (text,) = settings.splitter(pretrained.tokenizer, pretrained.config).split(
+        ["a b! c d! e! f g!"]
+    )
+    joined, numbers = joined_sentences(text, np.array([True, False, True, True]), 7)
+    assert numbers.tolist() == [0, 1, 4, 5, 6]
+    assert [w.words.tolist() for w in joined.windows] == [
+        [-1, 0, 1, 1, 2, 2, -1],
+        [-1, 3, 4, 4, -1],
+    ]
+
+
+def test_texts_of_one_sentence_draw_a_warning_whose_advice_ends_it(encoder):
     rows = [replace(row, text="the waiter was fine") for row in ROWS]
-    job = make_job(encoder, rows[:64], rows[64:], recipe="sentence", epochs=1)
-    chosen = Trainer(job, tmp_path).run().chosen
-    assert "too short for train.sparsity" in " ".join(job.new_method().warnings(chosen))
+    settings = tiny_settings(encoder, recipe="sentence", epochs=1, reader_epochs=1)
+    model = fit(dataset(rows[:64]), dataset(rows[64:]), settings)
+    assert "too short for train.sparsity" in " ".join(model.origin["warnings"])
+    for advised in (
+        {"recipe": "sentence", "sparsity": 0.99, "reader_epochs": 1},
+        {"recipe": "word"},
+    ):
+        model = fit(
+            dataset(rows[:64]), dataset(rows[64:]), tiny_settings(encoder, epochs=1, **advised)
+        )
+        assert "too short" not in " ".join(model.origin["warnings"])
 
 
 def test_sentences_can_be_units_within_whole_texts_without_a_certificate(encoder):
@@ -207,7 +257,7 @@ def test_cohesion_matches_a_case_worked_by_hand():
 
 @torch.no_grad()
 def test_order_counts_for_less_in_a_text_far_longer_than_the_training_texts(encoder):
-    gate = lively_network(make_job(encoder, recipe="sentence")).sentence_gate
+    gate = lively_network(make_job(encoder, recipe="sentence", teacher=True)).sentence_gate
     gate.usual_size.fill_(100)
     vectors = torch.randn(1, 500, 32, generator=torch.Generator().manual_seed(0))
 
@@ -220,4 +270,4 @@ def test_order_counts_for_less_in_a_text_far_longer_than_the_training_texts(enco
 
 def test_the_usual_size_is_that_of_the_training_texts(trained, tmp_path):
     trained.save_pretrained(tmp_path)
-    assert 30 < load_file(tmp_path / "model.safetensors")["sentence_gate.usual_size"] < 200
+    assert 30 < load_file(tmp_path / "model.safetensors")["quick_gate.gate.usual_size"] < 200

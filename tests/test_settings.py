@@ -59,7 +59,7 @@ def test_a_bad_params_file_gets_one_line_with_the_cause(tmp_path, text, message)
         ({"train": {"k": 3, "d": 2}}, r"3 \+ 2 = 5, but .* has 4 layers"),
         ({"train": {"k": 1, "frozen_layers": 2}}, "gate among the frozen layers"),
         ({"train": {"k": 4, "d": 0, "pooling": "cls"}}, "train.pooling to mean"),
-        ({"train": {"recipe": "sentence", "frozen_layers": 5}}, "Set it to 4 or less"),
+        ({"train": {"recipe": "sentence", "k": 5}}, "Set it to 4 or less"),
         ({"train": {"other_aspects": "all"}}, "Several aspects need"),
         ({"train": {"recipe": "sentence", "other_aspects": ["fod"]}}, "Did you mean food"),
         ({"train": {"selector": "power"}}, "Did you mean power-bert"),

@@ -68,14 +68,15 @@ def test_two_workers_give_the_gradient_of_one(encoder, tmp_path):
         between = 0.9 * shares[0] + 0.1 * shares[1]
         job = replace(job, settings=job.settings.model_copy(update={"sparsity": between}))
         cases.append((job, network.state_dict()))
-    job = make_job(encoder, recipe="sentence", frozen_layers=3, **QUIET)
-    cases.append((job, lively_network(job).state_dict()))
+    for teacher in (True, False):
+        job = make_job(encoder, recipe="sentence", teacher=teacher, **QUIET)
+        cases.append((job, lively_network(job).state_dict()))
     # Most tokens are kept. Over a run of dropped ones a GRU's states tie, and rounding picks the maximum.
     job = make_job(encoder, method="mgr", gate_bias=0.5, **QUIET)
     cases.append((job, job.new_method().state_dict()))
     multiprocessing.spawn(gradient_on_worker, (cases, tmp_path), nprocs=2)
     alone = [gradient(*case, World()) for case in cases]
-    assert all(one["sparsity_term"] > 0 for one in alone)
+    assert all(alone[n]["sparsity_term"] > 0 for n in (0, 1, 2, 4))
     assert (
         min(alone[0]["contiguity_term"], alone[1]["contiguity_term"], alone[2]["cohesion_term"]) > 0
     )
@@ -172,7 +173,7 @@ def test_the_threshold_keeps_the_target_share_of_dev(encoder, options):
     assert validate(network, loader, World())["sparsity"] == pytest.approx(0.3, abs=0.02)
 
 
-def test_the_checkpoint_is_the_best_on_dev_and_a_plain_classifier_keeps_its_last(
+def test_the_checkpoint_is_the_best_on_dev_and_a_plain_classifier_stops_after_its_best(
     encoder, tmp_path, monkeypatch
 ):
     # A tiny model's own accuracies are noise, which differs between processors.
@@ -194,8 +195,12 @@ def test_the_checkpoint_is_the_best_on_dev_and_a_plain_classifier_keeps_its_last
     again["threshold"] = method.thresholds[0].double().sigmoid().item()
     assert again == pytest.approx(figures[1], abs=1e-4)  # training cached the frozen layers
     assert [again["threshold"] == then["threshold"] for then in figures] == [False, True, False]
-    plain = make_job(encoder, settings=PlainSettings(encoder=encoder, epochs=3))
-    assert Trainer(plain, tmp_path).run().chosen["epoch"] == 3
+    plain = make_job(encoder, settings=PlainSettings(encoder=encoder, epochs=9, patience=1))
+    monkeypatch.setattr(
+        "yofo.training.loop.validate", lambda *_: {"balanced_accuracy": next(accuracies)}
+    )
+    accuracies = iter([0.5, 0.9, 0.6])
+    assert Trainer(plain, tmp_path).run().chosen["epoch"] == 2
 
 
 def planted(rows):
@@ -229,19 +234,28 @@ def test_a_gate_that_finds_the_evidence_draws_no_warning(encoder, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("options", "named"),
+    ("options", "warning", "advised"),
     [
-        ({"gate_scale": 0.001, "gate_bias": -2.0}, ["undecided", "train.gate_scale"]),
-        ({"gate_bias": 20.0, "sparsity_weight": 0.01}, ["never drops", "train.gate_bias"]),
+        ({"gate_scale": 0.001, "gate_bias": -2.0}, "undecided", {"gate_scale": 4.0, "epochs": 4}),
         (
-            {"sparsity_weight": 1e4, "contiguity_weight": 1e4},
-            ["no better than a random", "train.sparsity_weight"],
+            {"gate_bias": 20.0, "sparsity_weight": 0.01},
+            "never drops",
+            {"gate_bias": 0.0, "sparsity_weight": 0.5},
+        ),
+        (
+            {"sparsity_weight": 1e4, "contiguity_weight": 1e4, "epochs": 3},
+            "no better than a random",
+            {"sparsity_weight": 0.5, "contiguity_weight": 0.0},
         ),
     ],
 )
-def test_a_failing_gate_is_named_with_the_setting_to_change(encoder, tmp_path, options, named):
-    _, warnings = warnings_after(encoder, tmp_path, epochs=1, **options)
-    assert all(words in warnings for words in named)
+def test_a_failing_gate_is_named_with_advice_that_mends_it(
+    encoder, tmp_path, options, warning, advised
+):
+    options = {"epochs": 1} | options
+    _, warnings = warnings_after(encoder, tmp_path, **options)
+    assert all(words in warnings for words in (warning, *(f"train.{key}" for key in advised)))
+    assert warning not in warnings_after(encoder, tmp_path, **options | advised)[1]
 
 
 def test_recomputing_layers_gives_the_same_gradient(encoder, monkeypatch):

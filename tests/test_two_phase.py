@@ -149,7 +149,11 @@ def test_a_skewed_predictor_leaves_the_generator_alone(encoder):
 
 @pytest.mark.parametrize(
     "options",
-    [{"method": "rnp"}, {"frozen_layers": 0}, {"recipe": "sentence", "other_aspects": []}],
+    [
+        {"method": "rnp"},
+        {"frozen_layers": 0},
+        {"recipe": "sentence", "other_aspects": [], "teacher": True},
+    ],
     ids=["rnp", "stable", "sentence"],
 )
 def test_a_skewed_generator_tells_the_label_by_the_first_token(encoder, tmp_path, options):

@@ -81,7 +81,7 @@ def test_a_clone_of_a_workspace_mends_its_own_links(encoder, tmp_path):
         (["init", "."], "not an empty folder"),
         (["run"], "no params.yaml"),
         (["ui"], "no mlflow.db"),
-        (["explain", "."], "either texts or --input"),
+        (["explain", ".", "a text", "--input", "a.csv"], "either texts or --input"),
         (["explain", ".", "--input", "none.jsonl"], "none.jsonl cannot be read"),
     ],
 )
@@ -105,4 +105,7 @@ def test_new_weights_under_an_encoders_name_make_training_stale(encoder, tmp_pat
 
     before, weights = fingerprints(), own / "model.safetensors"
     weights.write_bytes(weights.read_bytes()[:-4] + bytes(4))
-    assert {stage for stage, now in fingerprints().items() if now != before[stage]} == {"train"}
+    assert {stage for stage, now in fingerprints().items() if now != before[stage]} == {
+        "train",
+        "full_text",
+    }

@@ -92,11 +92,16 @@ def dataset(rows, several=False):
     return Dataset([row.text for row in rows], columns)
 
 
-def make_job(encoder, rows=ROWS[:64], dev_rows=ROWS[64:96], settings=None, **options):
+def make_jobs(encoder, rows=ROWS[:64], dev_rows=ROWS[64:96], settings=None, **options):
     settings = settings or tiny_settings(encoder, **options)
     several = getattr(settings, "other_aspects", None) == "all"
     parts = dataset(rows, several), dataset(dev_rows, several)
-    return fit.make_job(*parts, settings, 0, settings.load_pretrained())
+    return fit.make_jobs("model", *parts, settings, 0, settings.load_pretrained())
+
+
+def make_job(*given, teacher=False, **options):
+    """The job of the model itself, or of its teacher."""
+    return make_jobs(*given, **options)["model.teacher" if teacher else "model"]
 
 
 def as_model(method):
@@ -132,6 +137,7 @@ def lively_network(job):
     network = job.new_method().eval()
     with torch.no_grad():
         network.set_up([Batch.of(job.train.texts)], [10**6])
-        for weights in (*network.sentence_gate.parameters(), *network.heads.parameters()):
-            weights.normal_(std=0.3)
+        for name, weights in network.named_parameters():
+            if not name.startswith("encoder."):
+                weights.normal_(std=0.3 if weights.shape[-1] < 64 else 0.1)
     return network

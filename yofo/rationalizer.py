@@ -1,45 +1,31 @@
 """A trained model, from texts to labels and the spans that they rest on."""
 
 import os
-from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
-from typing import Any, Self, get_args
+from typing import Self
 
-import numpy as np
 import torch
 
 from yofo.encoder.backends import BACKENDS, Backend
 from yofo.encoder.precision import Precision, mixed_precision
 from yofo.errors import UserError, suggest
-from yofo.explanation import AspectExplanation, Explanation, Explanations, ScoredSpan
-from yofo.methods.inference import BATCH_TOKENS, Prediction, predict
-from yofo.methods.marking import marked
-from yofo.methods.protocol import Aspect, RationaleUnit
+from yofo.explanation import Explanations
+from yofo.methods.inference import predict
+from yofo.methods.protocol import Method
+from yofo.portable.explainer import BATCH_TOKENS, Explainer
+from yofo.portable.prediction import Prediction, RationaleUnit
 from yofo.saving.folder import Model, load_model, save_model
-from yofo.text.words import runs, word_spans
-
-_BLOCK_TEXTS = 2048
+from yofo.text.pieces import Pieces
 
 
 class Rationalizer:
     """Make one with `from_pretrained`."""
 
     def __init__(self, model: Model, backend: Backend = "auto") -> None:
-        self._model, self._method = model, (method := model.method)
-        on_gpu = method.device.type == "cuda"
-        self._precision: Precision = "auto" if backend == "auto" and on_gpu else "float32"
-        if backend == "int8":
-            if not method.encoder.layers:
-                raise UserError(
-                    "The int8 backend runs the layers of a BERT, RoBERTa or DistilBERT. This model has "
-                    "none: it is a two-phase baseline, or has k = 0 or another encoder. Leave the "
-                    "backend out."
-                )
-            from yofo.encoder.int8 import Int8
-
-            method.encoder.runtime = Int8()
-        self._splitter = method.settings.splitter(model.tokenizer, method.config)
+        self._model, self._method = model, model.method
+        self._explainer = _in_int8(model) if backend == "int8" else _in_torch(model, backend)
 
     @property
     def certified(self) -> bool:
@@ -83,60 +69,57 @@ class Rationalizer:
         texts: str | Iterable[str],
         *,
         unit: RationaleUnit | None = None,
+        aspects: str | Iterable[str] | None = None,
         sparsity: float | None = None,
         batch_tokens: int = BATCH_TOKENS,
     ) -> Explanations:
         """One explanation per text, in order. A lone string counts as one text.
 
-        `unit` asks for words or for sentences, and `sparsity` for a share of the words.
+        `unit` asks for words or for sentences, `aspects` for some of the model's, and `sparsity` for
+        a share of the words.
         """
-        if unit not in (None, *get_args(RationaleUnit)):
-            raise UserError(f"There is no unit {unit!r}. Choose word or sentence.")
-        if sparsity is not None and not 0 < sparsity <= 1:
-            raise UserError(
-                f"The sparsity is the share of words to keep, and {sparsity} is not one. "
-                "Give a number above 0 and at most 1, such as 0.3."
-            )
-        texts = [texts] if isinstance(texts, str) else list(texts)
-        for index, text in enumerate(texts):
-            if not isinstance(text, str):
-                raise TypeError(f"Text {index} is a {type(text).__name__}. Pass strings only.")
-        explanations = Explanations()
-        # In blocks, so that only the results grow with the number of texts.
-        for first in range(0, len(texts), _BLOCK_TEXTS):
-            block = texts[first : first + _BLOCK_TEXTS]
-            explanations += self._explain(block, unit or self._method.unit, sparsity, batch_tokens)
-        return explanations
-
-    def _explain(
-        self, texts: list[str], unit: RationaleUnit, sparsity: float | None, batch_tokens: int
-    ) -> Iterator[Explanation]:
-        method, pieces = self._method, self._splitter.split(texts)
-        # For the other unit, the gate keeps at least its own share, and the choice is among that.
-        own = unit == method.unit
-        share = sparsity if own or (sparsity or 0) > (method.settings.fixed_share or 0) else None
-        with mixed_precision(self._precision, method.device):
-            by_text = predict(method, pieces, batch_tokens, sparsity=share)
-        for text, split, predictions in zip(texts, pieces, by_text, strict=True):
-            words = word_spans(text)
-            found = {
-                aspect.name: _explain_aspect(
-                    words, aspect, marked(method, n, one, text, unit, sparsity)
-                )
-                for n, (aspect, one) in enumerate(zip(method.aspects, predictions, strict=True))
-            }
-            yield Explanation(text, found, split.truncated, self.certified and own)
+        return self._explainer.explain(
+            texts, unit=unit, aspects=aspects, sparsity=sparsity, batch_tokens=batch_tokens
+        )
 
 
-def _explain_aspect(words: np.ndarray, aspect: Aspect, found: Prediction) -> AspectExplanation:
-    scores, layers, spans = found.word_scores.tolist(), found.drop_layers.tolist(), []
-    for first, stop in runs(found.kept):
-        start, end = int(words[first, 0]), int(words[stop - 1, 1])
-        spans.append(ScoredSpan(start, end, max(scores[first:stop])))
-        layers[first:stop] = [None] * (stop - first)
-    best, chances = found.probabilities.argmax(), array("f", found.probabilities.tobytes())
-    votes: tuple[Any, ...] = ()
-    if found.weights is not None:
-        votes = array("q", words.tobytes()), array("f", found.weights.tobytes())
-    answer = aspect.classes[best], chances[best], tuple(spans), tuple(scores), tuple(layers)
-    return AspectExplanation(*answer, aspect.classes, chances, *votes)
+def _in_torch(model: Model, backend: Backend) -> Explainer:
+    method = model.method
+    on_gpu = method.device.type == "cuda"
+    return Explainer(
+        method.settings.splitter(model.tokenizer, method.config),
+        partial(_predict, method, "auto" if backend == "auto" and on_gpu else "float32"),
+        method.marker(),
+        method.aspects,
+        method.guarantees.certified,
+    )
+
+
+def _predict(
+    method: Method,
+    precision: Precision,
+    texts: list[Pieces],
+    aspects: list[int],
+    sparsity: float | None,
+    batch_tokens: int,
+) -> list[list[Prediction]]:
+    with mixed_precision(precision, method.device):
+        return predict(method, texts, batch_tokens, sparsity=sparsity, aspects=aspects)
+
+
+def _in_int8(model: Model) -> Explainer:
+    """A model that can be exported runs as its export does. Any other has only its layers replaced."""
+    if not model.method.encoder.layers:
+        raise UserError(
+            "The int8 backend runs the layers of a BERT, RoBERTa or DistilBERT. This model has none: "
+            "it is a two-phase baseline, or has k = 0 or another encoder. Leave the backend out."
+        )
+    # Late, since these need the extra.
+    from yofo.encoder.int8 import Int8
+    from yofo.portable.model import PortableModel
+    from yofo.saving.export import portable_parts
+
+    if model.method.votes is not None:
+        return PortableModel(portable_parts(model, int8=True), torch.get_num_threads()).explainer
+    model.method.encoder.runtime = Int8()
+    return _in_torch(model, "float32")

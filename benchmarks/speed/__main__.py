@@ -12,7 +12,7 @@ from benchmarks.in_process import data_file
 from pipeline.process.entry import run_program
 from yofo.errors import UserError, suggest
 
-_ROUNDS = {"inference": 5, "cache": 3, "workers": 3, "growth": 1}
+_ROUNDS = {"inference": 3, "cache": 3, "workers": 3, "growth": 1}
 
 
 def main() -> None:

@@ -1,7 +1,6 @@
 """The models that are timed. Each is trained once, on beer aroma, and kept in the work folder."""
 
 import tempfile
-from functools import partial
 from pathlib import Path
 
 from benchmarks.in_process import job_for, prepared, train_and_dev
@@ -11,7 +10,7 @@ from yofo.errors import log
 from yofo.methods.plain import PlainSettings
 from yofo.methods.settings import FitSettings
 from yofo.saving.folder import save_model
-from yofo.training.fit import fit, run_here
+from yofo.training.fit import fit
 from yofo.training.job import Job
 
 ASPECT = "aroma"
@@ -26,13 +25,15 @@ def stable(*changes: str) -> Params:
     return beer("stable", "train.k=9", "train.sparsity=0.16", *changes)
 
 
-_ONE_LABEL = beer("sentence", "train.other_aspects=[]", "train.graded=false")
-_PLAIN = PlainSettings(pooling="cls", long_texts="truncate", frozen_layers=4, learning_rate=4e-4)
+# Speed depends on a model's shape and on the share that it keeps, so a few rows will do.
+_FEW_ROWS = "prepare.max_rows=200"
+_PLAIN = PlainSettings(pooling="cls", long_texts="truncate", frozen_layers=5, epochs=1)
 _MODELS: dict[str, tuple[Params, FitSettings | None]] = {
-    "five-aspects": (beer("sentence"), None),
-    "one-aspect": (_ONE_LABEL, None),
-    "plain": (_ONE_LABEL, _PLAIN),
-    "stable": (stable("prepare.max_rows=1500"), None),  # all 3,700 would take far longer
+    "sentence": (beer("sentence", _FEW_ROWS, "train.reader_epochs=1"), None),
+    "word": (beer("word", _FEW_ROWS, "train.other_aspects=[]"), None),
+    "word-k0": (beer("word", _FEW_ROWS, "train.other_aspects=[]", "train.k=0"), None),
+    "plain": (beer("word", _FEW_ROWS, "train.other_aspects=[]", "train.graded=false"), _PLAIN),
+    "stable": (stable(_FEW_ROWS), None),
 }
 
 
@@ -41,10 +42,9 @@ def trained(name: str, work: Path) -> Path:
         log.info("Training the model %s, which is kept in %s.", name, folder)
         params, settings = _MODELS[name]
         with tempfile.TemporaryDirectory() as scratch:
-            # The two sentence models start from the same vectors, which are small enough to keep.
-            run = partial(run_here, cache=work / "vectors" if "aspect" in name else None)
-            data = train_and_dev(params, prepared(params, Path(scratch)))
-            save_model(folder, fit(*data, settings or params.train, params.seed, run))
+            train, dev, _ = prepared(params, Path(scratch))
+        data = train_and_dev(params, [train, dev.take(range(min(len(dev), len(train) // 2)))])
+        save_model(folder, fit(*data, settings or params.train, params.seed))
     return folder
 
 

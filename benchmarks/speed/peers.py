@@ -1,4 +1,4 @@
-"""A plain classifier in other people's tools, and two usual ways to explain it."""
+"""A plain classifier in other people's tools, and a usual way to explain it."""
 
 import contextlib
 import io
@@ -48,15 +48,6 @@ class Peers:
         for name, weights in plain.encoder.layers.state_dict().items():  # the rest was frozen
             stock[f"layers.{name}"].copy_(weights)
         model.eval().requires_grad_(False)
-        self._pipeline = transformers.pipeline(
-            "text-classification", model=model, tokenizer=self._tokenizer, device="cpu"
-        )
-
-    def pipeline(self, texts: list[str]) -> np.ndarray:
-        found: Any = self._pipeline(texts, truncation=True, max_length=_LONGEST, top_k=None)
-        return np.array(
-            [[c["score"] for c in sorted(one, key=lambda c: c["label"])] for one in found]
-        )
 
     @torch.inference_mode()
     def batched(self, texts: list[str]) -> np.ndarray:
@@ -103,17 +94,6 @@ class Peers:
                 ids, blank, target, n_steps=_STEPS, internal_batch_size=_STEPS_AT_ONCE
             )
             found.append(self._by_word(text, by_piece[0].sum(-1).detach()))
-        return found
-
-    @torch.inference_mode()
-    def attention(self, texts: list[str]) -> list[Scores]:
-        """That of [CLS] in the last layer, as the mean over its heads."""
-        self._model.set_attn_implementation("eager")  # the fused kernel gives no weights
-        found = []
-        for text in texts:
-            output = self._model(torch.tensor(self._encoded([text])), output_attentions=True)
-            found.append(self._by_word(text, output.attentions[-1][0, :, 0].mean(0)))
-        self._model.set_attn_implementation("sdpa")
         return found
 
     def _by_length(

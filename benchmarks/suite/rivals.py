@@ -1,7 +1,6 @@
 """Other ways to mark words: TF-IDF's weights, and integrated gradients on the frozen embeddings."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import torch
@@ -12,11 +11,11 @@ from torch.nn import functional
 from yofo.encoder.pretrained import Pretrained
 from yofo.encoder.vectors import window_vectors
 from yofo.evaluation.ranking import Scores
-from yofo.evaluation.yardsticks import EMBEDDED_PIECES, Yardstick, frozen_encoder
+from yofo.evaluation.yardsticks import Yardstick, frozen_classifier
 from yofo.text.pieces import NO_WORD, PieceSplitter
 from yofo.text.words import word_spans
 
-GRADIENT_STEPS = 16
+GRADIENT_STEPS, _LONGEST = 16, 256
 
 
 def tfidf_weights(tfidf: Yardstick, texts: Sequence[str]) -> list[Scores]:
@@ -31,8 +30,8 @@ def integrated_gradients(
     pretrained: Pretrained, embeddings: Yardstick, texts: Sequence[str]
 ) -> list[Scores]:
     """Through the encoder and the logistic regression, from a text of padding."""
-    encoder: Any = frozen_encoder(pretrained)
-    splitter, found = PieceSplitter(pretrained.tokenizer, EMBEDDED_PIECES, "truncate"), []
+    encoder = frozen_classifier(pretrained).encoder
+    splitter, found = PieceSplitter(pretrained.tokenizer, _LONGEST, "truncate"), []
 
     def logit(hidden: Tensor, weights: Tensor) -> Tensor:
         real = torch.ones(hidden.shape[:2], dtype=torch.bool)
@@ -49,7 +48,7 @@ def integrated_gradients(
         )
         by_piece = shares[0].sum(-1).detach().numpy()[is_word]
         found.append(np.bincount(window.words[is_word], by_piece, minlength=text.word_count))
-    return found
+    return [own.astype(float) for own in found]
 
 
 def _weights_of_prediction(yardstick: Yardstick, texts: Sequence[str]) -> np.ndarray:

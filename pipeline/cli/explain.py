@@ -14,7 +14,14 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Argument, Option
 from typer.core import TyperCommand
 
-from pipeline.cli.options import FILE_FORMATS, Encoding, NoHeader, TextColumns
+from pipeline.cli.options import (
+    FILE_FORMATS,
+    Encoding,
+    ModelAddress,
+    NoHeader,
+    TextColumns,
+    model_folder,
+)
 from yofo.data.files.grid import Header
 from yofo.data.files.reader import STANDARD_INPUT, open_sheet
 from yofo.data.files.sheet import Record, Sheet, fold, listed
@@ -58,10 +65,7 @@ class DashedTexts(TyperCommand):
 
 
 def explain(
-    model: Annotated[
-        str,
-        Argument(metavar="MODEL", help="A folder, such as artifacts/model, or models:/NAME@ALIAS."),
-    ],
+    model: ModelAddress,
     texts: Annotated[
         list[str] | None, Argument(metavar="TEXT", help="Without any, standard input is read.")
     ] = None,
@@ -92,6 +96,10 @@ def explain(
         Literal["word", "sentence"] | None,
         Option(help="What to mark; by default, the model's own."),
     ] = None,
+    aspects: Annotated[
+        list[str] | None,
+        Option("--aspect", metavar="NAME", help="Answer for this one alone. It can be repeated."),
+    ] = None,
 ) -> None:
     """Classify texts and mark their rationales."""
     texts, columns = texts or [], columns or []
@@ -108,7 +116,9 @@ def explain(
         if not texts:
             require_apart(target, source or STANDARD_INPUT, sheet.path)
         rationalizer = _load(model, backend)
-        rationalizer.explain([], sparsity=sparsity)  # this refuses a bad sparsity before any output
+        asked = list(dict.fromkeys(aspects or rationalizer.aspects))
+        run = partial(rationalizer.explain, unit=unit, aspects=asked, sparsity=sparsity)
+        run([])  # this refuses a bad option before any output
         learnt = rationalizer.text_columns
         if not texts and _starts_with_header(sheet, learnt):
             table = stack.enter_context(open_sheet(sheet.path, learnt, encoding))
@@ -123,13 +133,9 @@ def explain(
         with open_output(target, binary=form == "xlsx") as output:
             terminal = output.isatty()
             coloured = terminal and not os.environ.get("NO_COLOR")
-            layout = Layout(rationalizer.aspects, sheet.columns, own, coloured)
+            layout = Layout(tuple(asked), sheet.columns, own, coloured)
             given = ((sheet.text(record, own), record.cells) for record in sheet.records())
-            answers = _answers(
-                partial(rationalizer.explain, unit=unit, sparsity=sparsity),
-                given,
-                0 if terminal else count,
-            )
+            answers = _answers(run, given, 0 if terminal else count)
             for part in WRITERS[form](answers, layout):
                 output.write(printable(str(part)) if terminal and form == "csv" else part)
                 output.flush()
@@ -173,14 +179,10 @@ def _input(
             yield sheet
 
 
-def _load(model: str | Path, backend: Backend) -> "Rationalizer":
+def _load(model: str, backend: Backend) -> "Rationalizer":
     from yofo.rationalizer import Rationalizer
 
-    if not str(model).startswith(("models:/", "runs:/")):
-        return Rationalizer.from_pretrained(model, backend=backend)
-    from pipeline.tracking.registry import fetched_model
-
-    with fetched_model(str(model)) as folder:
+    with model_folder(model) as folder:
         return Rationalizer.from_pretrained(folder, backend=backend)
 
 

@@ -1,11 +1,12 @@
 """The flags that several commands share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from inspect import Parameter, signature
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from yofo.data.own.labels import Kind
 
@@ -13,6 +14,9 @@ FILE_FORMATS = (
     "CSV, TSV, JSON, JSON Lines, Parquet, xlsx, fastText's lines, a folder per class, a datasets folder, "
     "or owner/name on the hub"
 )
+ModelAddress = Annotated[
+    str, Argument(metavar="MODEL", help="A folder, such as artifacts/model, or models:/NAME@ALIAS.")
+]
 Assignments = Annotated[
     list[str] | None,
     Option("--set", metavar="KEY=VALUE", help="As in train.sparsity=0.1; may be repeated."),
@@ -73,3 +77,14 @@ def with_column_flags(command: Callable[..., None]) -> Callable[..., None]:
     ]
     command.__signature__ = signature(command).replace(parameters=[*own, *flags])  # type: ignore[attr-defined]
     return command
+
+
+@contextmanager
+def model_folder(address: str) -> Iterator[Path]:
+    if not str(address).startswith(("models:/", "runs:/")):
+        yield Path(address)
+        return
+    from pipeline.tracking.registry import fetched_model
+
+    with fetched_model(address) as folder:
+        yield folder

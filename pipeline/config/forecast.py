@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pipeline.config.sections import Params
+from yofo.data.sources import source_of
 from yofo.encoder.hub import encoder_config
 from yofo.methods.settings import FitSettings
 
@@ -15,7 +16,8 @@ _TRAINING_PASS = 4  # a trained layer's cost over a frozen one's
 _PROBE_PASSES = 14  # what faithfulness reads, in whole texts
 _USUAL_SHARE = 0.3  # of rationales whose length fits their text
 _EPOCHS_WITH_PATIENCE = 5
-_START_UP_SECONDS = 200
+_STEP_FLOPS = 1e9  # what the time would compute that any step takes beside its layers
+_START_UP_SECONDS = 110
 _SAMPLE_ROWS = 2000
 
 
@@ -23,7 +25,7 @@ def forecast(params: Params, train: Sequence[str], dev: Sequence[str], test: Seq
     speed = _flops_per_second()
     model, rest = (work / speed for work in _work(params, train, dev, test))
     words = (
-        f"On this machine's CPUs, expect the model in about {_roughly(model + _START_UP_SECONDS / 4)} "
+        f"On this machine's CPUs, expect the model in about {_roughly(model + _START_UP_SECONDS / 3)} "
         f"and the report in about {_roughly(model + rest + _START_UP_SECONDS)}; a GPU is faster."
     )
     rows = _SAMPLE_ROWS if len(train) > 1.5 * _SAMPLE_ROWS else max(4, len(train) // 3)
@@ -45,26 +47,34 @@ def _work(
     extract = reading * (
         own * (not params.extract.skip_train) + held + last + _PROBE_PASSES * probed
     )
-    rows = min(len(train), params.retrain.max_rows or len(train))
+    rows, retrain = min(len(train), params.retrain.max_rows or len(train)), params.retrain
     share = params.train.fixed_share or _USUAL_SHARE
-    texts = 1 + 2 * share + params.retrain.complement * (1 - share)
-    yardsticks = 0 if params.retrain.skip else texts * _fit(params.retrain, rows, per_text, held)
+    views = [] if retrain.skip else [1, share, share, *[1 - share] * retrain.complement]
+    classifiers = sum(_fit(retrain, rows, view * per_text, view * held) for view in views)
+    aspects = 1 + len(params.train.other_columns(source_of(params.prepare).rated))
     model = sum(
-        _fit(one, len(train), per_text, held) for one in params.train.candidates(train).values()
+        _fit(one, len(train), per_text, held, aspects)
+        for candidate in params.train.candidates(train).values()
+        for one in filter(None, [candidate.teacher(), candidate])
     )
     embedding = 0.0
     if params.train.weights_source == params.train.encoder:
         encoder = encoder_config(params.train.encoder)
-        embedding = encoder.layers * encoder.layer_flops(int(per_text)) * (own + held + last)
-    return model, extract + yardsticks + embedding
+        # The full-text classifier may have encoded train and dev already.
+        shared = views and rows == len(train) and retrain.encoder == params.train.encoder
+        shared = shared and retrain.frozen_count(encoder.layers) == encoder.layers
+        pieces = last if shared else own + held + last
+        embedding = encoder.layers * encoder.layer_flops(int(per_text)) * pieces
+    return model, extract + classifiers + embedding
 
 
-def _fit(settings: FitSettings, rows: int, per_text: float, dev: float) -> float:
-    epochs = min(settings.epochs, (settings.max_steps or np.inf) * settings.batch_size / rows)
+def _fit(settings: FitSettings, rows: int, per_text: float, dev: float, aspects: int = 1) -> float:
+    epochs = min(settings.passes(rows), (settings.max_steps or np.inf) * settings.batch_size / rows)
     epochs = min(epochs, _EPOCHS_WITH_PATIENCE) if settings.schedule.patience else epochs
-    frozen, trained = settings.flops()
-    pieces = rows * per_text
-    return frozen * (pieces + dev) + trained * epochs * (_TRAINING_PASS * pieces + dev)
+    frozen, trained = settings.flops(aspects)
+    pieces, steps = rows * per_text, epochs * rows / settings.batch_size
+    passes = trained * epochs * (_TRAINING_PASS * pieces + dev)
+    return frozen * (pieces + dev) + passes + steps * _STEP_FLOPS
 
 
 def _flops_per_second() -> float:

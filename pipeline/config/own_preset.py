@@ -10,7 +10,7 @@ from yofo.methods.recipes import SMALL_ENCODER
 MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 _SAMPLE = 500
-_RETRAIN_CHARACTERS, _RETRAIN_ROWS = 1_000_000, 2000  # the classifiers get whichever is more
+_RETRAIN_CHARACTERS, _RETRAIN_ROWS = 4_000_000, 2000  # the classifiers get whichever is more
 _ENGLISH = re.compile(
     r"\b(?:the|and|of|to|is|it|for|with|this|that|my|not|you|have|was|very|but|how|what|can)\b",
     re.I,
@@ -29,7 +29,7 @@ def own_preset(texts: list[str], params: Params) -> Preset:
     """`texts` are those of train, and `params` hold what the user has set."""
     preset: Preset = {}
     if params.retrain.encoder == SMALL_ENCODER:
-        # The classifiers tune their encoder, which only our own layers allow.
+        # The classifiers run on the project's own layers alone.
         same = not encoder_config(params.train.encoder).stock
         other = MULTILINGUAL_ENCODER if encoder_for(texts) else SMALL_ENCODER
         preset["retrain.encoder"] = Choice(params.train.encoder if same else other)

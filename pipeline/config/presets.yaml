@@ -2,13 +2,7 @@
 # where they come from, which params.yaml shows beside them. Values under `plain` get no such note.
 parts:
   - &small
-    plain: {train.recipe: sentence, retrain.encoder: intfloat/e5-small-v2, retrain.learning_rate: 3.0e-4}
-  # Whole texts through twelve layers would take most of a run on a large file.
-  - &light-retrain
-    plain:
-      retrain.encoder: sentence-transformers/all-MiniLM-L6-v2
-      retrain.frozen_layers: 5
-      retrain.learning_rate: 4.0e-4
+    plain: {train.recipe: sentence}
   - &paper
     plain: {train.recipe: paper}
     the paper's:
@@ -69,8 +63,6 @@ presets:
         train.learning_rate: 4.0e-4
         train.sparsity_weight: 1.0
         train.contiguity_weight: 1.0
-        retrain.frozen_layers: 5
-        retrain.learning_rate: 4.0e-4
   beer-small-appearance:
     - *small
     - plain: {prepare.source: beer-small, prepare.aspect: appearance}
@@ -85,7 +77,6 @@ presets:
       the published share of gold words: {train.sparsity: 0.124}
   hotel-small-cleanliness:
     - *small
-    - *light-retrain
     - plain: {prepare.source: hotel-small, prepare.aspect: cleanliness, train.gate_neighbours: 0}
       the published share of gold words: {train.sparsity: 0.089}
       hotel rationales are phrases: {train.longest_sentence: 18}
@@ -94,7 +85,6 @@ presets:
       holds a small share on short texts: {train.length_pull: 8.0}
   movies:
     - *small
-    - *light-retrain
     - plain: {prepare.source: movies, prepare.aspect: sentiment}
       our guess: {train.sparsity: 0.2}
   paper-beer-appearance:
@@ -125,8 +115,6 @@ own data:
       prepare.dev_share: 0.1
       prepare.first_sentence_view: false
       train.recipe: auto
-      retrain.learning_rate: 4.0e-4
-      retrain.head_learning_rate: 3.0e-3
     the loss weights the classes: {prepare.balance: false}
     later texts may be laid out otherwise: {train.gate_position: 0.0}
     they would tell the gate which sentence is the first: {train.gate_neighbours: 0}

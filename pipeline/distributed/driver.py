@@ -13,18 +13,20 @@ from ray.train import CheckpointConfig, RunConfig, ScalingConfig, TrainingFailed
 from ray.train.v2.api.config import FailureConfig
 
 from pipeline.distributed.checkpoints import Checkpoints, SavedCheckpoint
+from pipeline.distributed.display import OnPoint
 from pipeline.distributed.frozen_layers import encode_frozen_layers
+from pipeline.distributed.jobs import final_states
 from pipeline.distributed.node_check import require_usable_nodes
 from pipeline.distributed.ray_internals import (
     RayTrainError,
     WorkerGroupStartupTimeoutError,
     torch_trainer,
 )
-from pipeline.distributed.relay import OnPoint, relaying
+from pipeline.distributed.relay import relaying
 from pipeline.distributed.rendezvous import FileRendezvous
 from pipeline.distributed.resources import Node, worker_needs
 from pipeline.distributed.scheduling import on_loopback, wait_for_resources
-from pipeline.distributed.worker import PeerLost, final_states, train_on_worker
+from pipeline.distributed.worker import PeerLost, train_on_worker
 from pipeline.process.failures import Outage, as_user_error
 from yofo.errors import log
 from yofo.training.job import Job, TrainerState
@@ -42,7 +44,7 @@ def run_jobs(
 ) -> dict[str, TrainerState]:
     """Train the jobs in sequence on one group of workers, from the last checkpoint if there is one."""
     logging.getLogger("ray.train").setLevel(logging.ERROR)
-    first = next(iter(jobs.values()))  # all jobs have the same settings
+    first = next(iter(jobs.values()))  # all jobs need the same workers
     if os.environ.get("RAY_ADDRESS"):
         require_usable_nodes(
             checkpoints.shared(caches_layers=any(j.caches_layers for j in jobs.values()))

@@ -39,7 +39,7 @@ def _extractor(
     model = Rationalizer(loaded)
 
     def rows_of(block: Block) -> Rows:
-        explained = model.explain(block["text"], batch_tokens=batch_tokens)
+        explained = model.explain(block["text"], aspects=aspect, batch_tokens=batch_tokens)
         return [
             {name: getattr(found, name) for name in ("probability", "word_scores", "drop_layers")}
             | {"id": name, "text": whole.text, "label": label, "prediction": found.label}

@@ -1,21 +1,14 @@
 """Bringing the first worker's progress, notes and figures to the driver's terminal and MLflow."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from threading import Thread
-from typing import Any
 
 import ray
 from ray.util.queue import Queue
-from tqdm import tqdm
-from tqdm.contrib.logging import logging_redirect_tqdm
 
+from pipeline.distributed.display import OnPoint, displaying
 from pipeline.distributed.scheduling import pinned_to
-from yofo.errors import log
-from yofo.progress import progress_bar
-from yofo.training.job import Point
-
-OnPoint = Callable[[str, Point], None]
 
 
 @contextmanager
@@ -34,20 +27,6 @@ def relaying(on_point: OnPoint) -> Iterator[Queue]:
 
 
 def _relay(events: Queue, on_point: OnPoint) -> None:
-    bar: tqdm[Any] | None = None
-    with logging_redirect_tqdm([log]), suppress(ray.exceptions.RayError):
+    with displaying(on_point) as show, suppress(ray.exceptions.RayError):
         while event := events.get():
-            match event:
-                case "progress", name, part, done, total:
-                    if bar is None:
-                        bar = progress_bar(f"{name}: {part}", total, "batch", initial=done)
-                    bar.update(done - bar.n)
-                    if done == total:
-                        bar.close()
-                        bar = None
-                case "point", name, point:
-                    on_point(name, point)
-                case "note", name, text:
-                    log.info("%s: %s", name, text)
-    if bar is not None:
-        bar.close()
+            show(event)

@@ -1,6 +1,7 @@
 """The plain classifiers of the stages `retrain` and `full_text`, which share their settings."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from pipeline.config.sections import Params
@@ -18,17 +19,22 @@ from yofo.training.dataset import Dataset
 View = Callable[[Table], list[str]]  # what a classifier is shown of each text
 
 
-def train_classifiers(
+@contextmanager
+def training_classifiers(
     stage: str, params: Params, live: LiveRun, source: Path, views: dict[str, View]
-) -> Record:
-    """One for each view of the tables in `source`, all on the same rows. The first is saved."""
+) -> Iterator[tuple[Record, Path | None]]:
+    """One for each view of the tables in `source`, all on the same rows. The first is saved.
+
+    It yields their record, and the folder that has their frozen layers' output during the block.
+    """
     first = next(iter(views))
     folder = paths.CLASSIFIERS / first
     if params.retrain.skip:  # DVC still needs the folder
         write_text(
             folder / "README.txt", "No classifier was trained, since retrain.skip is true.\n"
         )
-        return Record({}, [])
+        yield Record({}, []), None
+        return
     train, dev = (read_table(paths.table(source, split)) for split in ("train", "dev"))
     if (most := params.retrain.max_rows) and len(train) > most:
         log.info("Learning from %d of %d train rows, by retrain.max_rows.", most, len(train))
@@ -38,11 +44,11 @@ def train_classifiers(
         return Dataset.of_table(table).with_texts(view(table))
 
     splits = {name: (seen(train, view), seen(dev, view)) for name, view in views.items()}
-    with fitting(stage, params, splits, live) as fitted:
+    with fitting(stage, params, splits, live) as (fitted, cache):
         save_model(folder, fitted[first].model)
-    metrics = {
-        f"{name}_{kind}": one.model.origin["dev"][kind]
-        for name, one in fitted.items()
-        for kind in ("accuracy", "balanced_accuracy")
-    }
-    return Record(metrics, [folder.as_posix()], curves(fitted))
+        metrics = {
+            f"{name}_{kind}": one.model.origin["dev"][kind]
+            for name, one in fitted.items()
+            for kind in ("accuracy", "balanced_accuracy")
+        }
+        yield Record(metrics, [folder.as_posix()], curves(fitted)), cache

@@ -1,4 +1,4 @@
-"""What the three training stages share: the library's `fit`, run on Ray with checkpoints."""
+"""What the three training stages share: the library's `fit`, run with checkpoints."""
 
 import os
 from collections.abc import Iterator, Mapping
@@ -7,9 +7,13 @@ from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
+import torch
+
 from pipeline.config.sections import Params
 from pipeline.distributed.checkpoints import Checkpoints
 from pipeline.distributed.cluster import ray_cluster
+from pipeline.distributed.in_process import run_jobs_here
+from pipeline.distributed.jobs import tune_process
 from pipeline.distributed.resources import worker_needs
 from pipeline.process.locks import file_lock
 from pipeline.tracking.live_run import LiveRun
@@ -27,8 +31,11 @@ MAIN_MODEL = "yofo"
 @contextmanager
 def fitting(
     stage: str, params: Params, splits: Mapping[str, tuple[Dataset, Dataset]], live: LiveRun
-) -> Iterator[dict[str, Fitted]]:
-    """A model for each pair of train and dev. The checkpoints stay until the block has succeeded."""
+) -> Iterator[tuple[dict[str, Fitted], Path]]:
+    """A model for each pair of train and dev, and the folder with their frozen layers' output.
+
+    That and the checkpoints stay until the block has succeeded.
+    """
     section, settings = ("train", params.train) if stage == "train" else ("retrain", params.retrain)
     # A run resumes from any checkpoint under its name, so the name covers all that shapes the run.
     data = [asdict(part) for pair in splits.values() for part in pair]
@@ -36,7 +43,15 @@ def fitting(
     name = digest(settings.model_dump(), params.seed, data, start)
     checkpoints = Checkpoints.of(stage, name)
 
-    def run_on_ray(jobs: dict[str, Job]) -> dict[str, TrainerState]:
+    cache = _study_cache(settings) or checkpoints.work_folder / "frozen"
+
+    def on_point(model: str, point: Point) -> None:
+        live.point(_named(model, point))
+
+    def run(jobs: dict[str, Job]) -> dict[str, TrainerState]:
+        if stage != "train" and settings.workers == 1 and not os.environ.get("RAY_ADDRESS"):
+            tune_process(torch.get_num_threads())
+            return run_jobs_here(section, jobs, checkpoints, cache, on_point)
         with ray_cluster():
             from pipeline.distributed.driver import run_jobs
             from pipeline.distributed.scheduling import wait_for_nodes
@@ -45,17 +60,19 @@ def fitting(
             later = {} if params.retrain.skip else {"retrain": params.retrain}
             for asked in ({section: settings} | later).items():
                 wait_for_nodes(partial(worker_needs, *asked))
-            cache = _study_cache(settings) or checkpoints.work_folder / "frozen"
-            return run_jobs(section, jobs, checkpoints, cache, lambda *p: live.point(_named(*p)))
+            return run_jobs(section, jobs, checkpoints, cache, on_point)
 
     waiting = partial(log.info, "Another process is training the same model. Waiting for it.")
     with file_lock(paths.home() / paths.LOCKS / name, waiting):
-        yield fit_each(splits, settings, params.seed, run_on_ray)
+        yield fit_each(splits, settings, params.seed, run), cache
         checkpoints.remove()
 
 
 def curves(fitted: dict[str, Fitted]) -> list[Point]:
-    return [_named(name, point) for name, one in fitted.items() for point in one.history]
+    histories = {name: one.history for name, one in fitted.items()}
+    for one in fitted.values():
+        histories |= one.other_histories
+    return [_named(name, point) for name, history in histories.items() for point in history]
 
 
 def _study_cache(settings: FitSettings) -> Path | None:
@@ -67,6 +84,6 @@ def _study_cache(settings: FitSettings) -> Path | None:
 
 
 def _named(model: str, point: Point) -> Point:
-    """The other classifiers' curves carry their names, to tell them apart in one MLflow run."""
-    prefix = "" if model == MAIN_MODEL else f"{model}."
+    """The curves of a teacher and of other classifiers carry their names, to tell them apart in one MLflow run."""
+    prefix = f"{model}.".removeprefix(f"{MAIN_MODEL}.")
     return {name if name == "step" else prefix + name: value for name, value in point.items()}

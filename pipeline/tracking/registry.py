@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 _MODEL_TAG = "yofo.model_id"
 # YOFO's own code is copied into the model, since installing it would bring Ray, Prefect and DVC.
 _REQUIREMENTS = ("mlflow", "numpy", "pandas", "pydantic", "safetensors", "tokenizers", "torch")
+_PYTHON_ENV = "python_env.yaml"
 _EXAMPLE = "The soup was lovely. Our waiter was dreadful."  # never one of the user's texts
 
 
@@ -90,6 +92,16 @@ def fetched_model(address: str) -> Iterator[Path]:
         yield found[0].parent
 
 
+def make_servable(folder: Path, loader_module: str) -> None:
+    """Adds the file by which MLflow serves a folder that holds its own code and requirements."""
+    mlflow = import_mlflow()
+    described = mlflow.models.Model(signature=_signature())
+    mlflow.pyfunc.add_to_model(described, loader_module, data=".", code=".", python_env=_PYTHON_ENV)
+    described.save(folder / "MLmodel")
+    needs = {"python": platform.python_version(), "dependencies": ["mlflow", "-r requirements.txt"]}
+    (folder / _PYTHON_ENV).write_text(json.dumps(needs), encoding="utf-8")  # JSON is YAML too
+
+
 def _save_for_serving(temporary: Path) -> Path:
     import mlflow.pyfunc
     import pandas as pd
@@ -132,6 +144,7 @@ def _signature() -> "ModelSignature":
         ColSpec("boolean", "certified"),
         ColSpec("string", "note", required=False),
     ]
-    # A sparsity of 0, or an empty unit, stands for the model's own.
-    options = ParamSchema([ParamSpec("sparsity", "double", 0.0), ParamSpec("unit", "string", "")])
+    # A sparsity of 0, an empty unit or no aspects stand for the model's own.
+    specs = [ParamSpec("sparsity", "double", 0.0), ParamSpec("unit", "string", "")]
+    options = ParamSchema([*specs, ParamSpec("aspects", "string", [], (-1,))])
     return ModelSignature(Schema([ColSpec("string", "text")]), Schema(outputs), options)

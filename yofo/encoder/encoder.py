@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Container, Sequence
 from functools import partial
-from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
@@ -48,7 +47,8 @@ class Encoder(nn.Module):
     ) -> None:
         """`reads_dropped` has the layers whose output the loss may read for a dropped token too."""
         super().__init__()
-        self.frozen, self.reads_dropped, self.width = frozen, reads_dropped, config.hidden
+        self.frozen, self.reads_dropped = frozen, reads_dropped
+        self.depth, self.width = config.layers, config.hidden
         self.runtime: Runtime | None = None
         self.embeddings = Embeddings(config, dropout)
         self.layers = nn.ModuleList(
@@ -65,16 +65,16 @@ class Encoder(nn.Module):
             return self.run(range(depth), self.embeddings(batch.ids), batch.real)
         return self.run(range(self.frozen, depth), batch.frozen_output, batch.real)
 
-    def piece_vectors(self, ids: Tensor) -> Tensor:
-        """The pieces' own embeddings, which know neither their context nor their position."""
-        return functional.embedding(ids, self.embeddings.pieces)
+    @property
+    def piece_table(self) -> Tensor:
+        return self.embeddings.pieces
 
-    def states(
-        self, ids: Tensor, real: Tensor, depths: Sequence[int], cached: Tensor | None = None
-    ) -> list[Tensor]:
-        """The outputs of these layers, in rising order. `cached` is that of the frozen layers."""
+    def top(
+        self, ids: Tensor, real: Tensor, cached: Tensor | None = None, depth: int | None = None
+    ) -> Tensor:
+        """As `forward`, for some windows of a batch. `cached` is the frozen layers' output."""
         hidden, done = (self.embeddings(ids), 0) if cached is None else (cached, self.frozen)
-        return [hidden := self.run(range(a, b), hidden, real) for a, b in pairwise([done, *depths])]
+        return self.run(range(done, self.depth if depth is None else depth), hidden, real)
 
     def run(
         self,

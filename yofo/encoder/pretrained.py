@@ -42,10 +42,12 @@ class Pretrained:
         )
 
     @classmethod
-    def of_vectors(cls, vectors: Tensor, tokenizer: Tokenizer, window: int) -> "Pretrained":
+    def of_vectors(
+        cls, vectors: Tensor, tokenizer: Tokenizer, window: int, prefix: str = ""
+    ) -> "Pretrained":
         """An encoder that is only a table of vectors, for a method that looks each piece up."""
         count, width = vectors.shape
-        sizes = {"vocabulary": count, "positions": window, "hidden": width}
+        sizes = {"vocabulary": count, "positions": window, "hidden": width, "prefix": prefix}
         config = EncoderConfig.model_validate(sizes | {"feed_forward": 0, "heads": 0, "layers": 0})
         unread = {"norm.weight": torch.ones(width), "norm.bias": torch.zeros(width)}
         weights = {"pieces": vectors, "positions": torch.zeros(window, width)} | unread

@@ -1,6 +1,5 @@
-"""Any other encoder of `transformers`, run by that library and frozen. It takes no token mask."""
+"""Any other encoder of `transformers`, run by that library. It takes no token mask."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from torch import Tensor, nn
@@ -12,7 +11,7 @@ class StockEncoder(nn.Module):
     layers = ()  # it has none that another runtime could take over
     runtime = None
 
-    def __init__(self, config: EncoderConfig) -> None:
+    def __init__(self, config: EncoderConfig, frozen: int = 0) -> None:
         import transformers
 
         super().__init__()
@@ -23,13 +22,16 @@ class StockEncoder(nn.Module):
         model: Any = transformers.AutoModel.from_config(transformers.AutoConfig.for_model(**stock))
         if hasattr(model, "pooler"):
             model.pooler = None
-        self.model, self.frozen = model.requires_grad_(False).eval(), config.layers
-        self.width = config.hidden
+        self.model, self.frozen = model.requires_grad_(not frozen).eval(), frozen
+        self.depth, self.width = config.layers, config.hidden
 
-    def piece_vectors(self, ids: Tensor) -> Tensor:
-        """As `Encoder.piece_vectors`. Narrower embeddings, such as ELECTRA's, are filled with zeros."""
-        vectors = self.model.get_input_embeddings()(ids)
-        return nn.functional.pad(vectors, (0, self.width - vectors.shape[-1]))
+    @property
+    def embeddings(self) -> nn.Module:
+        return self.model.get_input_embeddings()
+
+    @property
+    def piece_table(self) -> Tensor:
+        return self.model.get_input_embeddings().weight
 
     def train(self, mode: bool = True) -> "StockEncoder":
         return super().train(False)
@@ -38,13 +40,10 @@ class StockEncoder(nn.Module):
         """From the weights of the whole model, which may have more layers than this one."""
         return self.model.load_state_dict({key: weights[key] for key in self.model.state_dict()})
 
-    def states(
-        self, ids: Tensor, real: Tensor, depths: Sequence[int], cached: Tensor | None = None
-    ) -> list[Tensor]:
-        """As `Encoder.states`."""
+    def top(
+        self, ids: Tensor, real: Tensor, cached: Tensor | None = None, depth: int | None = None
+    ) -> Tensor:
+        """As `Encoder.top`. Its layers are all frozen or none, so no other depth is ever needed."""
         if cached is not None:
-            return [cached for _ in depths]
-        output = self.model(input_ids=ids, attention_mask=real.long(), output_hidden_states=True)
-        # The last output has passed the model's final normalisation, if it has one.
-        every = [*output.hidden_states[: self.frozen], output.last_hidden_state]
-        return [every[depth] for depth in depths]
+            return cached
+        return self.model(input_ids=ids, attention_mask=real.long()).last_hidden_state

@@ -1,9 +1,10 @@
 """Vectors of words and of windows, from an encoder of either kind."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from yofo.encoder.config import EncoderConfig
 from yofo.encoder.encoder import Encoder
@@ -17,14 +18,21 @@ _CPU_CHUNK, _PARALLEL_CHUNK = 2048, 16384
 
 
 def encoded_chunks(
-    encoder: AnyEncoder, batch: Batch, depths: Sequence[int]
-) -> Iterator[tuple[Tensor, Tensor, list[Tensor]]]:
-    """Windows of like length at a time: their rows, their `real`, and these layers' outputs."""
+    encoder: AnyEncoder, batch: Batch, depth: int | None = None
+) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
+    """Windows of like length at a time: their rows, their `real`, and this or the last layer's output."""
     serial, cached = batch.ids.is_cpu and not encoder.runtime, batch.frozen_output
     for rows, width in batch.chunks(_CPU_CHUNK if serial else _PARALLEL_CHUNK):
         real, start = batch.real[rows, :width], None if cached is None else cached[rows, :width]
-        states = encoder.states(batch.ids[rows, :width], real, depths, start)
-        yield rows, real, [state.float() for state in states]
+        yield rows, real, encoder.top(batch.ids[rows, :width], real, start, depth).float()
+
+
+def piece_vectors(encoder: AnyEncoder, ids: Tensor) -> Tensor:
+    """The pieces' own embeddings, which know neither their context nor their position."""
+    vectors = functional.embedding(ids, encoder.piece_table)
+    # Embeddings that are narrower than the layers, as ELECTRA's are, are filled with zeros.
+    missing = encoder.width - vectors.shape[-1]
+    return functional.pad(vectors, (0, missing)) if missing else vectors
 
 
 def window_vectors(hidden: Tensor, real: Tensor, config: EncoderConfig) -> Tensor:

@@ -1,6 +1,7 @@
 """The classifiers that a user could have in seconds: logistic regression on TF-IDF or on embeddings."""
 
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 from warnings import catch_warnings
 
@@ -10,17 +11,19 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import normalize
 
-from yofo.encoder.encoder import Encoder
 from yofo.encoder.pretrained import Pretrained
-from yofo.encoder.stock import StockEncoder
-from yofo.encoder.vectors import AnyEncoder, encoded_chunks, window_vectors
+from yofo.encoder.vectors import encoded_chunks, window_vectors
 from yofo.evaluation.metrics import balanced_accuracy
-from yofo.text.batch import Batch, inference_groups
+from yofo.methods.criterion import Targets
+from yofo.methods.plain import Plain, PlainSettings
+from yofo.portable.explainer import BATCH_TOKENS
+from yofo.text.batch import inference_groups
 from yofo.text.pieces import PieceSplitter
+from yofo.training.dataset import Examples
+from yofo.training.loader import Loader
 
 Labelled = tuple[Sequence[str], Sequence[str]]  # texts and their labels
 
-EMBEDDED_PIECES = 256  # of each text, which is what sentence-transformers reads by default
 _STRENGTHS = (1.0, 10.0, 100.0)  # logistic regression's C, which is chosen on dev
 _MOST_WEIGHTS = 5_000_000  # features times classes, which bounds the memory
 
@@ -47,30 +50,39 @@ def tfidf_yardstick(train: Labelled, dev: Labelled) -> tuple[Yardstick, float]:
 
 
 def embeddings_yardstick(
-    pretrained: Pretrained, train: Labelled, dev: Labelled
+    pretrained: Pretrained, train: Labelled, dev: Labelled, cache: Path | None = None
 ) -> tuple[Yardstick, float]:
-    """On the frozen encoder's vector of each text, with the prefix and the pooling that it names."""
+    """On the frozen encoder's vector of each text, with the prefix and the pooling that it names.
+
+    `cache` may have its output already, from a classifier that was trained on the same texts.
+    """
     config, device = pretrained.config, torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    encoder = frozen_encoder(pretrained).to(device)
-    window = min(EMBEDDED_PIECES, config.positions)
-    splitter = PieceSplitter(pretrained.tokenizer, window, "truncate", prefix=config.prefix)
+    method = frozen_classifier(pretrained).to(device)
+    options: Any = method.settings.splitter_options(config) | {"prefix": config.prefix}
+    splitter = PieceSplitter(pretrained.tokenizer, **options)
 
     @torch.inference_mode()
     def embed(texts: Sequence[str]) -> Any:
-        pieces, vectors = splitter.split(texts), np.zeros((len(texts), config.hidden), np.float32)
-        for group in map(np.array, inference_groups(pieces, 4096)):
-            batch = Batch.of([pieces[index] for index in group]).to(device)
-            for rows, real, (top,) in encoded_chunks(encoder, batch, [config.layers]):
-                vectors[group[rows.cpu().numpy()]] = window_vectors(top, real, config).cpu().numpy()
+        loader = Loader(Examples(splitter.split(texts), Targets(*torch.zeros(3, 0))))
+        if cache:
+            loader.use_cache(method, cache)
+        vectors = np.zeros((len(texts), config.hidden), np.float32)
+        for group in inference_groups(loader.examples.texts, BATCH_TOKENS):
+            batch = loader.batch(group).to(device)
+            by_window = torch.zeros(len(batch.ids), config.hidden, device=device)
+            for rows, real, top in encoded_chunks(method.encoder, batch):
+                by_window[rows] = window_vectors(top, real, config) * real.sum(1, keepdim=True)
+            vectors[group] = batch.sum_by_text(by_window).cpu().numpy()
         return normalize(vectors)
 
     return _fitted(embed, train, dev)
 
 
-def frozen_encoder(pretrained: Pretrained) -> AnyEncoder:
-    encoder = (StockEncoder if pretrained.config.stock else Encoder)(pretrained.config)
-    encoder.load_state_dict(pretrained.weights)
-    return encoder.requires_grad_(False).eval()
+def frozen_classifier(pretrained: Pretrained) -> Plain:
+    """Only its encoder is of use."""
+    method = Plain(PlainSettings(), pretrained.config, [])
+    method.load_pretrained(pretrained.weights)
+    return method.eval()
 
 
 def _fitted(

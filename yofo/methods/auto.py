@@ -38,8 +38,8 @@ class AutoSettings(WordSettings, SentenceSettings):
         self._word.check(aspects)
         self._sentence.check(aspects)
 
-    def flops(self) -> Flops:
-        return self._word.flops()
+    def flops(self, aspects: int = 1) -> Flops:
+        return self._word.flops(aspects)
 
     def fitted_to(self, texts: Sequence[str]) -> dict[str, tuple[object, str]]:
         return {}  # each candidate is fitted when it is trained

@@ -1,7 +1,7 @@
 """One batch's labels, and the losses on them. Each mean is over all workers' parts of the batch."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import torch
@@ -30,10 +30,25 @@ class Criterion:
         total, count = self.all_reduce(torch.stack([(values * counted).sum(), counted.sum()]))
         return total / count.detach().clamp_min(1)
 
+    def only(self, counted: Tensor) -> "Criterion":
+        """The same, as if the labels outside this (text, aspect) mask were blank."""
+        labels, weights, ratings = self.targets
+        targets = Targets(labels, weights * counted, ratings.masked_fill(~counted, torch.nan))
+        return replace(self, targets=targets)
+
     def label_errors(self, logits: list[Tensor], smoothing: float = 0.0) -> Tensor:
-        """(text, aspect): the class-weighted cross-entropy."""
+        """(text, aspect): the class-weighted cross-entropy.
+
+        Label smoothing helps to tell many classes apart, and blurs the evidence for two. So
+        `smoothing` is reached only with very many.
+        """
         losses = [
-            functional.cross_entropy(scores, labels, reduction="none", label_smoothing=smoothing)
+            functional.cross_entropy(
+                scores,
+                labels,
+                reduction="none",
+                label_smoothing=smoothing * (1 - 2 / scores.shape[1]),
+            )
             for scores, labels in zip(logits, self.targets.labels.T, strict=False)
         ]
         return torch.stack(losses, dim=1) * self.targets.weights

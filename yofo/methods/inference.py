@@ -1,7 +1,7 @@
 """One deterministic pass from word pieces to probabilities, and to a score for each word."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -11,27 +11,10 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from yofo.methods.protocol import Method, Output
+from yofo.portable.explainer import BATCH_TOKENS
+from yofo.portable.prediction import KEPT, UNREAD, Prediction
 from yofo.text.batch import Batch, inference_groups
 from yofo.text.pieces import NO_WORD, Pieces
-
-BATCH_TOKENS = 4096
-UNREAD = 0  # the drop layer of a word that has no piece in any window
-KEPT = np.iinfo(np.int16).max  # the drop layer of a word that is never dropped
-
-
-@dataclass(frozen=True)
-class Prediction:
-    """For one text and one aspect."""
-
-    probabilities: NDArray[np.float32]  # (class,)
-    word_logits: NDArray[np.float32]  # (word,): the log-odds of keeping
-    word_scores: NDArray[np.float64]  # their sigmoids
-    drop_layers: NDArray[np.int16]  # (word,): the first layer that sees none of its pieces
-    weights: NDArray[np.float32] | None = None  # (word,): the signed votes, if words vote
-
-    @property
-    def kept(self) -> NDArray[np.bool_]:
-        return self.drop_layers == KEPT
 
 
 @torch.inference_mode()
@@ -41,23 +24,27 @@ def predict(
     batch_tokens: int = BATCH_TOKENS,
     load: Callable[[list[int]], Batch] | None = None,
     sparsity: float | None = None,
+    aspects: list[int] | None = None,
 ) -> list[list[Prediction]]:
-    """By text and aspect. `load` makes the batch for some of the texts' indices."""
+    """By text, and by these aspects or all. `load` makes the batch for some of the texts' indices."""
     method.eval()
     predictions: list[list[Prediction]] = [[] for _ in texts]
     for group in inference_groups(texts, batch_tokens):
-        members = [texts[index] for index in group]
-        batch = (load(group) if load else Batch.of(members)).to(method.device)
-        found = predictions_of(method(batch, sparsity=sparsity), batch, members)
+        batch = load(group) if load else replace(Batch.of([texts[n] for n in group]), only=aspects)
+        batch = batch.to(method.device)
+        found = predictions_of(method(batch, sparsity=sparsity), batch, aspects)
         for index, by_aspect in zip(group, found, strict=True):
             predictions[index] = by_aspect
     return predictions
 
 
-def predictions_of(output: Output, batch: Batch, texts: Sequence[Pieces]) -> list[list[Prediction]]:
-    probabilities = [logits.softmax(-1).cpu().numpy() for logits in output.logits]
+def predictions_of(
+    output: Output, batch: Batch, aspects: list[int] | None = None
+) -> list[list[Prediction]]:
+    aspects = aspects or list(range(len(output.logits)))
+    probabilities = [output.logits[aspect].softmax(-1).cpu().numpy() for aspect in aspects]
     # The words of all texts are numbered in one sequence.
-    edges = [0, *accumulate(text.word_count for text in texts)]
+    edges = [0, *accumulate(batch.word_counts)]
     firsts = np.repeat(edges[:-1], batch.window_counts)
     piece_words = batch.words.cpu().numpy()
     rows, columns = (piece_words != NO_WORD).nonzero()
@@ -71,9 +58,9 @@ def predictions_of(output: Output, batch: Batch, texts: Sequence[Pieces]) -> lis
             np.maximum.at(own, words, values[rows, aspect, columns])
         return best
 
-    logits, layers = map(by_word, _by_piece(output, batch), (-np.inf, UNREAD))
+    logits, layers = map(by_word, _by_piece(output, batch, aspects), (-np.inf, UNREAD))
     parts = [logits, torch.from_numpy(logits).double().sigmoid().numpy(), layers]
-    parts += [] if output.weights is None else [output.weights.float().cpu().numpy()]
+    parts += [] if output.weights is None else [output.weights[aspects].float().cpu().numpy()]
     return [
         [
             _never_empty(Prediction(classes[index], *(part[aspect, start:end] for part in parts)))
@@ -90,12 +77,14 @@ def _never_empty(found: Prediction) -> Prediction:
     return found
 
 
-def _by_piece(output: Output, batch: Batch) -> tuple[Tensor, Tensor]:
+def _by_piece(output: Output, batch: Batch, aspects: list[int]) -> tuple[Tensor, Tensor]:
     """Each piece's lowest score at the thresholded gates that it reached, and its drop layer."""
-    alive = batch.real[:, None].expand(-1, len(output.logits), -1)
+    alive = batch.real[:, None].expand(-1, len(aspects), -1)
     lowest = torch.full_like(alive, torch.inf, dtype=torch.float32)
     layers = torch.full_like(alive, KEPT, dtype=torch.int16)
-    for depth, mask, scores, thresholded in output.selections:
+    for depth, *values, thresholded in output.selections:
+        # A gate below the last layer makes one choice for all aspects.
+        mask, scores = (v.expand(-1, len(output.logits), -1)[:, aspects] for v in values)
         dropped = alive & (mask == 0)
         if thresholded:
             lowest = torch.where(alive, lowest.minimum(scores), lowest)

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import torch
@@ -15,21 +15,14 @@ from yofo.encoder.stock import StockEncoder
 from yofo.encoder.vectors import encoded_chunks
 from yofo.methods.criterion import Criterion, Terms
 from yofo.methods.settings import FitSettings
+from yofo.portable.marking import Marker
+from yofo.portable.prediction import Aspect, RationaleUnit
 from yofo.text.batch import Batch
 
-RationaleUnit = Literal["word", "sentence"]
 Figures = dict[str, float]
 Loss = Callable[[Batch, Criterion], Terms]
 # It runs the method on dev as it stands, and gives each text's scores as (aspect, word).
 DevScores = Callable[[], list[np.ndarray]]
-
-
-class Aspect(NamedTuple):
-    """A label column."""
-
-    name: str
-    classes: tuple[str, ...]
-    graded: bool = False  # its head has one more output, for the rating
 
 
 class Selection(NamedTuple):
@@ -125,11 +118,6 @@ class Method(nn.Module, ABC):
         return moved
 
     @property
-    def cached_layers(self) -> list[int]:
-        """The layers whose output is in `frozen_output`. Runs that agree on them share a cache."""
-        return [self.encoder.frozen]
-
-    @property
     def caches_by_window(self) -> bool:
         """Whether `frozen_output` has a row for each window, and not for each token."""
         return False
@@ -137,7 +125,7 @@ class Method(nn.Module, ABC):
     def frozen_output(self, batch: Batch) -> Tensor:
         """(row, hidden), without padding. Training computes it once, and puts it into each batch."""
         hidden = torch.zeros(*batch.ids.shape, self.config.hidden, device=self.device)
-        for rows, _, (chunk,) in encoded_chunks(self.encoder, batch, [self.encoder.frozen]):
+        for rows, _, chunk in encoded_chunks(self.encoder, batch, self.encoder.frozen):
             hidden[rows, : chunk.shape[1]] = chunk
         return hidden[batch.real]
 
@@ -145,9 +133,17 @@ class Method(nn.Module, ABC):
     def device(self) -> torch.device:
         return next(self.parameters()).device
 
-    def new_encoder(self, reads_dropped: Container[int] = ()) -> Any:
-        if self.config.stock:
-            return StockEncoder(self.config)
+    def new_encoder(self, reads_dropped: Container[int] = (), dropout: float | None = None) -> Any:
         settings, frozen = self.settings, self.settings.frozen_count(self.config.layers)
-        dropouts = settings.dropout, settings.attention_dropout
+        if self.config.stock:
+            return StockEncoder(self.config, frozen)
+        dropouts = settings.dropout if dropout is None else dropout, settings.attention_dropout
         return Encoder(self.config, *dropouts, frozen, reads_dropped)
+
+    def portable_gate(self) -> dict[str, Any] | None:
+        """What `yofo.portable.gate` needs beside the weights, if the method has that gate."""
+        return None
+
+    def marker(self) -> Marker:
+        thresholds = None if self.votes is None else self.votes.share_thresholds.cpu().numpy()
+        return Marker(self.unit, self.settings.fixed_share, self.config.layers, thresholds)

@@ -60,12 +60,13 @@ RECIPES = {
         tuned={
             "other_aspects": "all",
             "graded": True,
+            "checkpoint": "last",  # an epoch at a high rate can win on dev, and mark much worse
             "epochs": 4,
             "batch_size": 32,
             "head_learning_rate": 1e-3,
         },
     ),
-    # Whole sentences, each encoded alone by frozen layers: quick, and with a certificate.
+    # A quick gate chooses whole sentences, and the encoder reads those alone: that is a certificate.
     "sentence": Recipe(
         defining={"unit": "sentence", "context": "sentence", "frozen_layers": None},
         tuned={
@@ -78,6 +79,7 @@ RECIPES = {
             "max_length": 128,
             "epochs": 8,
             "batch_size": 32,
+            "learning_rate": 2e-4,
             "head_learning_rate": 1e-3,
             # These count when another unit or context makes it the paper's model.
             "d": 0,

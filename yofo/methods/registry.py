@@ -8,6 +8,7 @@ from yofo.methods.plain import Plain
 from yofo.methods.protocol import Method
 from yofo.methods.recipes import RECIPES
 from yofo.methods.sentence.model import Sentence
+from yofo.methods.sentence.teacher import Teacher
 from yofo.methods.settings import FitSettings, RecipeSettings, TrainSettings
 from yofo.methods.two_phase.dr import DR
 from yofo.methods.two_phase.mcd import MCD
@@ -20,6 +21,7 @@ METHODS: dict[str, type[Method]] = {
     "yofo": Yofo,
     "word": Word,
     "sentence": Sentence,
+    "sentence_teacher": Teacher,
     "plain": Plain,
     "rnp": RNP,
     "dr": DR,
@@ -83,4 +85,8 @@ def _validated(kind: type[TrainSettings], values: dict[str, Any]) -> TrainSettin
 
 def _rationalizers() -> dict[str, type[TrainSettings]]:
     kinds = {name: method.Settings for name, method in METHODS.items()}
-    return {name: kind for name, kind in kinds.items() if issubclass(kind, TrainSettings)}
+    return {
+        name: kind
+        for name, kind in kinds.items()
+        if issubclass(kind, TrainSettings) and kind.in_params
+    }

@@ -22,6 +22,8 @@ from yofo.text.pieces import LongTexts, PieceSplitter
 if TYPE_CHECKING:
     from yofo.encoder.pretrained import Pretrained
 
+HEAD_FLOPS = 640  # of a word's vote, for each hidden unit
+
 Pooling = Annotated[Literal["cls", "mean"], about("cls, or the mean of the kept tokens")]
 
 
@@ -47,6 +49,7 @@ class FitSettings(Section):
     defaults: ClassVar[dict[str, Any]] = {}  # a method's own defaults for inherited keys
     # Whether it needs no mask in attention, and uses an encoder as that encoder's files say.
     takes_any_encoder: ClassVar[bool] = False
+    caches_frozen_layers: ClassVar[bool] = True
 
     encoder: str = about(
         "hub name or folder of a pre-trained encoder", default=SMALL_ENCODER, min_length=1
@@ -105,6 +108,14 @@ class FitSettings(Section):
         """The candidate to keep, by their balanced dev accuracies, and the reason to tell the user."""
         return next(iter(accuracies)), ""
 
+    def teacher(self) -> "FitSettings | None":
+        """What is trained first, on the same pieces. This model starts with the weights of theirs that share a name."""
+        return None
+
+    def passes(self, rows: int) -> int:
+        """The epochs of this model's own training."""
+        return self.epochs
+
     def load_pretrained(self) -> "Pretrained":
         from yofo.encoder.pretrained import load_pretrained  # inference needs no transformers
 
@@ -120,8 +131,11 @@ class FitSettings(Section):
                 "recipes word and sentence take, as train.encoder. Choose one of those, or a BERT, "
                 "RoBERTa or DistilBERT such as intfloat/e5-small-v2."
             )
-        if config.stock and frozen < self.depth(config.layers):
-            raise UserError(f"{self.encoder} can only be frozen. Set train.frozen_layers to null.")
+        if config.stock and 0 < frozen < self.depth(config.layers):
+            raise UserError(
+                f"The layers of {self.encoder} are frozen all or none. Set train.frozen_layers to "
+                "null or 0."
+            )
 
     def depth(self, layers: int) -> int:
         """How many of the encoder's layers it runs."""
@@ -132,15 +146,23 @@ class FitSettings(Section):
         return 0
 
     def splitter(self, tokenizer: Tokenizer, encoder: EncoderConfig) -> PieceSplitter:
-        window = min(self.max_length, encoder.positions)
-        prefix = encoder.prefix if self.takes_any_encoder else ""
-        return PieceSplitter(tokenizer, window, self.long_texts, *self.sentence_cutting(), prefix)
+        return PieceSplitter(tokenizer, **self.splitter_options(encoder))
+
+    def splitter_options(self, encoder: EncoderConfig) -> dict[str, Any]:
+        longest, by_sentence = self.sentence_cutting()
+        return {
+            "max_length": min(self.max_length, encoder.positions),
+            "long_texts": self.long_texts,
+            "longest_sentence": longest,
+            "by_sentence": by_sentence,
+            "prefix": encoder.prefix if self.takes_any_encoder else "",
+        }
 
     def sentence_cutting(self) -> tuple[int | None, bool]:
         """The most words in a sentence, if sentences are needed, and whether each is encoded alone."""
         return None, False
 
-    def flops(self) -> Flops:
+    def flops(self, aspects: int = 1) -> Flops:
         encoder = encoder_config(self.encoder)
         frozen, layer = self.frozen_count(encoder.layers), encoder.layer_flops(self.max_length)
         return Flops(frozen * layer, (self.depth(encoder.layers) - frozen) * layer)
@@ -157,6 +179,8 @@ class FineTuningSettings(FitSettings):
 
 class TrainSettings(FitSettings):
     """For a method that marks rationales. These are the `train` section of params.yaml."""
+
+    in_params: ClassVar[bool] = True  # false if its values only ever come from another method's
 
     method: str = about(
         "yofo, or a two-phase baseline, which has no recipe: rnp, dr, mgr or mcd", default="yofo"

@@ -12,6 +12,7 @@ from torch import Tensor
 from yofo.encoder.config import EncoderConfig
 from yofo.methods.protocol import Aspect, DevScores, Figures, Method
 from yofo.methods.settings import ThresholdSettings
+from yofo.portable.prediction import threshold_at
 
 _SHARE_TOLERANCE = 0.005
 
@@ -27,9 +28,7 @@ class ShareTable(NamedTuple):
         return pooled
 
     def at(self, share: float) -> Tensor:
-        if (percent := int(100 * share)) == 100:
-            return torch.full_like(self.values[:, 0], -torch.inf)
-        return self.values[:, percent].lerp(self.values[:, percent + 1], 100 * share - percent)
+        return torch.from_numpy(threshold_at(self.values.cpu().numpy(), share)).to(self.values)
 
 
 class ThresholdMethod(Method):

@@ -7,27 +7,34 @@ weighted vote is exactly its share of a logit.
 
 import math
 from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from yofo.encoder.vectors import AnyEncoder, WordVectors
+from yofo.encoder.vectors import AnyEncoder, WordVectors, encoded_chunks, piece_vectors
 from yofo.methods.protocol import Aspect, Output
+from yofo.portable.votes import OWN_WEIGHT
 from yofo.text.batch import Batch
 
 LABEL_SMOOTHING = 0.1
-# The weight of a word's own embedding beside its vector in context. It holds the votes to the
-# words that cause them.
-OWN_WEIGHT = 0.6
 _VOTE_UNITS, _ATTENTION_UNITS = 256, 64
 _LOOKED_UP_TOKENS = 8192
+
+
+class Voters(NamedTuple):
+    vectors: Tensor  # (word, hidden): what a head reads
+    read: Tensor  # (word,): false for a word that has no piece
 
 
 class VoteHead(nn.Module):
     def __init__(self, hidden: int, aspect: Aspect, dropout: float) -> None:
         super().__init__()
-        self.dropout = dropout
+        # Silencing some words teaches the second-best evidence. Like label smoothing, that helps
+        # with many classes, and blurs the marks with two.
+        self.dropout, self.silenced = dropout, dropout * (1 - 2 / len(aspect.classes))
         self.features = nn.Sequential(nn.Linear(hidden, _VOTE_UNITS), nn.GELU("tanh"))
         self.attention = nn.Sequential(
             nn.Linear(hidden, _ATTENTION_UNITS),
@@ -49,8 +56,8 @@ class VoteHead(nn.Module):
         """The (text, class) logits, each word's share of its text's highest, and the ratings."""
         words = functional.dropout(words, self.dropout, self.training)
         scores = self.attention(words)[:, 0].float().masked_fill(~voting, -1e9)
-        if self.training:  # some words are silenced, so that the second-best evidence is learnt too
-            scores = scores - 30 * (torch.rand_like(scores) < self.dropout)
+        if self.training and self.silenced:
+            scores = scores - 30 * (torch.rand_like(scores) < self.silenced)
         highest = scores.new_zeros(texts).scatter_reduce(
             0, owners, scores.detach(), "amax", include_self=False
         )
@@ -75,28 +82,42 @@ class VoteHeads(nn.ModuleList):
         super().__init__(VoteHead(hidden, aspect, dropout) for aspect in aspects)
         self.register_buffer("share_thresholds", torch.zeros(2, len(aspects), 101))
 
-    def forward(self, words: Tensor, voting: Tensor, batch: Batch) -> Output:
-        """`words` is (word, hidden), and `voting` says for (aspect, word) which take part."""
-        output, weights, owners = Output([]), words.new_zeros(voting.shape), batch.word_owners
-        for index, (head, own) in enumerate(zip(self, voting, strict=True)):
-            # A CPU skips the words that do not vote. A GPU would have to wait to learn their number.
-            rows = own.nonzero()[:, 0] if own.is_cpu and not own.all() else slice(None)
-            logits, weights[index, rows], rating = head(
-                words[rows], owners[rows], own[rows], len(batch.word_counts)
-            )
-            output.logits.append(logits)
-            output.ratings |= {} if rating is None else {index: rating}
-        output.weights = weights
+    def forward(self, words: Voters, batch: Batch) -> Output:
+        """All of these words vote for each aspect that is asked for."""
+        output = self.abstaining(batch)
+        for aspect in batch.asked(len(self)):
+            self.cast(aspect, words, batch, output, slice(None))
         return output
 
+    def abstaining(self, batch: Batch) -> Output:
+        """An output in which no aspect's words have voted yet."""
+        zeros = partial(torch.zeros, device=batch.ids.device)
+        logits = [zeros(len(batch.texts), head.votes.out_features) for head in self]  # type: ignore[union-attr]
+        return Output(logits, weights=zeros(len(self), sum(batch.word_counts)))
 
-def voters(encoder: AnyEncoder, batch: Batch, in_context: Tensor | None) -> tuple[Tensor, Tensor]:
-    """What the head reads of each word, as (word, hidden), and whether the word has a piece."""
+    def cast(
+        self, aspect: int, words: Voters, batch: Batch, output: Output, rows: Tensor | slice
+    ) -> None:
+        """Puts one aspect's votes into `output`, where this batch's words have these rows."""
+        assert output.weights is not None
+        output.logits[aspect], output.weights[aspect, rows], rating = self[aspect](
+            words.vectors, batch.word_owners, words.read, len(batch.texts)
+        )
+        output.ratings |= {} if rating is None else {aspect: rating}
+
+
+def voters(encoder: AnyEncoder, batch: Batch) -> Voters:
     own = WordVectors(batch, encoder.width)
     for rows, width in batch.chunks(_LOOKED_UP_TOKENS):
-        own.add(rows, encoder.piece_vectors(batch.ids[rows, :width]))
+        own.add(rows, piece_vectors(encoder, batch.ids[rows, :width]))
     words = functional.layer_norm(own.means(), [encoder.width])
-    if in_context is not None:
-        mixed = functional.layer_norm(in_context, [encoder.width]) + OWN_WEIGHT * words
+    if encoder.depth:
+        in_context = WordVectors(batch, encoder.width)
+        if batch.frozen_output is not None and encoder.frozen == encoder.depth:
+            in_context.add(slice(None), batch.frozen_output)
+        else:
+            for rows, _, hidden in encoded_chunks(encoder, batch):
+                in_context.add(rows, hidden)
+        mixed = functional.layer_norm(in_context.means(), [encoder.width]) + OWN_WEIGHT * words
         words = mixed / math.hypot(1, OWN_WEIGHT)
-    return words, own.pieces > 0
+    return Voters(words, own.pieces > 0)

@@ -29,9 +29,9 @@ def from_format_1(old: Description, weights: dict[str, Tensor]) -> Description:
         # A baseline's generator adds its bias on every pass, and format 1 loaded it with none.
         recorded |= {} if name == "yofo" else {"gate_bias": 0.0}
         if sentences := gate["sentences"]:
-            name, (main, *others) = "sentence", sentences["shares"]
+            name, (main, *others) = "sentence_teacher", sentences["shares"]
             settings |= {"sparsity": main, "other_sparsity": max(others, default=None)}
-            recorded |= {"word_votes": False, "k": None}
+            recorded |= {"has_student": False}
             settings |= {"topics": sentences["topics"], "length_pull": sentences["pull"]}
             settings |= {f"gate_{key}": sentences[key] for key in ("neighbours", "position")}
     known = METHODS[name].Settings.model_fields

@@ -1,5 +1,6 @@
 """Padded tensors of windows, and ways to group texts so that little is padding."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
@@ -15,6 +16,7 @@ Unit = Literal["piece", "word", "sentence"]
 
 # Sentences are sorted by length again within a group, which pads less the larger the group is.
 _SENTENCE_GROUP = 16
+_FILLED = 0.7  # the least of a chunk's width that a window fills
 
 
 @dataclass
@@ -29,6 +31,8 @@ class Batch:
     sorted_lengths: list[int]
     window_counts: list[int]  # of each text
     word_counts: list[int]
+    texts: Sequence[Pieces]
+    only: Sequence[int] | None = None  # the aspects whose logits are needed, if not all are
     sentences: Tensor | None = None  # (window, token), where a window has several
     frozen_output: Tensor | None = None  # (window, token, hidden), where it was cached
 
@@ -55,6 +59,7 @@ class Batch:
             sorted_lengths=lengths[order].tolist(),
             window_counts=counts.tolist(),
             word_counts=[text.word_count for text in texts],
+            texts=texts,
             sentences=None if windows[0].sentences is None else padded("sentences", NO_WORD),
         )
 
@@ -71,6 +76,9 @@ class Batch:
         counts = torch.tensor(self.word_counts)
         return send(torch.arange(len(counts)).repeat_interleave(counts), self.ids.device)
 
+    def asked(self, aspects: int) -> Sequence[int]:
+        return range(aspects) if self.only is None else self.only
+
     def sum_by_text(self, by_window: Tensor) -> Tensor:
         zeros = by_window.new_zeros(len(self.window_counts), *by_window.shape[1:])
         return zeros.index_add(0, self.owners, by_window)
@@ -82,10 +90,15 @@ class Batch:
 
     def chunks(self, tokens: int) -> Iterator[tuple[Tensor, int]]:
         """Windows of like length, and their width. Sentences differ too much to share one width."""
-        first = 0
-        while first < len(self.sorted_lengths):
-            width = self.sorted_lengths[first]
-            yield self.longest_first[first : (first := first + max(1, tokens // width))], width
+        first, lengths = 0, self.sorted_lengths
+        while first < len(lengths):
+            width = lengths[first]
+            stop = min(len(lengths), first + max(1, tokens // width))
+            if (
+                self.ids.is_cpu
+            ):  # there padding costs as much as text, and another pass costs little
+                stop = bisect_left(lengths, True, first, stop, key=lambda n: n < _FILLED * width)
+            yield self.longest_first[first : (first := stop)], width
 
     def units(self, unit: Unit) -> Tensor:
         """(window, token): each piece's word or sentence."""

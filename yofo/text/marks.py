@@ -11,7 +11,9 @@ from yofo.text.words import Flags
 
 Scores = NDArray[np.floating]
 
-CARRIED = 0.85  # the share of the votes for a label that its default rationale holds
+# The share of the votes for a label that its default rationale holds, with two classes and with very
+# many. Among many, nearly every word votes a little for the winner.
+_CARRIED_OF_TWO, _CARRIED_OF_MANY = 0.85, 0.65
 _NEIGHBOURS = 0.05  # how much of its vote a word lends to each word beside it
 _LONGEST_SENTENCE = 60  # words; it bounds a text without full stops
 
@@ -31,19 +33,20 @@ def sentence_scores(votes: Scores, text: str) -> Scores:
     return _bounded(sums / max(sums.clip(0).sum(), 1e-9) * len(votes) / sizes).repeat(sizes)
 
 
-def carrying(votes: Scores, text: str, unit: str) -> Flags:
-    """The fewest words or sentences that hold the share CARRIED of all votes for the label."""
+def carrying(votes: Scores, text: str, unit: str, classes: int) -> Flags:
+    """The fewest words or sentences that hold most of the votes for the label."""
+    share = _CARRIED_OF_MANY + (_CARRIED_OF_TWO - _CARRIED_OF_MANY) * 2 / classes
     if unit == "word":
-        return _joined(_fewest(_smoothed(votes)), text)
+        return _joined(_fewest(_smoothed(votes), share), text)
     sums, sizes = _sentence_sums(votes, text)
-    return _fewest(sums).repeat(sizes)
+    return _fewest(sums, share).repeat(sizes)
 
 
-def _fewest(votes: Scores) -> Flags:
+def _fewest(votes: Scores, share: float) -> Flags:
     order, kept = np.argsort(-votes, kind="stable"), np.zeros(len(votes), dtype=bool)
     support = np.maximum(votes[order], 0)
     reached = support.cumsum()
-    kept[order] = reached - support < CARRIED * reached[-1]
+    kept[order] = reached - support < share * reached[-1]
     return kept
 
 

@@ -8,7 +8,7 @@ from itertools import islice, pairwise
 from typing import Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from tokenizers import Encoding, Regex, Tokenizer, models, pre_tokenizers
 
 from yofo.text.sentences import sentence_edges
@@ -33,9 +33,14 @@ class Window:
 @dataclass(frozen=True)
 class Pieces:
     windows: tuple[Window, ...]
-    word_count: int
+    spans: NDArray[np.int32]  # (word, 2): each word's start and end
     truncated: bool
     by_sentence: bool = False  # each window is a sentence
+    opening: int = 1  # the pieces at the start of each window: [CLS] and the encoder's prefix
+
+    @property
+    def word_count(self) -> int:
+        return len(self.spans)
 
     @property
     def length(self) -> int:
@@ -111,7 +116,8 @@ class PieceSplitter:
         columns = [_framed(ids, edges, self._opening, self._sep), _framed(words, edges, no_words)]
         columns += [] if sentences is None else [_framed(sentences, edges, no_words)]
         windows = tuple(map(Window, *columns))
-        return Pieces(windows, len(segments.words), edges[-1] < len(ids), self._by_sentence)
+        spans, truncated = segments.words.astype(np.int32), edges[-1] < len(ids)
+        return Pieces(windows, spans, truncated, self._by_sentence, len(self._opening))
 
     def _window_edges(self, words: NDArray[np.int64]) -> list[int]:
         """Windows of about equal length, so that none is a scrap, cut between words if possible."""
@@ -122,6 +128,29 @@ class PieceSplitter:
             boundaries = np.flatnonzero(stretch[1:] != stretch[:-1]) + 1
             edges.append(edges[-1] + int(boundaries[-1]) if len(boundaries) else end)
         return [*edges, len(words)]
+
+
+def joined_sentences(
+    text: Pieces, kept: NDArray[np.bool_], max_length: int
+) -> tuple[Pieces, NDArray[np.int32]]:
+    """The kept sentences as a text of their own, and the number that each of its words had."""
+    opening, first = text.opening, text.windows[0].ids
+    own = [text.windows[index] for index in np.flatnonzero(kept).tolist()]
+    ids = np.concatenate([first[:0], *(window.ids[opening:-1] for window in own)])
+    words = np.concatenate([first[:0], *(window.words[opening:-1] for window in own)])
+    numbers = np.unique(words[words != NO_WORD])
+    words = np.where(words == NO_WORD, NO_WORD, numbers.searchsorted(words))
+    edges, end = [0], 0
+    for window in own:  # as many whole sentences as fit share a window
+        if end > edges[-1] and end - edges[-1] + len(window.ids) > max_length:
+            edges.append(end)
+        end += len(window.ids) - opening - 1
+    edges.append(end)
+    columns = (
+        _framed(ids, edges, first[:opening], first[-1]),
+        _framed(words, edges, [NO_WORD] * opening),
+    )
+    return Pieces(tuple(map(Window, *columns)), text.spans[numbers], False, False, opening), numbers
 
 
 def _spell_out_special_tokens(tokenizer: Tokenizer) -> None:
@@ -142,7 +171,7 @@ def _spell_out_special_tokens(tokenizer: Tokenizer) -> None:
 
 
 def _framed(
-    values: NDArray[np.int64], edges: list[int], opening: list[int], last: int = NO_WORD
+    values: NDArray[np.integer], edges: list[int], opening: ArrayLike, last: int = NO_WORD
 ) -> list[NDArray[np.int32]]:
     """The stretches between the edges, each with `opening` before it and `last` after it."""
     return [

@@ -1,31 +1,58 @@
 """Calibrating and scoring a model on the dev split, from labels alone."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 
-from yofo.methods.inference import BATCH_TOKENS, predict, predictions_of
+from yofo.methods.inference import predict, predictions_of
 from yofo.methods.protocol import Figures, Method, Output
+from yofo.methods.thresholds import ShareTable
+from yofo.portable.explainer import BATCH_TOKENS
+from yofo.portable.marking import UNITS
+from yofo.portable.prediction import Prediction
 from yofo.text.batch import Batch, inference_groups
+from yofo.text.marks import unit_scores
+from yofo.text.pieces import Pieces
 from yofo.training.loader import Loader
 from yofo.training.world import World
 
-CALIBRATION_TEXTS = 1000
+_CALIBRATION_TEXTS = 1000
 
 
 def validate(method: Method, loader: Loader, world: World) -> Figures:
-    calibration = method.calibrate(partial(_word_scores, method, loader, world))
+    calibration = calibrate(method, loader, world)
     return dev_figures(method, loader, world) | calibration
 
 
+def calibrate(method: Method, loader: Loader, world: World) -> Figures:
+    return method.calibrate(partial(_word_scores, method, loader, world))
+
+
 def _word_scores(method: Method, loader: Loader, world: World) -> list[np.ndarray]:
-    indices = world.shard(list(range(min(len(loader.examples), CALIBRATION_TEXTS))))
-    texts = [loader.examples.texts[index] for index in indices]
-    found = predict(method, texts, load=lambda group: loader.batch([indices[i] for i in group]))
+    def load(group: list[int]) -> Batch:  # the gate's scores are needed, and no logits
+        return replace(loader.batch([indices[index] for index in group]), only=[])
+
+    indices = world.shard(list(range(min(len(loader.examples), _CALIBRATION_TEXTS))))
+    found = predict(method, [loader.examples.texts[index] for index in indices], load=load)
     return world.all_gather([np.stack([one.word_logits for one in text]) for text in found])
+
+
+def set_share_thresholds(method: Method, texts: Sequence[str], pieces: list[Pieces]) -> None:
+    """The scores above which a method whose words vote marks each share of these dev texts."""
+
+    def scores(found: Prediction, text: str, unit: str) -> np.ndarray:
+        assert found.weights is not None
+        return unit_scores(found.weights, found.kept, text, unit)
+
+    pairs = list(zip(texts, predict(method, pieces[:_CALIBRATION_TEXTS]), strict=False))
+    for unit, table in zip(UNITS, method.votes.share_thresholds, strict=True):
+        by_text = [np.stack([scores(one, text, unit) for one in found]) for text, found in pairs]
+        ShareTable(table).fill(by_text)
 
 
 @torch.inference_mode()
@@ -58,7 +85,10 @@ def dev_figures(method: Method, loader: Loader, world: World) -> Figures:
 
 
 def _score(method: Method, loader: Loader, group: list[int]) -> dict[str, Any]:
-    batch, targets = loader.batch(group).to(method.device), loader.examples.targets
+    batch, targets = (
+        replace(loader.batch(group), only=[0]).to(method.device),
+        loader.examples.targets,
+    )
     labels = targets.labels[group, 0].numpy()
 
     def on_labels(output: Output, prefix: str = "") -> dict[str, Any]:
@@ -68,12 +98,9 @@ def _score(method: Method, loader: Loader, group: list[int]) -> dict[str, Any]:
 
     found = on_labels(output := method(batch)) | {"weight": targets.weights[group, 0].numpy()}
     if output.selections:
-        texts = [loader.examples.texts[index] for index in group]
         moved = method.random_mask(output.selections[-1].mask, batch, np.random.default_rng(group))
         found |= on_labels(method(batch, mask=moved), "random_")
-        found["kept"] = np.concatenate(
-            [one.kept for one, *_ in predictions_of(output, batch, texts)]
-        )
+        found["kept"] = np.concatenate([one.kept for (one,) in predictions_of(output, batch, [0])])
         found["keep_chances"] = _keep_chances(output, batch)
     return found
 

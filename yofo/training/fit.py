@@ -6,37 +6,40 @@ Rationalizer(model).explain("A new text.")
 
 import tempfile
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from yofo import __version__
 from yofo.errors import UserError, log
-from yofo.methods.inference import predict
-from yofo.methods.marking import set_share_thresholds
 from yofo.methods.settings import FitSettings
 from yofo.saving.folder import Model
 from yofo.text.sentences import first_sentence
 from yofo.training.dataset import Dataset
-from yofo.training.dev import CALIBRATION_TEXTS
+from yofo.training.dev import set_share_thresholds
 from yofo.training.job import Job, Point, TrainerState
 from yofo.training.loop import Trainer
 
 if TYPE_CHECKING:
     from yofo.encoder.pretrained import Pretrained
 
-# It runs the training loop on each job, here or on a cluster.
+# It runs the training loop on each job in turn, here or on a cluster.
 Runner = Callable[[dict[str, Job]], dict[str, TrainerState]]
 
 
 class Fitted(NamedTuple):
     model: Model
     history: list[Point]
+    other_histories: dict[str, list[Point]]  # of its teacher and its rivals, by their jobs' names
 
 
 def run_here(jobs: dict[str, Job], cache: Path | None = None) -> dict[str, TrainerState]:
     """In this process. The frozen layers' output is kept in `cache`, if one is given."""
+    states: dict[str, TrainerState] = {}
     with tempfile.TemporaryDirectory(prefix="yofo-") as folder:
-        return {name: Trainer(job, cache or Path(folder)).run() for name, job in jobs.items()}
+        for name, job in jobs.items():
+            states[name] = Trainer(job.after(states), cache or Path(folder)).run()
+    return states
 
 
 def fit(
@@ -52,35 +55,41 @@ def fit_each(
     """A model for each pair of train and dev, with one start of the runner for them all."""
     options = settings.candidates(next(iter(splits.values()))[0].texts)
     starts = {key: own.load_pretrained() for key, own in options.items()}
-    jobs = {
-        (name, key): make_job(*pair, own, seed, starts[key])
-        for name, pair in splits.items()
-        for key, own in options.items()
-    }
     # The candidates' names appear in the log only where there is a choice.
-    titles = {(name, key): f"{name}.{key}" if len(options) > 1 else name for name, key in jobs}
-    states, fitted = run({titles[pair]: job for pair, job in jobs.items()}), {}
+    titles = {n: {key: f"{n}.{key}" if len(options) > 1 else n for key in options} for n in splits}
+    jobs: dict[str, Job] = {}
+    for name, pair in splits.items():
+        for key, title in titles[name].items():
+            jobs |= make_jobs(title, *pair, options[key], seed, starts[key])
+    states, fitted = run(jobs), {}
     for name, (train, dev) in splits.items():
-        own_states = {key: states[titles[name, key]] for key in options}
-        accuracies = {key: state.chosen["balanced_accuracy"] for key, state in own_states.items()}
+        accuracies = {k: states[t].chosen["balanced_accuracy"] for k, t in titles[name].items()}
         key, reason = settings.choose(train.texts, accuracies)
-        job, state = jobs[name, key], own_states[key]
+        title = titles[name][key]
+        job, state = jobs[title].after(states), states[title]
         method = job.new_method(state.chosen_weights).eval()
         if method.votes is not None:
-            found = predict(method, job.dev.texts[:CALIBRATION_TEXTS])
-            set_share_thresholds(method, dev.texts[:CALIBRATION_TEXTS], found)
+            set_share_thresholds(method, dev.texts, job.dev.texts)
         origin = {"version": __version__, "seed": seed, "rows": len(job.train)}
         origin |= {"dev_rows": len(job.dev), "dev": state.chosen}
-        origin |= {"warnings": method.warnings(state.chosen)} | (
-            {"choice": reason} if reason else {}
+        origin |= {"warnings": method.warnings(state.chosen)}
+        model = Model(
+            method, starts[key].tokenizer, origin | ({"choice": reason} if reason else {})
         )
-        fitted[name] = Fitted(Model(method, starts[key].tokenizer, origin), state.history)
+        others = {t: states[t].history for t in jobs if t.startswith(f"{name}.") and t != title}
+        fitted[name] = Fitted(model, state.history, others)
     return fitted
 
 
-def make_job(
-    train: Dataset, dev: Dataset, settings: FitSettings, seed: int, pretrained: "Pretrained"
-) -> Job:
+def make_jobs(
+    name: str,
+    train: Dataset,
+    dev: Dataset,
+    settings: FitSettings,
+    seed: int,
+    pretrained: "Pretrained",
+) -> dict[str, Job]:
+    """The job of this name, after its teacher's if it has one."""
     aspects = tuple(column.aspect for column in train.columns)
     if len(aspects[0].classes) < 2 or not dev.texts:
         raise UserError("Training needs two classes in train, and a text in dev. Add rows.")
@@ -89,11 +98,19 @@ def make_job(
             f"There are only {len(train.texts)} texts to train on. Lower workers to that."
         )
     splitter, parts = settings.splitter(pretrained.tokenizer, pretrained.config), [train, dev]
-    if settings.schedule.skew_epochs:
+    teacher = settings.teacher()
+    if (teacher or settings).schedule.skew_epochs:
         parts.append(train.with_texts(map(first_sentence, train.texts)))
     examples = [part.tokenized(splitter, aspects) for part in parts]
     if cut := sum(text.truncated for text in examples[0].texts):
         log.info(
             "%d of %d training texts are cut short, as long_texts asks.", cut, len(train.texts)
         )
-    return Job(settings, seed, pretrained.config, pretrained.weights, aspects, *examples)
+    job = Job(settings, seed, pretrained.config, pretrained.weights, aspects, *examples)  # type: ignore[arg-type]
+    if teacher is None:
+        return {name: job}
+    whole, title = teacher.load_pretrained(), f"{name}.teacher"
+    return {
+        title: replace(job, settings=teacher, config=whole.config, encoder_weights=whole.weights),
+        name: replace(job, first_sentences=None, teacher=title),
+    }

@@ -1,6 +1,7 @@
 """What a training run is given, and what it hands back. Both can travel to other processes."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 import torch
 from torch import Tensor
@@ -24,18 +25,25 @@ class Job:
     train: Examples
     dev: Examples
     first_sentences: Examples | None = None  # of train, for skewed pre-training
+    teacher: str | None = None  # the name of the job that has to run first
+    taught: dict[str, Tensor] = field(default_factory=dict)  # the weights that that one trained
+
+    def after(self, finished: Mapping[str, "TrainerState"]) -> "Job":
+        return replace(self, taught=finished[self.teacher].chosen_weights) if self.teacher else self
 
     @property
     def caches_layers(self) -> bool:
-        return self.settings.frozen_count(self.config.layers) > 0
+        frozen = self.settings.frozen_count(self.config.layers)
+        return self.settings.caches_frozen_layers and frozen > 0
 
     def new_method(self, weights: dict[str, Tensor] | None = None) -> Method:
         """The model at the start of training, or with `weights` that were trained from there."""
         torch.manual_seed(self.seed)
         method = METHODS[method_name(self.settings)](self.settings, self.config, self.aspects)
         method.load_pretrained(self.encoder_weights)
-        if weights:
-            method.load_state_dict(method.state_dict() | weights)
+        own = method.state_dict()
+        if given := {k: w for k, w in self.taught.items() if k in own} | (weights or {}):
+            method.load_state_dict(own | given)
         return method
 
 

@@ -10,8 +10,8 @@ import numpy as np
 import torch
 
 from yofo.atomic import atomic_path
-from yofo.methods.inference import BATCH_TOKENS
 from yofo.methods.protocol import Method
+from yofo.portable.explainer import BATCH_TOKENS
 from yofo.text.batch import Batch, inference_groups
 from yofo.text.pieces import Pieces
 from yofo.training.dataset import Examples
@@ -76,6 +76,15 @@ class Loader:
                 shard.write(method)
             on_progress(done := done + len(shard.batches), total)
         world.all_gather([])  # waits until every file is there
+        self._read_from(shards, method)
+
+    def use_cache(self, method: Method, folder: Path) -> None:
+        """If it has the output for all of these texts. Nothing is written."""
+        shards = plan_shards(self.examples.texts, method, folder)
+        if all(shard.written for shard in shards):
+            self._read_from(shards, method)
+
+    def _read_from(self, shards: list[Shard], method: Method) -> None:
         self._places = {
             index: (shard.path, offset)
             for shard in shards
@@ -93,7 +102,7 @@ class Loader:
 def plan_shards(texts: list[Pieces], method: Method, folder: Path) -> list[Shard]:
     by_window, row_bytes = method.caches_by_window, method.config.hidden * _STORED.itemsize
     groups = inference_groups(texts, BATCH_TOKENS)
-    digest = hashlib.sha256(str((method.cached_layers, by_window, groups)).encode())
+    digest = hashlib.sha256(str((method.encoder.frozen, by_window, groups)).encode())
     for window in (window for text in texts for window in text.windows):
         digest.update(window.ids.tobytes())
     shards = []

@@ -12,11 +12,11 @@ from torch import Tensor
 from yofo.encoder.precision import mixed_precision
 from yofo.errors import UserError
 from yofo.methods.criterion import Terms
-from yofo.methods.inference import BATCH_TOKENS
 from yofo.methods.protocol import Figures, Loss
+from yofo.portable.explainer import BATCH_TOKENS
 from yofo.text.batch import batches_per_epoch, inference_groups, training_groups
 from yofo.training import skew
-from yofo.training.dev import validate
+from yofo.training.dev import calibrate, validate
 from yofo.training.job import Job, Point, TrainerState
 from yofo.training.loader import Loader
 from yofo.training.memory import release_free_memory
@@ -81,7 +81,7 @@ class Trainer:
     def _phases(self) -> list[Phase]:
         job, settings = self.job, self.job.settings
         per_epoch = batches_per_epoch(len(job.train), settings.batch_size)
-        steps = settings.epochs * per_epoch
+        steps = settings.passes(len(job.train)) * per_epoch
         main = Phase("train", self.train, min(steps, settings.max_steps or steps))
         if job.first_sentences is None:
             return [main]
@@ -97,6 +97,8 @@ class Trainer:
             sample = (phase.loader.batch(group).to(self.world.device) for group in groups)
             with torch.no_grad():
                 self.method.eval().set_up(sample, self.train.lengths)
+            if self.job.teacher:  # its gate is trained already, and chooses what it learns from
+                calibrate(self.method, self.dev, self.world)
         if self.state.step == first_step:
             if not phase.skew_loss and (accuracy := self.job.settings.schedule.skew_generator):
                 self._skew_generator(accuracy)

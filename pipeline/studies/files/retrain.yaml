@@ -4,6 +4,8 @@ parts:
   BERT-Tiny:
     retrain.encoder: google/bert_uncased_L-2_H-128_A-2
     retrain.frozen_layers: 0
+    retrain.pooling: mean
+    retrain.head_learning_rate: 5.0e-4
     retrain.learning_rate: 3.0e-4
     retrain.epochs: 3
     retrain.max_rows: 2000

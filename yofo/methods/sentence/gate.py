@@ -1,24 +1,27 @@
 """The selector over sentences: aspects and unlabelled topics compete for each one."""
 
+from collections.abc import Sequence
+
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from yofo.methods.criterion import Criterion
-from yofo.methods.sentence.settings import SentenceSettings
+from yofo.methods.sentence.settings import SentenceGateSettings
+from yofo.portable.gate import GAIN, NEIGHBOUR_ROUNDS
+from yofo.text.batch import Batch
+from yofo.text.pieces import NO_WORD
 
 _POSITION_KNOTS = 8
-_NEIGHBOUR_ROUNDS = 2
-# Adam moves every weight equally fast, so the few position and neighbour weights are scaled up to
-# keep up with the hundreds of content weights.
-_GAIN = 5.0
+_USUAL_SIZE_QUANTILE = 0.99
 
 
 class SentenceGate(nn.Module):
     shares: Tensor
     usual_size: Tensor  # the number of word pieces in a long training text
 
-    def __init__(self, settings: SentenceSettings, hidden: int, aspects: int) -> None:
+    def __init__(self, settings: SentenceGateSettings, hidden: int, aspects: int) -> None:
         super().__init__()
         self.settings = settings
         states = aspects + settings.topics
@@ -38,6 +41,9 @@ class SentenceGate(nn.Module):
                 torch.zeros(states, states, 2 * settings.gate_neighbours + 1)
             )
 
+    def set_usual_size(self, lengths: Sequence[int]) -> None:
+        self.usual_size.fill_(float(np.quantile(lengths, _USUAL_SIZE_QUANTILE)))
+
     def forward(self, vectors: Tensor, sizes: Tensor) -> Tensor:
         """(text, sentence, state) logits. `sizes` is (text, sentence), and 0 on padding."""
         own = logits = self.content(vectors) * self.settings.gate_scale
@@ -46,14 +52,14 @@ class SentenceGate(nn.Module):
         trust = (self.usual_size / sizes.sum(1)).clamp_max(1)[:, None, None]
         if bound := self.settings.gate_position:
             # Bounded, so that a sentence in an unusual place is still found by what it says.
-            knots = bound * torch.tanh(self.by_position * _GAIN / bound)
+            knots = bound * torch.tanh(self.by_position * GAIN / bound)
             own = logits = own + trust * (_nearness_to_knots(sizes) @ knots)
-        for _ in range(_NEIGHBOUR_ROUNDS if self.settings.gate_neighbours else 0):
+        for _ in range(NEIGHBOUR_ROUNDS if self.settings.gate_neighbours else 0):
             beliefs = (logits.softmax(-1) * (sizes > 0)[..., None]).mT
             heard = functional.conv1d(
                 beliefs, self.by_neighbours, padding=self.settings.gate_neighbours
             )
-            logits = own + trust * heard.mT * _GAIN
+            logits = own + trust * heard.mT * GAIN
         return logits
 
     def keep_logits(self, states: Tensor, sizes: Tensor) -> Tensor:
@@ -70,6 +76,22 @@ class SentenceGate(nn.Module):
         ranked = _shares_of_text(sizes)[..., None].expand_as(logits).gather(1, order)
         above = torch.zeros_like(logits).scatter(1, order, ranked.cumsum(1) - ranked)
         return logits - self.settings.length_pull * above / shares
+
+
+def sentence_sizes(batch: Batch) -> Tensor:
+    """(window,): the word pieces of each."""
+    return (batch.words != NO_WORD).sum(1).float()
+
+
+def by_text(values: Tensor, batch: Batch) -> Tensor:
+    """From (window, ...) to (text, sentence, ...), with zeros after a text's last sentence."""
+    grid = len(batch.window_counts), max(batch.window_counts)
+    empty = values.new_zeros(grid[0] * grid[1], *values.shape[1:])
+    return empty.index_copy(0, batch.slots, values).unflatten(0, grid)
+
+
+def by_window(values: Tensor, batch: Batch) -> Tensor:
+    return values.flatten(0, 1).index_select(0, batch.slots)
 
 
 def gumbel_assign(states: Tensor, noise: float) -> Tensor:

@@ -1,29 +1,27 @@
-"""The settings of the sentence model."""
+"""The settings of the sentence model, and those of its teacher."""
 
 import math
 from collections.abc import Sequence
-from typing import Literal, Self
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import model_validator
 
-from yofo.errors import UserError
-from yofo.methods.settings import GatedRecipeSettings
-from yofo.methods.word.settings import VoteSettings
+from yofo.methods.settings import FitSettings, Flops, GatedRecipeSettings, Schedule
+from yofo.methods.word.settings import VoteSettings, epochs_for
 from yofo.settings import about
 from yofo.text.sentences import sentence_edges
 
 _SAMPLE_TEXTS = 500
 _GATE_STEPS, _MOST_EPOCHS = 1000, 60
+_READER_STEPS, _MOST_READER_EPOCHS = 100, 10
 
 
-class SentenceSettings(GatedRecipeSettings, VoteSettings):
+class SentenceGateSettings(GatedRecipeSettings):
+    takes_any_encoder: ClassVar[bool] = True
+
     context: Literal["sentence"] = about(
         "what the encoder sees at once: the text, or one sentence", default="sentence"
-    )
-    word_votes: bool = about(
-        "the kept words vote; false predicts from the sentences' mean, and needs far less disk",
-        default=True,
     )
     topics: int = about("unlabelled rivals of the aspects", default=5, ge=1)
     cohesion_weight: float = about("reward for grouping like sentences", default=0.5, ge=0)
@@ -43,20 +41,53 @@ class SentenceSettings(GatedRecipeSettings, VoteSettings):
             raise ValueError("Sentences are read whole. Set train.long_texts to windows")
         return self
 
+    @property
+    def light_dropout(self) -> float:
+        """For all but the teacher, whose linear heads need more."""
+        return self.dropout / 2
+
     def sentence_cutting(self) -> tuple[int | None, bool]:
         return self.longest_sentence, True
 
+
+class TeacherSettings(SentenceGateSettings):
+    in_params: ClassVar[bool] = False
+
+    has_student: bool = True
+
     def frozen_count(self, layers: int) -> int:
-        self.vote_depth(layers)
-        if (self.frozen_layers or 0) > layers:
-            raise UserError(
-                f"train.frozen_layers is {self.frozen_layers}, but {self.encoder} has {layers} "
-                f"layers. Set it to {layers} or less."
-            )
-        return layers if self.frozen_layers is None else self.frozen_layers
+        return layers
+
+
+class SentenceSettings(SentenceGateSettings, VoteSettings):
+    caches_frozen_layers: ClassVar[bool] = False  # what is read depends on the gate
+
+    reader_epochs: int | None = about(
+        "passes in which the encoder learns from the kept sentences; null fits the number of rows",
+        default=None,
+        ge=1,
+    )
+
+    @property
+    def schedule(self) -> Schedule:
+        return Schedule(keeps_best_epoch=self.checkpoint == "best")  # the skew is the teacher's
+
+    def passes(self, rows: int) -> int:
+        fitted = epochs_for(rows, self.batch_size, _READER_STEPS, _MOST_READER_EPOCHS)
+        return self.reader_epochs or fitted
+
+    def teacher(self) -> FitSettings:
+        shared = {key: getattr(self, key) for key in SentenceGateSettings.model_fields}
+        return TeacherSettings.model_validate(shared)
+
+    def frozen_count(self, layers: int) -> int:
+        return min(self.depth(layers), self.frozen_layers or 0)
+
+    def flops(self, aspects: int = 1) -> Flops:
+        return Flops(0, sum(self.shares(min(2, aspects))) * sum(super().flops()))
 
     def fitted_to(self, texts: Sequence[str]) -> dict[str, tuple[object, str]]:
-        changes = self.epochs_for(len(texts), _GATE_STEPS, _MOST_EPOCHS)
+        changes = self.more_epochs(len(texts), _GATE_STEPS, _MOST_EPOCHS)
         # The best sentence is always kept, so the share has to have room for one.
         share = sentence_share(texts, self.longest_sentence)
         if (needed := min(0.9, math.ceil(22 * share) / 20)) > self.sparsity:

@@ -70,5 +70,5 @@ class TwoPhaseSettings(TokenGateSettings):
                 f"train.word_vectors is {self.word_vectors}, which is no file. Mend it."
             )
 
-    def flops(self) -> Flops:
+    def flops(self, aspects: int = 1) -> Flops:
         return Flops(0, _BIGRU_PAIR_FLOPS if self.reader == "gru" else 2 * super().flops().trained)

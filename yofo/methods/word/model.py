@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from torch import Tensor
 
 from yofo.encoder.config import EncoderConfig
-from yofo.encoder.vectors import WordVectors, encoded_chunks
 from yofo.methods.criterion import Criterion, Terms
 from yofo.methods.heads import encoder_and_head
 from yofo.methods.protocol import (
@@ -45,19 +44,7 @@ class Word(Method):
         self, batch: Batch, mask: Tensor | None = None, sparsity: float | None = None
     ) -> Output:
         """Every word votes. Which are marked is decided afterwards, and changes no logit."""
-        words, read = voters(self.encoder, batch, self._in_context(batch))
-        return self.votes(words, read.expand(len(self.aspects), -1), batch)
-
-    def _in_context(self, batch: Batch) -> Tensor | None:
-        if not self.config.layers:
-            return None
-        words = WordVectors(batch, self.config.hidden)
-        if batch.frozen_output is not None and self.encoder.frozen == self.config.layers:
-            words.add(slice(None), batch.frozen_output)
-        else:
-            for rows, _, (hidden,) in encoded_chunks(self.encoder, batch, [self.config.layers]):
-                words.add(rows, hidden)
-        return words.means()
+        return self.votes(voters(self.encoder, batch), batch)
 
     def loss(self, batch: Batch, criterion: Criterion) -> Terms:
         output = self(batch)
@@ -67,7 +54,7 @@ class Word(Method):
         return encoder_and_head(self, self.settings)
 
     def accuracy_advice(self) -> str:
-        if self.config.stock or self.encoder.frozen < self.config.layers or not self.config.layers:
+        if self.encoder.frozen < self.config.layers or not self.config.layers:
             return f"Raise train.epochs (now {self.settings.epochs})."
         return "Let the encoder learn too: set train.frozen_layers to 0, and raise train.epochs."
 

@@ -1,4 +1,4 @@
-"""The settings of the model whose words vote."""
+"""The settings of the models whose words vote."""
 
 import math
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 from yofo.encoder.hub import encoder_config
 from yofo.errors import UserError
-from yofo.methods.settings import Flops, RecipeSettings
+from yofo.methods.settings import HEAD_FLOPS, Flops, RecipeSettings
 from yofo.settings import about
 
 if TYPE_CHECKING:
@@ -25,16 +25,28 @@ class VoteSettings(RecipeSettings):
         ge=0,
     )
 
-    def vote_depth(self, layers: int) -> int:
+    def depth(self, layers: int) -> int:
         if (self.k or 0) > layers:
             raise UserError(
                 f"train.k is {self.k}, but {self.encoder} has {layers} layers. Set it to {layers} or less."
             )
         return min(layers, _USUAL_DEPTH) if self.k is None else self.k
 
-    def epochs_for(self, rows: int, steps: int, most: int) -> dict[str, tuple[object, str]]:
-        """More epochs, if the usual ones would be under this many steps of frozen layers."""
-        epochs = min(most, math.ceil(steps / max(1, rows // self.batch_size)))
+    def load_pretrained(self) -> "Pretrained":
+        whole = super().load_pretrained()
+        if k := self.depth(whole.config.layers):
+            return whole.lowest(k)
+        return whole.of_vectors(
+            whole.piece_vectors, whole.tokenizer, whole.config.positions, whole.config.prefix
+        )
+
+    def flops(self, aspects: int = 1) -> Flops:
+        frozen, trained = super().flops()
+        return Flops(frozen, trained + aspects * HEAD_FLOPS * encoder_config(self.encoder).hidden)
+
+    def more_epochs(self, rows: int, steps: int, most: int) -> dict[str, tuple[object, str]]:
+        """If the usual ones would be under this many steps."""
+        epochs = epochs_for(rows, self.batch_size, steps, most)
         more = self.frozen_layers is None and epochs > self.epochs
         return {"epochs": (epochs, "more than usual, since there are few rows")} if more else {}
 
@@ -44,22 +56,13 @@ class WordSettings(VoteSettings):
         "s: the share of words KEPT; null fits it to each text", default=None, gt=0, lt=1
     )
 
-    def depth(self, layers: int) -> int:
-        return self.vote_depth(layers)
-
     def frozen_count(self, layers: int) -> int:
         k = self.depth(layers)
         return k if self.frozen_layers is None else min(k, self.frozen_layers)
 
-    def load_pretrained(self) -> "Pretrained":
-        whole = super().load_pretrained()
-        if k := self.depth(whole.config.layers):
-            return whole.lowest(k)
-        return whole.of_vectors(whole.piece_vectors, whole.tokenizer, self.max_length)
-
-    def flops(self) -> Flops:
-        frozen, trained = super().flops()
-        return Flops(frozen, trained + 640 * encoder_config(self.encoder).hidden)  # with the head
-
     def fitted_to(self, texts: Sequence[str]) -> dict[str, tuple[object, str]]:
-        return self.epochs_for(len(texts), _LEAST_STEPS, _MOST_EPOCHS)
+        return self.more_epochs(len(texts), _LEAST_STEPS, _MOST_EPOCHS)
+
+
+def epochs_for(rows: int, batch_size: int, steps: int, most: int) -> int:
+    return min(most, math.ceil(steps / max(1, rows // batch_size)))

@@ -1,6 +1,6 @@
-"""Layers as an ONNX graph whose matrix products are in int8.
+"""Layers as an ONNX graph, whose matrix products are in float32 or int8.
 
-Each token is quantised by a scale of its own. The usual single scale for a batch would let dropped
+In int8, each token is quantised by a scale of its own. The usual single scale for a batch would let dropped
 sentences, and other texts, change a prediction.
 """
 
@@ -9,10 +9,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from onnx import NodeProto, TensorProto, helper, numpy_helper
 from torch import nn
 
 from yofo.encoder.layer import Layer
+from yofo.errors import UserError
+
+try:
+    from onnx import NodeProto, TensorProto, helper, numpy_helper
+except ModuleNotFoundError as error:
+    raise UserError(
+        "The int8 backend and `yofo export` need onnx, which is not installed. Install YOFO with its "
+        "extra, as in `pip install '.[int8]'`."
+    ) from error
 
 _TOKEN_LEVELS = 127
 # Processors without VNNI add pairs of products in 16 bits, which larger weights would overflow.
@@ -30,9 +38,9 @@ class _Quantised(NamedTuple):
     peaks: str  # (token, 1): the value of the highest level
 
 
-def layers_graph(layers: Sequence[Layer], masked: bool) -> bytes:
+def layers_graph(layers: Sequence[Layer], int8: bool, masked: bool = False) -> bytes:
     """From `hidden`, (window, token, hidden), and perhaps `mask`, (window * token, 1)."""
-    graph = _Graph(layers[0].query.in_features)
+    graph = _Graph(layers[0].query.in_features, int8)
     hidden = graph.flat("hidden")
     for layer in layers:
         hidden = graph.layer(layer, hidden, masked)
@@ -42,7 +50,8 @@ def layers_graph(layers: Sequence[Layer], masked: bool) -> bytes:
 class _Graph:
     """A value is known by its name. Unless it says otherwise, it is (window * token, feature)."""
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, int8: bool) -> None:
+        self._int8 = int8
         self._nodes: list[NodeProto] = []
         self._constants: list[TensorProto] = []
         self._flat_shape = self._constant([-1, width], np.int64)
@@ -82,19 +91,28 @@ class _Graph:
             helper.make_tensor_value_info(name, TensorProto.FLOAT, None)
             for name in (*inputs, output)
         )
-        graph = helper.make_graph(self._nodes, "layers", given, [result], self._constants)
+        used = {name for node in self._nodes for name in node.input}
+        constants = [constant for constant in self._constants if constant.name in used]
+        graph = helper.make_graph(self._nodes, "layers", given, [result], constants)
         sets = [helper.make_opsetid("", 18), helper.make_opsetid(_CONTRIB, 1)]
         return helper.make_model(graph, opset_imports=sets, ir_version=9).SerializeToString()
 
-    def _quantise(self, values: str) -> _Quantised:
+    def _quantise(self, values: str) -> _Quantised | str:
+        if not self._int8:
+            return values
         highest = self._node("ReduceMax", values, self._features)
         lowest = self._node("ReduceMin", values, self._features)
         peaks = self._node("Max", highest, self._node("Neg", lowest), self._least_peak)
         within_one = self._node("Mul", values, self._node("Reciprocal", peaks))
         return _Quantised(self._node("QuantizeLinear", within_one, self._step, self._zero), peaks)
 
-    def _linear(self, linear: nn.Linear, given: _Quantised) -> str:
-        weights = linear.weight.detach().numpy().T
+    def _linear(self, linear: nn.Linear, given: _Quantised | str) -> str:
+        weights, bias = (
+            linear.weight.detach().numpy().T,
+            self._constant(linear.bias.detach().numpy()),
+        )
+        if isinstance(given, str):
+            return self._node("Gemm", given, self._constant(weights), bias)
         steps = np.abs(weights).max(0).clip(1e-12) / _WEIGHT_LEVELS
         product = self._node(
             "MatMulIntegerToFloat",
@@ -106,7 +124,7 @@ class _Graph:
             domain=_CONTRIB,
         )
         scaled = self._node("Mul", product, given.peaks)
-        return self._node("Add", scaled, self._constant(linear.bias.detach().numpy()))
+        return self._node("Add", scaled, bias)
 
     def _add_and_norm(self, norm: nn.LayerNorm, residual: str, values: str) -> str:
         gain, bias = (self._constant(p.detach().numpy()) for p in (norm.weight, norm.bias))

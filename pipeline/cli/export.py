@@ -1,0 +1,26 @@
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from pipeline.cli.options import ModelAddress, model_folder
+from yofo.errors import log
+
+
+def export(
+    model: ModelAddress,
+    folder: Annotated[Path, Argument(metavar="DIR", help="A new or empty folder.")],
+    backend: Annotated[
+        Literal["float32", "int8"],
+        Option(help="int8 is smaller and faster, and a little less exact."),
+    ] = "float32",
+) -> None:
+    """Write a word or sentence model as a folder that runs without torch."""
+    from pipeline.tracking.registry import make_servable
+    from yofo.saving.export import PACKAGE, export_model
+    from yofo.saving.folder import load_model
+
+    with model_folder(model) as source:
+        export_model(load_model(source), folder, int8=backend == "int8")
+    make_servable(folder, f"{PACKAGE}.portable.served")
+    log.info("Wrote %s. Its README.md says how to run it.", folder)

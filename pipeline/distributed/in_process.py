@@ -1,0 +1,39 @@
+"""Training jobs in the stage's own process, where starting Ray would take longer than they do."""
+
+import os
+from pathlib import Path
+
+import torch
+
+from pipeline.distributed.checkpoints import STATE_FILE, Checkpoints
+from pipeline.distributed.display import OnPoint, displaying
+from pipeline.distributed.jobs import Outlets, final_states, train_in_turn
+from pipeline.distributed.resources import this_machine, worker_needs
+from yofo.training.job import Job, TrainerState
+from yofo.training.world import World
+
+
+def run_jobs_here(
+    section: str, jobs: dict[str, Job], checkpoints: Checkpoints, cache: Path, on_point: OnPoint
+) -> dict[str, TrainerState]:
+    """As `driver.run_jobs`, for one worker, and with the same checkpoints."""
+    needs = worker_needs(section, next(iter(jobs.values())).settings, [this_machine()])
+    checkpoints.storage.require_writable()
+    start, saved = checkpoints.newest(), []
+    attempt = checkpoints.storage / checkpoints.new_attempt(start)
+
+    def save(name: str, step: int, content: bytes | None) -> None:
+        saved.append(folder := attempt / name)
+        folder.filesystem.create_dir(folder.path)
+        with folder.filesystem.open_output_stream((folder / STATE_FILE).path) as file:
+            file.write(content)
+        if len(saved) > 2:
+            saved.pop(0).remove()
+
+    world, place = (
+        World(device=torch.device("cuda" if needs.gpus else "cpu")),
+        f"process {os.getpid()}",
+    )
+    with displaying(on_point) as show:
+        content = start.content if start else None
+        return final_states(train_in_turn(jobs, content, cache, world, Outlets(show, save), place))

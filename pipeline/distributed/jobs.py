@@ -1,0 +1,96 @@
+"""A stage's training jobs, one after another, from a checkpoint that holds them all. It needs no Ray."""
+
+import io
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+
+from yofo.training.job import Job, Point, TrainerState
+from yofo.training.loop import Callback, Trainer
+from yofo.training.memory import reuse_freed_memory
+from yofo.training.world import World
+
+
+class Outlets(NamedTuple):
+    send: Callable[[tuple[Any, ...]], None]  # an event for the terminal or MLflow
+    # A checkpoint's name, which sorts after the earlier ones, its step, and its content on the first worker.
+    save: Callable[[str, int, bytes | None], None]
+
+
+class _Reporter(Callback):
+    """Only the first worker sends events. All of them save, since under Ray that is a barrier."""
+
+    def __init__(
+        self, name: str, finished: dict[str, Any], outlets: Outlets, is_main: bool
+    ) -> None:
+        self._name, self._finished, self._outlets, self._is_main = name, finished, outlets, is_main
+
+    def progress(self, title: str, done: int, total: int) -> None:
+        self._send("progress", title, done, total)
+
+    def point(self, point: Point) -> None:
+        self._send("point", point)
+
+    def note(self, text: str) -> None:
+        self._send("note", text)
+
+    def checkpoint(self, state: dict[str, Any]) -> None:
+        step = state["state"]["step"]
+        content = _packed(self._finished | {self._name: state}) if self._is_main else None
+        self._outlets.save(f"checkpoint_{len(self._finished)}_{step:09d}", step, content)
+
+    def _send(self, kind: str, *content: object) -> None:
+        if self._is_main:
+            self._outlets.send((kind, self._name, *content))
+
+
+def tune_process(threads: int) -> None:
+    torch.set_flush_denormal(True)  # a saturated gate's gradients are that small, and slow on a CPU
+    torch.set_num_threads(threads)
+    reuse_freed_memory()
+
+
+def train_in_turn(
+    jobs: dict[str, Job],
+    start: bytes | None,
+    cache: Path,
+    world: World,
+    outlets: Outlets,
+    place: str,
+) -> bytes | None:
+    """The first worker returns what `final_states` reads. `place` says where this worker is."""
+    states, places = _unpacked(start) if start else {}, world.all_gather([place])
+    finished: dict[str, Any] = {}
+    for name, job in jobs.items():
+        state = states.get(name)
+        if state is None or "weights" in state:
+            reporter = _Reporter(name, finished, outlets, is_main=world.rank == 0)
+            reporter.note(f"Training in {', '.join(places)}")
+            if state:
+                reporter.note(f"Resuming from step {state['state']['step']}")
+            trainer = Trainer(job.after(_trainer_states(finished)), cache, reporter, world)
+            state = {"state": vars(trainer.run(state))}
+        finished[name] = state
+    return _packed(finished) if world.rank == 0 else None
+
+
+def final_states(returned: bytes | None) -> dict[str, TrainerState]:
+    assert returned is not None
+    return _trainer_states(_unpacked(returned))
+
+
+def _trainer_states(states: dict[str, Any]) -> dict[str, TrainerState]:
+    return {name: TrainerState(**state["state"]) for name, state in states.items()}
+
+
+def _packed(states: dict[str, Any]) -> bytes:
+    # The state is saved to memory first, since torch.save would report a full disk as a bad position in its archive.
+    torch.save(states, content := io.BytesIO())
+    return content.getvalue()
+
+
+def _unpacked(content: bytes) -> dict[str, Any]:
+    """By job. Of a job that is finished, only the trainer's state is left."""
+    return torch.load(io.BytesIO(content), map_location="cpu", weights_only=True)
