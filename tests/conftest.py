@@ -12,7 +12,8 @@ for address in [
     name for name in os.environ if name.startswith(_OWN_SET_UP) and name != "YOFO_DATA_DIR"
 ]:
     os.environ.pop(address, None)
-_DATA_DIR = os.environ.pop("YOFO_DATA_DIR", None)
+# The product must not see it unasked, but xdist's workers, which start later, have to.
+_DATA_DIR = os.environ.setdefault("TESTS_DATA_DIR", os.environ.pop("YOFO_DATA_DIR", ""))
 if "PYTEST_XDIST_WORKER" in os.environ:  # the other worker needs the other core
     os.environ["OMP_NUM_THREADS"] = "1"
 
