@@ -1,5 +1,5 @@
 # A Ray cluster with Prefect's worker in its head, for KubeRay 1.6 or later.
-# Prefect, MLflow and the stores are named in the Secret `yofo`, which you make: see docs/cluster.md.
+# Prefect, MLflow and the stores are named in the Secret `yofo-settings`, which you make: see docs/cluster.md.
 apiVersion: v1
 kind: PersistentVolumeClaim
 metadata:
@@ -46,7 +46,7 @@ spec:
                 value: /yofo/data
             envFrom: &settings
               - secretRef:
-                  name: yofo
+                  name: yofo-settings # the operator keeps Ray's token under the cluster's own name
             volumeMounts: &mounts
               - name: home
                 mountPath: /yofo

@@ -7,7 +7,6 @@ from random import Random
 from typing import Any, get_args
 
 import numpy as np
-import torch
 
 from pipeline.config.params import flatten
 from pipeline.config.sections import Params
@@ -17,6 +16,7 @@ from pipeline.workspace import paths
 from pipeline.workspace.records import Record, read_record
 from yofo.atomic import atomic_path, write_json, write_text
 from yofo.data.tables import Table, read_table
+from yofo.devices import choose_device
 from yofo.errors import log
 from yofo.evaluation.faithfulness import Classifier, Rationale, accuracy_by_share, faithfulness
 from yofo.evaluation.metrics import judged_split
@@ -47,7 +47,7 @@ def evaluate(params: Params, live: LiveRun) -> Record:
     final = "test" if len(test) else "dev"
     marked, gold = annotated(test, read_table(paths.table(paths.PREPARED, "test")))
     trained, saved = read_record("train"), load_model(paths.MODEL)
-    saved.method.to("cuda" if torch.cuda.is_available() else "cpu")
+    saved.method.to(choose_device(params.device))
     model = Rationalizer(saved)
     metrics = {"dev": label_scores(dev), "test": label_scores(test)}
     labelled = "test" if metrics["test"] else "dev"
@@ -66,8 +66,12 @@ def evaluate(params: Params, live: LiveRun) -> Record:
     warnings = _if_beaten(metrics[judged]["balanced_accuracy"], yardsticks["tfidf"], judged, saved)
     by_share: list[dict[str, float]] = []
     if count := params.evaluate.faithfulness_texts:
-        has_judge = bool(metrics["retrain"])
-        metrics["faithfulness"] = _faithfulness(model, found[final], count, params.seed, has_judge)
+        judge = None
+        if metrics["retrain"]:
+            judge = Rationalizer.from_pretrained(
+                paths.CLASSIFIERS / "full_text", device=params.device
+            )
+        metrics["faithfulness"] = _faithfulness(model, found[final], count, params.seed, judge)
         by_share = _accuracy_by_share(model, found[judged], _CURVE_FACTOR * count, params.seed)
     metrics = {name: section for name, section in metrics.items() if section}
 
@@ -157,13 +161,12 @@ def _sample(table: Table, count: int, seed: int) -> tuple[list[Rationale], list[
 
 
 def _faithfulness(
-    own: Rationalizer, table: Table, count: int, seed: int, has_judge: bool
+    own: Rationalizer, table: Table, count: int, seed: int, judge: Rationalizer | None
 ) -> dict[str, float]:
     sample, _ = _sample(table, count, seed)
     log.info("Measuring faithfulness on %d texts.", len(sample))
-    folder = paths.CLASSIFIERS / "full_text"
-    judge = _classifier(Rationalizer.from_pretrained(folder), table) if has_judge else None
-    return faithfulness(sample, _classifier(own, table), judge, seed)
+    outside = _classifier(judge, table) if judge else None
+    return faithfulness(sample, _classifier(own, table), outside, seed)
 
 
 def _accuracy_by_share(

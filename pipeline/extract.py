@@ -42,7 +42,9 @@ def extract(params: Params, live: LiveRun) -> Record:
             yield rows
 
     with (
-        extracting(blocks, tables["train"].aspect, params.extract.batch_tokens) as done,
+        extracting(
+            blocks, tables["train"].aspect, params.extract.batch_tokens, params.device
+        ) as done,
         progress_bar("extract", sum(table.rows for table in tables.values()), "text") as bar,
         atomic_path(paths.RATIONALES) as folder,
     ):

@@ -33,7 +33,7 @@ def _yardsticks(params: Params, cache: Path | None) -> dict[str, float]:
     fitted = {"tfidf": tfidf_yardstick(train, dev)}
     if params.train.weights_source == params.train.encoder:  # a GloVe file brings no encoder
         fitted["embeddings"] = embeddings_yardstick(
-            load_pretrained(params.train.encoder), train, dev, cache
+            load_pretrained(params.train.encoder), train, dev, cache, params.device
         )
     figures = {f"yardsticks.dev.{name}": accuracy for name, (_, accuracy) in fitted.items()}
     for name, (yardstick, _) in fitted.items() if test[0] else ():

@@ -62,7 +62,7 @@ def test_erasers_layout_and_its_faults(tmp_path):
     (row,) = MOVIES.read(tmp_path, PrepareSettings(), 0).test
     assert (row.label, marked(row)) == ("negative", ["very dull"])
     write_movies(tmp_path, end_token=50)
-    with pytest.raises(UserError, match=r"Line 1 of .*train.jsonl .* fits docs/a.txt"):
+    with pytest.raises(UserError, match=r"Line 1 of .*train.jsonl .* fits one document"):
         MOVIES.read(tmp_path, PrepareSettings(), 0)
     (tmp_path / "movies/movies.tar.gz").write_text("not an archive")
     with pytest.raises(UserError, match="intact copy"):

@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
+from datasets import Dataset
 
+from yofo.data.tables import Table
 from yofo.evaluation.faithfulness import Rationale, faithfulness
-from yofo.evaluation.ranking import auprc, f1_by_share, span_iou_f1
+from yofo.evaluation.ranking import auprc, average_precision, f1_by_share, span_iou_f1
 
 
 def flags(pattern):
@@ -11,14 +13,21 @@ def flags(pattern):
 
 def test_span_iou_f1_by_hand():
     # IOUs of 1/2, 1/3 and 0, against two gold spans.
-    assert span_iou_f1([flags("xx...x...x")], [flags("xxxx.xxx..")]) == pytest.approx(2 / 5)
+    assert span_iou_f1([flags("xx...x...x")], [{(0, 4), (5, 8)}]) == pytest.approx(2 / 5)
 
 
-def test_auprc_by_hand_and_ties_earn_nothing():
-    scores = [np.array([0.9, 0.8, 0.7, 0.1]), np.ones(4)]
-    assert auprc(scores, [flags("x.x."), flags("x...")]) == pytest.approx(
-        ((1 + 2 / 3) / 2 + 1 / 4) / 2
-    )
+def test_gold_spans_that_touch_stay_apart_as_in_eraser():
+    gold = [{"start": 0, "end": 3}, {"start": 4, "end": 7}, {"start": 8, "end": 11}]
+    table = Table(Dataset.from_list([{"text": "a b c d e f g", "gold": gold}]), "", ())
+    assert table.word_ranges("gold") == [{(0, 2), (2, 4), (4, 6)}]
+    assert span_iou_f1([flags("xxxxxx.")], table.word_ranges("gold")) == 0
+
+
+def test_auprc_and_average_precision_by_hand():
+    scores, gold = [np.array([0.9, 0.8, 0.7, 0.1]), np.ones(4)], [flags("x.x."), flags("x...")]
+    assert average_precision(scores, gold) == pytest.approx(((1 + 2 / 3) / 2 + 1 / 4) / 2)
+    trapezoids = 1 / 2 + (1 / 2 + 2 / 3) / 4, (1 + 1 / 4) / 2
+    assert auprc(scores, gold) == pytest.approx(sum(trapezoids) / 2)
 
 
 def test_f1_by_share_by_hand():

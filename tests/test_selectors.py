@@ -79,7 +79,7 @@ def test_a_soft_mask_scales_attention_before_it_is_renormalised():
 def test_the_label_reaches_tr_berts_policy_by_reinforce_alone(encoder):
     job = make_job(encoder, selector="tr-bert")
     network = job.new_method().train()
-    batch, criterion = Trainer(job, None).stepper.load(Loader(job.train), list(range(8)), 0)
+    [(batch, criterion)] = Trainer(job, None).stepper.load(Loader(job.train), list(range(8)), 0)
     output, policy = network(batch), network.gates["2"]
     through_mask, by_reward = (
         torch.autograd.grad(value, policy.inner.weight, allow_unused=True, retain_graph=True)[0]

@@ -1,6 +1,7 @@
 import copy
 import math
 import os
+import socket
 from dataclasses import replace
 from itertools import cycle
 from types import SimpleNamespace
@@ -11,7 +12,6 @@ import torch
 from torch import distributed, multiprocessing
 from torch.nn.utils import parameters_to_vector
 
-from pipeline.distributed.cluster import loopback_interface
 from tests.tiny import ROWS, backward, halving_network, lively_network, make_job
 from yofo import UserError
 from yofo.methods.criterion import Criterion
@@ -20,9 +20,10 @@ from yofo.methods.protocol import Selection
 from yofo.methods.registry import train_settings
 from yofo.methods.yofo.model import penalties
 from yofo.text.batch import training_groups
+from yofo.training.callbacks import Callback
 from yofo.training.dev import dev_figures, validate
 from yofo.training.loader import Loader
-from yofo.training.loop import Callback, Trainer, warm_up_then_decay
+from yofo.training.loop import Trainer, warm_up_then_decay
 from yofo.training.world import World
 
 QUIET = {"dropout": 0.0, "attention_dropout": 0.0, "gate_noise": 0.0}
@@ -50,7 +51,7 @@ def gradient(job, weights, world):
 
 
 def gradient_on_worker(rank, cases, folder):
-    os.environ["GLOO_SOCKET_IFNAME"] = loopback_interface()
+    os.environ["GLOO_SOCKET_IFNAME"] = socket.if_indextoname(1)  # loopback
     distributed.init_process_group("gloo", f"file://{folder}/meet", rank=rank, world_size=2)
     torch.save([gradient(*case, World(rank, 2)) for case in cases], folder / f"{rank}.pt")
     distributed.destroy_process_group()
@@ -74,8 +75,10 @@ def test_two_workers_give_the_gradient_of_one(encoder, tmp_path):
     # Most tokens are kept. Over a run of dropped ones a GRU's states tie, and rounding picks the maximum.
     job = make_job(encoder, method="mgr", gate_bias=0.5, **QUIET)
     cases.append((job, job.new_method().state_dict()))
+    cases.append((replace(cases[0][0], parts=2), cases[0][1]))
     multiprocessing.spawn(gradient_on_worker, (cases, tmp_path), nprocs=2)
     alone = [gradient(*case, World()) for case in cases]
+    torch.testing.assert_close(alone[-1], alone[0], atol=1e-5, rtol=1e-4)
     assert all(alone[n]["sparsity_term"] > 0 for n in (0, 1, 2, 4))
     assert (
         min(alone[0]["contiguity_term"], alone[1]["contiguity_term"], alone[2]["cohesion_term"]) > 0

@@ -13,7 +13,8 @@ from yofo.methods.two_phase.readers import BiGru
 from yofo.methods.two_phase.vectors import read_glove
 from yofo.saving.folder import save_model
 from yofo.text.batch import Batch
-from yofo.training.loop import Callback, Trainer
+from yofo.training.callbacks import Callback
+from yofo.training.loop import Trainer
 
 METHODS = ("rnp", "dr", "mgr", "mcd")
 ROWS = list(range(16))

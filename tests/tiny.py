@@ -111,7 +111,7 @@ def as_model(method):
 def backward(trainer, rows, progress, turn=0):
     """The terms of one of the method's losses, whose gradient is left on its parameters."""
     batch = trainer.stepper.load(trainer.train, list(rows), progress)
-    return trainer.stepper.backward(trainer.method.losses()[turn], *batch)
+    return trainer.stepper.backward(trainer.method.losses()[turn], batch)
 
 
 def masks(output):

@@ -8,6 +8,7 @@ from typing import Self
 
 import torch
 
+from yofo.devices import choose_device
 from yofo.encoder.backends import BACKENDS, Backend
 from yofo.encoder.precision import Precision, mixed_precision
 from yofo.errors import UserError, suggest
@@ -52,13 +53,16 @@ class Rationalizer:
         """
         if backend not in BACKENDS:
             raise UserError(f"There is no backend {backend!r}. {suggest(str(backend), BACKENDS)}")
-        device = device or ("cuda" if backend != "int8" and torch.cuda.is_available() else "cpu")
-        if backend == "int8" and torch.device(device).type != "cpu":
+        device = device or "auto"
+        if backend == "int8" and device not in ("auto", "cpu"):
             raise UserError(
                 f"The int8 backend runs on a CPU, not on {device}. Leave one of the two out."
             )
-        model = load_model(Path(folder))
-        model.method.to(device)
+        chosen, model = (
+            choose_device("cpu" if backend == "int8" else device),
+            load_model(Path(folder)),
+        )
+        model.method.to(chosen)
         return cls(model, backend)
 
     def save_pretrained(self, folder: str | os.PathLike[str]) -> None:

@@ -16,12 +16,14 @@ from typer.core import TyperCommand
 
 from pipeline.cli.options import (
     FILE_FORMATS,
+    DeviceName,
     Encoding,
     ModelAddress,
     NoHeader,
     TextColumns,
-    model_folder,
+    load_rationalizer,
 )
+from yofo.data.files.eraser import is_eraser
 from yofo.data.files.grid import Header
 from yofo.data.files.reader import STANDARD_INPUT, open_sheet
 from yofo.data.files.sheet import Record, Sheet, fold, listed
@@ -33,10 +35,9 @@ from yofo.progress import progress_bar
 from yofo.report.destination import open_output, output_format, require_apart
 from yofo.report.writers import WRITERS, Answer, Layout, require_room_in_xlsx
 from yofo.text.printable import printable
+from yofo.text.values import as_text
 
 if TYPE_CHECKING:
-    from yofo.rationalizer import Rationalizer
-
     Format = str
 else:
     Format = Literal[tuple(WRITERS)]
@@ -100,6 +101,7 @@ def explain(
         list[str] | None,
         Option("--aspect", metavar="NAME", help="Answer for this one alone. It can be repeated."),
     ] = None,
+    device: DeviceName = None,
 ) -> None:
     """Classify texts and mark their rationales."""
     texts, columns = texts or [], columns or []
@@ -111,11 +113,13 @@ def explain(
             "that to standard input."
         )
     form = output_format(form, target)
+    if source and is_eraser(source / "test.jsonl"):
+        source /= "test.jsonl"
     with ExitStack() as stack:
         sheet = stack.enter_context(_input(texts, source, None if no_header else columns, encoding))
         if not texts:
             require_apart(target, source or STANDARD_INPUT, sheet.path)
-        rationalizer = _load(model, backend)
+        rationalizer = load_rationalizer(model, device, backend)
         asked = list(dict.fromkeys(aspects or rationalizer.aspects))
         run = partial(rationalizer.explain, unit=unit, aspects=asked, sparsity=sparsity)
         run([])  # this refuses a bad option before any output
@@ -124,8 +128,11 @@ def explain(
             table = stack.enter_context(open_sheet(sheet.path, learnt, encoding))
             sheet = replace(table, name=sheet.name)
         own, count = _text_columns(sheet, [] if texts else columns, learnt), 0
+        labels: set[str] = set()
         for count, record in enumerate(sheet.records(), start=1):
             sheet.text(record, own)  # a bad line is found before any work is done
+            if form == "eraser":
+                labels |= {as_text(record.cells.get(key)) for key in ("label", "classification")}
             if form == "xlsx":
                 require_room_in_xlsx(sheet.where(record.line), count, record.cells.values())
         if not count:
@@ -133,7 +140,7 @@ def explain(
         with open_output(target, binary=form == "xlsx") as output:
             terminal = output.isatty()
             coloured = terminal and not os.environ.get("NO_COLOR")
-            layout = Layout(tuple(asked), sheet.columns, own, coloured)
+            layout = Layout(tuple(asked), sheet.columns, own, coloured, labels, run)
             given = ((sheet.text(record, own), record.cells) for record in sheet.records())
             answers = _answers(run, given, 0 if terminal else count)
             for part in WRITERS[form](answers, layout):
@@ -177,13 +184,6 @@ def _input(
     else:
         with open_sheet(source or STANDARD_INPUT, header, encoding) as sheet:
             yield sheet
-
-
-def _load(model: str, backend: Backend) -> "Rationalizer":
-    from yofo.rationalizer import Rationalizer
-
-    with model_folder(model) as folder:
-        return Rationalizer.from_pretrained(folder, backend=backend)
 
 
 def _answers(

@@ -1,14 +1,20 @@
 """The flags that several commands share."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from inspect import Parameter, signature
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from pipeline.workspace import paths
 from yofo.data.own.labels import Kind
+from yofo.encoder.backends import Backend
+from yofo.errors import UserError
+
+if TYPE_CHECKING:
+    from yofo.rationalizer import Rationalizer
 
 FILE_FORMATS = (
     "CSV, TSV, JSON, JSON Lines, Parquet, xlsx, fastText's lines, a folder per class, a datasets folder, "
@@ -24,6 +30,14 @@ Assignments = Annotated[
 TextColumns = Annotated[
     list[str] | None,
     Option("--text", metavar="COL", help="The column of the texts; several are joined."),
+]
+DeviceName = Annotated[
+    str | None,
+    Option(
+        "--device",
+        metavar="DEVICE",
+        help="auto, cpu, gpu, or as in cuda:1. By default, the workspace's train.device.",
+    ),
 ]
 Encoding = Annotated[
     str | None, Option(metavar="NAME", help="The file's, as in cp1250. By default it is detected.")
@@ -77,6 +91,18 @@ def with_column_flags(command: Callable[..., None]) -> Callable[..., None]:
     ]
     command.__signature__ = signature(command).replace(parameters=[*own, *flags])  # type: ignore[attr-defined]
     return command
+
+
+def load_rationalizer(address: str, device: str | None, backend: Backend) -> "Rationalizer":
+    from yofo.rationalizer import Rationalizer
+
+    if device is None and paths.PARAMS.exists():
+        from pipeline.config.params import load_params
+
+        with suppress(UserError):  # that file may be another program's
+            device = load_params().device
+    with model_folder(address) as folder:
+        return Rationalizer.from_pretrained(folder, device=device, backend=backend)
 
 
 @contextmanager

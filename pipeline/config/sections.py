@@ -5,9 +5,10 @@ from typing import Any, Self
 
 from pydantic import SerializeAsAny, field_validator, model_validator
 
+from yofo.devices import Device
 from yofo.methods.plain import PlainSettings
 from yofo.methods.registry import train_settings
-from yofo.methods.settings import TrainSettings
+from yofo.methods.settings import FitSettings, TrainSettings
 from yofo.settings import PrepareSettings, Section, about
 from yofo.text.values import as_text
 
@@ -92,7 +93,18 @@ class Params(Section):
             return given
         return train_settings(**{str(key): value for key, value in given.items()})
 
+    @property
+    def device(self) -> Device:
+        """For all that follows training. A model from a GPU can still be scored without one."""
+        return "cpu" if self.train.device == "cpu" else "auto"
+
+    @property
+    def trained(self) -> dict[str, FitSettings]:
+        """By section, what is trained. Under retrain, the device auto follows train's."""
+        own = self.device if self.retrain.device == "auto" else self.retrain.device
+        later = self.retrain.model_copy(update={"device": own})
+        return {"train": self.train, **({} if self.retrain.skip else {"retrain": later})}
+
     def weights_sources(self) -> dict[str, str]:
         """By section, the pre-trained weights that its training starts from."""
-        later = {} if self.retrain.skip else {"retrain": self.retrain.weights_source}
-        return {"train": self.train.weights_source} | later
+        return {section: own.weights_source for section, own in self.trained.items()}

@@ -8,6 +8,7 @@ to start from.
 import io
 import os
 import zipfile
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Self
@@ -71,6 +72,13 @@ class Checkpoints:
     def remove(self) -> None:
         self.storage.remove()
         StoragePath.local(self.work_folder).remove()
+
+    def remove_with_parents(self) -> None:
+        """For a check, which should leave nothing behind."""
+        self.remove()
+        for folder in self.work_folder.parents[:2]:
+            with suppress(OSError):  # only an empty folder is removed
+                folder.rmdir()
 
     def _list(self, recursive: bool = False) -> list[PurePosixPath]:
         everything = fs.FileSelector(self.storage.path, allow_not_found=True, recursive=recursive)

@@ -15,6 +15,7 @@ from pathlib import Path
 from pipeline.distributed.resources import this_machine
 from pipeline.process.entry import switch_telemetry_off
 from pipeline.process.failures import Outage
+from pipeline.process.sockets import short_temporary_root
 from yofo.errors import UserError
 
 # Ray reads this on import. Without it, it replaces 127.0.0.1 with the routable address.
@@ -95,6 +96,7 @@ def _start_local(home: Path) -> None:
     # Without SPT_NOENV, an agent's process title overwrites the HOME that the reaper looks for.
     os.environ |= STAY_ON_LOOPBACK | {"SPT_NOENV": "1"}
     defaults = FULL_PRIORITY | {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
+    defaults["RAY_TMPDIR"] = short_temporary_root()
     for name, value in defaults.items():
         os.environ.setdefault(name, value)
     import ray
@@ -109,10 +111,6 @@ def _start_local(home: Path) -> None:
             logging_level=logging.ERROR,
             log_to_driver=False,
         )
-
-
-def loopback_interface() -> str:
-    return next((name for _, name in socket.if_nameindex() if name.startswith("lo")), "lo")
 
 
 @contextmanager

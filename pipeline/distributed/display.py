@@ -9,9 +9,7 @@ from tqdm.contrib.logging import logging_redirect_tqdm
 
 from yofo.errors import log
 from yofo.progress import progress_bar
-from yofo.training.job import Point
-
-OnPoint = Callable[[str, Point], None]
+from yofo.training.job import OnPoint
 
 
 @contextmanager

@@ -13,9 +13,8 @@ from ray.train import CheckpointConfig, RunConfig, ScalingConfig, TrainingFailed
 from ray.train.v2.api.config import FailureConfig
 
 from pipeline.distributed.checkpoints import Checkpoints, SavedCheckpoint
-from pipeline.distributed.display import OnPoint
 from pipeline.distributed.frozen_layers import encode_frozen_layers
-from pipeline.distributed.jobs import final_states
+from pipeline.distributed.jobs import final_states, in_more_parts
 from pipeline.distributed.node_check import require_usable_nodes
 from pipeline.distributed.ray_internals import (
     RayTrainError,
@@ -23,13 +22,13 @@ from pipeline.distributed.ray_internals import (
     torch_trainer,
 )
 from pipeline.distributed.relay import relaying
-from pipeline.distributed.rendezvous import FileRendezvous
+from pipeline.distributed.rendezvous import FileRendezvous, NetworkRendezvous
 from pipeline.distributed.resources import Node, worker_needs
 from pipeline.distributed.scheduling import on_loopback, wait_for_resources
 from pipeline.distributed.worker import PeerLost, train_on_worker
 from pipeline.process.failures import Outage, as_user_error
 from yofo.errors import log
-from yofo.training.job import Job, TrainerState
+from yofo.training.job import Job, OnPoint, TrainerState
 
 _MAX_STALLED_ATTEMPTS = 3
 _TRANSIENT = (RayTrainError, ray.exceptions.RayError, PeerLost, OSError)
@@ -46,9 +45,8 @@ def run_jobs(
     logging.getLogger("ray.train").setLevel(logging.ERROR)
     first = next(iter(jobs.values()))  # all jobs need the same workers
     if os.environ.get("RAY_ADDRESS"):
-        require_usable_nodes(
-            checkpoints.shared(caches_layers=any(j.caches_layers for j in jobs.values()))
-        )
+        shared = checkpoints.shared(caches_layers=any(j.caches_layers for j in jobs.values()))
+        require_usable_nodes(shared, use_gpus=first.settings.device != "cpu")
         for name, job in jobs.items():
             if job.caches_layers:
                 encode_frozen_layers(name, job, cache_folder)
@@ -62,6 +60,10 @@ def run_jobs(
         try:
             return _attempt(config, workers, needs, checkpoints, start, on_point)
         except TrainingFailedError as error:
+            if smaller := in_more_parts(jobs, _causes(error)):
+                log.info("A GPU's memory ran out, so training goes on with each batch in parts.")
+                config["jobs"], start = ray.put(jobs := smaller), checkpoints.newest()
+                continue
             causes = _transient_causes(error)
             if any(isinstance(cause, WorkerGroupStartupTimeoutError) for cause in causes):
                 log.info("Another run took the room first. Waiting for a turn.")
@@ -94,7 +96,7 @@ def _attempt(
         own = {"events": events, "needs": needs, "start": ray.put(start and start.content)}
         trainer = torch_trainer(
             train_on_worker,
-            torch_config=by_file if on_loopback() else None,
+            torch_config=by_file if on_loopback() else NetworkRendezvous(),
             train_loop_config=config | own,
             scaling_config=ScalingConfig(
                 num_workers=workers,
@@ -121,11 +123,14 @@ def _attempt(
             signal.signal(signal.SIGINT, on_interrupt)  # Ray leaves its own handler in place
 
 
+def _causes(error: TrainingFailedError) -> list[BaseException]:
+    causes = list(getattr(error, "worker_failures", {}).values())
+    return causes or [getattr(error, "controller_failure", error)]
+
+
 def _transient_causes(error: TrainingFailedError) -> list[BaseException]:
     """Return the failure's causes if a retry may help, and raise otherwise."""
-    causes = list(getattr(error, "worker_failures", {}).values())
-    causes = causes or [getattr(error, "controller_failure", error)]
-    for cause in causes:
+    for cause in (causes := _causes(error)):
         if mistake := as_user_error(cause):
             raise mistake from None
     if not all(isinstance(cause, _TRANSIENT) for cause in causes):

@@ -10,6 +10,7 @@ import torch
 
 from pipeline.distributed.cluster import ray_cluster
 from pipeline.workspace import paths
+from yofo.devices import Device, choose_device
 from yofo.rationalizer import Rationalizer
 from yofo.saving.folder import Model, load_model
 
@@ -18,18 +19,20 @@ Rows = list[dict[str, Any]]
 
 
 @contextmanager
-def extracting(blocks: Iterator[Block], aspect: str, batch_tokens: int) -> Iterator[Iterator[Rows]]:
+def extracting(
+    blocks: Iterator[Block], aspect: str, batch_tokens: int, device: Device
+) -> Iterator[Iterator[Rows]]:
     set_up = partial(_extractor, load_model(paths.MODEL), aspect, batch_tokens)
     if not os.environ.get("RAY_ADDRESS"):
         # On one machine, torch's threads use every core without the cost of starting Ray.
-        yield map(set_up(torch.device("cuda" if torch.cuda.is_available() else "cpu")), blocks)
+        yield map(set_up(choose_device(device)), blocks)
         return
     with ray_cluster():
         from pipeline.distributed.node_check import require_usable_nodes
         from pipeline.distributed.ray_data import map_ordered
 
-        require_usable_nodes([])
-        yield map_ordered(set_up, list(blocks), use_gpus=True)
+        require_usable_nodes([], use_gpus := device != "cpu")
+        yield map_ordered(set_up, list(blocks), use_gpus)
 
 
 def _extractor(

@@ -18,7 +18,7 @@ def encode_frozen_layers(name: str, job: Job, folder: Path) -> None:
     method, settings = job.new_method(), job.settings
     missing = [
         shard
-        for examples in (job.train, job.dev, job.first_sentences)
+        for examples in (job.train, job.dev, job.skew and job.skew.examples)
         if examples
         for shard in plan_shards(examples.texts, method, folder)
         if not shard.written

@@ -3,13 +3,12 @@
 import os
 from pathlib import Path
 
-import torch
-
 from pipeline.distributed.checkpoints import STATE_FILE, Checkpoints
-from pipeline.distributed.display import OnPoint, displaying
+from pipeline.distributed.display import displaying
 from pipeline.distributed.jobs import Outlets, final_states, train_in_turn
 from pipeline.distributed.resources import this_machine, worker_needs
-from yofo.training.job import Job, TrainerState
+from yofo.devices import choose_device
+from yofo.training.job import Job, OnPoint, TrainerState
 from yofo.training.world import World
 
 
@@ -31,7 +30,7 @@ def run_jobs_here(
             saved.pop(0).remove()
 
     world, place = (
-        World(device=torch.device("cuda" if needs.gpus else "cpu")),
+        World(device=choose_device("gpu" if needs.gpus else "cpu")),
         f"process {os.getpid()}",
     )
     with displaying(on_point) as show:

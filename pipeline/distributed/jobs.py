@@ -2,13 +2,15 @@
 
 import io
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
 
+from yofo.training.callbacks import Callback
 from yofo.training.job import Job, Point, TrainerState
-from yofo.training.loop import Callback, Trainer
+from yofo.training.loop import Trainer
 from yofo.training.memory import reuse_freed_memory
 from yofo.training.world import World
 
@@ -74,6 +76,20 @@ def train_in_turn(
             state = {"state": vars(trainer.run(state))}
         finished[name] = state
     return _packed(finished) if world.rank == 0 else None
+
+
+def in_more_parts(jobs: dict[str, Job], causes: list[BaseException]) -> dict[str, Job] | None:
+    """The jobs with their batches split further, if a GPU's memory ran out and that is possible.
+
+    A lone worker does this by itself. Several have to start again together.
+    """
+    job = next(iter(jobs.values()))
+    workers, texts = job.settings.workers, job.settings.batch_size
+    if workers == 1 or job.parts * workers >= texts:
+        return None
+    if not any(isinstance(cause, torch.OutOfMemoryError) for cause in causes):
+        return None
+    return {name: replace(one, parts=2 * job.parts) for name, one in jobs.items()}
 
 
 def final_states(returned: bytes | None) -> dict[str, TrainerState]:

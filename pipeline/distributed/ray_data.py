@@ -34,7 +34,10 @@ def map_ordered(
     rows = [{"index": index, "content": pickle.dumps(item)} for index, item in enumerate(items)]
     # Unlike actors, tasks hold no CPU between items, and Ray retries those of a lost node.
     results = ray.data.from_items(rows, override_num_blocks=len(rows)).map(
-        partial(_apply, ray.put(make_function), needs), num_cpus=needs.cpus, num_gpus=needs.gpus
+        partial(_apply, ray.put(make_function), needs),
+        num_cpus=needs.cpus,
+        num_gpus=needs.gpus,
+        max_calls=0,  # or a task with a GPU would end its process, and the next copy the model anew
     )
     arriving = _with_node_checks(
         results.iter_rows, partial(task_needs, use_gpus=use_gpus, least=needs)

@@ -7,8 +7,9 @@ from threading import Thread
 import ray
 from ray.util.queue import Queue
 
-from pipeline.distributed.display import OnPoint, displaying
+from pipeline.distributed.display import displaying
 from pipeline.distributed.scheduling import pinned_to
+from yofo.training.job import OnPoint
 
 
 @contextmanager

@@ -1,6 +1,7 @@
-"""How the workers of a cluster on loopback find each other: through a file.
+"""How the workers find each other.
 
 Torch's default rendezvous is a TCP store, which listens on every interface whatever its address.
+So on loopback they meet through a file.
 """
 
 import os
@@ -9,12 +10,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import psutil
 import ray.train
 from ray.train.backend import Backend
 from ray.train.torch import TorchConfig
 from torch import distributed
-
-from pipeline.distributed.cluster import loopback_interface
 
 
 class _FileBackend(Backend):
@@ -35,9 +35,27 @@ class FileRendezvous(TorchConfig):
         return _FileBackend
 
 
+class _NetworkBackend(TorchConfig().backend_cls):  # type: ignore[misc]
+    def on_start(self, worker_group: Any, backend_config: Any) -> None:
+        worker_group.execute(lambda: _use_interface_of(ray.util.get_node_ip_address()))
+        super().on_start(worker_group, backend_config)
+
+
+class NetworkRendezvous(TorchConfig):
+    @property
+    def backend_cls(self) -> type[Backend]:
+        return _NetworkBackend
+
+
+def _use_interface_of(address: str) -> None:
+    """Gloo would listen where the host's name resolves to, which on Debian is 127.0.1.1."""
+    for name, addresses in psutil.net_if_addrs().items():
+        for library in ("GLOO", "NCCL") if any(one.address == address for one in addresses) else ():
+            os.environ.setdefault(f"{library}_SOCKET_IFNAME", name)
+
+
 def _join(backend: str, file: Path) -> None:
-    for library in ("GLOO", "NCCL"):
-        os.environ.setdefault(f"{library}_SOCKET_IFNAME", loopback_interface())
+    _use_interface_of("127.0.0.1")
     context = ray.train.get_context()
     rank, size = context.get_world_rank(), context.get_world_size()
     store = distributed.FileStore(str(file), size)

@@ -29,6 +29,11 @@ def as_user_error(error: BaseException) -> UserError | None:
                 "A disk is full: that of the workspace, of the checkpoints or of temporary files. "
                 "Free some space and run it again. Training goes on from its last whole checkpoint."
             )
+        if "CUDA out of memory" in str(cause):
+            return UserError(
+                "The GPU's memory ran out. Stop what else is using it, lower train.max_length or "
+                "extract.batch_tokens, or set train.device to cpu."
+            )
         cause = cause.__cause__ or cause.__context__
     return error if isinstance(error, UserError) else None
 

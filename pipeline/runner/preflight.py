@@ -18,12 +18,13 @@ def check(params: Params) -> None:
 
 def _check_workers(params: Params) -> None:
     nodes: list[Node] = []
-    for section, settings in (("train", params.train), ("retrain", params.retrain)):
+    for section, settings in params.trained.items():
         # Results from a larger machine can be evaluated on this one.
         done = read_record(section).params if record_path(section).exists() else {}
         asked = (settings.workers, settings.device)
         if asked not in (
             (1, "auto"),
+            (1, "cpu"),
             (done.get(f"{section}.workers"), done.get(f"{section}.device")),
         ):
             nodes = nodes or [this_machine()]

@@ -36,7 +36,7 @@ def fitting(
 
     That and the checkpoints stay until the block has succeeded.
     """
-    section, settings = ("train", params.train) if stage == "train" else ("retrain", params.retrain)
+    settings = params.trained[section := "train" if stage == "train" else "retrain"]
     # A run resumes from any checkpoint under its name, so the name covers all that shapes the run.
     data = [asdict(part) for pair in splits.values() for part in pair]
     start = weights_digest(settings.weights_source), code_fingerprint(stage)
@@ -57,8 +57,7 @@ def fitting(
             from pipeline.distributed.scheduling import wait_for_nodes
 
             # If the workers of retrain do not fit, it is better to know before training.
-            later = {} if params.retrain.skip else {"retrain": params.retrain}
-            for asked in ({section: settings} | later).items():
+            for asked in params.trained.items() if stage == "train" else [(section, settings)]:
                 wait_for_nodes(partial(worker_needs, *asked))
             return run_jobs(section, jobs, checkpoints, cache, on_point)
 

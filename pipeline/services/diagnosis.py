@@ -4,7 +4,6 @@ import os
 import shutil
 import uuid
 from collections.abc import Callable
-from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 
@@ -27,6 +26,7 @@ from pipeline.tracking.store import import_mlflow
 from pipeline.workspace import paths
 from pipeline.workspace.links import find_input, where_to_get
 from yofo.data.sources import source_of
+from yofo.devices import usable_gpus
 from yofo.errors import UserError
 from yofo.text.printable import printable
 
@@ -106,8 +106,8 @@ def _disk() -> str:
 def _gpus() -> str:
     import torch
 
-    if torch.cuda.is_available():
-        return ", ".join(map(torch.cuda.get_device_name, range(torch.cuda.device_count())))
+    if usable := usable_gpus():
+        return ", ".join(map(torch.cuda.get_device_name, usable))
     if any(Path("/dev").glob("nvidia[0-9]*")) and "CUDA_VISIBLE_DEVICES" not in os.environ:
         raise UserError(
             f"There is a GPU that torch {torch.__version__} cannot use. Install a build for its driver."
@@ -116,7 +116,7 @@ def _gpus() -> str:
 
 
 def _ray(params: list[Params]) -> str:
-    sections = [pair for p in params for pair in (("train", p.train), ("retrain", p.retrain))]
+    sections = [pair for p in params for pair in p.trained.items()]
     checkpoints = Checkpoints.of("doctor", uuid.uuid4().hex)
     try:
         if not os.environ.get("RAY_ADDRESS"):
@@ -128,15 +128,12 @@ def _ray(params: list[Params]) -> str:
             from pipeline.distributed.node_check import require_usable_nodes
             from pipeline.distributed.scheduling import live_nodes
 
-            require_usable_nodes(checkpoints.shared(caches_layers=True))
+            require_usable_nodes(checkpoints.shared(caches_layers=True), use_gpus=True)
             nodes = live_nodes()
             for section, settings in sections:
                 worker_needs(section, settings, nodes)
     finally:
-        checkpoints.remove()
-        for folder in checkpoints.work_folder.parents[:2]:
-            with suppress(OSError):  # only an empty folder is removed
-                folder.rmdir()
+        checkpoints.remove_with_parents()
     cpus, gpus = sum(node.cpus for node in nodes), sum(node.gpus for node in nodes)
     return (
         f"{len(nodes)} nodes, {cpus} CPUs, {gpus} GPUs; each has this YOFO and shares this folder"
@@ -149,8 +146,11 @@ def _prefect() -> str:
     if not health.prefect_call(api, "health"):
         raise UserError(f"No server answers at {api}. Run `yofo up`, or unset PREFECT_API_URL.")
     if not (version := health.prefect_call(api, "admin/version")):
-        raise UserError(f"{api} refuses this client. Set PREFECT_API_AUTH_STRING.")
-    _require_same_major("prefect", version)
+        raise UserError(
+            f"{api} refuses this client. Set PREFECT_API_AUTH_STRING or PREFECT_API_KEY."
+        )
+    if not os.environ.get("PREFECT_API_KEY"):  # Prefect's own service numbers its versions apart
+        _require_same_major("prefect", version)
     if not health.deployments_registered(api) or not (workers := health.online_workers(api)):
         raise UserError(
             f"The pool {WORK_POOL} lacks a worker or its deployments. On a Ray node, run "

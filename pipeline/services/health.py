@@ -31,6 +31,8 @@ def prefect_call(api: str, route: str, query: dict[str, Any] | None = None) -> A
     options: dict[str, Any] = {}
     if login := os.environ.get("PREFECT_API_AUTH_STRING"):
         options["auth"] = login.partition(":")[::2]
+    elif key := os.environ.get("PREFECT_API_KEY"):
+        options["headers"] = {"Authorization": f"Bearer {key}"}
     answer = _call(f"{api.rstrip('/')}/{route}", query, options)
     try:
         return answer and answer.json()

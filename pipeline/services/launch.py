@@ -6,6 +6,7 @@ from importlib.util import find_spec
 from typing import NoReturn
 
 from pipeline.distributed.cluster import FULL_PRIORITY, STAY_ON_LOOPBACK, head_home, ray_answers
+from pipeline.distributed.resources import count_gpus
 from pipeline.process.entry import run_program
 from pipeline.services.health import wait_until
 from pipeline.services.plan import WORK_POOL, Addresses, Home, runs_at_once
@@ -53,9 +54,8 @@ def _ray(home: Home, addresses: Addresses, name: str, options: list[str]) -> Non
     os.environ.setdefault("RAY_GRACEFUL_SHUTDOWN_DRAIN_TIMEOUT_S", "0")
     if not addresses.everywhere:
         options += [f"--node-ip-address={addresses.host}", f"--node-name={name}"]
-    for kind in ("cpus", "gpus"):
-        if count := os.environ.get(f"YOFO_RAY_{kind.upper()}"):
-            options.append(f"--num-{kind}={count}")
+    options += [f"--num-cpus={cpus}"] if (cpus := os.environ.get("YOFO_RAY_CPUS")) else []
+    options.append(f"--num-gpus={os.environ.get('YOFO_RAY_GPUS') or count_gpus()}")
     # Ray picks any free ports, since two nodes may share a machine.
     options += ["--min-worker-port=0", "--max-worker-port=0", "--dashboard-agent-listen-port=0"]
     with head_home(home.ray):

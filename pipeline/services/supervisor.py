@@ -21,6 +21,7 @@ from pipeline.distributed.cluster import ray_answers
 from pipeline.process.failures import Outage
 from pipeline.process.locks import file_lock
 from pipeline.process.redaction import without_secrets
+from pipeline.process.sockets import short_temporary_root
 from pipeline.services import health
 from pipeline.services.launch import SERVICES, require_safe_settings, require_store_libraries
 from pipeline.services.plan import Addresses, Home, client_variables, port_variable, runs_at_once
@@ -118,7 +119,7 @@ def _start(home: Home, addresses: Addresses) -> None:
     write_text(home.variables, "".join(exports))
     if data := os.environ.get("YOFO_DATA_DIR"):
         variables["YOFO_DATA_DIR"] = str(Path(data).expanduser().resolve())
-    scratch = tempfile.mkdtemp(prefix="yofo-")  # a socket's path has to be short
+    scratch = tempfile.mkdtemp(prefix="yofo-", dir=short_temporary_root())
     write_text(home.config, _config(scratch))
     write_json(home.started, {"scratch": scratch} | vars(addresses))
     log.info("Starting Ray, Prefect and MLflow. This takes about a minute.")

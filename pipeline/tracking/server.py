@@ -1,6 +1,7 @@
 """The address of the MLflow store, and serving it."""
 
 import os
+import re
 import sys
 from pathlib import Path
 from typing import NoReturn
@@ -21,6 +22,11 @@ def database_uri(folder: Path) -> str:
 def server_address() -> str | None:
     uri = os.environ.get("MLFLOW_TRACKING_URI", "")
     return uri.rstrip("/") if uri.startswith(("http://", "https://")) else None
+
+
+def is_database() -> bool:
+    """Any other store, such as a server, `databricks` or `azureml://`, places artifacts itself."""
+    return bool(re.match(r"(sqlite|postgresql|mysql|mssql)(\+\w+)?:", tracking_uri()))
 
 
 def serve_mlflow(store: str, host: str, port: int) -> NoReturn:

@@ -14,7 +14,7 @@ from pipeline.config.params import flat_params
 from pipeline.config.sections import Params, PublishSettings
 from pipeline.process.locks import file_lock
 from pipeline.tracking.mlflow_internals import artifact_root, relocate_artifacts
-from pipeline.tracking.server import server_address, tracking_uri
+from pipeline.tracking.server import is_database, tracking_uri
 from pipeline.tracking.texts import PUBLIC_SOURCES, is_own_store, may_hold_texts
 from pipeline.workspace import paths
 from pipeline.workspace.fingerprints import digest
@@ -85,8 +85,8 @@ class Store:
                     f"{experiment.experiment_id}`."
                 )
             return str(experiment.experiment_id)
-        location = None  # a server chooses the location itself
-        if not server_address():
+        location = None
+        if is_database():
             location = os.environ.get("MLFLOW_ARTIFACTS_DESTINATION") or artifact_root()
         tags = {"mlflow.experimentKind": "custom_model_development"}  # the UI then opens on runs
         return self.client.create_experiment(self.settings.experiment, location, tags)

@@ -72,6 +72,9 @@ def test_the_kuberay_manifests_pods_are_valid_and_its_ray_is_the_pinned_one():
     for resource in (claim, *pods):
         validate(resource, latest_version(), strict=True)
     assert spec["authOptions"] == {"mode": "token"}
+    # The operator makes its token's Secret only if none has the cluster's name.
+    given = {c["envFrom"][0]["secretRef"]["name"] for p in pods for c in p["spec"]["containers"]}
+    assert given == {"yofo-settings"} != {cluster["metadata"]["name"]}
     assert f"ray=={spec['rayVersion']}\n" in (CODE_ROOT / "constraints.txt").read_text()
     assert launched(text) == {"worker"}
 

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from yofo.atomic import atomic_path
 from yofo.data.corpus import Row
 from yofo.errors import UserError
-from yofo.text.words import Flags, spans_to_flags
+from yofo.text.words import Flags, Span, runs, spans_to_flags
 
 TABLE_FORMAT = 1
 _METADATA_KEY = b"yofo"
@@ -91,6 +91,17 @@ class Table:
     def word_flags(self, span_column: str) -> list[Flags]:
         return [
             spans_to_flags(text, [(span["start"], span["end"]) for span in spans or []])
+            for text, spans in zip(self.column("text"), self.column(span_column), strict=True)
+        ]
+
+    def word_ranges(self, span_column: str) -> list[set[Span]]:
+        """Each span's first word, and the word after its last."""
+        return [
+            {
+                own
+                for s in spans or []
+                for own in runs(spans_to_flags(text, [(s["start"], s["end"])]))
+            }
             for text, spans in zip(self.column("text"), self.column(span_column), strict=True)
         ]
 

@@ -1,10 +1,10 @@
 """ERASER's span and score metrics against gold rationales, and F1 as more words are kept."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.metrics import average_precision_score
+from sklearn.metrics import auc, average_precision_score, precision_recall_curve
 
 from yofo.text.words import Flags, Span, runs
 
@@ -14,10 +14,13 @@ _HIT_IOU = 0.5
 _CURVE_PERCENTS = (2, 5, 8, 10, 12, 15, 18, 20, 25, 30, 40, 50)
 
 
-def span_iou_f1(predicted: Sequence[Flags], gold: Sequence[Flags]) -> float:
-    """Micro-averaged. A predicted span is a hit if its IOU with a gold span is at least one half."""
+def span_iou_f1(predicted: Sequence[Flags], gold: Sequence[Collection[Span]]) -> float:
+    """Micro-averaged. A predicted span is a hit if its IOU with a gold span is at least one half.
+
+    `gold` has ranges of words as they were annotated: two that touch stay two.
+    """
     hits = spans = 0
-    for own, wanted in zip(map(runs, predicted), map(runs, gold), strict=True):
+    for own, wanted in zip(map(runs, predicted), gold, strict=True):
         hits += sum(any(_iou(span, other) >= _HIT_IOU for other in wanted) for span in own)
         spans += len(own) + len(wanted)
     return 2 * hits / max(spans, 1)
@@ -29,9 +32,15 @@ def _iou(first: Span, second: Span) -> float:
 
 
 def auprc(scores: Sequence[Scores], gold: Sequence[Flags]) -> float:
-    """The mean over texts of the area under the steps. Interpolating would reward tied scores."""
-    pairs = zip(scores, gold, strict=True)
-    return float(np.mean([average_precision_score(g, s) for s, g in pairs if g.any()] or [0]))
+    """The mean over texts of the area under the interpolated curve, which rewards tied scores."""
+    curves = (precision_recall_curve(g, s) for s, g in zip(scores, gold, strict=True) if g.any())
+    return float(np.mean([auc(recall, precision) for precision, recall, _ in curves] or [0]))
+
+
+def average_precision(scores: Sequence[Scores], gold: Sequence[Flags]) -> float:
+    """The same under its steps, without the texts that are all gold."""
+    pairs = [(g, s) for s, g in zip(scores, gold, strict=True) if g.any() and not g.all()]
+    return float(np.mean([average_precision_score(*pair) for pair in pairs] or [0]))
 
 
 def f1_by_share(scores: Sequence[Scores], gold: Sequence[Flags]) -> list[dict[str, float]]:

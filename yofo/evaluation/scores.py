@@ -16,7 +16,7 @@ from yofo.evaluation.metrics import (
     overlap_counts,
     word_scores,
 )
-from yofo.evaluation.ranking import auprc, span_iou_f1
+from yofo.evaluation.ranking import auprc, average_precision, span_iou_f1
 from yofo.explanation import Explanation
 from yofo.text.words import Flags
 
@@ -73,9 +73,11 @@ def rationale_scores(
         for name, value in scores.items()
     }
     scores, random = rationales.word_scores(), np.random.default_rng(seed)
-    test |= {"iou_f1": span_iou_f1(predicted, gold), "auprc": auprc(scores, gold)}
-    flat["random_iou_f1"] = span_iou_f1([random_spans(kept, random) for kept in predicted], gold)
-    flat["random_auprc"] = auprc([random.permutation(own) for own in scores], gold)
+    spans, shuffled = prepared.word_ranges("gold"), [random.permutation(own) for own in scores]
+    test["iou_f1"] = span_iou_f1(predicted, spans)
+    flat["random_iou_f1"] = span_iou_f1([random_spans(kept, random) for kept in predicted], spans)
+    for name, metric in (("auprc", auprc), ("average_precision", average_precision)):
+        test[name], flat[f"random_{name}"] = metric(scores, gold), metric(shuffled, gold)
     return {"test": test, "baselines": flat}
 
 

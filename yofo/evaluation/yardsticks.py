@@ -11,6 +11,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import normalize
 
+from yofo.devices import choose_device
 from yofo.encoder.pretrained import Pretrained
 from yofo.encoder.vectors import encoded_chunks, window_vectors
 from yofo.evaluation.metrics import balanced_accuracy
@@ -50,13 +51,17 @@ def tfidf_yardstick(train: Labelled, dev: Labelled) -> tuple[Yardstick, float]:
 
 
 def embeddings_yardstick(
-    pretrained: Pretrained, train: Labelled, dev: Labelled, cache: Path | None = None
+    pretrained: Pretrained,
+    train: Labelled,
+    dev: Labelled,
+    cache: Path | None = None,
+    on: str = "auto",
 ) -> tuple[Yardstick, float]:
     """On the frozen encoder's vector of each text, with the prefix and the pooling that it names.
 
     `cache` may have its output already, from a classifier that was trained on the same texts.
     """
-    config, device = pretrained.config, torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    config, device = pretrained.config, choose_device(on)
     method = frozen_classifier(pretrained).to(device)
     options: Any = method.settings.splitter_options(config) | {"prefix": config.prefix}
     splitter = PieceSplitter(pretrained.tokenizer, **options)

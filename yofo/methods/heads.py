@@ -35,9 +35,13 @@ class Heads(nn.ModuleList):
 def pool(hidden: Tensor, mask: Tensor, batch: Batch, pooling: Pooling) -> Tensor:
     """(text, aspect, hidden). A window counts by the tokens that it keeps, [CLS] among them."""
     counts, hidden = mask.sum(-1, keepdim=True), hidden.float()
-    with torch.autocast(hidden.device.type, enabled=False):
-        sums = mask @ hidden if pooling == "mean" else counts * hidden[:, :1]
+    sums = weighted_sums(mask, hidden) if pooling == "mean" else counts * hidden[:, :1]
     return batch.sum_by_text(sums) / batch.sum_by_text(counts)
+
+
+def weighted_sums(weights: Tensor, values: Tensor) -> Tensor:
+    """`weights @ values`, whose backward pass torch would give to Triton, which needs a C compiler."""
+    return torch.stack([(row[..., None] * values).sum(1) for row in weights.unbind(1)], dim=1)
 
 
 def encoder_and_head(method: Method, settings: FineTuningSettings) -> dict[str, ParameterGroup]:

@@ -19,7 +19,6 @@ RECIPES = {
     "paper": Recipe(
         defining={
             "gates": "all",
-            "frozen_layers": 0,
             "unit": "piece",
             "context": "text",
             "mask": "post_softmax",

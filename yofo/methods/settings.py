@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple,
 from pydantic import Field, field_validator, model_validator
 from tokenizers import Tokenizer
 
+from yofo.devices import Device
 from yofo.encoder.config import EncoderConfig
 from yofo.encoder.hub import encoder_config
 from yofo.encoder.precision import Precision
@@ -25,15 +26,18 @@ if TYPE_CHECKING:
 HEAD_FLOPS = 640  # of a word's vote, for each hidden unit
 
 Pooling = Annotated[Literal["cls", "mean"], about("cls, or the mean of the kept tokens")]
+SkewForm = Literal["first_sentence", "forced_mask"]
 
 
 class Schedule(NamedTuple):
     """What the training loop does beside its epochs."""
 
-    skew_epochs: int = 0
-    skew_generator: float | None = None
     keeps_best_epoch: bool = False
     patience: int | None = None  # training stops after this many epochs without a better one
+    skew_epochs: int = 0
+    skew_form: SkewForm = "first_sentence"
+    skew_holdout: float = 0.0
+    skew_generator: float | None = None
 
 
 class Flops(NamedTuple):
@@ -67,7 +71,7 @@ class FitSettings(Section):
     workers: int = about(
         "Ray Train workers, each with one GPU or a share of the CPUs", default=1, ge=1
     )
-    device: Literal["auto", "cpu", "gpu"] = about("auto, cpu or gpu", default="auto")
+    device: Device = about("auto, cpu or gpu", default="auto")
     precision: Precision = about(
         "auto trains in bfloat16 where the hardware has it; or float32", default="auto"
     )
@@ -273,7 +277,17 @@ class ThresholdSettings(TrainSettings):
         "dev sets it to keep s of the dev words; or a keep probability", default="dev"
     )
     skew_epochs: int = about(
-        "epochs on first sentences, without selection, before training", default=0, ge=0
+        "epochs on the start of each text, without selection, before training", default=0, ge=0
+    )
+    skew_form: SkewForm = about(
+        "first_sentence, or forced_mask for whole texts with 15 tokens kept",
+        default="first_sentence",
+    )
+    skew_holdout: float = about(
+        "share of train that only those epochs see; 0 lets them memorise all of it",
+        default=0.3,
+        ge=0,
+        lt=1,
     )
     skew_generator: float | None = about(
         "first teach the gate to tell this share of labels by the first token",
@@ -284,7 +298,8 @@ class ThresholdSettings(TrainSettings):
 
     @property
     def schedule(self) -> Schedule:
-        return Schedule(self.skew_epochs, self.skew_generator, self.checkpoint == "best")
+        skew = {key: value for key, value in self if key.startswith("skew_")}
+        return Schedule(keeps_best_epoch=self.checkpoint == "best", **skew)
 
 
 class GateSettings(ThresholdSettings):

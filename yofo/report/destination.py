@@ -45,10 +45,10 @@ def require_apart(target: Path | None, source: Path, copy: Path) -> None:
     clash = False
     with suppress(OSError, ValueError):  # the target is new, or standard output is no file
         written = target.stat() if target else os.fstat(sys.stdout.fileno())
-        clash = os.path.samestat(written, copy.stat())
+        clash = any(os.path.samestat(written, one.stat()) for one in {source, copy} if one.exists())
         # A pipe does not say which file it came from, but its content does.
         if target and source != copy and target.is_file():
-            clash = filecmp.cmp(target, copy, shallow=False)
+            clash |= filecmp.cmp(target, copy, shallow=False)
     if target and source.is_dir() and target.exists():
         clash = target.resolve().is_relative_to(source.resolve())
     if clash:

@@ -6,20 +6,17 @@ import json
 import math
 import re
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 from html import escape
 from typing import Any
 
-import numpy as np
-
-from yofo.data.files.sheet import BLOCK, fold
+from yofo.data.files.sheet import BLOCK
 from yofo.errors import UserError
 from yofo.explanation import EMPTY_NOTE, LEVELS, Explanation
 from yofo.text.printable import printable
 from yofo.text.values import as_text
-from yofo.text.words import runs, spaced_spans, word_spans
 
 # A terminal's colours for each level of a vote, from pale to strong.
 _COLOURS = {1: 108, 2: 71, 3: 34, 4: 40, -1: 138, -2: 167, -3: 160, -4: 196}
@@ -56,6 +53,9 @@ class Layout:
     columns: Sequence[str]  # of the input
     texts: Sequence[str]  # those that the text is made of
     coloured: bool = False
+    # ERASER's format needs the labels as the input spells them, and the model for parts of a text.
+    labels: Collection[str] = ()
+    explain: Callable[[list[str]], Sequence[Explanation]] = lambda texts: []
 
     def others(self, answer: Answer) -> dict[str, Any]:
         return {name: cell for name, cell in answer.cells.items() if name not in self.texts}
@@ -152,33 +152,11 @@ def require_room_in_xlsx(where: str, number: int, cells: Iterable[Any]) -> None:
 
 
 def _eraser(answers: Iterable[Answer], layout: Layout) -> Iterator[str]:
-    """For the main aspect. ERASER's tokens are what white space separates."""
+    from yofo.report.eraser import result  # late, since it imports scikit-learn
+
     for number, answer in enumerate(answers, start=1):
-        explanation, known = (
-            answer.explanation,
-            {fold(k): as_text(v) for k, v in answer.cells.items()},
-        )
-        found = explanation.aspects[layout.aspects[0]]
-        starts = [start for start, _ in spaced_spans(explanation.text)]
-        tokens = np.searchsorted(starts, word_spans(explanation.text)[:, 0], side="right") - 1
-        scores, kept = np.zeros(len(starts)), np.zeros(len(starts), dtype=bool)
-        np.maximum.at(scores, tokens, found.word_scores)
-        kept[tokens[[layer is None for layer in found.drop_layers]]] = True
-        name = known.get("annotation id") or known.get("id") or str(number)
-        rationale = {
-            "docid": known.get("docid") or name,
-            "hard_rationale_predictions": [
-                {"start_token": a, "end_token": b} for a, b in runs(kept)
-            ],
-            "soft_rationale_predictions": scores.tolist(),
-        }
-        row = {
-            "annotation_id": name,
-            "classification": None if explanation.empty else found.label,
-            "classification_scores": {} if explanation.empty else found.probabilities,
-            "rationales": [rationale],
-        }
-        yield json.dumps(row | ({"note": EMPTY_NOTE} if explanation.empty else {})) + "\n"
+        row = result(answer.explanation, answer.cells, number, layout.labels, layout.explain)
+        yield json.dumps(row) + "\n"
 
 
 def _html(answers: Iterable[Answer], layout: Layout) -> Iterator[str]:

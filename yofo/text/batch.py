@@ -115,8 +115,10 @@ class Batch:
 
 
 def send(values: Tensor, device: torch.device) -> Tensor:
-    """A copy from ordinary memory would wait until a GPU has done all its earlier work."""
-    return (values.pin_memory() if device.type == "cuda" else values).to(device, non_blocking=True)
+    """A plain copy would wait for a GPU's earlier work. On Apple's MPS any other can corrupt data."""
+    if device.type == "cuda":
+        return values.pin_memory().to(device, non_blocking=True)
+    return values.to(device)
 
 
 def inference_groups(texts: Sequence[Pieces], batch_tokens: int) -> list[list[int]]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import torch
@@ -53,6 +53,13 @@ class Dataset:
 
     def with_texts(self, texts: Iterable[str]) -> Self:
         return replace(self, texts=list(texts))
+
+    def take(self, rows: Sequence[int]) -> Self:
+        def some(values: Sequence[Any]) -> list[Any]:
+            return [values[row] for row in rows] if values else []
+
+        columns = [replace(c, labels=some(c.labels), ratings=some(c.ratings)) for c in self.columns]
+        return replace(self, texts=some(self.texts), columns=columns)
 
     def tokenized(self, splitter: PieceSplitter, aspects: Sequence[Aspect]) -> "Examples":
         """The classes are numbered as in `aspects`, which are those of train."""

@@ -6,19 +6,25 @@ Rationalizer(model).explain("A new text.")
 
 import tempfile
 from collections.abc import Callable, Mapping
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+import torch
+
 from yofo import __version__
+from yofo.devices import choose_device
 from yofo.errors import UserError, log
 from yofo.methods.settings import FitSettings
 from yofo.saving.folder import Model
-from yofo.text.sentences import first_sentence
+from yofo.training.callbacks import Bars
 from yofo.training.dataset import Dataset
 from yofo.training.dev import set_share_thresholds
-from yofo.training.job import Job, Point, TrainerState
+from yofo.training.job import Job, OnPoint, Point, Skew, TrainerState
 from yofo.training.loop import Trainer
+from yofo.training.skew import skewed_parts
+from yofo.training.world import World
 
 if TYPE_CHECKING:
     from yofo.encoder.pretrained import Pretrained
@@ -33,12 +39,23 @@ class Fitted(NamedTuple):
     other_histories: dict[str, list[Point]]  # of its teacher and its rivals, by their jobs' names
 
 
-def run_here(jobs: dict[str, Job], cache: Path | None = None) -> dict[str, TrainerState]:
-    """In this process. The frozen layers' output is kept in `cache`, if one is given."""
+def run_here(
+    jobs: dict[str, Job],
+    cache: Path | None = None,
+    device: torch.device | None = None,
+    on_point: OnPoint | None = None,
+    progress: bool = False,
+) -> dict[str, TrainerState]:
+    """In this process, on this device or that of the settings.
+
+    The frozen layers' output is kept in `cache`, if one is given.
+    """
     states: dict[str, TrainerState] = {}
     with tempfile.TemporaryDirectory(prefix="yofo-") as folder:
         for name, job in jobs.items():
-            states[name] = Trainer(job.after(states), cache or Path(folder)).run()
+            world = World(device=device or choose_device(job.settings.device))
+            with closing(Bars(name, on_point, progress)) as bars:
+                states[name] = Trainer(job.after(states), cache or Path(folder), bars, world).run()
     return states
 
 
@@ -97,20 +114,22 @@ def make_jobs(
         raise UserError(
             f"There are only {len(train.texts)} texts to train on. Lower workers to that."
         )
-    splitter, parts = settings.splitter(pretrained.tokenizer, pretrained.config), [train, dev]
-    teacher = settings.teacher()
-    if (teacher or settings).schedule.skew_epochs:
-        parts.append(train.with_texts(map(first_sentence, train.texts)))
-    examples = [part.tokenized(splitter, aspects) for part in parts]
-    if cut := sum(text.truncated for text in examples[0].texts):
-        log.info(
-            "%d of %d training texts are cut short, as long_texts asks.", cut, len(train.texts)
-        )
-    job = Job(settings, seed, pretrained.config, pretrained.weights, aspects, *examples)  # type: ignore[arg-type]
+    splitter, teacher = (
+        settings.splitter(pretrained.tokenizer, pretrained.config),
+        settings.teacher(),
+    )
+    skew = None
+    if (schedule := (teacher or settings).schedule).skew_epochs:
+        train, parts = skewed_parts(train, dev, schedule, seed)
+        skew = Skew(*(part.tokenized(splitter, aspects) for part in parts))
+    own, held = (part.tokenized(splitter, aspects) for part in (train, dev))
+    if cut := sum(text.truncated for text in own.texts):
+        log.info("%d of %d training texts are cut short, as long_texts asks.", cut, len(own))
+    job = Job(settings, seed, pretrained.config, pretrained.weights, aspects, own, held, skew)
     if teacher is None:
         return {name: job}
     whole, title = teacher.load_pretrained(), f"{name}.teacher"
     return {
         title: replace(job, settings=teacher, config=whole.config, encoder_weights=whole.weights),
-        name: replace(job, first_sentences=None, teacher=title),
+        name: replace(job, skew=None, teacher=title),
     }

@@ -1,7 +1,8 @@
 """What a training run is given, and what it hands back. Both can travel to other processes."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -13,6 +14,15 @@ from yofo.methods.settings import FitSettings
 from yofo.training.dataset import Examples
 
 Point = dict[str, float]  # figures at one step, under "step" and their own names
+OnPoint = Callable[[str, Point], None]  # it takes a job's name, and figures that were just logged
+
+
+class Skew(NamedTuple):
+    """Texts as skewed pre-training sees them."""
+
+    examples: Examples  # it learns from these
+    train: Examples  # and these two show how much of train it has memorised
+    dev: Examples
 
 
 @dataclass(frozen=True)
@@ -24,9 +34,10 @@ class Job:
     aspects: tuple[Aspect, ...]
     train: Examples
     dev: Examples
-    first_sentences: Examples | None = None  # of train, for skewed pre-training
+    skew: Skew | None = None
     teacher: str | None = None  # the name of the job that has to run first
     taught: dict[str, Tensor] = field(default_factory=dict)  # the weights that that one trained
+    parts: int = 1  # of each worker's batch, which are computed in turn to save memory
 
     def after(self, finished: Mapping[str, "TrainerState"]) -> "Job":
         return replace(self, taught=finished[self.teacher].chosen_weights) if self.teacher else self

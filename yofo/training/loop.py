@@ -16,8 +16,9 @@ from yofo.methods.protocol import Figures, Loss
 from yofo.portable.explainer import BATCH_TOKENS
 from yofo.text.batch import batches_per_epoch, inference_groups, training_groups
 from yofo.training import skew
+from yofo.training.callbacks import Callback
 from yofo.training.dev import calibrate, validate
-from yofo.training.job import Job, Point, TrainerState
+from yofo.training.job import Job, Point, Skew, TrainerState
 from yofo.training.loader import Loader
 from yofo.training.memory import release_free_memory
 from yofo.training.step import Stepper
@@ -28,22 +29,6 @@ MOST_SKEWING_EPOCHS = 50
 SET_UP_TEXTS = 500
 LOG_EVERY_STEPS = 10
 CHECKPOINT_EVERY_SECONDS = 120
-
-
-class Callback:
-    """The loop calls it on every worker. Each method does nothing unless it is overridden."""
-
-    def progress(self, title: str, done: int, total: int) -> None:
-        pass
-
-    def point(self, point: Point) -> None:
-        pass
-
-    def note(self, text: str) -> None:
-        pass
-
-    def checkpoint(self, state: dict[str, Any]) -> None:
-        """`state` is what `Trainer.run` takes to go on from here."""
 
 
 class Phase(NamedTuple):
@@ -62,7 +47,7 @@ class Trainer:
         self.callback, self.world = callback or Callback(), world or World()
         self.method = job.new_method().to(self.world.device)
         self.train, self.dev = Loader(job.train), Loader(job.dev)
-        self.stepper = Stepper(self.method, self.world)
+        self.stepper = Stepper(self.method, self.world, job.parts)
         self.state = TrainerState()
 
     def run(self, resume: dict[str, Any] | None = None) -> TrainerState:
@@ -83,10 +68,11 @@ class Trainer:
         per_epoch = batches_per_epoch(len(job.train), settings.batch_size)
         steps = settings.passes(len(job.train)) * per_epoch
         main = Phase("train", self.train, min(steps, settings.max_steps or steps))
-        if job.first_sentences is None:
+        if job.skew is None:
             return [main]
-        steps, loss = settings.schedule.skew_epochs * per_epoch, skew.predictor_loss
-        return [Phase("skew", Loader(job.first_sentences), steps, partial(loss, self.method)), main]
+        own, loss = job.skew.examples, partial(skew.predictor_loss, self.method)
+        steps = settings.schedule.skew_epochs * batches_per_epoch(len(own), settings.batch_size)
+        return [Phase("skew", Loader(own), steps, loss), main]
 
     def _start(self, phase: Phase, first_step: int) -> None:
         self._cache_frozen_layers(phase.loader, phase.name)
@@ -128,6 +114,8 @@ class Trainer:
             recent = []
             if epoch_ends and not phase.skew_loss:
                 self._validate(epoch + 1, (step + 1) / phase.steps)
+            elif self.job.skew and step + 1 == phase.steps:
+                self._log_memorisation(self.job.skew)
             overdue = time.monotonic() - last_saved > CHECKPOINT_EVERY_SECONDS
             if any(self.world.all_gather([epoch_ends or overdue])):
                 state = {"weights": self._trained_weights(), "state": vars(self.state)}
@@ -192,6 +180,13 @@ class Trainer:
         if not keeps_best or accuracy >= self.state.chosen.get("balanced_accuracy", 0):
             self.state.chosen = figures | {"step": self.state.step}
             self.state.chosen_weights = self._trained_weights()
+
+    def _log_memorisation(self, views: Skew) -> None:
+        self._log("skewed", figures := skew.memorisation(self.method, views))
+        self.callback.note(
+            f"after the skew, its view of a text gives {figures['train_accuracy']:.1%} of train's "
+            f"labels and {figures['dev_accuracy']:.1%} of dev's"
+        )
 
     def _log(self, prefix: str, figures: Figures) -> None:
         point: Point = {"step": self.state.step}

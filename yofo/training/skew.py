@@ -1,30 +1,87 @@
-"""The losses of skewed pre-training, which provokes interlocking."""
+"""Skewed pre-training, which biases a model towards the start of a text to provoke interlocking."""
 
 from collections import deque
 from collections.abc import Iterable
 from itertools import accumulate
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
+from yofo.errors import UserError
 from yofo.methods.criterion import Criterion, Terms
-from yofo.methods.protocol import Method
-from yofo.text.batch import Batch
+from yofo.methods.protocol import Figures, Method, Output
+from yofo.methods.settings import Schedule
+from yofo.portable.explainer import BATCH_TOKENS
+from yofo.text.batch import Batch, inference_groups, send
+from yofo.text.sentences import first_sentence
+from yofo.training.dataset import Dataset, Examples
+from yofo.training.job import Skew
 
 _RECENT_TEXTS = 256  # the accuracy is over these, each scored before it was learnt from
+_FORCED_TOKENS = 15  # as in MARE's code
+_PROBED_TEXTS = 1000
+
+
+def skewed_parts(
+    train: Dataset, dev: Dataset, schedule: Schedule, seed: int
+) -> tuple[Dataset, list[Dataset]]:
+    """What is left of train, and the fields of a `Skew`.
+
+    A model that learns train's labels by heart from the first sentences has no reason to look
+    elsewhere afterwards. So the skew is learnt from rows that the rest of training does not see.
+    """
+    own, rows = train, np.random.default_rng(seed).permutation(len(train.texts)).tolist()
+    if schedule.skew_holdout:
+        if not 0 < (count := round(schedule.skew_holdout * len(rows))) < len(rows):
+            raise UserError(f"train.skew_holdout cannot divide {len(rows)} rows. Add rows.")
+        own, train = train.take(sorted(rows[:count])), train.take(sorted(rows[count:]))
+    parts = [own, *(one.take(range(min(_PROBED_TEXTS, len(one.texts)))) for one in (train, dev))]
+    if schedule.skew_form == "first_sentence":
+        parts = [part.with_texts(map(first_sentence, part.texts)) for part in parts]
+    return train, parts
 
 
 def predictor_loss(method: Method, batch: Batch, criterion: Criterion) -> Terms:
-    """The loss on the labels, with every token kept."""
-    output = method(batch, mask=batch.real[:, None].expand(-1, len(method.aspects), -1))
+    output = _without_selection(method, batch)
     return criterion.label_loss(output.logits, output.ratings)
+
+
+@torch.inference_mode()
+def memorisation(method: Method, skew: Skew) -> Figures:
+    """The balanced accuracy of the skewed view. What train has over dev was learnt by heart."""
+
+    def accuracy(examples: Examples) -> float:
+        right = torch.zeros(len(examples))
+        for group in inference_groups(examples.texts, BATCH_TOKENS):
+            batch = Batch.of([examples.texts[index] for index in group]).to(method.device)
+            predicted = _without_selection(method, batch).logits[0].argmax(1).cpu()
+            right[group] = (predicted == examples.targets.labels[group, 0]).float()
+        return float(np.average(right, weights=examples.targets.weights[:, 0]))
+
+    method.eval()
+    train, dev = accuracy(skew.train), accuracy(skew.dev)
+    return {"train_accuracy": train, "dev_accuracy": dev, "memorised": train - dev}
+
+
+def _without_selection(method: Method, batch: Batch) -> Output:
+    mask = batch.real
+    if method.settings.schedule.skew_form == "forced_mask":
+        start = torch.zeros(mask.shape, dtype=torch.bool)
+        start[_first_windows(batch), : 1 + _FORCED_TOKENS] = True
+        mask = mask & send(start, mask.device)
+    return method(batch, mask=mask[:, None].expand(-1, len(method.aspects), -1))
+
+
+def _first_windows(batch: Batch) -> list[int]:
+    return [0, *accumulate(batch.window_counts[:-1])]
 
 
 def generator_loss(method: Method, batch: Batch, criterion: Criterion) -> Terms:
     """For keeping each text's first token exactly when its label is the last class."""
     scores = next(one.scores for one in method(batch).selections if one.thresholded)
-    logits = scores[[0, *accumulate(batch.window_counts[:-1])], 0, 1]  # in each first window
+    logits = scores[_first_windows(batch), 0, 1]
     positive = criterion.targets.labels[:, 0] == len(method.aspects[0].classes) - 1
     errors = functional.binary_cross_entropy_with_logits(logits, positive.float(), reduction="none")
     weights = criterion.targets.weights[:, 0]

@@ -1,19 +1,25 @@
 """The optimiser's steps on one global batch."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import replace
 
 import torch
 from torch import nn
 
 from yofo.encoder.precision import mixed_precision
+from yofo.errors import log
 from yofo.methods.criterion import Criterion, Targets, Terms, add_terms
 from yofo.methods.protocol import Loss, Method
 from yofo.text.batch import Batch, send
 from yofo.training.loader import Loader
+from yofo.training.parts import Sums
 from yofo.training.world import World
 
 MAX_GRADIENT_NORM = 1.0
 WEIGHT_DECAY = 0.01
+
+Part = tuple[Batch, Criterion]
 
 
 class _LossModule(nn.Module):
@@ -28,8 +34,8 @@ class _LossModule(nn.Module):
 
 
 class Stepper:
-    def __init__(self, method: Method, world: World) -> None:
-        self.method, self.world = method, world
+    def __init__(self, method: Method, world: World, parts: int = 1) -> None:
+        self.method, self.world, self.parts = method, world, parts
         schedule = method.settings.schedule
         skips = bool(schedule.skew_epochs or schedule.skew_generator or len(method.losses()) > 1)
         self.replica = world.replicate(_LossModule(method), skips_parameters=skips)
@@ -50,11 +56,12 @@ class Stepper:
         self, loader: Loader, indices: list[int], progress: float, rate: float, other: Loss | None
     ) -> Terms:
         """On the method's own losses, or on another. `rate` is the share of the peak learning rates."""
-        batch, criterion = self.load(loader, indices, progress)
+        parts = self.load(loader, indices, progress)
         losses: Sequence[Loss] = [other] if other else self.method.losses()
         logged: Terms = {}
         for loss in losses:
-            terms = self.backward(loss, batch, criterion)
+            while (terms := self._backward_if_it_fits(loss, parts)) is None:
+                parts = self.load(loader, indices, progress)
             nn.utils.clip_grad_norm_(self.method.parameters(), MAX_GRADIENT_NORM)
             for group in self.optimiser.param_groups:
                 factor = 1.0 if other else self.method.rate_factor(group["name"], terms)
@@ -63,18 +70,55 @@ class Stepper:
             logged = add_terms(logged, terms)
         return logged
 
-    def load(self, loader: Loader, indices: list[int], progress: float) -> tuple[Batch, Criterion]:
-        """This worker's part of the batch."""
-        own, device = self.world.shard(indices), self.world.device
-        targets = Targets(*(send(values[own], device) for values in loader.examples.targets))
-        return loader.batch(own).to(device), Criterion(targets, progress, self.world.all_reduce)
+    def load(self, loader: Loader, indices: list[int], progress: float) -> list[Part]:
+        """This worker's texts of the batch."""
 
-    def backward(self, loss: Loss, batch: Batch, criterion: Criterion) -> Terms:
+        def part(own: list[int]) -> Part:
+            targets = Targets(*(send(values[own], device) for values in loader.examples.targets))
+            return loader.batch(own).to(device), Criterion(targets, progress, self.world.all_reduce)
+
+        texts, device = self.world.shard(indices), self.world.device
+        return [part(texts[first :: self.parts]) for first in range(min(len(texts), self.parts))]
+
+    def backward(self, loss: Loss, parts: list[Part]) -> Terms:
         """Leaves the loss's gradient on the method's parameters."""
         self.replica.train()
         self.optimiser.zero_grad()
-        with mixed_precision(self.method.settings.precision, self.world.device):
+        if len(parts) == 1:
+            return self._add_gradient(loss, *parts[0])
+        sums, seeds = Sums(), torch.randint(2**62, [len(parts)]).tolist()
+        for seed, (batch, criterion) in zip(seeds, parts, strict=True):
+            torch.manual_seed(seed)  # both passes have to draw the same masks
+            with torch.no_grad(), self._precision():
+                loss(batch, replace(criterion, all_reduce=sums.adding()))
+        sums.share(self.world.all_reduce)
+        for seed, (batch, criterion) in zip(seeds, parts, strict=True):
+            torch.manual_seed(seed)
+            alone = self.world.size > 1 and seed != seeds[-1]
+            with self.replica.no_sync() if alone else nullcontext():  # type: ignore[operator]
+                terms = self._add_gradient(
+                    loss, batch, replace(criterion, all_reduce=sums.replaying())
+                )
+        return terms
+
+    def _add_gradient(self, loss: Loss, batch: Batch, criterion: Criterion) -> Terms:
+        with self._precision():
             terms = self.replica(loss, batch, criterion)
         # Each worker holds a part of the gradient, and the replica takes their mean.
         (terms["loss"] * self.world.size).backward()
         return {name: value.detach() for name, value in terms.items()}
+
+    def _backward_if_it_fits(self, loss: Loss, parts: list[Part]) -> Terms | None:
+        """None if memory ran out, and batches are to be loaded in more parts from now on."""
+        try:
+            return self.backward(loss, parts)
+        except torch.OutOfMemoryError:
+            # Other workers are in the middle of this step, so their driver has to start them anew.
+            if self.world.size > 1 or len(parts[0][0].texts) == 1:
+                raise
+        self.parts *= 2
+        log.info("The device's memory ran out, so each batch now goes in %d parts.", self.parts)
+        return None
+
+    def _precision(self) -> torch.autocast:
+        return mixed_precision(self.method.settings.precision, self.world.device)

@@ -1,12 +1,11 @@
 """Movie reviews in ERASER's layout (Zaidan, Eisner and Piatko 2007; DeYoung et al. 2020)."""
 
-import json
 from pathlib import Path
 
 from yofo.data.benchmarks.archives import Members, open_members
 from yofo.data.corpus import CLASSES, Corpus, InputFile, Row, Source, binary_polarity, parsing
+from yofo.data.files.eraser import annotation
 from yofo.settings import PrepareSettings
-from yofo.text.words import spaced_spans
 
 _ASPECT = "sentiment"
 _LABELS = {"NEG": 0, "POS": 1}
@@ -16,25 +15,14 @@ _ARCHIVE = InputFile("movies/movies.tar.gz", "https://www.eraserbenchmark.com/zi
 def read_split(members: Members, archive: Path, name: str) -> list[Row]:
     rows = []
     for number, line in enumerate(members.text(name), start=1):
-        if not line.strip():
-            continue
-        with parsing(archive / name, number, "an ERASER annotation of one document"):
-            review = json.loads(line)
-            evidence = [span for group in review["evidences"] for span in group]
-            documents = review.get("docids") or {span["docid"] for span in evidence}
-            (document,) = documents or [review["annotation_id"]]
-            label = _LABELS[review["classification"]]
-        text = members.text(f"docs/{document}").read().strip()
-        tokens = spaced_spans(text)
-        with parsing(archive / name, number, f"an annotation that fits docs/{document}"):
-            gold = sorted(
-                (tokens[span["start_token"]][0], tokens[span["end_token"] - 1][1])
-                for span in evidence
-                if span["end_token"] > span["start_token"]
+        if line.strip():
+            with parsing(archive / name, number, "an ERASER annotation that fits one document"):
+                row = annotation(line, lambda docid: members.text(f"docs/{docid}").read())
+                label = _LABELS[row["label"]]
+            rated: dict[str, float | None] = {_ASPECT: label}
+            rows.append(
+                Row(row["annotation_id"], row["text"], rated, CLASSES[label], row["gold"], True)
             )
-        rows.append(
-            Row(review["annotation_id"], text, {_ASPECT: label}, CLASSES[label], gold, True)
-        )
     return rows
 
 

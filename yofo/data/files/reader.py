@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from yofo.data.files.delimited import delimited_sheet
+from yofo.data.files.eraser import eraser_as_json, is_eraser
 from yofo.data.files.grid import Header, names_any
 from yofo.data.files.objects import object_sheet
 from yofo.data.files.plain import TextFile
@@ -49,6 +50,9 @@ def open_sheet(source: Path, header: Header = (), encoding: str | None = None) -
 
                 dataset_as_parquet(source, path := spare / f"{stem}.parquet")
                 form = "a data set, with its splits pooled"
+            elif is_eraser(source):
+                eraser_as_json(source, path := spare / source.name)
+                form, encoding = "ERASER's annotations, with their docs", "utf-8"
             elif source.is_dir():
                 folder_as_json(source, path := spare / f"{stem}.jsonl", encoding)
                 form, encoding = "a folder per class", "utf-8"

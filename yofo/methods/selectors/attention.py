@@ -1,10 +1,10 @@
 """The base of the two selectors that go by how much attention each token receives."""
 
-import torch
 from torch import Tensor
 
 from yofo.encoder.layer import Layer
 from yofo.errors import UserError
+from yofo.methods.heads import weighted_sums
 from yofo.methods.selectors.selector import GateInput, Selector, SelectorSettings
 
 
@@ -28,5 +28,4 @@ def received_attention(inputs: GateInput) -> Tensor:
     query, key = (layer.by_head(project(inputs.hidden)) for project in (layer.query, layer.key))
     scores = (query @ key.mT).float() * query.shape[-1] ** -0.5
     weights = (scores + present.log()[:, None, None]).softmax(-1).mean(1)
-    with torch.autocast(present.device.type, enabled=False):
-        return (present[:, None] @ weights).clamp_min(1e-9).log()
+    return weighted_sums(present[:, None], weights).clamp_min(1e-9).log()

@@ -1,0 +1,49 @@
+"""ERASER's layout: a JSON Lines file of annotations, whose texts are the files in docs/ beside it."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from yofo.data.corpus import open_text, parsing
+from yofo.errors import UserError
+from yofo.text.words import spaced_spans
+
+
+def is_eraser(path: Path) -> bool:
+    if path.suffix != ".jsonl" or not path.is_file() or not path.with_name("docs").is_dir():
+        return False
+    with path.open("rb") as file:
+        return b'"evidences"' in file.readline()
+
+
+def annotation(line: str, document: Callable[[str], str]) -> dict[str, Any]:
+    """`document` gives a text by its id. The evidence becomes offsets, and is not merged."""
+    given = json.loads(line)
+    evidence = [span for group in given["evidences"] for span in group]
+    (docid,) = given.get("docids") or {s["docid"] for s in evidence} or [given["annotation_id"]]
+    tokens = spaced_spans(text := document(docid).strip())
+    gold = sorted(
+        (tokens[span["start_token"]][0], tokens[span["end_token"] - 1][1])
+        for span in evidence
+        if span["end_token"] > span["start_token"]
+    )
+    names = {"annotation_id": given["annotation_id"], "docid": docid}
+    return names | {"text": text, "label": given["classification"], "gold": gold}
+
+
+def eraser_as_json(path: Path, target: Path) -> None:
+    def document(docid: str) -> str:
+        if Path(docid).name != docid or not (file := path.with_name("docs") / docid).is_file():
+            raise UserError(
+                f"{path} names the document {docid!r}, which is not in docs/ beside it."
+            )
+        return file.read_text(encoding="utf-8")
+
+    with open_text(path) as lines, target.open("w", encoding="utf-8") as rows:
+        for number, line in enumerate(lines, start=1):
+            if line.strip():
+                with parsing(path, number, "an ERASER annotation that fits one document"):
+                    row = annotation(line, document)
+                row["gold"] = [{"start": start, "end": end} for start, end in row["gold"]]
+                print(json.dumps(row), file=rows)

@@ -1,0 +1,75 @@
+"""ERASER's results format (DeYoung et al. 2020), as its scorer reads it."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from itertools import accumulate, pairwise
+from typing import Any
+
+import numpy as np
+
+from yofo.data.files.sheet import fold
+from yofo.evaluation.faithfulness import AOPC_SHARES, Rationale
+from yofo.explanation import EMPTY_NOTE, AspectExplanation, Explanation
+from yofo.text.values import as_text
+from yofo.text.words import Flags, flagged_text, runs, spaced_spans, word_spans
+
+_KINDS = ("comprehensiveness_classification_scores", "sufficiency_classification_scores")
+
+
+def spellings(classes: Sequence[str], labels: Collection[str]) -> dict[str, str]:
+    """The scorer knows a class only as its file spells it, such as NEG for negative."""
+    found = {}
+    for name in classes:
+        alike = [label for label in labels if label and fold(name).startswith(fold(label))]
+        alike = [label for label in alike if fold(label) == fold(name)] or alike
+        found[name] = alike[0] if len(alike) == 1 else name
+    return found if len(set(found.values())) == len(found) else {name: name for name in classes}
+
+
+def result(
+    explanation: Explanation,
+    cells: Mapping[str, Any],
+    number: int,
+    labels: Collection[str],
+    explain: Callable[[list[str]], Sequence[Explanation]],
+) -> dict[str, Any]:
+    """For the first aspect. An empty text gets the model's bias, since a null voids the whole file."""
+    text, (aspect, found) = explanation.text, next(iter(explanation.aspects.items()))
+    known, spelt = {fold(k): as_text(v) for k, v in cells.items()}, spellings(found.classes, labels)
+
+    def scores(of: AspectExplanation) -> dict[str, float]:
+        return {spelt[name]: chance for name, chance in of.probabilities.items()}
+
+    def without_and_alone(marks: Flags) -> dict[str, dict[str, float]]:
+        left = explain([flagged_text(text, ~marks), flagged_text(text, marks)])
+        return {kind: scores(one.aspects[aspect]) for kind, one in zip(_KINDS, left, strict=True)}
+
+    kept = np.array([layer is None for layer in found.drop_layers], dtype=bool)
+    rationale = Rationale(text, kept, np.array(found.word_scores))
+    name = known.get("annotation id") or known.get("id") or str(number)
+    return {
+        "annotation_id": name,
+        "classification": spelt[found.label],
+        "classification_scores": scores(found),
+        "rationales": [{"docid": known.get("docid") or name} | _by_token(rationale)],
+        **without_and_alone(kept),
+        "thresholded_scores": [
+            {"threshold": share} | without_and_alone(rationale.top(share)) for share in AOPC_SHARES
+        ],
+    } | ({"note": EMPTY_NOTE} if explanation.empty else {})
+
+
+def _by_token(rationale: Rationale) -> dict[str, Any]:
+    """ERASER's tokens are what white space separates, and its sentences are lines."""
+    starts = [start for start, _ in spaced_spans(rationale.text)]
+    tokens = np.searchsorted(starts, word_spans(rationale.text)[:, 0], side="right") - 1
+    scores, kept = np.zeros(len(starts)), np.zeros(len(starts), dtype=bool)
+    np.maximum.at(scores, tokens, rationale.scores)
+    kept[tokens[rationale.kept]] = True
+    lengths = filter(None, (len(line.split()) for line in rationale.text.split("\n")))
+    return {
+        "hard_rationale_predictions": [{"start_token": a, "end_token": b} for a, b in runs(kept)],
+        "soft_rationale_predictions": scores.tolist(),
+        "soft_sentence_predictions": [
+            float(scores[first:stop].max()) for first, stop in pairwise([0, *accumulate(lengths)])
+        ],
+    }
