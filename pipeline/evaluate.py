@@ -1,14 +1,13 @@
 """Stage: the metrics, the plots and the report."""
 
 import json
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections.abc import Sequence
+from functools import partial
 from random import Random
 from typing import Any, get_args
 
 import numpy as np
 
-from pipeline.config.params import flatten
 from pipeline.config.sections import Params
 from pipeline.runner.stage import run_stage
 from pipeline.tracking.live_run import LiveRun
@@ -18,6 +17,7 @@ from yofo.atomic import atomic_path, write_json, write_text
 from yofo.data.tables import Table, read_table
 from yofo.devices import choose_device
 from yofo.errors import log
+from yofo.evaluation.confidence import accuracy_by_answered
 from yofo.evaluation.faithfulness import Classifier, Rationale, accuracy_by_share, faithfulness
 from yofo.evaluation.metrics import judged_split
 from yofo.evaluation.ranking import f1_by_share
@@ -30,13 +30,12 @@ from yofo.evaluation.scores import (
 )
 from yofo.portable.prediction import RationaleUnit
 from yofo.rationalizer import Rationalizer
-from yofo.report.examples import pick_examples
-from yofo.report.page import Findings, render_report
-from yofo.report.phrases import frequent_phrases
+from yofo.report.examples import pick_examples, suspect_examples
+from yofo.report.page import Findings, flat_figures, render_report
+from yofo.report.phrases import phrases_of
+from yofo.saving.facts import model_facts
 from yofo.saving.folder import Model, load_model
-from yofo.text.printable import printable
 
-_PHRASE_ROWS = 20_000  # the split is shuffled, and more would not change the top phrases
 _CURVE_FACTOR = 3  # an accuracy needs more texts than a mean probability does
 _NOISE = 0.02  # a yardstick has to lead by this much to draw a warning
 
@@ -60,10 +59,17 @@ def evaluate(params: Params, live: LiveRun) -> Record:
     judged, others = judged_split(rows, len(gold)), read_record("full_text").metrics
     yardsticks = {k.split(".")[-1]: v for k, v in others.items() if f"yardsticks.{judged}." in k}
     metrics.setdefault("baselines", {})
-    metrics["baselines"] |= {f"{name}_balanced_accuracy": v for name, v in yardsticks.items()}
+    figure = "macro_f1" if dev.multi else "balanced_accuracy"
+    metrics["baselines"] |= {f"{name}_{figure}": v for name, v in yardsticks.items()}
     metrics["retrain"] = read_record("retrain").metrics
     metrics["retrain"] |= {k: v for k, v in others.items() if not k.startswith("yardsticks.")}
-    warnings = _if_beaten(metrics[judged]["balanced_accuracy"], yardsticks["tfidf"], judged, saved)
+    metrics["skew"] = {
+        name: value
+        for point in trained.curves
+        for key, value in point.items()
+        if (name := key.partition("skewed.")[2])
+    }
+    warnings = _if_beaten(metrics[judged][figure], yardsticks["tfidf"], judged, saved)
     by_share: list[dict[str, float]] = []
     if count := params.evaluate.faithfulness_texts:
         judge = None
@@ -72,38 +78,40 @@ def evaluate(params: Params, live: LiveRun) -> Record:
                 paths.CLASSIFIERS / "full_text", device=params.device
             )
         metrics["faithfulness"] = _faithfulness(model, found[final], count, params.seed, judge)
-        by_share = _accuracy_by_share(model, found[judged], _CURVE_FACTOR * count, params.seed)
+        if not dev.multi:
+            by_share = _accuracy_by_share(model, found[judged], _CURVE_FACTOR * count, params.seed)
     metrics = {name: section for name, section in metrics.items() if section}
 
-    targets = saved.method.layer_targets()
-    shares = shares_by_layer(dev, len(targets))
     plots: dict[str, list[Any]] = {
         "training": _curve(trained, "train.", ["kept_share"]),
         "dev": _curve(trained, "dev_epoch.", ["random_mask_balanced_accuracy", "decisiveness"]),
         "accuracy": by_share,
         # Without gold rationales it is empty, since dvc.yaml names the file.
         "shares": f1_by_share(marked.word_scores(), gold.word_flags("gold")) if len(gold) else [],
-        "layers": [
-            {"layer": layer, "kept": kept, "target": targets[layer - 1]}
-            for layer, kept in enumerate(shares, start=1)
-        ],
+        "layers": shares_by_layer(dev, saved.method.layer_targets()),
+        "answered": accuracy_by_answered(found[labelled].having("label")),
     }
-    # The confusion matrix would be a metric for each pair of classes.
-    flat = {
-        key: value for key, value in flatten(metrics).items() if key.split(".")[1] != "confusion"
-    }
-    prepared = read_table(paths.table(paths.PREPARED, final))
+    flat = flat_figures(metrics)
+    # A reader may correct the examples and train on them, so they leave test alone unless it has gold.
+    shown, count = "test" if len(gold) else "dev", params.evaluate.examples
+    prepared, train = (read_table(paths.table(paths.PREPARED, name)) for name in (shown, "train"))
     findings = Findings(
         metrics=flat,
+        classes=dev.classes,
         by_class=metrics[labelled] | {"split": labelled},
-        split=final,
+        split=shown,
         judged=judged,
         summary=json.loads(paths.SUMMARY.read_text(encoding="utf-8")),
-        settings=trained.params,
+        settings=model_facts(saved) | {"seed": params.seed},
         warnings=read_record("prepare").warnings + trained.warnings + warnings,
         plots=plots,
-        examples=pick_examples(model.explain, prepared, params.evaluate.examples, params.seed),
-        phrases=frequent_phrases(_rationales(found["train"] if len(found["train"]) else dev)),
+        examples=pick_examples(model.explain, prepared, found[shown], count, params.seed),
+        phrases=phrases_of(found["train"] if len(found["train"]) else dev),
+        suspects=suspect_examples(
+            partial(model.explain, aspects=dev.aspect),
+            train,
+            read_record("full_text").suspects[:count],
+        ),
     )
     write_text(paths.REPORT, render_report(findings))
     write_json(paths.METRICS, metrics)
@@ -111,21 +119,17 @@ def evaluate(params: Params, live: LiveRun) -> Record:
         for name, points in plots.items():
             write_json(folder / f"{name}.json", points)
     outputs = [path.as_posix() for path in (paths.METRICS, paths.REPORT, paths.PLOTS)]
-    by_layer = [
-        {"step": layer, "dev.kept_by_layer": kept} for layer, kept in enumerate(shares, start=1)
-    ]
+    by_layer = [{"step": p["layer"], "dev.kept_by_layer": p["kept"]} for p in plots["layers"]]
     curves = [
         {"step": round(100 * p["kept"]), "accuracy_by_percent_kept": p["accuracy"]}
         for p in by_share
     ]
     curves += [{"step": p["percent"], "test.f1_by_percent_kept": p["f1"]} for p in plots["shares"]]
+    curves += [
+        {"step": p["percent"], "accuracy_by_percent_answered": p["accuracy"]}
+        for p in plots["answered"]
+    ]
     return Record(flat, outputs, by_layer + curves, warnings)
-
-
-def _rationales(table: Table) -> Iterator[tuple[str, list[str]]]:
-    columns = map(table.column, ("prediction", "text", "spans"))
-    for prediction, text, spans in islice(zip(*columns, strict=True), _PHRASE_ROWS):
-        yield prediction, [printable(text[span["start"] : span["end"]]) for span in spans]
 
 
 def _in_unit(
@@ -140,9 +144,10 @@ def _in_unit(
 def _if_beaten(accuracy: float, tfidf: float, split: str, saved: Model) -> list[str]:
     if accuracy >= tfidf - _NOISE:
         return []
+    kind = "in macro-F1" if saved.method.aspects[0].multi else "balanced"
     return [
         f"TF-IDF with logistic regression is more accurate than this model: {tfidf:.1%} against "
-        f"{accuracy:.1%}, balanced, on the {split} split. {saved.method.accuracy_advice()}"
+        f"{accuracy:.1%}, {kind}, on the {split} split. {saved.method.accuracy_advice()}"
     ]
 
 

@@ -52,7 +52,7 @@ def extract(params: Params, live: LiveRun) -> Record:
             counts: Counter[str] = Counter()
             own = counted(islice(done, ceil(table.rows / _BLOCK_ROWS)), counts)
             path = paths.table(folder, split)
-            write_table(path, own, RATIONALE_SCHEMA, table.aspect, table.classes)
+            write_table(path, own, RATIONALE_SCHEMA, table.aspect, table.classes, table.multi)
             if table.rows:
                 metrics[f"{split}.sparsity"] = counts.pop("kept") / max(1, counts.pop("words"))
                 metrics |= {f"{split}.{name}": count for name, count in counts.items()}

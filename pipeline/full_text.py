@@ -1,4 +1,4 @@
-"""Stage: classifiers on whole texts, to measure the model and its rationales against."""
+"""Stage: classifiers on whole texts, to measure the model and its rationales against, and to check train's labels."""
 
 from pathlib import Path
 
@@ -12,33 +12,39 @@ from yofo.data.sampling import evenly
 from yofo.data.tables import read_table
 from yofo.encoder.pretrained import load_pretrained
 from yofo.errors import log
+from yofo.evaluation.suspects import label_suspects
 from yofo.evaluation.yardsticks import embeddings_yardstick, tfidf_yardstick
 
 _MOST_ROWS = 50_000  # more would take the yardsticks longer than the model
+_SUSPECTS = 50
 
 
 def full_text(params: Params, live: LiveRun) -> Record:
     views: dict[str, View] = {"full_text": lambda table: table.column("text")}
     with training_classifiers("full_text", params, live, paths.PREPARED, views) as (record, cache):
         same_encoder = params.retrain.encoder == params.train.encoder
-        record.metrics |= _yardsticks(params, cache if same_encoder else None)
+        _add_yardsticks(record, params, cache if same_encoder else None)
     return record
 
 
-def _yardsticks(params: Params, cache: Path | None) -> dict[str, float]:
+def _add_yardsticks(record: Record, params: Params, cache: Path | None) -> None:
     tables = [read_table(paths.table(paths.PREPARED, s)).having("label") for s in paths.SPLITS]
-    tables[0] = tables[0].take(evenly(tables[0].column("label"), _MOST_ROWS))
+    rows = evenly(tables[0].column("label"), _MOST_ROWS)
+    tables[0], names = tables[0].take(rows), tables[0].classes * tables[0].multi
     train, dev, test = ((table.column("text"), table.column("label")) for table in tables)
     log.info("Fitting the yardsticks on %d texts.", len(train[0]))
-    fitted = {"tfidf": tfidf_yardstick(train, dev)}
+    fitted = {"tfidf": tfidf_yardstick(train, dev, names)}
     if params.train.weights_source == params.train.encoder:  # a GloVe file brings no encoder
+        encoder = load_pretrained(params.train.encoder)
         fitted["embeddings"] = embeddings_yardstick(
-            load_pretrained(params.train.encoder), train, dev, cache, params.device
+            encoder, train, dev, cache, params.device, names
         )
-    figures = {f"yardsticks.dev.{name}": accuracy for name, (_, accuracy) in fitted.items()}
-    for name, (yardstick, _) in fitted.items() if test[0] else ():
-        figures[f"yardsticks.test.{name}"] = yardstick.accuracy(*test)
-    return figures
+    for name, (yardstick, on_dev) in fitted.items():
+        record.metrics[f"yardsticks.dev.{name}"] = on_dev
+        record.metrics |= {f"yardsticks.test.{name}": yardstick.accuracy(*test)} if test[0] else {}
+    judge, _ = max(fitted.values(), key=lambda pair: pair[1])
+    found = label_suspects(judge, train[1], params.seed)[:_SUSPECTS]
+    record.suspects = [(rows[row], instead, margin) for row, instead, margin in found]
 
 
 if __name__ == "__main__":

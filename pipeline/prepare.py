@@ -42,6 +42,8 @@ def prepare(params: Params, live: LiveRun) -> Record:
     } | counts
     if corpus.own:
         summary["text_columns"] = settings.text
+        maps = {label.column: label.map for label in settings.labels}
+        summary |= {"label_map": maps[settings.aspect]} if maps[settings.aspect] else {}
     with atomic_path(paths.PREPARED) as folder:
         for split, rows in splits.items():
             # Gold rationales are for scoring alone, so the tables that training reads have none.
@@ -64,7 +66,7 @@ def prepare(params: Params, live: LiveRun) -> Record:
         "left_out": sum(summary["left_out"].values()),
         "correlation": correlations,
     }
-    warnings = rare_class_warnings(summary["splits"]["train"]["classes"])
+    warnings = corpus.warnings + rare_class_warnings(summary["splits"]["train"]["classes"])
     return Record(flatten(metrics), [paths.PREPARED.as_posix()], warnings=warnings)
 
 
@@ -86,7 +88,7 @@ def write_split(
         for first in range(0, max(1, len(rows)), _BLOCK_ROWS)
     )
     schema = prepared_schema(source.rated or [settings.aspect])
-    write_table(path, blocks, schema, settings.aspect, classes)
+    write_table(path, blocks, schema, settings.aspect, classes, settings.multi)
 
 
 def _log_summary(summary: dict[str, Any]) -> None:

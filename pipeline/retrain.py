@@ -14,6 +14,7 @@ from pipeline.workspace import paths
 from pipeline.workspace.records import Record
 from yofo.data.tables import read_table
 from yofo.evaluation.baselines import random_spans
+from yofo.evaluation.classes import label_set_scores
 from yofo.evaluation.metrics import accuracy, balanced_accuracy
 from yofo.text.words import Flags, flagged_text
 
@@ -41,6 +42,9 @@ def _majority() -> dict[str, float]:
     train, dev = (read_table(paths.table(paths.RATIONALES, split)) for split in ("train", "dev"))
     labels = dev.column("label")
     guesses = [Counter(train.column("label")).most_common(1)[0][0]] * len(labels)
+    if dev.multi:
+        scores = label_set_scores(labels, guesses)
+        return {f"majority_{k}": scores[k] for k in ("accuracy", "balanced_accuracy", "macro_f1")}
     return {
         "majority_accuracy": accuracy(labels, guesses),
         "majority_balanced_accuracy": balanced_accuracy(labels, guesses),

@@ -63,12 +63,25 @@ def test_the_classes(read, name, flags, classes):
 
 
 @pytest.mark.parametrize(
+    ("name", "example"),
+    [
+        ("class-ids-one-comma.csv", ["2", "9"]),
+        ("multilabel-ids.tsv", ["2", "9"]),
+        ("multilabel-names.csv", ["billing", "delivery"]),
+        ("repeated-column.csv", ["delivery", "urgent"]),
+    ],
+)
+def test_the_sets_of_labels(read, name, example):
+    rows, _, summary = read(name)
+    sets = [json.loads(row.label) for row in rows]
+    assert example in sets
+    assert all(own == sorted(own) for own in sets)
+    assert summary["splits"]["train"]["classes"].keys() == {name for own in sets for name in own}
+
+
+@pytest.mark.parametrize(
     ("name", "message"),
     [
-        ("class-ids-one-comma.csv", "'category' holds sets of labels, such as '2,9'"),
-        ("multilabel-ids.tsv", "'labels' holds sets of labels"),
-        ("multilabel-names.csv", "'labels' holds sets of labels"),
-        ("repeated-column.csv", r"'Labels' holds sets of labels, such as \['delivery', 'urgent'\]"),
         ("accept-reject.jsonl", "--where answer=accept"),
         ("no-header.tsv", "--no-header --text 2 --label 1"),
     ],

@@ -11,6 +11,7 @@ import pytest
 from tests.commands import run
 from tests.tiny import ROWS, TEXTS, as_model, dataset, lively_network, make_job, save_encoder
 from yofo import Rationalizer, UserError
+from yofo.methods.inference import predict
 from yofo.portable.model import load
 from yofo.saving.export import export_model
 from yofo.saving.folder import save_model
@@ -32,7 +33,7 @@ def lively_model(encoder, **options):
     # Large weights would leave most words with no vote, and those all tie.
     method = job.new_method() if options["recipe"] == "word" else lively_network(job)
     calibrate(method, Loader(job.dev), World())
-    set_share_thresholds(method, dataset(ROWS[64:96]).texts, job.dev.texts)
+    set_share_thresholds(method, dataset(ROWS[64:96]).texts, predict(method, job.dev.texts))
     return as_model(method)
 
 

@@ -35,7 +35,7 @@ def close(first, second):
 @pytest.mark.parametrize("mask", ["post_softmax", "renormalised"])
 @torch.no_grad()
 def test_keeping_everything_equals_the_stock_forward_pass(encoders, kind, mask):
-    job = make_job(encoders[kind], recipe="paper", mask=mask, gate_bias=100.0)
+    job = make_job(encoders[kind], recipe="paper", frozen_layers=0, mask=mask, gate_bias=100.0)
     network = job.new_method().eval()
     last = []
     network.encoder.layers[-1].register_forward_hook(lambda _, __, hidden: last.append(hidden))

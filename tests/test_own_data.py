@@ -18,6 +18,7 @@ from yofo.data.own.gold import gold_spans
 from yofo.data.sampling import evenly
 from yofo.data.sources import source_of
 from yofo.data.splits import make_splits
+from yofo.methods.settings import Task
 from yofo.settings import PrepareSettings
 
 
@@ -127,7 +128,7 @@ def test_no_row_of_a_rare_class_is_lost_and_groups_stay_together(tmp_path, encod
     assert sum(map(len, groups)) == len(set().union(*groups)) == 131
     first = splits["train"][0]
     assert first.text == f"Subject {first.line - 2}\n\nbody {first.line - 2}"
-    (chosen,) = params.train.candidates([row.text for row in splits["train"]]).values()
+    (chosen,) = params.train.candidates(Task([row.text for row in splits["train"]])).values()
     assert (chosen.name, chosen.epochs > 8) == ("word", True)  # each text is two sentences
 
 

@@ -13,8 +13,8 @@ from contextlib import suppress
 import pyarrow.parquet as pq
 import pytest
 from mlflow import MlflowClient
-from playwright.sync_api import sync_playwright
 
+from tests.browser import opened
 from tests.commands import run, set_options, user_environment
 from tests.test_reader import delimited
 from yofo import Rationalizer
@@ -26,14 +26,6 @@ FILE, LABEL = 'l\'été "${x}" $(id).csv', "what ${kind}? <i>'a'\"b\""
 CLASSES = ("billing & tax", "<u>bug</u>", "a/../b")
 SECRET = "Zanzibar"
 MARKUP = "<img src=x onerror=\"document.title='run'\"><!-- end of texts -->"
-BROWSER_FLAGS = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-]
 
 
 @pytest.fixture(scope="module")
@@ -106,7 +98,10 @@ def test_the_run_has_its_names_and_none_of_the_texts(workspace, store):
     (parent,) = parents(store)
     assert (parent.info.run_name, parent.info.status) == ("try: ${2}", "FINISHED")
     assert (parent.data.tags["team"], parent.data.tags["attempt"]) == ("search", "2")
-    assert sum(name.startswith("test.classes.") for name in parent.data.metrics) == 4 * len(CLASSES)
+    assert not any(".classes." in name for name in parent.data.metrics)
+    table = store.load_table(parent.info.experiment_id, "by_class.json", [parent.info.run_id])
+    assert set(table["class"]) == set(CLASSES)
+    assert table["test rows"].sum() == parent.data.metrics["test.rows"]
     assert SECRET in (workspace / "artifacts/report.html").read_text()
     files = [path for path in workspace.glob("mlruns/**/*") if path.is_file()]
     assert {"report.html", "MLmodel"} < {path.name for path in files}
@@ -167,23 +162,15 @@ def test_mlflow_serves_the_same_answers_without_the_pipelines_tools(workspace, s
 
 @pytest.fixture
 def page():
-    browser = (
-        shutil.which("chromium")
-        or shutil.which("chromium-browser")
-        or shutil.which("google-chrome")
-    )
-    if not browser:
-        pytest.skip("Chromium is not on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=browser, args=BROWSER_FLAGS).new_page()
+    with opened() as page:
+        yield page
 
 
 def test_the_report_filters_and_steps_in_a_browser(workspace, page):
-    problems, requests = [], []
-    page.on("pageerror", lambda error: problems.append(error))
+    requests = []
     page.on("request", lambda request: requests.append(request.url))
     page.goto((workspace / "artifacts/report.html").as_uri())
-    shown = page.locator("article:visible")
+    shown = page.locator("#examples article:visible")
 
     def of_shown(name):
         return set(shown.evaluate_all(f"all => all.map(one => one.dataset.{name})"))
@@ -196,7 +183,7 @@ def test_the_report_filters_and_steps_in_a_browser(workspace, page):
     assert of_shown("verdict") == {"wrong"}
     page.select_option("#verdict", "")
     page.select_option("#label", CLASSES[1])
-    assert of_shown("label") == {CLASSES[1]}
+    assert list(map(json.loads, of_shown("labels"))) == [[CLASSES[1]]]
     page.select_option("#aspect", "stars")
     assert (of_shown("aspect"), shown.count()) == ({"stars"}, every)
     page.fill("#search", SECRET.upper())
@@ -208,9 +195,10 @@ def test_the_report_filters_and_steps_in_a_browser(workspace, page):
         page.fill("#layer", layer)
         struck.append(shown.locator(".dropped").count())
     assert struck[0] == struck[1] == struck[3] == 0 < struck[2]
+    assert page.locator("#suspects article").count() > 0
     assert page.locator("#curves svg").count() == 2
     assert page.locator("img, u, i").count() == 0
-    assert (problems, requests) == ([], [page.url])
+    assert requests == [page.url]
 
 
 def test_the_report_works_in_a_sandboxed_frame_as_mlflow_shows_it(workspace, page):

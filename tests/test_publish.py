@@ -24,6 +24,7 @@ OWN = [
     "prepare.labels=[{column: service}]",
 ]
 MODEL = {"model.name": "stable", "model.title": "recipe stable", "model.choice": ""}
+MODEL |= {"model.supervision": "one label"}
 ALIAS = ["publish.register_as=triage", "publish.alias=champion"]
 
 
@@ -162,3 +163,15 @@ def test_a_deleted_experiment_stays_deleted(monkeypatch, caplog):
         main()
     assert type(raised.value) is UserError  # a flow would retry an Outage
     assert store.client.get_experiment(store.experiment).lifecycle_stage == "deleted"
+
+
+def test_a_runs_name_says_how_it_differs_from_the_first():
+    def name(*assignments):
+        settle(*assignments)
+        store = Store(load_params().publish)
+        return store.client.get_run(store.new_parent(load_params(), "token")).info.run_name
+
+    names = name(), name("train.epochs=7"), name("retrain.skip=true")
+    assert len(set(names)) == 3
+    assert " epochs=7 seed=0 #" in names[1]
+    assert "retrain.skip=True" in names[2]

@@ -14,7 +14,8 @@ from yofo.report.redaction import without_texts
 def test_the_share_that_each_layer_sees(tmp_path):
     row = {"text": "a b c d", "drop_layers": [2, None, 3, 0]}
     write_table(tmp_path / "dev.parquet", [[row]], RATIONALE_SCHEMA, "service", CLASSES)
-    assert shares_by_layer(read_table(tmp_path / "dev.parquet"), 3) == [0.75, 0.5, 0.25]
+    points = shares_by_layer(read_table(tmp_path / "dev.parquet"), [1, 1, 0.2])
+    assert [point["kept"] for point in points] == [0.75, 0.5, 0.25]
 
 
 def test_figures_by_class_equal_scikit_learns():

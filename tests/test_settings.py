@@ -87,8 +87,8 @@ def test_recipes_place_their_gates():
         METHODS["yofo"](train_settings(recipe=name), config, [ASPECT])
         for name in ("paper", "stable")
     )
-    assert (paper.encoder.frozen, paper.depths) == (0, range(12))
-    assert paper.targets == [[1]] * 9 + [[0.2]] * 3
+    assert (paper.encoder.frozen, paper.depths) == (6, range(6, 12))
+    assert paper.targets == [[1]] * 3 + [[0.2]] * 3
     assert (stable.encoder.frozen, stable.depths, stable.targets) == (6, range(9, 10), [[0.2]])
 
 
@@ -127,8 +127,9 @@ def test_only_the_keys_that_apply_are_written(assignment, written, absent):
 def test_a_run_bears_no_recipes_name_whose_defining_values_it_overrides(recipe):
     edited = parse_yaml((CODE_ROOT / "params.yaml").read_text())["train"] | {"recipe": recipe}
     settings, fresh = train_settings(**edited), as_params(choose("demo", recipe, [])).train
-    assert (settings.name, fresh.name) == ("stable" if recipe == "stable" else "custom", recipe)
-    assert any("train.frozen_layers is 4" in n for n in settings.notes()) == (recipe != "stable")
+    fixed = recipe in ("word", "sentence")
+    assert (settings.name, fresh.name) == ("custom" if fixed else recipe, recipe)
+    assert any("train.frozen_layers is 4" in note for note in settings.notes()) == fixed
 
 
 def test_sentence_units_in_their_own_context_make_the_sentence_model_under_any_recipe():
@@ -177,7 +178,7 @@ def test_every_key_is_explained_and_every_stage_lists_what_it_records():
     [
         ({"workers": 2}, [Node(5, 0)], Node(2, 0)),
         ({"workers": 1}, [Node(4, 0), Node(4, 0)], Node(4, 0)),
-        ({"workers": 2}, [Node(8, 2), Node(64, 0)], Node(4, 1)),
+        ({"workers": 2}, [Node(8, 2), Node(64, 0)], Node(2, 1)),
         ({"workers": 4, "device": "cpu"}, [Node(8, 2)], Node(2, 0)),
         ({"workers": 3}, [Node(2, 0)], "room for 2, at one CPU each"),
         ({"workers": 3}, [Node(8, 2)], "room for 2, at one GPU each"),

@@ -3,15 +3,24 @@
 from typing import TYPE_CHECKING, Any
 
 from yofo.errors import UserError
-from yofo.explanation import AspectExplanation, Explanation, ScoredSpan, WeightedWord
+from yofo.explanation import (
+    AspectExplanation,
+    Explanation,
+    LabelExplanation,
+    ScoredSpan,
+    WeightedWord,
+)
 
 if TYPE_CHECKING:
+    from yofo.classifier import RationaleClassifier
     from yofo.rationalizer import Rationalizer
 
 __version__ = "0.1.0"
 __all__ = [
     "AspectExplanation",
     "Explanation",
+    "LabelExplanation",
+    "RationaleClassifier",
     "Rationalizer",
     "ScoredSpan",
     "UserError",
@@ -25,4 +34,8 @@ def __getattr__(name: str) -> Any:
         from yofo.rationalizer import Rationalizer
 
         return Rationalizer
+    if name == "RationaleClassifier":
+        from yofo.classifier import RationaleClassifier
+
+        return RationaleClassifier
     raise AttributeError(f"module 'yofo' has no attribute {name!r}")

@@ -10,6 +10,8 @@ from yofo.text.printable import printable
 
 EMPTY_NOTE = "empty text"
 LEVELS = 4  # the strengths of a vote that are shown apart
+TOP = 5  # the classes whose probabilities are given
+_WORTH_SHOWING = 0.05
 _SHOWN_IN_NOTEBOOK = 50
 _MARK = '<mark style="background: #ffe9a8; color: #1d2430; font-weight: 600">'
 
@@ -32,6 +34,15 @@ class WeightedWord(NamedTuple):
 
 
 @dataclass(frozen=True)
+class LabelExplanation:
+    """One of a text's several labels, with its own rationale."""
+
+    label: str
+    probability: float
+    spans: tuple[ScoredSpan, ...]
+
+
+@dataclass(frozen=True)
 class AspectExplanation:
     label: str
     probability: float
@@ -44,10 +55,42 @@ class AspectExplanation:
     class_probabilities: Sequence[float] = field(default=(), repr=False)
     word_offsets: Sequence[int] = field(default=(), repr=False)  # each word's start and end
     word_weights: Sequence[float] = field(default=(), repr=False)
+    unsure: bool = False  # the model would rather not answer; `label` is still its best guess
+    # If a text can have several: the predicted ones. `spans` are then those of all together.
+    labels: tuple[LabelExplanation, ...] | None = None
 
     @property
     def probabilities(self) -> dict[str, float]:
         return dict(zip(self.classes, self.class_probabilities, strict=True))
+
+    def top(self, count: int = TOP) -> dict[str, float]:
+        """The most probable classes, in order."""
+        return dict(sorted(self.probabilities.items(), key=lambda pair: -pair[1])[:count])
+
+    def verdict(self, top: int = TOP) -> str:
+        """For people: the answer, and the runners-up that have a chance."""
+        given = {one.label: one.probability for one in self.labels or ()}
+        given = given if self.labels is not None else {self.label: self.probability}
+        rest = {k: p for k, p in self.top(top).items() if k not in given and p >= _WORTH_SHOWING}
+        answer, others = (", ".join(f"{k} ({p:.2f})" for k, p in d.items()) for d in (given, rest))
+        others *= len(self.classes) > 2
+        return (answer or "no label") + ", unsure" * self.unsure + f"; then {others}" * bool(others)
+
+    def to_dict(self, top: int, empty: bool) -> dict[str, Any]:
+        def spans(of: AspectExplanation | LabelExplanation) -> list[dict[str, Any]]:
+            return [vars(span).copy() for span in of.spans]
+
+        written: dict[str, Any] = {
+            "label": None if empty else self.label,
+            "probability": None if empty else self.probability,
+            "spans": spans(self),
+            "probabilities": {} if empty else self.top(top),
+            "unsure": empty or self.unsure,
+        }
+        if self.labels is not None:
+            labels = () if empty else self.labels
+            written["labels"] = [vars(one) | {"spans": spans(one)} for one in labels]
+        return written | ({"words": [w._asdict() for w in self.words]} if self.word_weights else {})
 
     @property
     def words(self) -> tuple[WeightedWord, ...]:
@@ -93,17 +136,17 @@ class Explanation:
         for marked, part in groupby(segments, lambda segment: segment.marked):
             yield [(text[start:end], level) for start, end, _, level in part], marked
 
-    def to_dict(self) -> dict[str, Any]:
+    def label_rationales(self, aspect: str) -> Iterator[str]:
+        """Where there are several labels, a line with the words of each."""
+        for one in labels if len(labels := self.aspects[aspect].labels or ()) > 1 else ():
+            yield printable(f"{one.label}: {self.quote(one.spans)}")
+
+    def quote(self, spans: Sequence[ScoredSpan]) -> str:
+        return " … ".join(self.text[span.start : span.end] for span in spans)
+
+    def to_dict(self, top: int = TOP) -> dict[str, Any]:
         """One line of `yofo explain --format jsonl`."""
-        aspects = {
-            name: {
-                "label": None if self.empty else found.label,
-                "probability": None if self.empty else found.probability,
-                "spans": [vars(s).copy() for s in found.spans],
-            }
-            | ({"words": [w._asdict() for w in found.words]} if found.word_weights else {})
-            for name, found in self.aspects.items()
-        }
+        aspects = {name: found.to_dict(top, self.empty) for name, found in self.aspects.items()}
         return {
             "text": self.text,
             "aspects": aspects,
@@ -111,17 +154,18 @@ class Explanation:
             "certified": self.certified,
         } | ({"note": EMPTY_NOTE} if self.empty else {})
 
-    def _repr_html_(self) -> str:
+    def _repr_html_(self, top: int = TOP) -> str:
         if self.empty:
             return f"<p><i>{EMPTY_NOTE}</i></p>"
         page = ""
         for name, found in self.aspects.items():
             parts = ((("".join(starmap(_shaded, own))), kept) for own, kept in self.parts(name))
             marked = "".join(f"{_MARK}{part}</mark>" if kept else part for part, kept in parts)
+            by_label = "".join(f"<br>{escape(line)}" for line in self.label_rationales(name))
             # The class keeps a notebook from typesetting what stands between two dollar signs.
             page += (
-                f'<p class="tex2jax_ignore mathjax_ignore">{escape(name)}: <b>{escape(found.label)}</b> '
-                f'({found.probability:.2f})<br><span dir="auto" style="white-space: pre-wrap">{marked}</span></p>'
+                f'<p class="tex2jax_ignore mathjax_ignore">{escape(name)}: <b>{escape(found.verdict(top))}</b>'
+                f'<br><span dir="auto" style="white-space: pre-wrap">{marked}</span>{by_label}</p>'
             )
         return page + "<p><i>The model read only the start of this text.</i></p>" * self.truncated
 

@@ -39,6 +39,10 @@ class Rationalizer:
         return tuple(aspect.name for aspect in self._method.aspects)
 
     @property
+    def model(self) -> Model:
+        return self._model
+
+    @property
     def text_columns(self) -> tuple[str, ...]:
         """The columns that were joined into its training texts. Empty where it does not know."""
         return tuple(self._model.origin.get("text_columns", ()))
@@ -96,6 +100,9 @@ def _in_torch(model: Model, backend: Backend) -> Explainer:
         method.marker(),
         method.aspects,
         method.guarantees.certified,
+        model.calibrations,
+        model.familiarity,
+        method.piece_table(),
     )
 
 

@@ -19,6 +19,7 @@ class LabelSettings(Section):
     column: str
     map: dict[str, str | None] | None = None  # None has it worked out from the values
     verbatim: bool = False  # classes are spelt as in the file; false has them in lower case
+    multi: bool = False  # a cell holds any number of labels
 
     @field_validator("map", mode="before")
     @classmethod
@@ -53,6 +54,10 @@ class PrepareSettings(Section):
     gold: str | None = about(
         "source file: the test file's column of rationales; null finds it by name", default=None
     )
+    marked_file: str | None = about(
+        "source file: a file in data/ of texts with the right words marked, to learn from",
+        default=None,
+    )
     test_share: float = about(
         "source file: share of rows kept apart for the final figures", default=0.1, ge=0, lt=1
     )
@@ -81,6 +86,18 @@ class PrepareSettings(Section):
     demo_correlation: float = about(
         "correlation between the synthetic aspects", default=0.3, ge=0, le=1
     )
+
+    @property
+    def multi(self) -> bool:
+        return any(label.multi for label in self.labels)
+
+    @model_validator(mode="after")
+    def _label_sets_stand_alone(self) -> Self:
+        if self.multi and self.labels[1:]:
+            raise ValueError(
+                "a column with sets of labels has to be the only one. Name one --label"
+            )
+        return self
 
     @model_validator(mode="after")
     def _resamples_one_way(self) -> Self:

@@ -12,10 +12,10 @@ from benchmarks.speed.models import ASPECT, beer, trained
 from benchmarks.speed.peers import Peers
 from yofo import Rationalizer
 from yofo.data.tables import Table
+from yofo.encoder.language import SMALL_ENCODER
 from yofo.encoder.pretrained import load_pretrained
 from yofo.errors import log
 from yofo.evaluation.yardsticks import Yardstick, embeddings_yardstick, tfidf_yardstick
-from yofo.methods.recipes import SMALL_ENCODER
 from yofo.portable.model import load
 from yofo.saving.export import export_model
 from yofo.saving.folder import load_model

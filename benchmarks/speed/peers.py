@@ -17,10 +17,10 @@ from captum.attr import LayerIntegratedGradients
 from onnxruntime.quantization import QuantType, quantize_dynamic
 from torch import Tensor, nn
 
+from yofo.encoder.language import SMALL_ENCODER
 from yofo.encoder.pretrained import under_our_names
 from yofo.evaluation.faithfulness import Classifier
 from yofo.evaluation.ranking import Scores
-from yofo.methods.recipes import SMALL_ENCODER
 from yofo.saving.folder import load_model
 from yofo.text.words import word_spans
 

@@ -6,7 +6,20 @@ from typing import Annotated, Any
 
 import typer
 
-from pipeline.cli import doctor, down, explain, export, fetch, init, inspect, run, study, ui, up
+from pipeline.cli import (
+    doctor,
+    down,
+    evaluate,
+    explain,
+    export,
+    fetch,
+    init,
+    inspect,
+    run,
+    study,
+    ui,
+    up,
+)
 from pipeline.process.entry import run_program
 from yofo import __version__
 
@@ -41,7 +54,7 @@ def _add(command: Callable[..., None], **options: Any) -> None:
     app.command(**options)(program)
 
 
-for _module in (init, inspect, export, fetch, run, study, ui, up, down, doctor):
+for _module in (init, inspect, evaluate, export, fetch, run, study, ui, up, down, doctor):
     _add(getattr(_module, _module.__name__.rpartition(".")[2]))  # the function of the same name
 _add(explain.explain, cls=explain.DashedTexts)
 

@@ -26,11 +26,11 @@ from pipeline.cli.options import (
 from yofo.data.files.eraser import is_eraser
 from yofo.data.files.grid import Header
 from yofo.data.files.reader import STANDARD_INPUT, open_sheet
-from yofo.data.files.sheet import Record, Sheet, fold, listed
-from yofo.data.own.columns import text_columns
+from yofo.data.files.sheet import Record, Sheet, fold
+from yofo.data.own.columns import learnt_text_columns
 from yofo.encoder.backends import Backend
 from yofo.errors import UserError, log
-from yofo.explanation import Explanation
+from yofo.explanation import TOP, Explanation
 from yofo.progress import progress_bar
 from yofo.report.destination import open_output, output_format, require_apart
 from yofo.report.writers import WRITERS, Answer, Layout, require_room_in_xlsx
@@ -101,6 +101,9 @@ def explain(
         list[str] | None,
         Option("--aspect", metavar="NAME", help="Answer for this one alone. It can be repeated."),
     ] = None,
+    top: Annotated[
+        int, Option(metavar="N", min=1, help="Give the probabilities of this many classes.")
+    ] = TOP,
     device: DeviceName = None,
 ) -> None:
     """Classify texts and mark their rationales."""
@@ -127,7 +130,7 @@ def explain(
         if not texts and _starts_with_header(sheet, learnt):
             table = stack.enter_context(open_sheet(sheet.path, learnt, encoding))
             sheet = replace(table, name=sheet.name)
-        own, count = _text_columns(sheet, [] if texts else columns, learnt), 0
+        own, count = learnt_text_columns(sheet, [] if texts else columns, learnt), 0
         labels: set[str] = set()
         for count, record in enumerate(sheet.records(), start=1):
             sheet.text(record, own)  # a bad line is found before any work is done
@@ -140,7 +143,7 @@ def explain(
         with open_output(target, binary=form == "xlsx") as output:
             terminal = output.isatty()
             coloured = terminal and not os.environ.get("NO_COLOR")
-            layout = Layout(tuple(asked), sheet.columns, own, coloured, labels, run)
+            layout = Layout(tuple(asked), sheet.columns, own, coloured, top, labels, run)
             given = ((sheet.text(record, own), record.cells) for record in sheet.records())
             answers = _answers(run, given, 0 if terminal else count)
             for part in WRITERS[form](answers, layout):
@@ -160,18 +163,6 @@ def _starts_with_header(sheet: Sheet, learnt: Sequence[str]) -> bool:
     line = first.cells["text"] if first else ""
     cells = [fold(cell.strip('"')) for cell in re.split(r"[\t;,|](?! )", line)]
     return len(cells) > 1 and bool(learnt) and set(map(fold, learnt)) <= set(cells)
-
-
-def _text_columns(sheet: Sheet, given: Sequence[str], learnt: Sequence[str]) -> list[str]:
-    """`learnt` are the columns that the model was trained on, where it knows them."""
-    if sheet.whole_texts and not given:
-        return ["text"]
-    if not given and (missing := [name for name in learnt if not sheet.has(name)]):
-        raise UserError(
-            f"The model learnt from {listed(learnt)}, and {sheet.name} lacks {listed(missing)}. "
-            f"Name the text's columns with --text, from {listed(sheet.fields)}."
-        )
-    return text_columns(sheet, given or learnt)
 
 
 @contextmanager

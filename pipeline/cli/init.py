@@ -58,5 +58,5 @@ def init(
         log.warning("It cannot run yet. %s", where_to_get(missing, params.prepare))
     if own:
         log.info("The run reads its own copy of the data, in %s.", folder / paths.INPUTS)
-        log.info(forecast(params, *own.texts))
+        log.info(forecast(params, own.task, *own.texts[1:]))
     log.info("Next: cd %s && dvc repro", shlex.quote(str(folder)))

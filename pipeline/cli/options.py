@@ -60,7 +60,7 @@ _COLUMN_FLAGS = {
             help="For the main label, as in 3=mixed or 4..5=good; 3= leaves it out.",
         ),
     ],
-    "label_kind": Annotated[Kind | None, Option(help="What the labels' numbers are.")],
+    "label_kind": Annotated[Kind | None, Option(help="What the label column holds.")],
     "encoding": Encoding,
     "no_header": NoHeader,
     "where": Annotated[
@@ -75,6 +75,10 @@ _COLUMN_FLAGS = {
     ],
     "test": Annotated[
         Path | None, Option(metavar="FILE", help="Texts with gold rationales or labels.")
+    ],
+    "marked": Annotated[
+        Path | None,
+        Option(metavar="FILE", help="A few texts with the right words marked, to learn from."),
     ],
     "gold": Annotated[
         str | None, Option(metavar="COL", help="The test file's column of rationales.")

@@ -8,7 +8,7 @@ import numpy as np
 from pipeline.config.sections import Params
 from yofo.data.sources import source_of
 from yofo.encoder.hub import encoder_config
-from yofo.methods.settings import FitSettings
+from yofo.methods.settings import FitSettings, Task
 
 _BYTES_PER_PIECE = 4
 _EFFICIENCY = 0.6  # of the bare matrix products' speed, as measured on whole stages
@@ -21,9 +21,9 @@ _START_UP_SECONDS = 110
 _SAMPLE_ROWS = 2000
 
 
-def forecast(params: Params, train: Sequence[str], dev: Sequence[str], test: Sequence[str]) -> str:
-    speed = _flops_per_second()
-    model, rest = (work / speed for work in _work(params, train, dev, test))
+def forecast(params: Params, task: Task, dev: Sequence[str], test: Sequence[str]) -> str:
+    speed, train = _flops_per_second(), task.texts
+    model, rest = (work / speed for work in _work(params, task, dev, test))
     words = (
         f"On this machine's CPUs, expect the model in about {_roughly(model + _START_UP_SECONDS / 3)} "
         f"and the report in about {_roughly(model + rest + _START_UP_SECONDS)}; a GPU is faster."
@@ -35,9 +35,10 @@ def forecast(params: Params, train: Sequence[str], dev: Sequence[str], test: Seq
 
 
 def _work(
-    params: Params, train: Sequence[str], dev: Sequence[str], test: Sequence[str]
+    params: Params, task: Task, dev: Sequence[str], test: Sequence[str]
 ) -> tuple[float, float]:
     """Floating-point operations up to the trained model, and after it."""
+    train = task.texts
     own, held, last = (
         sum(len(text.encode()) for text in texts) / _BYTES_PER_PIECE for texts in (train, dev, test)
     )
@@ -54,7 +55,7 @@ def _work(
     aspects = 1 + len(params.train.other_columns(source_of(params.prepare).rated))
     model = sum(
         _fit(one, len(train), per_text, held, aspects)
-        for candidate in params.train.candidates(train).values()
+        for candidate in params.train.candidates(task).values()
         for one in filter(None, [candidate.teacher(), candidate])
     )
     embedding = 0.0

@@ -2,25 +2,30 @@
 
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from pipeline.config.own_preset import MULTILINGUAL_ENCODER, encoder_for, own_preset
+from pipeline.config.own_preset import own_preset
 from pipeline.config.params_file import as_params, choose
 from pipeline.config.presets import OWN_DATA_PRESET, Choice, Preset
 from yofo.data.files.reader import open_sheet
 from yofo.data.files.sheet import Sheet, listed
 from yofo.data.own.columns import label_column, require_accepted, split_column, text_columns
-from yofo.data.own.labels import Kind, value_key
-from yofo.data.own.mapping import infer_mapping
+from yofo.data.own.labels import Kind, parse_map, value_key
+from yofo.data.own.mapping import holds_sets, infer_mapping
 from yofo.data.own.overview import overview, rare_class_warnings
+from yofo.data.own.sets import member_counts
 from yofo.data.own.source import RowReader, read_own
 from yofo.data.splits import make_splits
+from yofo.encoder.language import SMALL_ENCODER, encoder_for
 from yofo.errors import UserError, log
+from yofo.methods.settings import Task
 from yofo.settings import PrepareSettings
+from yofo.text.words import spans_to_flags
+from yofo.training.marked import marking_of
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,7 @@ class Request:
     group: str | None = None
     test: Path | None = None
     gold: str | None = None
+    marked: Path | None = None
     encoding: str | None = None
     no_header: bool = False
     where: Sequence[str] = ()
@@ -58,15 +64,20 @@ class Request:
 class Intake:
     chosen: Preset
     files: dict[str, Path]  # what to copy into data/, by its name there
+    task: Task
     texts: list[list[str]]  # of each split
 
 
 def inspect(request: Request | None) -> None:
     assert request is not None
     with open_sheet(request.data, request.header, request.encoding) as sheet:
-        settings = PrepareSettings(file=sheet.name, **_prepare_keys(sheet, request))
+        settings = PrepareSettings(
+            file=sheet.name,
+            marked_file=request.marked.name if request.marked else None,
+            **_prepare_keys(sheet, request),
+        )
         sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
-        print(overview(sheet, read_own(sheet, request.test, settings), settings))
+        print(overview(sheet, read_own(sheet, settings, request.test, request.marked), settings))
 
 
 @contextmanager
@@ -76,38 +87,44 @@ def take_in(request: Request, recipe: str | None, assignments: Sequence[str]) ->
         sheet = stack.enter_context(open_sheet(request.data, request.header, request.encoding))
         header = None if request.no_header else [*request.text, *filter(None, [request.gold])]
         test = request.test and stack.enter_context(open_sheet(request.test, header)).path
-        name = _name_in_workspace(sheet.path, taken="")
-        test_name = _name_in_workspace(test, taken=name) if test else None
-        found = _prepare_keys(sheet, request) | {"file": name, "test_file": test_name}
+        marked = request.marked and stack.enter_context(open_sheet(request.marked, header)).path
+        files: dict[str, Path] = {}
+        found = _prepare_keys(sheet, request)
+        for key, path in (("file", sheet.path), ("test_file", test), ("marked_file", marked)):
+            if path:
+                files[name := _name_in_workspace(path, taken=files)] = path
+                found[key] = name
         preset = OWN_DATA_PRESET | {f"prepare.{key}": Choice(value) for key, value in found.items()}
         params = as_params(choose(preset, recipe, assignments))
-        corpus = read_own(sheet, test, params.prepare)
+        corpus = read_own(sheet, params.prepare, test, marked)
         log.info(overview(sheet, corpus, params.prepare))
         splits, summary = make_splits(corpus, params.prepare, params.seed)
         log.info("splits    %s", ", ".join(f"{split} {len(splits[split]):,}" for split in splits))
         texts = [[row.text for row in rows] for rows in splits.values()]
-        preset |= encoder_for(texts[0])
-        if (
-            params := as_params(choose(preset, recipe, assignments))
-        ).train.encoder == MULTILINGUAL_ENCODER:
-            log.info("encoder   %s, for texts that are not English", MULTILINGUAL_ENCODER)
+        if (encoder := encoder_for(texts[0])) != SMALL_ENCODER:
+            preset["train.encoder"] = Choice(encoder, "the texts do not look like English")
+        params = as_params(choose(preset, recipe, assignments))
+        if params.train.encoder == encoder != SMALL_ENCODER:
+            log.info("encoder   %s, for texts that are not English", encoder)
+        marks = [spans_to_flags(r.text, r.marked) if r.marked else None for r in splits["train"]]
+        task = Task(texts[0], params.prepare.multi, marking_of(texts[0], marks))
+        params.train.candidates(task)  # this refuses a method that cannot learn the task
         advice = rare_class_warnings(summary["splits"]["train"]["classes"])
         if params.prepare.labels[1:] and not params.train.other_columns([params.prepare.aspect]):
             advice.append("Only the first label is learnt. For several, use the recipe auto.")
         for warning in advice:
             log.warning("Warning: %s", warning)
-        chosen = choose(preset | own_preset(texts[0], params), recipe, assignments)
-        yield Intake(chosen, {name: sheet.path} | ({str(test_name): test} if test else {}), texts)
+        chosen = choose(preset | own_preset(task, params), recipe, assignments)
+        yield Intake(chosen, files, task, texts)
 
 
 def _prepare_keys(sheet: Sheet, request: Request) -> dict[str, Any]:
-    if bare := [pair for pair in (*request.where, *request.map) if "=" not in pair]:
-        raise UserError(f"{bare[0]} has no =. Write it as in --map 3=mixed or --where lang=en.")
+    if bare := [pair for pair in request.where if "=" not in pair]:
+        raise UserError(f"{bare[0]} has no =. Write it as in --where lang=en.")
     where: dict[str, list[str]] = {}
     for column, _, value in (pair.partition("=") for pair in request.where):
         where.setdefault(sheet.column(column, "--where"), []).append(value.strip())
-    pairs = (pair.rpartition("=") for pair in request.map)
-    changes = {value.strip(): name.strip() or None for value, _, name in pairs}
+    changes = parse_map(request.map)
     split = request.split or split_column(sheet)
     if request.gold and not (request.test or split):
         raise UserError("--gold names a column of the test rows. Add --test FILE or --split COL.")
@@ -121,19 +138,29 @@ def _prepare_keys(sheet: Sheet, request: Request) -> dict[str, Any]:
     encoding = None if request.data.is_dir() else request.encoding  # a folder is saved as UTF-8
     keys |= {"header": not request.no_header, "encoding": encoding}
     counts = RowReader(sheet, PrepareSettings(**keys)).label_counts()
+    if not names[1:] and holds_sets(names[0], counts[names[0]], request.label_kind, changes):
+        labels[0]["multi"] = True
+        sets = RowReader(sheet, PrepareSettings(**keys)).label_counts()
+        counts = {names[0]: member_counts(sets[names[0]])}
+    elif request.label_kind == "sets":
+        raise UserError("A column with sets of labels has to be the only one. Name one --label.")
     known = {value_key(value, by_number=True) for value in counts[names[0]]}
     if unknown := [key for key in changes if ".." not in key and value_key(key, True) not in known]:
         fix = f"Name one of {listed(counts[names[0]])}, or a range such as 4..5."
         raise UserError(f"--map names the value {unknown[0]!r}, which {names[0]!r} lacks. {fix}")
     for name, label in zip(names, labels, strict=True):
         kind, main = request.label_kind, name == names[0]
-        label["map"] = infer_mapping(name, counts[name], kind, changes if main else {}, main)
+        label["map"] = (
+            changes
+            if label.get("multi")
+            else infer_mapping(name, counts[name], kind, changes if main else {}, main)
+        )
     return keys
 
 
-def _name_in_workspace(path: Path, taken: str) -> str:
+def _name_in_workspace(path: Path, taken: Collection[str]) -> str:
     name = re.sub(r"[\x00-\x1f\\:\ud800-\udfff]", "_", path.name)
     # DVC passes over some names, and the folder has a note of its own.
-    while name.casefold() in (taken.casefold(), "readme.txt") or name.startswith("."):
+    while name.casefold() in (*map(str.casefold, taken), "readme.txt") or name.startswith("."):
         name = f"_{name}"
     return name

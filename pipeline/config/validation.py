@@ -33,6 +33,8 @@ def check_fit(params: Params) -> None:
             "to false, or retrain.skip to true."
         )
     params.train.check(len(aspects))
+    if params.prepare.marked_file and not params.prepare.file:
+        raise UserError("prepare.marked_file is for a file of your own. Set it to null.")
     if not params.retrain.skip:
         params.retrain.check()
 

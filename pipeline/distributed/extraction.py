@@ -10,6 +10,7 @@ import torch
 
 from pipeline.distributed.cluster import ray_cluster
 from pipeline.workspace import paths
+from yofo.data.tables import rationale_record
 from yofo.devices import Device, choose_device
 from yofo.rationalizer import Rationalizer
 from yofo.saving.folder import Model, load_model
@@ -43,12 +44,7 @@ def _extractor(
 
     def rows_of(block: Block) -> Rows:
         explained = model.explain(block["text"], aspects=aspect, batch_tokens=batch_tokens)
-        return [
-            {name: getattr(found, name) for name in ("probability", "word_scores", "drop_layers")}
-            | {"id": name, "text": whole.text, "label": label, "prediction": found.label}
-            | {"spans": [vars(span) for span in found.spans], "truncated": whole.truncated}
-            for name, label, whole in zip(block["id"], block["label"], explained, strict=True)
-            for found in [whole.aspects[aspect]]
-        ]
+        rows = zip(block["id"], block["label"], explained, strict=True)
+        return [rationale_record(*row, aspect) for row in rows]
 
     return rows_of

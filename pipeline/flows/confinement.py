@@ -10,7 +10,8 @@ from huggingface_hub import constants
 from pipeline.config.params_file import as_assignments, parse_assignments
 from yofo.errors import UserError
 
-_DATA_FILES = ("prepare.file", "prepare.test_file")  # these are linked into data/ by their names
+# These are linked into data/ by their names.
+_DATA_FILES = ("prepare.file", "prepare.test_file", "prepare.marked_file")
 _ENCODERS = ("train.encoder", "retrain.encoder")
 _PATHS = (*_DATA_FILES, *_ENCODERS, "train.word_vectors")
 _HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)

@@ -38,7 +38,7 @@ def training_classifiers(
     train, dev = (read_table(paths.table(source, split)) for split in ("train", "dev"))
     if (most := params.retrain.max_rows) and len(train) > most:
         log.info("Learning from %d of %d train rows, by retrain.max_rows.", most, len(train))
-        train = train.take(evenly(train.column("label"), most))
+        train = train.take(range(most) if train.multi else evenly(train.column("label"), most))
 
     def seen(table: Table, view: View) -> Dataset:
         return Dataset.of_table(table).with_texts(view(table))
@@ -49,6 +49,6 @@ def training_classifiers(
         metrics = {
             f"{name}_{kind}": one.model.origin["dev"][kind]
             for name, one in fitted.items()
-            for kind in ("accuracy", "balanced_accuracy")
+            for kind in ("accuracy", "balanced_accuracy", *["macro_f1"] * train.multi)
         }
         yield Record(metrics, [folder.as_posix()], curves(fitted)), cache

@@ -38,7 +38,15 @@ def fitting(
     """
     settings = params.trained[section := "train" if stage == "train" else "retrain"]
     # A run resumes from any checkpoint under its name, so the name covers all that shapes the run.
-    data = [asdict(part) for pair in splits.values() for part in pair]
+    data = [
+        (
+            part.texts,
+            [*map(asdict, part.columns)],
+            [m if m is None else m.tolist() for m in part.marks],
+        )
+        for pair in splits.values()
+        for part in pair
+    ]
     start = weights_digest(settings.weights_source), code_fingerprint(stage)
     name = digest(settings.model_dump(), params.seed, data, start)
     checkpoints = Checkpoints.of(stage, name)

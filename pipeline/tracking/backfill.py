@@ -29,9 +29,13 @@ def backfill_run(
     points, files = [*records["train"].curves] if "train" in records else [], [paths.PARAMS]
     if "train" in records:  # under auto, the recipe is known only now
         store.client.set_tag(parent, "yofo.recipe", records["train"].params["model.name"])
+        store.client.set_tag(
+            parent, "yofo.supervision", records["train"].params["model.supervision"]
+        )
     if scored := records.get("evaluate"):
         points += [*scored.curves, scored.metrics]
         files += [paths.METRICS, paths.REPORT]
+        store.log_class_table(parent, scored.metrics)
     store.log_points(parent, points, store.logged_steps(parent))
     for path in files:
         store.log_artifact(parent, path)

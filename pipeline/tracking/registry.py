@@ -17,6 +17,7 @@ from pipeline.tracking.store import Store, import_mlflow
 from pipeline.workspace import paths
 from pipeline.workspace.links import CODE_ROOT
 from yofo.errors import UserError
+from yofo.explanation import TOP
 
 if TYPE_CHECKING:
     from mlflow.entities.model_registry import ModelVersion
@@ -129,13 +130,17 @@ def _signature() -> "ModelSignature":
     from mlflow.types.schema import Array, Map, Object, Property
 
     ends = [Property("start", DataType.long), Property("end", DataType.long)]
+    spans = Property("spans", Array(Object([*ends, Property("score", DataType.double)])))
+    label = [Property("label", DataType.string), Property("probability", DataType.double), spans]
+    words = Array(Object([*ends, Property("weight", DataType.double)]))
     aspect = [
         Property("label", DataType.string, required=False),
         Property("probability", DataType.double, required=False),
-        Property("spans", Array(Object([*ends, Property("score", DataType.double)]))),
-        Property(
-            "words", Array(Object([*ends, Property("weight", DataType.double)])), required=False
-        ),
+        spans,
+        Property("probabilities", Map(DataType.double)),
+        Property("unsure", DataType.boolean),
+        Property("labels", Array(Object(label)), required=False),
+        Property("words", words, required=False),
     ]
     outputs: list[Any] = [
         ColSpec("string", "text"),
@@ -146,5 +151,7 @@ def _signature() -> "ModelSignature":
     ]
     # A sparsity of 0, an empty unit or no aspects stand for the model's own.
     specs = [ParamSpec("sparsity", "double", 0.0), ParamSpec("unit", "string", "")]
-    options = ParamSchema([*specs, ParamSpec("aspects", "string", [], (-1,))])
+    options = ParamSchema(
+        [*specs, ParamSpec("aspects", "string", [], (-1,)), ParamSpec("top", "long", TOP)]
+    )
     return ModelSignature(Schema([ColSpec("string", "text")]), Schema(outputs), options)

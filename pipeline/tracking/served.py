@@ -7,6 +7,7 @@ from mlflow.models import set_model
 from mlflow.pyfunc import PythonModel, PythonModelContext
 
 from yofo import Rationalizer
+from yofo.explanation import TOP
 
 
 class Served(PythonModel):
@@ -21,7 +22,8 @@ class Served(PythonModel):
     ) -> Any:
         texts = ["" if pd.isna(text) else text for text in model_input["text"]]
         options = {name: value for name, value in (params or {}).items() if value}
-        return [found.to_dict() for found in self._model.explain(texts, **options)]
+        top = options.pop("top", TOP)
+        return [found.to_dict(top) for found in self._model.explain(texts, **options)]
 
 
 set_model(Served())

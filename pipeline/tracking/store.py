@@ -30,6 +30,10 @@ if TYPE_CHECKING:
     from mlflow.entities import Run
 
 _PARENT_TAG = "mlflow.parentRunId"
+_BY_CLASS = re.compile(
+    r"(train|dev|test)\.classes\."
+)  # hundreds of metrics would bury the accuracy
+_CLASS_TABLE, _NAMED_CHANGES = "by_class.json", 3
 _ODD_IN_NAME = re.compile(r"[^\w .-]|\.{2,}")
 
 
@@ -112,11 +116,41 @@ class Store:
             commit = git(Path(), "rev-parse", "--verify", "HEAD")
             tags |= {"yofo.commit": commit, "mlflow.source.git.commit": commit}
         share = f" s={train.sparsity}" if train.sparsity else ""
-        name = f"{data} {train.name}{share} seed={params.seed}"
+        own = flat_params(params, Params.model_fields.keys() - {"publish"})
+        changes = "".join(f" {change}" for change in self._changes(data, own)[:_NAMED_CHANGES])
+        name = (
+            f"{data} {train.name}{share}{changes} seed={params.seed} #{tags['yofo.settings'][:4]}"
+        )
         parent: str = self.client.create_run(self.experiment, tags=tags, run_name=name).info.run_id
-        self.log_params(parent, flat_params(params, Params.model_fields.keys() - {"publish"}))
+        self.log_params(parent, own)
         self.label(parent)
         return parent
+
+    def _changes(self, data: str, own: dict[str, Any]) -> list[str]:
+        """The settings in which a run differs from the experiment's first one on its data."""
+        query, order = "tags.`yofo.kind` = 'pipeline'", ["attributes.start_time ASC"]
+        runs = self.client.search_runs([self.experiment], query, max_results=200, order_by=order)
+        first = next(
+            (run.data.params for run in runs if run.data.tags.get("yofo.data") == data), {}
+        )
+        named = ("seed", "train.sparsity", "train.recipe", "train.method")
+        return [
+            f"{key.removeprefix('train.')}={str(value).split('/')[-1][:30]}"
+            for key, value in own.items()
+            if key not in named and first.get(key, str(value)) != str(value)
+        ]
+
+    def log_class_table(self, run: str, metrics: dict[str, float]) -> None:
+        """A row for each class, in a file that the UI shows as a table."""
+        rows: dict[str, dict[str, Any]] = {}
+        for key, value in metrics.items():
+            if found := _BY_CLASS.match(key):
+                name, _, figure = key[found.end() :].rpartition(".")
+                rows.setdefault(name, {"class": name})[f"{found[1]} {figure}"] = value
+        if _CLASS_TABLE not in (file.path for file in self.client.list_artifacts(run)):
+            columns = dict.fromkeys(column for row in rows.values() for column in row)
+            table = {column: [row.get(column) for row in rows.values()] for column in columns}
+            self.client.log_table(run, table, _CLASS_TABLE)
 
     def label(self, parent: str) -> None:
         """Give a run the user's own name and tags."""
@@ -168,7 +202,7 @@ class Store:
             for step in [int(point.get("step", 0))]
             for key, value in point.items()
             for name in [_metric_name(key)]
-            if name != "step" and (name, step) not in logged
+            if name != "step" and not _BY_CLASS.match(key) and (name, step) not in logged
         ]
         self.client.log_batch(run, metrics=metrics)
         logged.update((metric.key, metric.step) for metric in metrics)

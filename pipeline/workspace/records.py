@@ -28,6 +28,8 @@ class Record:
     warnings: list[str] = field(default_factory=list)
     params: dict[str, Any] = field(default_factory=dict)
     outputs_digest: str = ""
+    # Rows of train whose label may be wrong: the number, another label, and by how much that leads.
+    suspects: list[tuple[int, str, float]] = field(default_factory=list)
 
 
 def record_path(stage: str) -> Path:

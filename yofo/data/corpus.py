@@ -30,6 +30,7 @@ class Row:
     no_label: str = "neutral or blank rating"  # why `label` is None; empty if it needs none
     line: int | None = None
     group: str | None = None
+    marked: list[Span] | None = None  # in a marked example, the words to learn from, if any
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class Corpus:
     classes: tuple[str, ...] = CLASSES  # those of a user's own file come from its usable rows
     own: bool = False  # a user's own file
     unwanted: list[Row] = field(default_factory=list)  # left out as they were read
+    warnings: list[str] = field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.train) + len(self.test) + len(self.dev or []) + len(self.unwanted)

@@ -17,7 +17,7 @@ def draw_clusters(clusters: list[list[Row]], share: float, taken: set[str]) -> s
     """Likewise, from the first clusters that bring the classes nearer to their quotas."""
     sizes = Counter(row.label for cluster in clusters for row in cluster)
     quotas = {label: max(1, round(n * share)) for label, n in sizes.items()}
-    free = [cluster for cluster in clusters if cluster[0].id not in taken]
+    free = [cluster for cluster in clusters if taken.isdisjoint(row.id for row in cluster)]
     spare = Counter(row.label for cluster in free for row in cluster)
     lacking, drawn = Counter(quotas), set[str]()
     # A second pass gives a class that has nothing yet its smallest cluster, however large.
@@ -30,6 +30,12 @@ def draw_clusters(clusters: list[list[Row]], share: float, taken: set[str]) -> s
             spare.subtract(brings)
             drawn.update(row.id for row in cluster)
     return drawn
+
+
+def pinned_to_train(rows: list[Row]) -> set[str]:
+    """The ids of the marked examples, unless so many are marked that dev and test need some."""
+    marked = {row.id for row in rows if row.marked is not None}
+    return marked if 2 * len(marked) <= len(rows) else set()
 
 
 def first_of_each(rows: list[Row], quotas: dict[str, int]) -> list[Row]:

@@ -13,7 +13,8 @@ from yofo.data.copies import clusters, exact_key, loose_key, majority
 from yofo.data.corpus import Corpus, Row, class_counts
 from yofo.data.correlation import correlation_matrix, resample
 from yofo.data.files.sheet import listed
-from yofo.data.sampling import at_most, draw_clusters, draw_share, first_of_each
+from yofo.data.own.sets import by_rarest_label, member_counts
+from yofo.data.sampling import at_most, draw_clusters, draw_share, first_of_each, pinned_to_train
 from yofo.errors import UserError
 from yofo.settings import PrepareSettings
 from yofo.text.words import word_count
@@ -57,18 +58,22 @@ def make_splits(
         rows = ledger.note(f"{step}: {why} the other ratings", rows, kept)
         correlation |= {"after": correlation_matrix(rows), "rows_after": len(rows)}
     rows, test = labelled(rows, test, settings, ledger)
+    if settings.multi:
+        rows = by_rarest_label(rows, settings.aspect)
     classes = class_names({row.label for row in rows}) if corpus.own else corpus.classes
     _require_two_classes(rows, classes, settings, "the data", least=2)
 
     dev_ids, test_ids = {row.id for row in corpus.dev or []}, set[str]()
     if corpus.own:
+        pinned = pinned_to_train(rows)
         free = clusters([row for row in rows if row.id not in dev_ids], seed)
         # A test file that has labels of every class serves for the figures on labels too.
         given = {row.label for row in test} - {None}
-        if settings.test_share and not (given if settings.split else given >= set(classes)):
-            test_ids = draw_clusters(free, settings.test_share, set())
+        enough = given if settings.split or settings.multi else given >= set(classes)
+        if settings.test_share and not enough:
+            test_ids = draw_clusters(free, settings.test_share, pinned)
         # Dev draws from the other end, so that neither draw shifts the other.
-        dev_ids = dev_ids or draw_clusters(free[::-1], settings.dev_share, test_ids)
+        dev_ids = dev_ids or draw_clusters(free[::-1], settings.dev_share, test_ids | pinned)
     elif not dev_ids:
         dev_ids = draw_share(rows, classes, settings.dev_share, random)
 
@@ -79,6 +84,10 @@ def make_splits(
     train_ids = {row.id for row in rows} - dev_ids - test_ids
     for name, ids in (("train", train_ids), ("dev", dev_ids), ("test", test_ids)):
         shuffle(members := [row for row in rows if row.id in ids])
+        if name == "train":  # so that no cap leaves a marked example out
+            members.sort(key=lambda row: row.marked is None)
+        else:
+            members = [replace(row, marked=None) for row in members]
         if name != "test":
             _require_two_classes(members, classes, settings, f"the {name} split", least=1)
         if settings.balance and name != "test":
@@ -93,6 +102,13 @@ def make_splits(
         shuffle(members)
         splits[name] = test + members if name == "test" else members
     described = {name: describe(members, classes) for name, members in splits.items()}
+    if settings.multi:
+        for name, members in splits.items():
+            splits[name] = [replace(row, label=row.labels[settings.aspect]) for row in members]
+            counts = member_counts(Counter(row.label or "" for row in splits[name]))
+            described[name]["classes"] = {label: counts[label] for label in class_names({*counts})}
+    if settings.marked_file:
+        described["train"]["marked"] = sum(bool(row.marked) for row in splits["train"])
     summary = {"rows_read": len(corpus), **ledger.summary(), "splits": described}
     return splits, summary | {"correlation": correlation}
 
@@ -106,7 +122,13 @@ def distinct(corpus: Corpus, settings: PrepareSettings, ledger: Ledger) -> tuple
         (corpus.dev or []) + corpus.train, lambda r: "empty text" * (not r.text.strip())
     )
     texts, groups = {loose_key(r.text) for r in corpus.test}, {r.group or "" for r in corpus.test}
-    rows = ledger.sift(rows, lambda r: "also in the test set" * (loose_key(r.text) in texts))
+    rows = ledger.sift(
+        rows,
+        lambda r: (
+            f"{'marked: ' * (r.marked is not None)}also in the test set"
+            * (loose_key(r.text) in texts)
+        ),
+    )
     rows = ledger.sift(rows, lambda row: "group is in the test set" * (row.group in groups))
     # Published figures rest on the benchmarks' rule: the first of loosely equal texts stays.
     by_text = defaultdict(list)
@@ -140,7 +162,12 @@ def labelled(
     sizes = Counter(row.label for row in ledger.sift(rows, _label_fault))
 
     def rare(row: Row) -> str:
-        few = row.labels and row.label and sizes[row.label] < settings.min_class_rows
+        few = (
+            row.labels
+            and row.label
+            and not settings.multi
+            and sizes[row.label] < settings.min_class_rows
+        )
         return f"too few rows of the class {listed([row.label])}" if few else ""
 
     if not (rows := ledger.sift(list(filterfalse(_label_fault, rows)), rare)):

@@ -17,6 +17,9 @@ from numpy.typing import NDArray
 from yofo.atomic import atomic_path
 from yofo.data.corpus import Row
 from yofo.errors import UserError
+from yofo.explanation import Explanation
+from yofo.portable.prediction import Aspect
+from yofo.text.label_sets import written_set
 from yofo.text.words import Flags, Span, runs, spans_to_flags
 
 TABLE_FORMAT = 1
@@ -33,6 +36,7 @@ RATIONALE_SCHEMA = pa.schema(
         ("spans", pa.list_(pa.struct([*_SPAN, ("score", pa.float64())]))),
         ("word_scores", pa.list_(pa.float32())),
         ("drop_layers", pa.list_(pa.int16())),
+        ("unsure", pa.bool_()),
     ]
 )
 
@@ -47,6 +51,7 @@ def prepared_schema(aspects: Collection[str]) -> pa.Schema:
             ("labels", pa.struct([(name, pa.string()) for name in aspects])),
             ("gold", pa.list_(pa.struct(_SPAN))),
             ("heldout", pa.bool_()),
+            ("marked", pa.list_(pa.struct(_SPAN))),
         ]
     )
 
@@ -56,6 +61,7 @@ class Table:
     rows: datasets.Dataset
     aspect: str  # the one that `label` is of
     classes: tuple[str, ...]
+    multi: bool = False  # each label and prediction is a `written_set`
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -85,6 +91,13 @@ class Table:
     def ratings(self, aspect: str) -> list[float | None]:
         return [row[aspect] for row in self.column("raw")]
 
+    def marks(self) -> list[Flags | None]:
+        """The words of each marked example. The list is empty if there is none."""
+        if "marked" not in self.rows.column_names or not any(given := self.column("marked")):
+            return []
+        pairs = zip(given, self.word_flags("marked"), strict=True)
+        return [flags if spans else None for spans, flags in pairs]
+
     def word_scores(self) -> list[NDArray[np.float64]]:
         return [np.array(scores, dtype=float) for scores in self.column("word_scores")]
 
@@ -109,7 +122,29 @@ class Table:
 def prepared_record(row: Row, with_gold: bool) -> dict[str, Any]:
     gold = [{"start": start, "end": end} for start, end in row.gold or []]
     with_gold = with_gold and bool(gold)
-    return vars(row) | {"gold": gold if with_gold else None, "heldout": with_gold and row.heldout}
+    own = {"gold": gold if with_gold else None, "heldout": with_gold and row.heldout}
+    return (
+        vars(row) | own | {"marked": [{"start": a, "end": b} for a, b in row.marked or []] or None}
+    )
+
+
+def rationale_record(
+    name: str, label: str | None, whole: Explanation, aspect: str
+) -> dict[str, Any]:
+    found = whole.aspects[aspect]
+    several = None if found.labels is None else written_set(one.label for one in found.labels)
+    kept = ("probability", "word_scores", "drop_layers", "unsure")
+    return (
+        {key: getattr(found, key) for key in kept}
+        | {"id": name, "text": whole.text, "label": label, "prediction": several or found.label}
+        | {"spans": [vars(span) for span in found.spans], "truncated": whole.truncated}
+    )
+
+
+def table_of(records: list[dict[str, Any]], schema: pa.Schema, aspect: Aspect) -> Table:
+    """One that stays in memory."""
+    rows = datasets.Dataset(pa.Table.from_pylist(records, schema), fingerprint="new")
+    return Table(rows, aspect.name, aspect.classes, aspect.multi)
 
 
 def write_table(
@@ -118,8 +153,10 @@ def write_table(
     schema: pa.Schema,
     aspect: str,
     classes: Sequence[str],
+    multi: bool = False,
 ) -> None:
     about = {"format_version": TABLE_FORMAT, "aspect": aspect, "classes": list(classes)}
+    about |= {"multi": True} if multi else {}
     schema = schema.with_metadata({_METADATA_KEY: json.dumps(about)})
     with atomic_path(path) as draft, pq.ParquetWriter(draft, schema) as writer:
         for block in blocks:
@@ -131,7 +168,7 @@ def read_table(path: Path) -> Table:
     with _readable(path):
         file = TableFile.open(path)
         rows = datasets.Dataset(pq.read_table(path), fingerprint=path.stem)
-    return Table(rows, file.aspect, file.classes)
+    return Table(rows, file.aspect, file.classes, file.multi)
 
 
 @dataclass(frozen=True)
@@ -142,6 +179,7 @@ class TableFile:
     rows: int
     aspect: str
     classes: tuple[str, ...]
+    multi: bool
 
     @classmethod
     def open(cls, path: Path) -> Self:
@@ -152,7 +190,9 @@ class TableFile:
             raise UserError(
                 f"{path} has format {about['format_version']}, and this YOFO reads up to {TABLE_FORMAT}. Upgrade YOFO."
             )
-        return cls(path, stored.num_rows, about["aspect"], tuple(about["classes"]))
+        return cls(
+            path, stored.num_rows, about["aspect"], tuple(about["classes"]), "multi" in about
+        )
 
     def blocks(self, columns: list[str], size: int) -> Iterator[dict[str, list[Any]]]:
         """Each has `size` rows, but for the last."""

@@ -8,7 +8,8 @@ import numpy as np
 from yofo.data.tables import Table
 from yofo.errors import UserError
 from yofo.evaluation.baselines import baseline_scores, random_spans
-from yofo.evaluation.classes import class_scores
+from yofo.evaluation.classes import class_scores, label_set_scores
+from yofo.evaluation.confidence import confidence_scores
 from yofo.evaluation.metrics import (
     accuracy,
     balanced_accuracy,
@@ -28,12 +29,12 @@ def label_scores(rationales: Table) -> dict[str, Any]:
         return {}
     labels, predicted = rationales.column("label"), rationales.column("prediction")
     flags = np.concatenate(rationales.word_flags("spans"))
-    return {
-        "rows": len(labels),
-        "accuracy": accuracy(labels, predicted),
-        "balanced_accuracy": balanced_accuracy(labels, predicted),
-        "sparsity": float(flags.mean()),
-    } | class_scores(labels, predicted, rationales.classes)
+    figures = {"rows": len(labels), "sparsity": float(flags.mean())} | confidence_scores(rationales)
+    if rationales.multi:
+        return figures | label_set_scores(labels, predicted)
+    figures["accuracy"] = accuracy(labels, predicted)
+    figures["balanced_accuracy"] = balanced_accuracy(labels, predicted)
+    return figures | class_scores(labels, predicted, rationales.classes)
 
 
 def unit_scores(
@@ -81,9 +82,12 @@ def rationale_scores(
     return {"test": test, "baselines": flat}
 
 
-def shares_by_layer(rationales: Table, layers: int) -> list[float]:
-    """The share of words that layers 1 to `layers` each see."""
+def shares_by_layer(rationales: Table, targets: Sequence[float | None]) -> list[dict[str, Any]]:
+    """The share of words that each layer sees, beside the one that it should."""
     drops = np.array(
         [np.inf if at is None else at for text in rationales.column("drop_layers") for at in text]
     )
-    return [float(np.mean(drops > layer)) for layer in range(1, layers + 1)]
+    return [
+        {"layer": layer, "kept": float(np.mean(drops > layer)), "target": target}
+        for layer, target in enumerate(targets, start=1)
+    ]

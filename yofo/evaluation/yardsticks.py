@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.preprocessing import normalize
 
 from yofo.devices import choose_device
@@ -17,9 +18,12 @@ from yofo.encoder.vectors import encoded_chunks, window_vectors
 from yofo.evaluation.metrics import balanced_accuracy
 from yofo.methods.criterion import Targets
 from yofo.methods.plain import Plain, PlainSettings
+from yofo.portable.calibration import Calibration
 from yofo.portable.explainer import BATCH_TOKENS
 from yofo.text.batch import inference_groups
+from yofo.text.label_sets import indicators, set_scores
 from yofo.text.pieces import PieceSplitter
+from yofo.training.calibration import best_thresholds
 from yofo.training.dataset import Examples
 from yofo.training.loader import Loader
 
@@ -32,22 +36,34 @@ _MOST_WEIGHTS = 5_000_000  # features times classes, which bounds the memory
 class Yardstick(NamedTuple):
     features: Callable[[Sequence[str]], Any]
     classifier: Any
+    known: Any  # the features of its training texts
+    # Where a text can have several labels: their names, and their thresholds.
+    names: Sequence[str] = ()
+    calibration: Calibration = Calibration()
 
     def accuracy(self, texts: Sequence[str], labels: Sequence[str]) -> float:
-        """The balanced accuracy."""
-        return balanced_accuracy(labels, self.classifier.predict(self.features(texts)))
+        """The balanced accuracy or, with several labels a text, the macro-F1."""
+        return self.score(self.features(texts), labels)
+
+    def score(self, features: Any, labels: Sequence[str]) -> float:
+        if not self.names:
+            return balanced_accuracy(labels, self.classifier.predict(features))
+        predicted = self.calibration.predicted(self.classifier.predict_proba(features))
+        return set_scores(indicators(labels, self.names), predicted)["macro_f1"]
 
 
-def tfidf_yardstick(train: Labelled, dev: Labelled) -> tuple[Yardstick, float]:
-    """Of words, signs and pairs of them. It comes with its balanced accuracy on dev."""
+def tfidf_yardstick(
+    train: Labelled, dev: Labelled, names: Sequence[str] = ()
+) -> tuple[Yardstick, float]:
+    """Of words, signs and pairs of them, with its score on dev. `names` are for sets of labels."""
     vectorizer = TfidfVectorizer(
         token_pattern=r"\w+|[^\w\s]",
         ngram_range=(1, 2),
         sublinear_tf=True,
-        max_features=_MOST_WEIGHTS // max(50, len(set(train[1]))),
+        max_features=_MOST_WEIGHTS // max(50, len(names or set(train[1]))),
         dtype=np.float32,
     )
-    return _fitted(vectorizer.fit(train[0]).transform, train, dev)
+    return _fitted(vectorizer.fit(train[0]).transform, train, dev, names)
 
 
 def embeddings_yardstick(
@@ -56,6 +72,7 @@ def embeddings_yardstick(
     dev: Labelled,
     cache: Path | None = None,
     on: str = "auto",
+    names: Sequence[str] = (),
 ) -> tuple[Yardstick, float]:
     """On the frozen encoder's vector of each text, with the prefix and the pooling that it names.
 
@@ -80,7 +97,7 @@ def embeddings_yardstick(
             vectors[group] = batch.sum_by_text(by_window).cpu().numpy()
         return normalize(vectors)
 
-    return _fitted(embed, train, dev)
+    return _fitted(embed, train, dev, names)
 
 
 def frozen_classifier(pretrained: Pretrained) -> Plain:
@@ -91,13 +108,20 @@ def frozen_classifier(pretrained: Pretrained) -> Plain:
 
 
 def _fitted(
-    features: Callable[[Sequence[str]], Any], train: Labelled, dev: Labelled
+    features: Callable[[Sequence[str]], Any], train: Labelled, dev: Labelled, names: Sequence[str]
 ) -> tuple[Yardstick, float]:
     known, held_out, found = features(train[0]), features(dev[0]), []
     for strength in _STRENGTHS:
-        classifier = LogisticRegression(C=strength, class_weight="balanced", max_iter=200)
+        one = LogisticRegression(
+            C=strength, class_weight=None if names else "balanced", max_iter=200
+        )
         with catch_warnings(action="ignore"):  # a fit that has not quite converged serves as well
-            classifier.fit(known, train[1])
-        found.append((classifier, balanced_accuracy(dev[1], classifier.predict(held_out))))
-    classifier, accuracy = max(found, key=lambda pair: pair[1])
-    return Yardstick(features, classifier), accuracy
+            if names:
+                each = OneVsRestClassifier(one).fit(known, indicators(train[1], names))
+                chances, truth = each.predict_proba(held_out), indicators(dev[1], names)
+                limits = Calibration(1, 0, best_thresholds(chances, truth), not truth.any(1).all())
+                yardstick = Yardstick(features, each, known, names, limits)
+            else:
+                yardstick = Yardstick(features, one.fit(known, train[1]), known)
+        found.append((yardstick, yardstick.score(held_out, dev[1])))
+    return max(found, key=lambda pair: pair[1])

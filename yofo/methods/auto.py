@@ -3,13 +3,12 @@
 It is no method, since what it trains and saves is one of those two.
 """
 
-from collections.abc import Sequence
 from typing import Any, Self
 
 from pydantic import model_serializer
 
 from yofo.methods.sentence.settings import SentenceSettings, sentence_share
-from yofo.methods.settings import FitSettings, Flops, TrainSettings
+from yofo.methods.settings import FitSettings, Flops, Task, TrainSettings
 from yofo.methods.word.settings import WordSettings
 
 _MOST_COST = 0.02  # of balanced dev accuracy
@@ -41,18 +40,16 @@ class AutoSettings(WordSettings, SentenceSettings):
     def flops(self, aspects: int = 1) -> Flops:
         return self._word.flops(aspects)
 
-    def fitted_to(self, texts: Sequence[str]) -> dict[str, tuple[object, str]]:
+    def fitted_to(self, task: Task) -> dict[str, tuple[object, str]]:
         return {}  # each candidate is fitted when it is trained
 
-    def candidates(self, texts: Sequence[str]) -> dict[str, FitSettings]:
-        chosen = [self._word] if self._are_short(texts) else [self._word, self._sentence]
-        return {one.recipe: self._fitted(one, texts) for one in chosen}  # type: ignore[attr-defined]
+    def candidates(self, task: Task) -> dict[str, FitSettings]:
+        chosen = [self._word] if self._against_sentences(task) else [self._word, self._sentence]
+        return {one.recipe: self._fitted(one, task) for one in chosen}  # type: ignore[attr-defined]
 
-    def choose(self, texts: Sequence[str], accuracies: dict[str, float]) -> tuple[str, str]:
+    def choose(self, task: Task, accuracies: dict[str, float]) -> tuple[str, str]:
         if "sentence" not in accuracies:
-            share = sentence_share(texts, self.longest_sentence)
-            why = f"the texts are short, and one sentence is already {share:.0%} of the words"
-            return "word", f"auto chose word: {why}."
+            return "word", f"auto chose word: {self._against_sentences(task)}."
         word, sentence = accuracies["word"], accuracies["sentence"]
         name = "sentence" if word - sentence <= _MOST_COST + 1e-9 else "word"
         return name, (
@@ -61,10 +58,16 @@ class AutoSettings(WordSettings, SentenceSettings):
             f"balanced dev accuracy ({sentence:.1%}, against word's {word:.1%})."
         )
 
-    def _are_short(self, texts: Sequence[str]) -> bool:
-        """Whether the share to keep has no room for a whole sentence."""
-        return sentence_share(texts, self.longest_sentence) > self._sentence.sparsity
+    def _against_sentences(self, task: Task) -> str:
+        if task.multi:
+            return "a text can have several labels"
+        if task.marking and task.marking.unit == "word":
+            return "the marked examples have words marked, and not sentences"
+        # The share to keep may have no room for a whole sentence.
+        if (share := sentence_share(task.texts, self.longest_sentence)) > self._sentence.sparsity:
+            return f"the texts are short, and one sentence is already {share:.0%} of the words"
+        return ""
 
-    def _fitted(self, one: TrainSettings, texts: Sequence[str]) -> FitSettings:
-        changes = {k: v for k, (v, _) in one.fitted_to(texts).items() if k not in self._given}
-        return one.model_copy(update=changes)
+    def _fitted(self, one: TrainSettings, task: Task) -> FitSettings:
+        changes = {k: v for k, (v, _) in one.fitted_to(task).items() if k not in self._given}
+        return one.model_copy(update=changes).candidates(task)[""]

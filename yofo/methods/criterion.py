@@ -14,7 +14,7 @@ Terms = dict[str, Tensor]  # what to minimise, under "loss", and figures to log
 class Targets(NamedTuple):
     """Each is (text, aspect)."""
 
-    labels: Tensor
+    labels: Tensor  # where a text can have several, it has a third axis with a 0 or 1 for each
     weights: Tensor  # they even out the classes, and are 0 where the label is blank
     ratings: Tensor  # standardised, and NaN where there is none
 
@@ -42,6 +42,11 @@ class Criterion:
         Label smoothing helps to tell many classes apart, and blurs the evidence for two. So
         `smoothing` is reached only with very many.
         """
+        if (labels := self.targets.labels).ndim == 3:
+            errors = functional.binary_cross_entropy_with_logits(
+                logits[0], labels[:, 0].float(), reduction="none"
+            )
+            return errors.sum(1, keepdim=True) * self.targets.weights
         losses = [
             functional.cross_entropy(
                 scores,

@@ -32,17 +32,17 @@ def predict(
     for group in inference_groups(texts, batch_tokens):
         batch = load(group) if load else replace(Batch.of([texts[n] for n in group]), only=aspects)
         batch = batch.to(method.device)
-        found = predictions_of(method(batch, sparsity=sparsity), batch, aspects)
+        found = predictions_of(method, method(batch, sparsity=sparsity), batch, aspects)
         for index, by_aspect in zip(group, found, strict=True):
             predictions[index] = by_aspect
     return predictions
 
 
 def predictions_of(
-    output: Output, batch: Batch, aspects: list[int] | None = None
+    method: Method, output: Output, batch: Batch, aspects: list[int] | None = None
 ) -> list[list[Prediction]]:
     aspects = aspects or list(range(len(output.logits)))
-    probabilities = [output.logits[aspect].softmax(-1).cpu().numpy() for aspect in aspects]
+    probabilities = [method.probabilities(output, aspect) for aspect in aspects]
     # The words of all texts are numbered in one sequence.
     edges = [0, *accumulate(batch.word_counts)]
     firsts = np.repeat(edges[:-1], batch.window_counts)
@@ -61,9 +61,12 @@ def predictions_of(
     logits, layers = map(by_word, _by_piece(output, batch, aspects), (-np.inf, UNREAD))
     parts = [logits, torch.from_numpy(logits).double().sigmoid().numpy(), layers]
     parts += [] if output.weights is None else [output.weights[aspects].float().cpu().numpy()]
+    parts += [] if output.label_weights is None else [output.label_weights[None].cpu().numpy()]
     return [
         [
-            _never_empty(Prediction(classes[index], *(part[aspect, start:end] for part in parts)))
+            _never_empty(
+                Prediction(classes[index], *(part[aspect, ..., start:end] for part in parts))
+            )
             for aspect, classes in enumerate(probabilities)
         ]
         for index, (start, end) in enumerate(pairwise(edges))

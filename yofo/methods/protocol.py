@@ -41,6 +41,8 @@ class Output:
     ratings: dict[int, Tensor] = field(default_factory=dict)  # per graded aspect: (text,)
     # (aspect, word), if words vote: each one's signed share of the predicted class's logit.
     weights: Tensor | None = None
+    label_weights: Tensor | None = None  # (class, word): the same for each of several labels
+    attention: Tensor | None = None  # (word,): the main aspect's, which adds up to 1 in each text
 
 
 class Guarantees(NamedTuple):
@@ -58,7 +60,7 @@ class Method(nn.Module, ABC):
 
     Settings: ClassVar[type[FitSettings]]
     guarantees: ClassVar[Guarantees]
-    unit: ClassVar[RationaleUnit] = "word"  # what it marks, unless the other is asked for
+    unit: RationaleUnit = "word"  # what it marks, unless the other is asked for
     encoder: Any  # an Encoder, or a StockEncoder if its settings take any
 
     def __init__(self, settings: FitSettings, config: EncoderConfig, aspects: Sequence[Aspect]):
@@ -139,6 +141,15 @@ class Method(nn.Module, ABC):
             return StockEncoder(self.config, frozen)
         dropouts = settings.dropout if dropout is None else dropout, settings.attention_dropout
         return Encoder(self.config, *dropouts, frozen, reads_dropped)
+
+    def piece_table(self) -> np.ndarray:
+        return self.encoder.piece_table.detach().cpu().numpy()
+
+    def probabilities(self, output: Output, aspect: int) -> np.ndarray:
+        logits = output.logits[aspect]
+        return (
+            (logits.sigmoid() if self.aspects[aspect].multi else logits.softmax(-1)).cpu().numpy()
+        )
 
     def portable_gate(self) -> dict[str, Any] | None:
         """What `yofo.portable.gate` needs beside the weights, if the method has that gate."""

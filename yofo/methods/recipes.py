@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
-
 
 class Recipe(NamedTuple):
     defining: dict[str, object]  # a run that overrides one of these does not bear the recipe's name

@@ -13,9 +13,11 @@ from tokenizers import Tokenizer
 from yofo.devices import Device
 from yofo.encoder.config import EncoderConfig
 from yofo.encoder.hub import encoder_config
+from yofo.encoder.language import SMALL_ENCODER
 from yofo.encoder.precision import Precision
 from yofo.errors import UserError
-from yofo.methods.recipes import RECIPES, SMALL_ENCODER
+from yofo.methods.recipes import RECIPES
+from yofo.portable.prediction import RationaleUnit
 from yofo.settings import Section, about
 from yofo.text.batch import Unit
 from yofo.text.pieces import LongTexts, PieceSplitter
@@ -38,6 +40,22 @@ class Schedule(NamedTuple):
     skew_form: SkewForm = "first_sentence"
     skew_holdout: float = 0.0
     skew_generator: float | None = None
+
+
+class Marking(NamedTuple):
+    """How the marked examples are marked."""
+
+    texts: int
+    share: float  # of their words
+    unit: RationaleUnit
+
+
+class Task(NamedTuple):
+    """What the choice of settings may depend on."""
+
+    texts: Sequence[str]
+    multi: bool = False  # a text can have several labels
+    marking: Marking | None = None
 
 
 class Flops(NamedTuple):
@@ -104,11 +122,11 @@ class FitSettings(Section):
         """The hub name, folder or file that training starts from."""
         return self.encoder
 
-    def candidates(self, texts: Sequence[str]) -> "dict[str, FitSettings]":
-        """What to train on these texts, by name. If there are several, `choose` picks one."""
+    def candidates(self, task: Task) -> "dict[str, FitSettings]":
+        """What to train, by name. If there are several, `choose` picks one."""
         return {"": self}
 
-    def choose(self, texts: Sequence[str], accuracies: dict[str, float]) -> tuple[str, str]:
+    def choose(self, task: Task, accuracies: dict[str, float]) -> tuple[str, str]:
         """The candidate to keep, by their balanced dev accuracies, and the reason to tell the user."""
         return next(iter(accuracies)), ""
 
@@ -193,6 +211,9 @@ class TrainSettings(FitSettings):
     checkpoint: Literal["best", "last"] = about(
         "the epoch that is best on dev, or the last", default="best"
     )
+    unsure_share: float = about(
+        "the share of dev on which the model may be unsure; 0 for never", default=0.08, ge=0, lt=1
+    )
     _ignored: tuple[str, ...] = ()  # keys that the user set, and that only other methods read
 
     @property
@@ -224,9 +245,18 @@ class TrainSettings(FitSettings):
         """The share of words to keep for each aspect, the main one first."""
         return (self.sparsity,) * aspects
 
-    def fitted_to(self, texts: Sequence[str]) -> dict[str, tuple[object, str]]:
-        """Values that suit a user's texts better than these, each with its reason."""
-        return {}
+    def candidates(self, task: Task) -> "dict[str, FitSettings]":
+        if task.multi:
+            raise UserError(f"The {self.title} learns one label a text. Use the recipe word.")
+        if task.marking and not isinstance(self, RecipeSettings):
+            raise UserError(f"The {self.title} learns from no marked examples. Use a recipe.")
+        return {"": self}
+
+    def fitted_to(self, task: Task) -> dict[str, tuple[object, str]]:
+        """Values that suit a user's data better than these, each with its reason."""
+        return (
+            {"sparsity": (task.marking.share, "as in the marked examples")} if task.marking else {}
+        )
 
     def notes(self) -> list[str]:
         """What the log should say of these settings."""

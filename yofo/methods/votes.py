@@ -16,7 +16,7 @@ from torch.nn import functional
 
 from yofo.encoder.vectors import AnyEncoder, WordVectors, encoded_chunks, piece_vectors
 from yofo.methods.protocol import Aspect, Output
-from yofo.portable.votes import OWN_WEIGHT
+from yofo.portable.votes import LABEL_GAIN, OWN_WEIGHT
 from yofo.text.batch import Batch
 
 LABEL_SMOOTHING = 0.1
@@ -27,6 +27,14 @@ _LOOKED_UP_TOKENS = 8192
 class Voters(NamedTuple):
     vectors: Tensor  # (word, hidden): what a head reads
     read: Tensor  # (word,): false for a word that has no piece
+
+
+class Ballot(NamedTuple):
+    logits: Tensor  # (text, class)
+    shares: Tensor  # (word,): each word's share of its text's highest logit
+    attention: Tensor  # (word,)
+    rating: Tensor | None = None
+    label_weights: Tensor | None = None
 
 
 class VoteHead(nn.Module):
@@ -50,27 +58,45 @@ class VoteHead(nn.Module):
         weights = self.votes.weight
         return (weights - weights.mean(0)) * math.log2(len(weights))
 
-    def forward(
-        self, words: Tensor, owners: Tensor, voting: Tensor, texts: int
-    ) -> tuple[Tensor, Tensor, Tensor | None]:
-        """The (text, class) logits, each word's share of its text's highest, and the ratings."""
+    def forward(self, words: Tensor, owners: Tensor, voting: Tensor, texts: int) -> Ballot:
         words = functional.dropout(words, self.dropout, self.training)
-        scores = self.attention(words)[:, 0].float().masked_fill(~voting, -1e9)
+        scores = self.attention(words).float().masked_fill(~voting[:, None], -1e9)
         if self.training and self.silenced:
             scores = scores - 30 * (torch.rand_like(scores) < self.silenced)
-        highest = scores.new_zeros(texts).scatter_reduce(
-            0, owners, scores.detach(), "amax", include_self=False
-        )
-        powers = (scores - highest[owners]).exp() * voting
-        totals = powers.new_zeros(texts).index_add(0, owners, powers).clamp_min(1e-9)
-        # The votes are linear in these features, so no (word, class) tensor is ever needed.
-        weighted = self.features(words).float() * (powers / totals[owners])[:, None]
+        zeros = scores.new_zeros(texts, scores.shape[1])
+        places = owners[:, None].expand_as(scores)
+        highest = zeros.scatter_reduce(0, places, scores.detach(), "amax", include_self=False)
+        powers = (scores - highest[owners]).exp() * voting[:, None]
+        attention = powers / zeros.index_add(0, owners, powers).clamp_min(1e-9)[owners]
+        features = self.features(words).float()
         with torch.autocast(words.device.type, enabled=False):
-            pooled = weighted.new_zeros(texts, _VOTE_UNITS).index_add(0, owners, weighted)
-            centred = self.centred_votes
-            logits = pooled @ centred.T
-            shares = (weighted.detach() * centred.detach()[logits.argmax(1)[owners]]).sum(1)
-            return logits, shares, self.rating(pooled)[:, 0] if self.rating else None
+            return self._count(features, attention, owners, texts)
+
+    def _count(self, features: Tensor, attention: Tensor, owners: Tensor, texts: int) -> Ballot:
+        # The votes are linear in the features, so no (word, class) tensor is ever needed.
+        weighted, centred = features * attention, self.centred_votes
+        pooled = weighted.new_zeros(texts, _VOTE_UNITS).index_add(0, owners, weighted)
+        logits = pooled @ centred.T
+        shares = (weighted.detach() * centred.detach()[logits.argmax(1)[owners]]).sum(1)
+        rating = self.rating(pooled)[:, 0] if self.rating else None
+        return Ballot(logits, shares, attention[:, 0], rating)
+
+
+class LabelSetHead(VoteHead):
+    """For several labels a text. Each has its own attention and a bias, and the votes are not centred."""
+
+    def __init__(self, hidden: int, aspect: Aspect, dropout: float) -> None:
+        super().__init__(hidden, aspect, dropout)
+        count = len(aspect.classes)
+        self.attention[-1] = nn.Linear(_ATTENTION_UNITS, count, bias=False)
+        self.bias = nn.Parameter(torch.full([count], -math.log(count)))
+
+    def _count(self, features: Tensor, attention: Tensor, owners: Tensor, texts: int) -> Ballot:
+        weights = attention * self.votes(features) * LABEL_GAIN  # (word, class)
+        logits = self.bias.expand(texts, -1).index_add(0, owners, weights)
+        shares = weights.gather(1, logits.argmax(1)[owners, None])[:, 0]
+        own = (attention * logits.detach().softmax(1)[owners]).sum(1)
+        return Ballot(logits, shares.detach(), own, label_weights=weights.detach().T)
 
 
 class VoteHeads(nn.ModuleList):
@@ -79,7 +105,9 @@ class VoteHeads(nn.ModuleList):
     share_thresholds: Tensor  # (unit, aspect, 101): a ShareTable's values for each unit
 
     def __init__(self, hidden: int, aspects: Sequence[Aspect], dropout: float) -> None:
-        super().__init__(VoteHead(hidden, aspect, dropout) for aspect in aspects)
+        super().__init__(
+            (LabelSetHead if a.multi else VoteHead)(hidden, a, dropout) for a in aspects
+        )
         self.register_buffer("share_thresholds", torch.zeros(2, len(aspects), 101))
 
     def forward(self, words: Voters, batch: Batch) -> Output:
@@ -100,10 +128,11 @@ class VoteHeads(nn.ModuleList):
     ) -> None:
         """Puts one aspect's votes into `output`, where this batch's words have these rows."""
         assert output.weights is not None
-        output.logits[aspect], output.weights[aspect, rows], rating = self[aspect](
-            words.vectors, batch.word_owners, words.read, len(batch.texts)
-        )
-        output.ratings |= {} if rating is None else {aspect: rating}
+        ballot = self[aspect](words.vectors, batch.word_owners, words.read, len(batch.texts))
+        output.logits[aspect], output.weights[aspect, rows] = ballot.logits, ballot.shares
+        output.ratings |= {} if ballot.rating is None else {aspect: ballot.rating}
+        if aspect == 0:
+            output.attention, output.label_weights = ballot.attention, ballot.label_weights
 
 
 def voters(encoder: AnyEncoder, batch: Batch) -> Voters:

@@ -2,20 +2,28 @@
 
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from yofo.errors import UserError, suggest
-from yofo.explanation import AspectExplanation, Explanation, Explanations, ScoredSpan
+from yofo.explanation import (
+    AspectExplanation,
+    Explanation,
+    Explanations,
+    LabelExplanation,
+    ScoredSpan,
+)
+from yofo.portable.calibration import Calibration, Familiarity, text_vectors
 from yofo.portable.marking import UNITS, Marker
-from yofo.portable.prediction import Aspect, Prediction, RationaleUnit
+from yofo.portable.prediction import KEPT, Aspect, Prediction, RationaleUnit
 from yofo.text.pieces import Pieces, PieceSplitter
 from yofo.text.words import runs
 
 BATCH_TOKENS = 4096
 _BLOCK_TEXTS = 512
+_BY_WORD = ("word_scores", "drop_layers")
 
 # It takes texts, the numbers of the aspects, a share to keep and the pieces in a batch, and answers by text and aspect.
 Predictor = Callable[[list[Pieces], list[int], float | None, int], list[list[Prediction]]]
@@ -28,6 +36,9 @@ class Explainer:
     marker: Marker
     known_aspects: Sequence[Aspect]
     certified: bool
+    calibrations: Sequence[Calibration]  # by aspect; empty if the model has none
+    familiarity: Familiarity | None
+    piece_table: np.ndarray
 
     def explain(
         self,
@@ -79,26 +90,64 @@ class Explainer:
         # For the other unit, the gate keeps at least its own share, and the choice is among that.
         share = sparsity if own_unit or (sparsity or 0) > (self.marker.share or 0) else None
         by_text = self.predict(pieces, wanted, share, batch_tokens)
-        for text, split, predictions in zip(texts, pieces, by_text, strict=True):
+        far = np.zeros(len(texts), dtype=bool)
+        if self.familiarity is not None:
+            nearness = self.familiarity.nearness(text_vectors(pieces, self.piece_table))
+            far = nearness < self.familiarity.least
+        for text, split, predictions, is_far in zip(texts, pieces, by_text, far, strict=True):
             found = {}
             for number, one in zip(wanted, predictions, strict=True):
-                aspect, marked = (
-                    self.known_aspects[number],
-                    self.marker.mark(number, one, text, unit, sparsity),
-                )
-                found[aspect.name] = _explained(split.spans, aspect, marked)
+                mark = partial(self.marker.mark, number, text=text, unit=unit, sparsity=sparsity)
+                aspect = self.known_aspects[number]
+                calibration = self.calibrations[number] if self.calibrations else Calibration()
+                found[aspect.name] = _answer(split.spans, aspect, calibration, one, mark, is_far)
             yield Explanation(text, found, split.truncated, self.certified and own_unit)
 
 
-def _explained(words: np.ndarray, aspect: Aspect, found: Prediction) -> AspectExplanation:
-    scores, layers, spans = found.word_scores.tolist(), found.drop_layers.tolist(), []
-    for first, stop in runs(found.kept):
-        start, end = int(words[first, 0]), int(words[stop - 1, 1])
-        spans.append(ScoredSpan(start, end, max(scores[first:stop])))
-        layers[first:stop] = [None] * (stop - first)
-    best, chances = found.probabilities.argmax(), array("f", found.probabilities.tobytes())
-    votes: tuple[Any, ...] = ()
-    if found.weights is not None:
-        votes = array("i", words.tobytes()), array("f", found.weights.tobytes())
-    answer = aspect.classes[best], chances[best], tuple(spans), tuple(scores), tuple(layers)
-    return AspectExplanation(*answer, aspect.classes, chances, *votes)
+def _answer(
+    words: np.ndarray,
+    aspect: Aspect,
+    calibration: Calibration,
+    found: Prediction,
+    mark: Callable[[Prediction], Prediction],
+    is_far: bool,
+) -> AspectExplanation:
+    chances = calibration.probabilities(found.probabilities, aspect.multi)
+    best, labels = found.probabilities.argmax(), None
+    if found.label_weights is None:
+        marked = mark(found)
+    else:
+        order = np.argsort(-chances, kind="stable")
+        chosen = order[calibration.predicted(chances)[order]].tolist()
+        parts = [mark(replace(found, weights=found.label_weights[n])) for n in chosen or [best]]
+        labels = tuple(
+            LabelExplanation(aspect.classes[n], float(chances[n]), _spans(words, part))
+            for n, part in zip(chosen, parts, strict=False)
+        )
+        together = {k: np.max([getattr(p, k) for p in parts], 0) for k in _BY_WORD}
+        marked = replace(found, **together)
+    offsets: Sequence[int] = ()
+    weights: Sequence[float] = ()
+    if found.weights is not None:  # they still add up to the logit
+        scaled = found.weights / np.float32(calibration.temperature)
+        offsets, weights = array("i", words.tobytes()), array("f", scaled.tobytes())
+    return AspectExplanation(
+        aspect.classes[best],
+        float(chances[best]),
+        _spans(words, marked),
+        tuple(marked.word_scores.tolist()),
+        tuple(None if layer == KEPT else layer for layer in marked.drop_layers.tolist()),
+        aspect.classes,
+        array("f", chances.tobytes()),
+        offsets,
+        weights,
+        unsure=bool(is_far or chances[best] < calibration.unsure_below),
+        labels=labels,
+    )
+
+
+def _spans(words: np.ndarray, found: Prediction) -> tuple[ScoredSpan, ...]:
+    return tuple(
+        ScoredSpan(int(words[a, 0]), int(words[b - 1, 1]), float(found.word_scores[a:b].max()))
+        for a, b in runs(found.kept)
+    )

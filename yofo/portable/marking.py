@@ -34,7 +34,12 @@ class Marker(NamedTuple):
         share = sparsity or (None if gated else self.share)
         scores = unit_scores(votes, eligible, text, unit)
         if share is None:
-            kept = carrying(votes, text, unit, len(found.probabilities))
+            kept = carrying(
+                votes,
+                text,
+                unit,
+                2 if found.label_weights is not None else len(found.probabilities),
+            )
         elif self.thresholds is None:
             kept = scores >= np.sort(scores)[-max(1, round(share * len(scores)))]
         else:

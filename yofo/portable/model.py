@@ -10,6 +10,7 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from yofo.errors import UserError
+from yofo.portable.calibration import Calibration, Familiarity
 from yofo.portable.explainer import Explainer
 from yofo.portable.gate import Gate
 from yofo.portable.layers import Rows, for_each_block, open_session
@@ -67,11 +68,23 @@ class PortableModel:
         self._session = open_session(parts.graph) if parts.graph else None
         self._gate = Gate(weights, **about["gate"]) if about["gate"] else None
         self._window = about["splitter"]["max_length"]
-        aspects = [Aspect(name, tuple(classes)) for name, classes in about["classes"].items()]
+        self._multi = about["multi"]
+        aspects = [Aspect(n, tuple(own), multi=self._multi) for n, own in about["classes"].items()]
         self._heads = [weights.under(f"votes.{number}") for number in range(len(aspects))]
         marker = Marker(**about["marker"], thresholds=weights["votes.share_thresholds"])
         splitter = PieceSplitter(parts.tokenizer, **about["splitter"])
-        self.explainer = Explainer(splitter, self._predict, marker, aspects, about["certified"])
+        self.explainer = Explainer(
+            splitter,
+            self._predict,
+            marker,
+            aspects,
+            about["certified"],
+            [Calibration(**one) for one in about["calibrations"]],
+            None
+            if about["least_nearness"] is None
+            else Familiarity(weights["centres"], about["least_nearness"]),
+            self._embeddings["pieces"],
+        )
 
     def _predict(
         self, texts: list[Pieces], aspects: list[int], sparsity: float | None, batch_tokens: int
@@ -144,7 +157,11 @@ class PortableModel:
         counts = np.bincount(owners[starts], minlength=len(texts))
         numbers = np.split(words[read][starts], counts.cumsum()[:-1])
         for aspect in aspects:
-            found = zip(cast(self._heads[aspect], vectors, counts.tolist()), numbers, strict=True)
+            found = zip(
+                cast(self._heads[aspect], vectors, counts.tolist(), self._multi),
+                numbers,
+                strict=True,
+            )
             yield [Votes(chances, voted, weights) for (chances, weights), voted in found]
 
     def _encoded(self, vectors: Floats, lengths: list[int]) -> Floats:
@@ -164,10 +181,11 @@ class PortableModel:
 
 
 def _prediction(logits: Floats, layers: np.ndarray, votes: Votes) -> Prediction:
-    weights = np.zeros(len(logits), np.float32)
-    weights[votes.words] = votes.weights
+    weights = np.zeros((*votes.weights.shape[:-1], len(logits)), np.float32)
+    weights[..., votes.words] = votes.weights
+    own = (weights,) if weights.ndim == 1 else (weights[votes.probabilities.argmax()], weights)
     scores = np.exp(-np.logaddexp(0, -logits.astype(np.float64)))
-    return Prediction(votes.probabilities, logits, scores, layers.astype(np.int16), weights)
+    return Prediction(votes.probabilities, logits, scores, layers.astype(np.int16), *own)
 
 
 def _groups(texts: list[Pieces], most: int) -> Iterator[list[Pieces]]:

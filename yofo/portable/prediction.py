@@ -18,6 +18,7 @@ class Aspect(NamedTuple):
     name: str
     classes: tuple[str, ...]
     graded: bool = False  # its head has one more output, for the rating
+    multi: bool = False  # a text can have any number of its classes
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,8 @@ class Prediction:
     word_scores: NDArray[np.float64]  # their sigmoids
     drop_layers: NDArray[np.int16]  # (word,): the first layer that sees none of its pieces
     weights: NDArray[np.float32] | None = None  # (word,): the signed votes, if words vote
+    # (class, word), where a text can have several labels. `weights` is the most probable one's row.
+    label_weights: NDArray[np.float32] | None = None
 
     @property
     def kept(self) -> NDArray[np.bool_]:

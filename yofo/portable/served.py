@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from yofo.explanation import TOP
 from yofo.portable.model import load
 
 
@@ -12,7 +13,8 @@ class Served:
     def predict(self, model_input: Any, params: dict[str, Any] | None = None) -> list[Any]:
         texts = [text if isinstance(text, str) else "" for text in model_input["text"]]
         options = {name: value for name, value in (params or {}).items() if value}
-        return [found.to_dict() for found in self._model.explain(texts, **options)]
+        top = options.pop("top", TOP)
+        return [found.to_dict(top) for found in self._model.explain(texts, **options)]
 
 
 _load_pyfunc = Served  # the name that MLflow calls

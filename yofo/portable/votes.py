@@ -9,6 +9,7 @@ from yofo.portable.weights import Floats, Weights, layer_norm, softmax
 # The weight of a word's own embedding beside its vector in context. It holds the votes to the
 # words that cause them.
 OWN_WEIGHT = 0.6
+LABEL_GAIN = 2.0  # on the votes for one of several labels, which have a low prior to overcome
 
 
 def voters(own: Floats, in_context: Floats | None) -> Floats:
@@ -18,16 +19,26 @@ def voters(own: Floats, in_context: Floats | None) -> Floats:
     return (layer_norm(in_context) + OWN_WEIGHT * layer_norm(own)) / math.hypot(1, OWN_WEIGHT)
 
 
-def cast(head: Weights, words: Floats, counts: list[int]) -> list[tuple[Floats, Floats]]:
-    """For texts with these numbers of words: the probabilities, and each word's weight."""
-    scores = head.linear("attention.2", _gelu(head.linear("attention.0", words)))[:, 0]
+def cast(
+    head: Weights, words: Floats, counts: list[int], multi: bool
+) -> list[tuple[Floats, Floats]]:
+    """For texts with these numbers of words: the probabilities, and each word's weight.
+
+    With several labels a text, the weights are (class, word).
+    """
+    scores = head.linear("attention.2", _gelu(head.linear("attention.0", words))).T
     features, votes = _gelu(head.linear("features.0", words)), head["votes.weight"]
-    votes, found, start = (votes - votes.mean(0)) * math.log2(len(votes)), [], 0
+    centred, found, start = (votes - votes.mean(0)) * math.log2(len(votes)), [], 0
     for count in counts:
         rows = slice(start, start := start + count)
-        attention = softmax(scores[rows]) if count else scores[rows]
-        logits = votes @ (attention @ features[rows])
-        found.append((softmax(logits), attention * (features[rows] @ votes[logits.argmax()])))
+        attention = softmax(scores[:, rows]) if count else scores[:, rows]
+        if multi:
+            weights = attention * (votes @ features[rows].T) * LABEL_GAIN
+            found.append((np.exp(-np.logaddexp(0, -weights.sum(1) - head["bias"])), weights))
+        else:
+            logits = centred @ (attention[0] @ features[rows])
+            weights = attention[0] * (features[rows] @ centred[logits.argmax()])
+            found.append((softmax(logits), weights))
     return found
 
 

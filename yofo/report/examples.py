@@ -1,21 +1,29 @@
 """The highlighted texts of the report."""
 
+import json
+from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 from random import Random
 from typing import Any
 
 import numpy as np
 
+from yofo.data.own.sets import NO_LABEL
 from yofo.data.sampling import evenly
 from yofo.data.tables import Table
+from yofo.evaluation.confidence import mistakes
 from yofo.evaluation.metrics import overlap_counts, word_scores
-from yofo.explanation import AspectExplanation, Explanation, Segment
+from yofo.explanation import Explanation, Segment
+from yofo.text.label_sets import members, written_set
 from yofo.text.printable import printable
 from yofo.text.words import spans_to_flags, word_spans
 
 _MOST_WORDS = 3000  # of one text, so that the page stays light
+_ERRORS_IN = 3  # one example in so many is chosen for being a confident error
+
+Explain = Callable[[list[str]], Sequence[Explanation]]
 
 
 @dataclass(frozen=True)
@@ -29,11 +37,15 @@ class Example:
     aspect: str
     label: str | None
     prediction: str
-    probability: float
+    answer: str  # the prediction with its probability, and the runners-up
+    by_label: list[str]  # each predicted label's words, where there are several
     predicted: list[Stretch]
     gold: list[Stretch] | None
     f1: float | None
     words_not_shown: int
+    classes: list[str]  # those of its label
+    row: str | None  # as JSON, what the page needs to correct it
+    note: str = ""
 
     @property
     def verdict(self) -> str:
@@ -42,36 +54,80 @@ class Example:
         return "right" if self.label == self.prediction else "wrong"
 
 
+def readable(label: str | None, multi: bool) -> str | None:
+    return label and (", ".join(members(label)) or NO_LABEL if multi else label)
+
+
 def pick_examples(
-    explain: Callable[[list[str]], Sequence[Explanation]], prepared: Table, count: int, seed: int
+    explain: Explain, prepared: Table, found: Table, count: int, seed: int
 ) -> list[Example]:
-    """Drawn at random from each class in turn, with an entry for each aspect of each text."""
-    shuffled = prepared.take(Random(seed).sample(range(len(prepared)), len(prepared)))
-    sample = shuffled.take(evenly(shuffled.column("label"), count))
-    explained = explain(sample.column("text"))
+    """The most confident errors, and then random texts from each class in turn, so that none is missing."""
+    if not count:
+        return []
+    wrong = mistakes(found)[: count // _ERRORS_IN]
+    rest = Random(seed).sample(range(len(prepared)), len(prepared))
+    labels = prepared.column("label")
+    labels = [labels[row] for row in rest]
+    if prepared.multi:
+        sizes = Counter(name for label in labels for name in members(label))
+        labels = [min(members(label), key=sizes.__getitem__, default="") for label in labels]
+    drawn = evenly(labels, max(count - len(wrong), len(set(labels))))
+    rows = list(dict.fromkeys([*wrong, *(rest[place] for place in drawn)]))
+    return examples_of(explain, prepared.take(rows))
+
+
+def suspect_examples(
+    explain: Explain, train: Table, suspects: Sequence[Sequence[Any]]
+) -> list[Example]:
+    """`suspects` have the fields of a `Suspect`."""
+    rows = train.take([row for row, _, _ in suspects])
+    notes = [
+        f"{name}: rather {readable(instead, train.multi)}"
+        for name, (_, instead, _) in zip(rows.column("id"), suspects, strict=True)
+    ]
+    own = [one for one in examples_of(explain, rows) if one.aspect == train.aspect]
+    return [replace(one, note=note) for one, note in zip(own, notes, strict=True)]
+
+
+def examples_of(explain: Explain, prepared: Table) -> list[Example]:
+    """An entry for each aspect of each text."""
+    explained = explain(prepared.column("text"))
     return [
-        _example(row, aspect, found, main=aspect == prepared.aspect)
-        for row, explanation in zip(sample.rows.to_list(), explained, strict=True)
-        for aspect, found in explanation.aspects.items()
+        _example(row, aspect, whole, main=aspect == prepared.aspect)
+        for row, whole in zip(prepared.rows.to_list(), explained, strict=True)
+        for aspect in whole.aspects
     ]
 
 
-def _example(row: dict[str, Any], aspect: str, found: AspectExplanation, main: bool) -> Example:
-    text, gold, f1 = row["text"], None, None
+def _example(row: dict[str, Any], aspect: str, whole: Explanation, main: bool) -> Example:
+    text, found, gold, f1 = row["text"], whole.aspects[aspect], None, None
     if main and row["gold"]:
         flags = spans_to_flags(text, [(span["start"], span["end"]) for span in row["gold"]])
         kept = np.array([layer is None for layer in found.drop_layers])
         gold = _stretches(text, [None if flag else 0 for flag in flags], [])
         f1 = word_scores(overlap_counts([kept], [flags]))["f1"]
+    label, multi = row["label"] if main else row["labels"][aspect], found.labels is not None
+    prediction = written_set(one.label for one in found.labels or ()) if multi else found.label
+    hidden = max(0, len(found.drop_layers) - _MOST_WORDS)
+    start = label or prediction
+    editable = {
+        "text": text,
+        "label": members(start) if multi else start,
+        "words": word_spans(text).tolist(),
+        "spans": [(span.start, span.end) for span in found.spans],
+    }
     return Example(
         aspect,
-        row["label"] if main else row["labels"][aspect],
-        found.label,
-        found.probability,
+        readable(label, multi),
+        str(readable(prediction, multi)),
+        found.verdict(),
+        list(whole.label_rationales(aspect)),
         _stretches(text, list(found.drop_layers), list(found.segments(len(text)))),
         gold,
         f1,
-        max(0, len(found.drop_layers) - _MOST_WORDS),
+        hidden,
+        members(label) if multi else [label] * bool(label),
+        json.dumps(editable, separators=(",", ":")) if main and not hidden else None,
     )
 
 

@@ -1,10 +1,12 @@
 """One self-contained HTML page about a run."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import jinja2
+from flatten_dict import flatten
 
 from yofo.explanation import vote_style
 from yofo.report.examples import Example
@@ -15,15 +17,23 @@ from yofo.report.phrases import Phrase
 @dataclass(frozen=True)
 class Findings:
     metrics: dict[str, float]  # flat
+    classes: Sequence[str]  # those that the model knows
     by_class: dict[str, Any]  # `label_scores`, and the name of their "split"
     split: str  # of the examples
     judged: str  # the split on which the model is compared with the yardsticks
     summary: dict[str, Any]
     settings: dict[str, Any]
     warnings: list[str]
-    plots: dict[str, list[dict[str, float]]]
+    plots: dict[str, list[dict[str, Any]]]
     examples: list[Example]
     phrases: dict[str, list[Phrase]]
+    suspects: Sequence[Example] = ()  # rows of train whose label may be wrong
+
+
+def flat_figures(metrics: dict[str, Any]) -> dict[str, float]:
+    """Without the confusion matrix, which would be a figure for each pair of classes."""
+    flat = flatten(metrics, reducer=lambda above, key: key if above is None else f"{above}.{key}")
+    return {key: value for key, value in flat.items() if key.split(".")[1] != "confusion"}
 
 
 def render_report(findings: Findings) -> str:
@@ -37,4 +47,8 @@ def render_report(findings: Findings) -> str:
     environment.filters["percent"] = lambda share: f"{100 * share:.1f}"
     environment.filters["vote_style"] = vote_style
     template = environment.get_template("page.html.j2")
-    return template.render(vars(findings), headline=headline(findings.metrics))
+    return template.render(
+        vars(findings),
+        headline=headline(findings.metrics),
+        multi="confusion" not in findings.by_class,
+    )

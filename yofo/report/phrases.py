@@ -6,12 +6,16 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
+from yofo.data.tables import Table
+from yofo.text.label_sets import members
+from yofo.text.printable import printable
 from yofo.text.words import word_spans
 
 _LONGEST = 3
 _EDGES = re.compile(r"^[^\w]+|[\x21-\x2f\x3a-\x3f\u2000-\u206f\u3000-\u303f\uff01-\uff1f\])}]+$")
 _LEAST_LIFT = 3.0
 _SHOWN = 8
+_ROWS = 20_000  # the split is shuffled, and more would not change the top phrases
 
 
 @dataclass(frozen=True)
@@ -20,6 +24,17 @@ class Phrase:
     rows: int
     share: float  # of the class's rationales that hold it
     elsewhere: float  # the same for all other classes together
+
+
+def phrases_of(rationales: Table) -> dict[str, list[Phrase]]:
+    """A text with several predicted labels is passed over, since the table has their spans together."""
+    first = rationales.take(range(min(len(rationales), _ROWS)))
+    rows = zip(*map(first.column, ("prediction", "text", "spans")), strict=True)
+    return frequent_phrases(
+        (names[0], [printable(text[span["start"] : span["end"]]) for span in spans])
+        for prediction, text, spans in rows
+        if len(names := members(prediction) if first.multi else [prediction]) == 1
+    )
 
 
 def frequent_phrases(rationales: Iterable[tuple[str, list[str]]]) -> dict[str, list[Phrase]]:

@@ -14,7 +14,7 @@ from typing import Any
 
 from yofo.data.files.sheet import BLOCK
 from yofo.errors import UserError
-from yofo.explanation import EMPTY_NOTE, LEVELS, Explanation
+from yofo.explanation import EMPTY_NOTE, LEVELS, TOP, Explanation
 from yofo.text.printable import printable
 from yofo.text.values import as_text
 
@@ -53,6 +53,7 @@ class Layout:
     columns: Sequence[str]  # of the input
     texts: Sequence[str]  # those that the text is made of
     coloured: bool = False
+    top: int = TOP
     # ERASER's format needs the labels as the input spells them, and the model for parts of a text.
     labels: Collection[str] = ()
     explain: Callable[[list[str]], Sequence[Explanation]] = lambda texts: []
@@ -61,15 +62,16 @@ class Layout:
         return {name: cell for name, cell in answer.cells.items() if name not in self.texts}
 
 
-def for_terminal(explanation: Explanation, coloured: bool) -> str:
+def for_terminal(explanation: Explanation, coloured: bool, top: int = TOP) -> str:
     if explanation.empty:
         return f"({EMPTY_NOTE})"
     lines = []
     for name, found in explanation.aspects.items():
         parts = (_styled(pieces, kept, coloured) for pieces, kept in explanation.parts(name))
         lines += [
-            printable(f"{name}: {found.label} ({found.probability:.2f})"),
+            printable(f"{name}: {found.verdict(top)}"),
             f"  {''.join(parts)}",
+            *(f"  {line}" for line in explanation.label_rationales(name)),
         ]
         ranked = sorted(found.words, key=lambda word: -abs(word.weight))
         for side, sign in (("for", 1), ("against", -1)):
@@ -96,7 +98,7 @@ def _terminal(answers: Iterable[Answer], layout: Layout) -> Iterator[str]:
     for answer in answers:
         if others := _in_a_line(layout.others(answer)):
             yield f"# {others}\n"
-        yield for_terminal(answer.explanation, layout.coloured) + "\n"
+        yield for_terminal(answer.explanation, layout.coloured, layout.top) + "\n"
 
 
 def _jsonl(answers: Iterable[Answer], layout: Layout) -> Iterator[str]:
@@ -107,26 +109,31 @@ def _jsonl(answers: Iterable[Answer], layout: Layout) -> Iterator[str]:
     }
     for answer in answers:
         given = {names[name]: _finite(cell) for name, cell in layout.others(answer).items()}
-        yield json.dumps(given | answer.explanation.to_dict(), default=str) + "\n"
+        yield json.dumps(given | answer.explanation.to_dict(layout.top), default=str) + "\n"
 
 
 def _table(answers: Iterable[Answer], layout: Layout) -> Iterator[list[Any]]:
     """The header, and then a row for each answer."""
-    kinds = ("prediction", "probability", "rationale", "spans")
+    kinds = ("prediction", "probability", "rationale", "spans", "unsure", "probabilities")
     added = [*(f"{aspect}_{kind}" for aspect in layout.aspects for kind in kinds), "note"]
     yield [*layout.columns, *(_unused(name, set(layout.columns), "yofo_") for name in added)]
     for answer in answers:
         text, cells = answer.explanation.text, [answer.cells.get(name) for name in layout.columns]
-        for found in answer.explanation.to_dict()["aspects"].values():
+        for name, found in answer.explanation.to_dict(layout.top)["aspects"].items():
             spans = [[span["start"], span["end"]] for span in found["spans"]]
             rationale = " … ".join(text[start:end] for start, end in spans)
-            cells += [found["label"], found["probability"], rationale, spans]
+            label = found["label"]
+            if label is not None and "labels" in found:
+                label = ", ".join(one["label"] for one in found["labels"])
+                rationale = "\n".join(answer.explanation.label_rationales(name)) or rationale
+            cells += [label, found["probability"], rationale, spans]
+            cells += [found["unsure"], found["probabilities"]]
         cut = "only the start was read" * answer.explanation.truncated
         yield [*cells, EMPTY_NOTE if answer.explanation.empty else cut]
 
 
 def _csv(answers: Iterable[Answer], layout: Layout) -> Iterator[str]:
-    return map(_csv_line, _table(answers, layout))
+    return map(csv_line, _table(answers, layout))
 
 
 def _xlsx(answers: Iterable[Answer], layout: Layout) -> Iterator[bytes]:
@@ -163,7 +170,7 @@ def _html(answers: Iterable[Answer], layout: Layout) -> Iterator[str]:
     yield _PAGE
     for number, answer in enumerate(answers, start=1):
         about = escape(f"{number}. {_in_a_line(layout.others(answer))}")
-        yield f"<article><small>{about}</small>{answer.explanation._repr_html_()}</article>\n"
+        yield f"<article><small>{about}</small>{answer.explanation._repr_html_(layout.top)}</article>\n"
     yield "</html>\n"
 
 
@@ -182,7 +189,7 @@ def _in_a_line(cells: dict[str, Any]) -> str:
     return " ".join(printable(" · ".join(filled)).split())
 
 
-def _csv_line(cells: list[Any]) -> str:
+def csv_line(cells: list[Any]) -> str:
     """A spreadsheet would run a cell that starts like a formula, unless an apostrophe leads."""
     line = io.StringIO()
     csv.writer(line).writerow(

@@ -9,6 +9,7 @@ _FIGURES = {
     "accuracy": "accuracy",
     "balanced_accuracy": "balanced accuracy",
     "random_mask_balanced_accuracy": "the same, from random spans as long as its rationales",
+    "macro_f1": "macro-F1",
     "sparsity": "words kept",
 }
 _USE = """```python
@@ -39,8 +40,9 @@ def model_card(method: Method, settings: dict[str, Any], origin: dict[str, Any])
 def _data(method: Method, origin: dict[str, Any]) -> str:
     classes = {_plain(a.name): _plain(", ".join(a.classes)) for a in method.aspects}
     source = f" of {_plain(origin['data'])}" if "data" in origin else ""
+    marked = f", and from the words marked in {n:,} of them" if (n := origin.get("marked")) else ""
     learnt = (
-        f"It learnt from the labels of {origin['rows']:,} texts{source}.\n\n"
+        f"It learnt from the labels of {origin['rows']:,} texts{source}{marked}.\n\n"
         if "rows" in origin
         else ""
     )
@@ -61,7 +63,7 @@ def _figures(origin: dict[str, Any]) -> str:
 
 def _limits(method: Method, origin: dict[str, Any]) -> list[str]:
     limits = [
-        "It gives every text one of its classes, however unlike the training data that text is.",
+        "It gives every text a best guess. `unsure` catches many of the wrong ones, and not all.",
         "The classes were weighted equally in training, so probabilities overstate a rare one.",
         "It carries the biases of its encoder and of its labels.",
         method.guarantees.statement,

@@ -50,6 +50,7 @@ def portable_parts(model: Model, int8: bool) -> Parts:
         for name, tensor in method.state_dict().items()
         if not name.startswith("encoder.layers.")
     }
+    weights |= {"centres": model.familiarity.centres} if model.familiarity else {}
     if int8:  # the table is two thirds of the weights
         weights["encoder.embeddings.pieces"] = weights["encoder.embeddings.pieces"].astype(
             np.float16
@@ -58,6 +59,9 @@ def portable_parts(model: Model, int8: bool) -> Parts:
         "format_version": EXPORT_FORMAT,
         "precision": "int8" if int8 else "float32",
         "classes": {aspect.name: aspect.classes for aspect in method.aspects},
+        "multi": method.aspects[0].multi,
+        "calibrations": [one._asdict() for one in model.calibrations],
+        "least_nearness": model.familiarity and model.familiarity.least,
         "certified": method.guarantees.certified,
         "norm_epsilon": config.norm_epsilon,
         "splitter": settings.splitter_options(config),

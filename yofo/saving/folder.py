@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,18 +15,21 @@ from yofo.encoder.config import EncoderConfig
 from yofo.errors import UserError
 from yofo.methods.protocol import Aspect, Method
 from yofo.methods.registry import METHODS, method_name
+from yofo.portable.calibration import Calibration, Familiarity
 from yofo.saving.card import model_card
 from yofo.saving.migrations import Description, from_format_1
 
 MODEL_FORMAT = 2
 _DESCRIPTION, _WEIGHTS, _TOKENIZER = "yofo.json", "model.safetensors", "tokenizer.json"
-_CARD = "README.md"
+_CARD, _CENTRES = "README.md", "centres"
 
 
 class Model(NamedTuple):
     method: Method
     tokenizer: Tokenizer
     origin: dict[str, Any]  # how it was made, for its card
+    calibrations: Sequence[Calibration] = ()  # by aspect
+    familiarity: Familiarity | None = None
 
 
 def save_model(folder: Path, model: Model) -> None:
@@ -39,15 +43,18 @@ def save_model(folder: Path, model: Model) -> None:
     method, settings = model.method, _portable_settings(model.method)
     with atomic_path(folder.resolve()) as draft:
         draft.mkdir()
-        save_file(
-            {key: w.cpu().contiguous() for key, w in method.state_dict().items()}, draft / _WEIGHTS
-        )
+        weights = {key: w.cpu().contiguous() for key, w in method.state_dict().items()}
+        if model.familiarity:
+            weights[_CENTRES] = torch.from_numpy(model.familiarity.centres)
+        save_file(weights, draft / _WEIGHTS)
         description = {
             "format_version": MODEL_FORMAT,
             "method": method_name(method.settings),
             "settings": settings,
             "encoder": method.config.model_dump(),
             "aspects": [aspect._asdict() for aspect in method.aspects],
+            "calibrations": [one._asdict() for one in model.calibrations],
+            "least_nearness": model.familiarity and model.familiarity.least,
             "origin": model.origin,
             "weights_sha256": _checksum(draft / _WEIGHTS),
         }
@@ -78,10 +85,13 @@ def load_model(folder: Path) -> Model:
         weights = load_file(folder / _WEIGHTS)
         if version == 1:
             description = from_format_1(description, weights)
-        method = _build(description)
+        method, familiarity = _build(description), None
+        if _CENTRES in weights:
+            familiarity = Familiarity(weights.pop(_CENTRES).numpy(), description["least_nearness"])
+        calibrations = [Calibration(**one) for one in description.get("calibrations", [])]
         method.load_state_dict(weights)
         tokenizer = Tokenizer.from_str((folder / _TOKENIZER).read_text(encoding="utf-8"))
-        return Model(method.eval(), tokenizer, description["origin"])
+        return Model(method.eval(), tokenizer, description["origin"], calibrations, familiarity)
     except UserError:
         raise
     except Exception as error:  # tokenizers raises a bare Exception
@@ -97,7 +107,7 @@ def _build(description: Description) -> Method:
             f"This model's method is {description['method']!r}, which this YOFO does not have. "
             "Open it with the YOFO that trained it."
         )
-    aspects = [Aspect(a["name"], tuple(a["classes"]), a["graded"]) for a in description["aspects"]]
+    aspects = [Aspect(**a | {"classes": tuple(a["classes"])}) for a in description["aspects"]]
     settings = kind.Settings.model_validate(description["settings"])
     with torch.random.fork_rng(devices=[]):  # loading must not disturb the caller's random numbers
         return kind(settings, EncoderConfig(**description["encoder"]), aspects)

@@ -35,6 +35,7 @@ class Batch:
     only: Sequence[int] | None = None  # the aspects whose logits are needed, if not all are
     sentences: Tensor | None = None  # (window, token), where a window has several
     frozen_output: Tensor | None = None  # (window, token, hidden), where it was cached
+    marks: Tensor | None = None  # (word,): 1 where a person marked it, 0 if not, NaN in other texts
 
     @classmethod
     def of(cls, texts: Sequence[Pieces]) -> Self:

@@ -11,7 +11,9 @@ from yofo.errors import UserError, log
 from yofo.methods.criterion import Targets
 from yofo.methods.protocol import Aspect
 from yofo.methods.settings import TrainSettings
+from yofo.text.label_sets import indicators
 from yofo.text.pieces import Pieces, PieceSplitter
+from yofo.text.words import Flags
 
 if TYPE_CHECKING:
     from yofo.data.tables import Table
@@ -20,7 +22,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class LabelColumn:
     aspect: Aspect
-    labels: Sequence[str | None]  # None where it is blank or neutral
+    labels: Sequence[str | None]  # None where it is blank or neutral; several as a `written_set`
     ratings: Sequence[float | None] = ()  # given for a graded aspect
 
 
@@ -28,6 +30,7 @@ class LabelColumn:
 class Dataset:
     texts: Sequence[str]
     columns: Sequence[LabelColumn]  # the main aspect's first
+    marks: Sequence[Flags | None] = ()  # the words that a person marked for it, in some texts
 
     def __post_init__(self) -> None:
         for column in self.columns:
@@ -47,26 +50,28 @@ class Dataset:
         """With these aspects, or else with the table's main one."""
         columns = [
             LabelColumn(a, table.labels(a.name), table.ratings(a.name) if a.graded else ())
-            for a in aspects or [Aspect(table.aspect, table.classes)]
+            for a in aspects or [Aspect(table.aspect, table.classes, multi=table.multi)]
         ]
-        return cls(table.column("text"), columns)
+        return cls(table.column("text"), columns, table.marks())
 
     def with_texts(self, texts: Iterable[str]) -> Self:
-        return replace(self, texts=list(texts))
+        return replace(self, texts=list(texts), marks=())
 
     def take(self, rows: Sequence[int]) -> Self:
         def some(values: Sequence[Any]) -> list[Any]:
             return [values[row] for row in rows] if values else []
 
         columns = [replace(c, labels=some(c.labels), ratings=some(c.ratings)) for c in self.columns]
-        return replace(self, texts=some(self.texts), columns=columns)
+        return replace(self, texts=some(self.texts), columns=columns, marks=some(self.marks))
 
     def tokenized(self, splitter: PieceSplitter, aspects: Sequence[Aspect]) -> "Examples":
         """The classes are numbered as in `aspects`, which are those of train."""
         parts = zip(*map(_targets, self.columns, aspects), strict=True)
         labels, weights, ratings = (torch.from_numpy(np.stack(part, axis=1)) for part in parts)
         return Examples(
-            splitter.split(self.texts), Targets(labels, weights.float(), ratings.float())
+            splitter.split(self.texts),
+            Targets(labels, weights.float(), ratings.float()),
+            self.marks,
         )
 
 
@@ -74,6 +79,7 @@ class Dataset:
 class Examples:
     texts: list[Pieces]
     targets: Targets
+    marks: Sequence[Flags | None] = ()
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -81,6 +87,8 @@ class Examples:
 
 def aspects_to_learn(train: "Table", settings: TrainSettings) -> list[Aspect]:
     """The main aspect, and each other one that is asked for and has two classes in train."""
+    if train.multi:
+        return [Aspect(train.aspect, train.classes, multi=True)]
     classes = {train.aspect: train.classes}
     for name in settings.other_columns(train.aspects):
         if len(found := {label for label in train.labels(name) if label is not None}) > 1:
@@ -98,6 +106,9 @@ def aspects_to_learn(train: "Table", settings: TrainSettings) -> list[Aspect]:
 
 
 def _targets(column: LabelColumn, aspect: Aspect) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    if aspect.multi:
+        known = np.array([label is not None for label in column.labels])
+        return indicators(column.labels, aspect.classes), known, np.full(len(known), np.nan)
     numbers: dict[str | None, int] = {name: n for n, name in enumerate(aspect.classes)}
     known = np.array([label in numbers for label in column.labels])
     labels = np.array([numbers.get(label, 0) for label in column.labels], dtype=np.int64)

@@ -12,12 +12,12 @@ import torch
 from yofo.methods.inference import predict, predictions_of
 from yofo.methods.protocol import Figures, Method, Output
 from yofo.methods.thresholds import ShareTable
+from yofo.portable.calibration import Calibration
 from yofo.portable.explainer import BATCH_TOKENS
 from yofo.portable.marking import UNITS
 from yofo.portable.prediction import Prediction
 from yofo.text.batch import Batch, inference_groups
 from yofo.text.marks import unit_scores
-from yofo.text.pieces import Pieces
 from yofo.training.loader import Loader
 from yofo.training.world import World
 
@@ -42,14 +42,16 @@ def _word_scores(method: Method, loader: Loader, world: World) -> list[np.ndarra
     return world.all_gather([np.stack([one.word_logits for one in text]) for text in found])
 
 
-def set_share_thresholds(method: Method, texts: Sequence[str], pieces: list[Pieces]) -> None:
+def set_share_thresholds(
+    method: Method, texts: Sequence[str], predicted: list[list[Prediction]]
+) -> None:
     """The scores above which a method whose words vote marks each share of these dev texts."""
 
     def scores(found: Prediction, text: str, unit: str) -> np.ndarray:
         assert found.weights is not None
         return unit_scores(found.weights, found.kept, text, unit)
 
-    pairs = list(zip(texts, predict(method, pieces[:_CALIBRATION_TEXTS]), strict=False))
+    pairs = list(zip(texts, predicted[:_CALIBRATION_TEXTS], strict=False))
     for unit, table in zip(UNITS, method.votes.share_thresholds, strict=True):
         by_text = [np.stack([scores(one, text, unit) for one in found]) for text, found in pairs]
         ShareTable(table).fill(by_text)
@@ -92,15 +94,21 @@ def _score(method: Method, loader: Loader, group: list[int]) -> dict[str, Any]:
     labels = targets.labels[group, 0].numpy()
 
     def on_labels(output: Output, prefix: str = "") -> dict[str, Any]:
-        chances = output.logits[0].softmax(-1).cpu().numpy()
-        right, own = chances.argmax(1) == labels, chances[np.arange(len(labels)), labels]
+        chances = method.probabilities(output, 0)
+        if method.aspects[0].multi:  # the thresholds are set later, so these are even odds
+            right = (Calibration().predicted(chances) == labels).all(1)
+            own = np.where(labels, chances, 1 - chances).prod(1)
+        else:
+            right, own = chances.argmax(1) == labels, chances[np.arange(len(labels)), labels]
         return {f"{prefix}right": right, f"{prefix}chance": own}
 
     found = on_labels(output := method(batch)) | {"weight": targets.weights[group, 0].numpy()}
     if output.selections:
         moved = method.random_mask(output.selections[-1].mask, batch, np.random.default_rng(group))
         found |= on_labels(method(batch, mask=moved), "random_")
-        found["kept"] = np.concatenate([one.kept for (one,) in predictions_of(output, batch, [0])])
+        found["kept"] = np.concatenate(
+            [one.kept for (one,) in predictions_of(method, output, batch, [0])]
+        )
         found["keep_chances"] = _keep_chances(output, batch)
     return found
 

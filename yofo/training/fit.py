@@ -16,13 +16,14 @@ import torch
 from yofo import __version__
 from yofo.devices import choose_device
 from yofo.errors import UserError, log
-from yofo.methods.settings import FitSettings
+from yofo.methods.settings import FitSettings, Task
 from yofo.saving.folder import Model
+from yofo.training.calibration import set_on_dev
 from yofo.training.callbacks import Bars
 from yofo.training.dataset import Dataset
-from yofo.training.dev import set_share_thresholds
 from yofo.training.job import Job, OnPoint, Point, Skew, TrainerState
 from yofo.training.loop import Trainer
+from yofo.training.marked import marked_origin, marking_of, with_marks_repeated, without_shortcuts
 from yofo.training.skew import skewed_parts
 from yofo.training.world import World
 
@@ -70,32 +71,36 @@ def fit_each(
     splits: Mapping[str, tuple[Dataset, Dataset]], settings: FitSettings, seed: int, run: Runner
 ) -> dict[str, Fitted]:
     """A model for each pair of train and dev, with one start of the runner for them all."""
-    options = settings.candidates(next(iter(splits.values()))[0].texts)
+    task = task_of(next(iter(splits.values()))[0])
+    options = settings.candidates(task)
     starts = {key: own.load_pretrained() for key, own in options.items()}
     # The candidates' names appear in the log only where there is a choice.
     titles = {n: {key: f"{n}.{key}" if len(options) > 1 else n for key in options} for n in splits}
     jobs: dict[str, Job] = {}
-    for name, pair in splits.items():
+    for name, (train, dev) in splits.items():
+        pair = without_shortcuts(train), dev
         for key, title in titles[name].items():
             jobs |= make_jobs(title, *pair, options[key], seed, starts[key])
     states, fitted = run(jobs), {}
     for name, (train, dev) in splits.items():
         accuracies = {k: states[t].chosen["balanced_accuracy"] for k, t in titles[name].items()}
-        key, reason = settings.choose(train.texts, accuracies)
+        key, reason = settings.choose(task, accuracies)
         title = titles[name][key]
         job, state = jobs[title].after(states), states[title]
         method = job.new_method(state.chosen_weights).eval()
-        if method.votes is not None:
-            set_share_thresholds(method, dev.texts, job.dev.texts)
-        origin = {"version": __version__, "seed": seed, "rows": len(job.train)}
+        origin = {"version": __version__, "seed": seed, "rows": len(train.texts)}
         origin |= {"dev_rows": len(job.dev), "dev": state.chosen}
         origin |= {"warnings": method.warnings(state.chosen)}
-        model = Model(
-            method, starts[key].tokenizer, origin | ({"choice": reason} if reason else {})
-        )
+        origin |= {"choice": reason} if reason else {}
+        origin |= marked_origin(train)
+        model = set_on_dev(Model(method, starts[key].tokenizer, origin), job, dev.texts)
         others = {t: states[t].history for t in jobs if t.startswith(f"{name}.") and t != title}
         fitted[name] = Fitted(model, state.history, others)
     return fitted
+
+
+def task_of(train: Dataset) -> Task:
+    return Task(train.texts, train.columns[0].aspect.multi, marking_of(train.texts, train.marks))
 
 
 def make_jobs(
@@ -125,6 +130,7 @@ def make_jobs(
     own, held = (part.tokenized(splitter, aspects) for part in (train, dev))
     if cut := sum(text.truncated for text in own.texts):
         log.info("%d of %d training texts are cut short, as long_texts asks.", cut, len(own))
+    own = with_marks_repeated(own)
     job = Job(settings, seed, pretrained.config, pretrained.weights, aspects, own, held, skew)
     if teacher is None:
         return {name: job}

@@ -52,6 +52,10 @@ class Loader:
 
     def batch(self, indices: list[int]) -> Batch:
         batch = Batch.of([self.examples.texts[index] for index in indices])
+        if marks := self.examples.marks:
+            by_text = zip((marks[index] for index in indices), batch.word_counts, strict=True)
+            values = [np.full(count, np.nan) if own is None else own for own, count in by_text]
+            batch.marks = torch.from_numpy(np.concatenate(values, dtype=np.float32))
         if self._places:
             rows = torch.cat([self._read(index) for index in indices]).float()
             if self._by_window:

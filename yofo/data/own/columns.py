@@ -50,6 +50,18 @@ def text_columns(sheet: Sheet, given: Sequence[str], taken: Sequence[str] = ()) 
     return found
 
 
+def learnt_text_columns(sheet: Sheet, given: Sequence[str], learnt: Sequence[str]) -> list[str]:
+    """`learnt` are the columns that the model was trained on, where it knows them."""
+    if sheet.whole_texts and not given:
+        return ["text"]
+    if not given and (missing := [name for name in learnt if not sheet.has(name)]):
+        raise UserError(
+            f"The model learnt from {listed(learnt)}, and {sheet.name} lacks {listed(missing)}. "
+            f"Name the text's columns with --text, from {listed(sheet.fields)}."
+        )
+    return text_columns(sheet, given or learnt)
+
+
 def label_column(sheet: Sheet, taken: Sequence[str]) -> str:
     profiles = _profiles(sheet, taken)
     alike = [name for name, profile in profiles.items() if profile.like_label]

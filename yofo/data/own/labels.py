@@ -7,6 +7,7 @@ out. With a range, the column is a rating. Without one, a value that no key cove
 import ast
 import re
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
@@ -16,7 +17,7 @@ from yofo.errors import UserError
 from yofo.text.values import as_text
 
 Mapping = dict[str, str | None]
-Kind = Literal["classes", "ratings"]
+Kind = Literal["classes", "ratings", "sets"]
 
 BLANK, NEUTRAL, UNWANTED = "blank label", "neutral rating", "mapped to no class"
 BLANKS = {"", "na", "n/a", "#n/a", "nan", "null", "-", "–", "--", "?"}  # noqa: RUF001
@@ -31,12 +32,17 @@ class Label(NamedTuple):
     reason: str = ""  # why there is no name
 
 
-def labels_in(cell: Any) -> list[str]:
-    """A list gives its items, and a dict the keys that it marks. Raises TypeError for others."""
+def as_collection(cell: Any) -> Any:
+    """A list or a dict, if the cell is one or spells one. Any other cell stays as it is."""
     if isinstance(cell, str) and re.match(r"""\[(['"\]]|\d+[],])|\{['"].*\d\}$""", cell):
         with suppress(ValueError, SyntaxError):  # as pandas writes a list into a CSV file
-            cell = ast.literal_eval(cell)
-    if isinstance(cell, dict):
+            return ast.literal_eval(cell)
+    return cell
+
+
+def labels_in(cell: Any) -> list[str]:
+    """A list gives its items, and a dict the keys that it marks. Raises TypeError for others."""
+    if isinstance(cell := as_collection(cell), dict):
         if not all(mark is None or 0 <= mark <= 1 for mark in cell.values()):
             raise TypeError
         return [as_text(name) for name, mark in cell.items() if mark and mark >= 0.5]
@@ -52,6 +58,19 @@ def value_key(written: str, by_number: bool = False) -> str:
     if padded and re.fullmatch(DECIMAL, key) and not THOUSANDS.fullmatch(key):
         return f"{float(key.replace(',', '.')):.12g}"
     return key if by_number else key.removesuffix(".")
+
+
+def parse_map(pairs: Sequence[str]) -> Mapping:
+    """From the VALUE=CLASS of --map."""
+    if bare := [pair for pair in pairs if "=" not in pair]:
+        raise UserError(f"{bare[0]} has no =. Write it as in --map 3=mixed.")
+    parts = (pair.rpartition("=") for pair in pairs)
+    return {value.strip(): name.strip() or None for value, _, name in parts}
+
+
+def changed_mapping(usual: Mapping, changes: Mapping) -> Mapping:
+    """A range among the changes replaces the whole scale."""
+    return changes if any(map(RANGE.fullmatch, changes)) else usual | changes
 
 
 class Labeller:

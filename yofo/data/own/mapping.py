@@ -6,13 +6,10 @@ from collections import Counter
 from yofo.data.files.sheet import fold, listed
 from yofo.data.own import ratings as scales
 from yofo.data.own.labels import BLANKS, RANGE, THOUSANDS, Kind, Labeller, Mapping, value_key
+from yofo.data.own.sets import BETWEEN_LABELS
 from yofo.errors import UserError
 
 MOST_CLASSES = 1000
-LABEL_SETS = (
-    "{!r} holds sets of labels, such as {!r}, and multi-label training is not supported yet. "
-    "Give one label a row, or a column of 0 and 1 for each label."
-)
 
 _TRUTHS = dict.fromkeys(("true", "t", "yes", "y", "1"), "true")
 _TRUTHS |= dict.fromkeys(("false", "f", "no", "n", "0"), "false")
@@ -37,6 +34,14 @@ def infer_mapping(
     elif "NA" in counts and any(map(_REGION.fullmatch, counts)) and "".join(counts).isupper():
         mapping["NA"] = "NA"
     return {key: to for key, to in mapping.items() if value_key(key) not in named} | changes
+
+
+def holds_sets(column: str, counts: Counter[str], kind: Kind | None, changes: Mapping) -> bool:
+    if kind or any(map(RANGE.fullmatch, changes)):
+        return kind == "sets"
+    named = set(map(value_key, changes))
+    sets = [value for value in _label_sets(counts) if value_key(value) not in named]
+    return bool(sets) and not _scale(column, _by_key(counts), named, kind, main=True)
 
 
 def _scale(
@@ -82,8 +87,11 @@ def require_fit(column: str, counts: Counter[str], labeller: Labeller, main: boo
     if labeller.ranges:
         _require_scale(column, values, labeller)
     elif labeller.verbatim and (sets := [value for value in _label_sets(counts) if value in free]):
-        fix = f"If each is the name of one class, add --label-kind classes. {_IN_PARAMS}"
-        raise UserError(f"{LABEL_SETS.format(column, sets[0])} {fix}")
+        raise UserError(
+            f"{column!r} holds sets of labels, such as {sets[0]!r}, and is read as one label a text. "
+            "Make it the only label with --label, or add --label-kind classes for a class a "
+            "combination. In a workspace, add multi: true to the column in prepare.labels."
+        )
     elif len(values) > MOST_CLASSES:
         fix = "Name another column with --label or, for ratings, add --label-kind ratings."
         raise UserError(f"{column!r} has over {MOST_CLASSES:,} classes, the limit. {fix}")
@@ -121,6 +129,7 @@ def _by_key(counts: Counter[str]) -> Counter[str]:
 def _label_sets(counts: Counter[str]) -> list[str]:
     """The values that join labels which other values have too. "Food, drink" alone is a class."""
     keys = {value: value_key(value) for value in counts}
-    parts = {key: {*re.split(r" ?[,;|] ?|(?<=\d) (?=\d)", key)} - {""} for key in keys.values()}
+    parts = {key: {*BETWEEN_LABELS.split(key)} - {""} for key in keys.values()}
     seen = Counter(part for found in parts.values() for part in found)
-    return [value for value in counts if sum(seen[part] > 1 for part in parts[keys[value]]) > 1]
+    joined = [v for v in counts if sum(seen[part] > 1 for part in parts[keys[v]]) > 1]
+    return [value for value in counts if value.startswith('["')] or joined

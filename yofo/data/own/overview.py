@@ -1,12 +1,15 @@
 """What the reader understood of a file, in words: for `yofo inspect`, `yofo init` and the log."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from yofo.data.corpus import Corpus, Row
 from yofo.data.files.sheet import Sheet, listed
+from yofo.data.own.sets import NO_LABEL
 from yofo.data.splits import Ledger, class_names, describe, distinct, labelled
 from yofo.settings import PrepareSettings
+from yofo.text.label_sets import members
 from yofo.text.printable import printable
 
 _SHOWN, _FEW_ROWS = 30, 10
@@ -26,8 +29,15 @@ def overview(sheet: Sheet, corpus: Corpus, settings: PrepareSettings) -> str:
     ]
     for label in settings.labels:
         kind = "ratings" if any(row.raw[label.column] is not None for row in rows) else "classes"
-        lines.append(f"label     {label.column!r}, taken as {kind}")
-        lines += _class_lines(rows + test, label.column)
+        lines.append(
+            f"label     {label.column!r}, taken as {'sets of labels' if label.multi else kind}"
+        )
+        each = [
+            replace(row, labels={label.column: name})
+            for row in (rows + test) * label.multi
+            for name in members(row.labels[label.column]) or [NO_LABEL]
+        ]
+        lines += _class_lines(each or rows + test, label.column)
     if settings.group:
         lines.append(f"group     {settings.group!r}: {len({r.group for r in rows}):,} groups")
     if settings.split:
@@ -35,6 +45,12 @@ def overview(sheet: Sheet, corpus: Corpus, settings: PrepareSettings) -> str:
     if test:
         gold = sum(bool(row.gold) for row in test)
         lines.append(f"test      {len(test):,} rows, {gold:,} with a gold rationale")
+    if settings.marked_file:
+        marked = [row.marked for row in rows if row.marked is not None]
+        lines.append(
+            f"marked    {len(marked):,} rows, {sum(map(bool, marked)):,} with marked words"
+        )
+    lines += [f"Warning: {warning}" for warning in corpus.warnings]
     lines += left_out_lines(ledger.summary(), sheet.place) or ["left out  none"]
     return "\n".join(map(printable, lines))
 

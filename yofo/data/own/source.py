@@ -1,7 +1,7 @@
 """A user's own labelled file as a source."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 
@@ -10,27 +10,30 @@ from yofo.data.files.reader import open_sheet
 from yofo.data.files.sheet import Record, Sheet, fold, listed, require_size
 from yofo.data.own.columns import SPLITS, text_columns
 from yofo.data.own.gold import GOLD_FORMS, GOLD_NAMES, gold_spans
-from yofo.data.own.labels import Labeller, labels_in
-from yofo.data.own.mapping import LABEL_SETS, infer_mapping, require_fit
+from yofo.data.own.labels import Kind, Label, Labeller, labels_in, value_key
+from yofo.data.own.mapping import infer_mapping, require_fit
+from yofo.data.own.marked import Placed, marked_rows, with_marked
+from yofo.data.own.sets import label_set, member_counts, set_in
 from yofo.errors import UserError
-from yofo.settings import PrepareSettings
+from yofo.settings import LabelSettings, PrepareSettings
+from yofo.text.label_sets import members, written_set
 from yofo.text.values import as_text
 
 OWN_FILE = "file"
 Labellers = dict[str, Labeller]
-Placed = tuple[str, Row]  # a split's name, which is empty for a row that is left out, and the row
 
 
 def own_source(settings: PrepareSettings) -> Source:
     if not (settings.file and settings.text and settings.labels):
         raise UserError("prepare lacks file, text or labels. Run `yofo init DIR --data FILE`.")
     names = tuple(label.column for label in settings.labels)
-    files = [InputFile(name) for name in (settings.file, settings.test_file) if name]
+    others = settings.test_file, settings.marked_file
+    files = [InputFile(name) for name in dict.fromkeys([settings.file, *others]) if name]
 
     def read(folder: Path, settings: PrepareSettings, seed: int) -> Corpus:
         header = [*settings.text, *names] if settings.header else None
         with open_sheet(folder / files[0].path, header, settings.encoding) as sheet:
-            return read_own(sheet, folder / files[1].path if files[1:] else None, settings)
+            return read_own(sheet, settings, *(folder / name if name else None for name in others))
 
     return Source(settings.file, names, read, lambda _: None, lambda _: files, rated=names)
 
@@ -51,6 +54,7 @@ class RowReader:
         self.where = {column(c, "--where"): {*map(fold, to)} for c, to in settings.where.items()}
         self._repeats = {name: sheet.repeats(found) for name, found in self.labels.items()}
         self._verbatim = {label.column for label in settings.labels if label.verbatim}
+        self._multi = settings.multi
         if not test and len({*self.texts, *self.labels.values()}) < len(
             [*self.texts, *settings.labels]
         ):
@@ -81,12 +85,18 @@ class RowReader:
                 spans = gold_spans(text, record.get(gold)) if gold and split == "test" else []
             except (ValueError, RecursionError) as error:
                 raise UserError(f"{where} has an unfit rationale: {error}. {GOLD_FORMS}") from error
-            found = {name: labellers[name](self._written(record, name)) for name in self.labels}
+            found = {name: self.label(labellers, record, name) for name in self.labels}
             labels = {name: label.name for name, label in found.items()}
             reason = found[self.main].reason if self.labels[self.main] else ""
             group = as_text(record.get(self.group)).strip().casefold() or None
             row = partial(row, labels=labels, no_label=reason, group=group, heldout=True)
             yield split, row({n: found[n].rating for n in found}, labels[self.main], spans or None)
+
+    def label(
+        self, labellers: Mapping[str, Callable[[str], Label]], record: Record, name: str
+    ) -> Label:
+        written = self._written(record, name)
+        return label_set(labellers[name], written) if self._multi else labellers[name](written)
 
     def _unwanted(self, record: Record, text: str) -> str:
         """A row without a text may be a total, which would stretch the scale."""
@@ -96,33 +106,83 @@ class RowReader:
     def _written(self, record: Record, name: str) -> str:
         cells = list(map(record.get, self._repeats[name]))
         try:
+            if self._multi:
+                return set_in(cells)
             found = [*{*labels_in(cells)}] if name in self._verbatim else [as_text(cells[0])]
         except TypeError:
             paths = listed(path for path in self.sheet.fields if "." in path)
             raise UserError(f"{name!r} holds objects. Give --label a path: {paths}.") from None
-        if len(found) > 1:
-            raise UserError(LABEL_SETS.format(name, sorted(found)))
-        return "".join(found)
+        return written_set(found) if found[1:] else "".join(found)
 
 
-def read_own(sheet: Sheet, test_file: Path | None, settings: PrepareSettings) -> Corpus:
+def read_own(
+    sheet: Sheet,
+    settings: PrepareSettings,
+    test_file: Path | None = None,
+    marked_file: Path | None = None,
+) -> Corpus:
     reader, labellers = RowReader(sheet, settings), {}
     for label, (name, counts) in zip(settings.labels, reader.label_counts().items(), strict=True):
-        mapping = infer_mapping(name, counts, None, {}) if label.map is None else label.map
+        counts = member_counts(counts) if label.multi else counts
+        kind: Kind | None = "classes" if label.multi else None
+        mapping = infer_mapping(name, counts, kind, {}) if label.map is None else label.map
         labellers[name] = Labeller(mapping, counts, label.verbatim)
-        require_fit(name, counts, labellers[name], main=name == settings.aspect)
+        if not label.multi:
+            require_fit(name, counts, labellers[name], main=name == settings.aspect)
     gold = sheet.column(settings.gold, "--gold") if settings.gold and not test_file else ""
     rows = list(reader.rows(labellers, gold))
+    classes = _classes(rows, settings.multi)
     if test_file:
         header = [*settings.text, *filter(None, [settings.gold])] if settings.header else None
         with open_sheet(test_file, header) as test_sheet:
             test = list(_test_rows(test_sheet, labellers, settings))
-        if new := {row.label for _, row in test} - {None, *(row.label for _, row in rows)}:
+        if new := _classes(test, settings.multi) - classes:
             fix = "which the training data lacks. Write the labels of both files alike."
             raise UserError(f"{test_sheet.name} has the class {listed(new)}, {fix}")
         rows += test
+    if marked_file:
+        with open_sheet(marked_file, settings.text if settings.header else None) as marked_sheet:
+            marked = _marked_rows(marked_sheet, labellers, settings, classes)
+        rows = with_marked(rows, marked, settings.aspect, list(labellers))
+    unread = [] if marked_file or gold else sheet.named(GOLD_NAMES)
+    warnings = [
+        f"{sheet.name} has a column {name!r}, which may hold rationales, and is not learnt from. "
+        "To learn from it, give the same file to --marked, or name it in prepare.marked_file."
+        for name in unread
+        if name not in (*reader.texts, *reader.labels.values())
+    ]
     of = {name: [row for split, row in rows if split == name] for name in {"", *SPLITS.values()}}
-    return Corpus(of["train"], of["test"], of["dev"], own=True, unwanted=of[""])
+    return Corpus(of["train"], of["test"], of["dev"], own=True, unwanted=of[""], warnings=warnings)
+
+
+def _classes(rows: list[Placed], multi: bool) -> set[str]:
+    labels = {row.label for _, row in rows if row.label}
+    return {name for own in labels for name in members(own)} if multi else labels
+
+
+def _marked_rows(
+    sheet: Sheet, labellers: Labellers, settings: PrepareSettings, classes: set[str]
+) -> list[Row]:
+    """The label is written as in the training file, or is a class's name, as the report saves it."""
+    column = next(filter(sheet.has, [settings.aspect, "label"]), settings.aspect)
+    texts = (
+        settings.text if all(map(sheet.has, settings.text)) else text_columns(sheet, [], [column])
+    )
+    label = LabelSettings(column=column, verbatim=True, multi=settings.multi)
+    reader = RowReader(sheet, settings.model_copy(update={"text": texts, "labels": [label]}), True)
+    own, names = labellers[settings.aspect], {value_key(name): name for name in classes}
+
+    def labeller(written: str) -> Label:
+        return Label(names[key]) if (key := value_key(written)) in names else own(written)
+
+    def label_of(record: Record) -> str | None:
+        return reader.label({column: labeller}, record, column).name
+
+    rows = list(marked_rows(sheet, str(settings.marked_file), reader.texts, label_of))
+    if new := _classes([("", row) for row in rows], settings.multi) - classes:
+        fix = "which the training data lacks. Write the labels of both files alike."
+        raise UserError(f"{sheet.name} has the class {listed(new)}, {fix}")
+    return rows
 
 
 def _test_rows(sheet: Sheet, labellers: Labellers, settings: PrepareSettings) -> Iterator[Placed]:
@@ -133,6 +193,6 @@ def _test_rows(sheet: Sheet, labellers: Labellers, settings: PrepareSettings) ->
     if golds[1:] or not (golds or reader.labels[settings.aspect]):
         need = f"{sheet.name} needs the label {settings.aspect!r} or one column of rationales"
         raise UserError(f"{need}, and has {listed(golds or sheet.fields)}. Name it with --gold.")
-    for name, counts in reader.label_counts().items():
+    for name, counts in () if settings.multi else reader.label_counts().items():
         require_fit(name, counts, labellers[name], main=False)
     return reader.rows(labellers, "".join(golds))

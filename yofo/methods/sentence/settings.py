@@ -7,7 +7,7 @@ from typing import ClassVar, Literal, Self
 import numpy as np
 from pydantic import model_validator
 
-from yofo.methods.settings import FitSettings, Flops, GatedRecipeSettings, Schedule
+from yofo.methods.settings import FitSettings, Flops, GatedRecipeSettings, Schedule, Task
 from yofo.methods.word.settings import VoteSettings, epochs_for
 from yofo.settings import about
 from yofo.text.sentences import sentence_edges
@@ -86,11 +86,14 @@ class SentenceSettings(SentenceGateSettings, VoteSettings):
     def flops(self, aspects: int = 1) -> Flops:
         return Flops(0, sum(self.shares(min(2, aspects))) * sum(super().flops()))
 
-    def fitted_to(self, texts: Sequence[str]) -> dict[str, tuple[object, str]]:
-        changes = self.more_epochs(len(texts), _GATE_STEPS, _MOST_EPOCHS)
+    def fitted_to(self, task: Task) -> dict[str, tuple[object, str]]:
+        changes = super().fitted_to(task) | self.more_epochs(
+            len(task.texts), _GATE_STEPS, _MOST_EPOCHS
+        )
         # The best sentence is always kept, so the share has to have room for one.
-        share = sentence_share(texts, self.longest_sentence)
-        if (needed := min(0.9, math.ceil(22 * share) / 20)) > self.sparsity:
+        share = sentence_share(task.texts, self.longest_sentence)
+        asked = task.marking.share if task.marking else self.sparsity
+        if (needed := min(0.9, math.ceil(22 * share) / 20)) > asked:
             changes["sparsity"] = needed, "room for one sentence of these texts"
         return changes
 

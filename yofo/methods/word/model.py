@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from torch import Tensor
 
 from yofo.encoder.config import EncoderConfig
-from yofo.methods.criterion import Criterion, Terms
+from yofo.methods import marks
+from yofo.methods.criterion import Criterion, Terms, add_terms
 from yofo.methods.heads import encoder_and_head
 from yofo.methods.protocol import (
     Aspect,
@@ -31,6 +32,7 @@ class Word(Method):
         if not config.layers:
             self.encoder.requires_grad_(False)
         self.votes = VoteHeads(config.hidden, aspects, settings.dropout)
+        self.unit = settings.rationale_unit or "word"
 
     @property
     def guarantees(self) -> Guarantees:  # type: ignore[override]
@@ -48,7 +50,10 @@ class Word(Method):
 
     def loss(self, batch: Batch, criterion: Criterion) -> Terms:
         output = self(batch)
-        return criterion.label_loss(output.logits, output.ratings, LABEL_SMOOTHING)
+        terms = criterion.label_loss(output.logits, output.ratings, LABEL_SMOOTHING)
+        if batch.marks is None:
+            return terms
+        return add_terms(terms, marks.on_attention(output.attention, batch, criterion))
 
     def parameter_groups(self) -> dict[str, ParameterGroup]:
         return encoder_and_head(self, self.settings)

@@ -1,12 +1,12 @@
 """The settings of the models whose words vote."""
 
 import math
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, ClassVar
 
 from yofo.encoder.hub import encoder_config
 from yofo.errors import UserError
-from yofo.methods.settings import HEAD_FLOPS, Flops, RecipeSettings
+from yofo.methods.settings import HEAD_FLOPS, FitSettings, Flops, RecipeSettings, Task
+from yofo.portable.prediction import RationaleUnit
 from yofo.settings import about
 
 if TYPE_CHECKING:
@@ -56,12 +56,22 @@ class WordSettings(VoteSettings):
         "s: the share of words KEPT; null fits it to each text", default=None, gt=0, lt=1
     )
 
+    rationale_unit: RationaleUnit | None = about(
+        "word or sentence; null is word, or what the marked examples have", default=None
+    )
+
+    def candidates(self, task: Task) -> dict[str, FitSettings]:
+        if not task.marking:
+            return {"": self}
+        own = {"sparsity": task.marking.share, "rationale_unit": task.marking.unit}
+        return {"": self.model_copy(update={k: getattr(self, k) or v for k, v in own.items()})}
+
     def frozen_count(self, layers: int) -> int:
         k = self.depth(layers)
         return k if self.frozen_layers is None else min(k, self.frozen_layers)
 
-    def fitted_to(self, texts: Sequence[str]) -> dict[str, tuple[object, str]]:
-        return self.more_epochs(len(texts), _LEAST_STEPS, _MOST_EPOCHS)
+    def fitted_to(self, task: Task) -> dict[str, tuple[object, str]]:
+        return self.more_epochs(len(task.texts), _LEAST_STEPS, _MOST_EPOCHS)
 
 
 def epochs_for(rows: int, batch_size: int, steps: int, most: int) -> int:

@@ -19,6 +19,7 @@ import torch
 from torch import Tensor, nn
 
 from yofo.encoder.config import EncoderConfig
+from yofo.methods import marks
 from yofo.methods.criterion import Criterion, Terms, add_terms
 from yofo.methods.gate_checks import gate_warnings
 from yofo.methods.heads import Heads, encoder_and_head, long_text_in_parts, pool
@@ -86,6 +87,9 @@ class Yofo(ThresholdMethod):
         output, settings = self(batch), self.settings
         terms = criterion.label_loss(output.logits, output.ratings)
         terms["loss"] = terms["loss"] + self._gate(self.k).own_loss(output, batch, criterion)
+        if batch.marks is not None:
+            scores = next(one.scores for one in output.selections if one.thresholded)
+            terms = add_terms(terms, marks.on_tokens(scores[:, 0], batch, criterion))
         last_only = settings.sparsity_term == "last"
         return add_terms(
             terms, penalties(output.selections, self.targets, batch, criterion, settings, last_only)

@@ -1,0 +1,192 @@
+"""The estimator's speed, calibration, `unsure`, label sets, suspects and marked examples, as JSON lines.
+
+YOFO_DATA_DIR=... python -m benchmarks.daily_use [TASK]... [--seed N]
+"""
+
+import argparse
+import json
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+import transformers
+
+from benchmarks.in_process import data_file, kept_words
+from pipeline.distributed.jobs import tune_process
+from pipeline.process.entry import run_program
+from yofo import RationaleClassifier
+from yofo.data.own.gold import gold_spans
+from yofo.encoder.language import SMALL_ENCODER
+from yofo.encoder.pretrained import load_pretrained
+from yofo.evaluation.confidence import calibration_error
+from yofo.evaluation.metrics import balanced_accuracy, overlap_counts, word_scores
+from yofo.evaluation.suspects import label_suspects
+from yofo.evaluation.yardsticks import embeddings_yardstick, tfidf_yardstick
+from yofo.report.phrases import frequent_phrases
+from yofo.text.label_sets import indicators, set_scores, written_set
+from yofo.text.words import spans_to_flags
+
+Figures = dict[str, Any]
+_PLANTED, _PLANTED_CLASS = "zebra", "positive"
+
+
+def read(name: str) -> pd.DataFrame:
+    path = data_file(f"suite/{name}")
+    rows = pd.read_json(path, lines=True) if path.suffix == ".jsonl" else pd.read_csv(path)
+    return rows.dropna(subset="text").reset_index(drop=True)
+
+
+def fitted(train: pd.DataFrame, seed: int, marked: pd.DataFrame | None = None) -> Any:
+    """The marked rows are also rows of train."""
+    marks = {} if marked is None else dict(zip(marked.text, marked.gold, strict=True))
+    model = RationaleClassifier(random_state=seed, verbose=False)
+    return model.fit(train.text, train.label, list(map(marks.get, train.text)))
+
+
+def intents(name: str, seed: int) -> Figures:
+    train, test = read(f"{name}/train.csv"), read(f"{name}/test.csv")
+    plain = _plain_pass(train.text.tolist())
+    started = time.perf_counter()
+    model = fitted(train, seed)
+    figures: Figures = {"fit seconds": time.perf_counter() - started, "plain pass seconds": plain}
+    found = [one.aspects["label"] for one in model.explain(test.text)]
+    right = np.array([one.label for one in found]) == test.label.to_numpy()
+    figures["balanced accuracy"] = balanced_accuracy(test.label, [one.label for one in found])
+    figures["calibration error"] = calibration_error(
+        np.array([f.probability for f in found]), right
+    )
+    figures["unsure"] = np.mean([one.unsure for one in found])
+    if name == "clinc150":
+        others = data_file("suite/clinc150/out_of_scope.txt").read_text().splitlines()
+        figures["out of scope, unsure"] = np.mean(
+            [e.aspects["label"].unsure for e in model.explain(others)]
+        )
+    return figures
+
+
+@torch.inference_mode()
+def _plain_pass(texts: list[str]) -> float:
+    """Seconds for the whole encoder of `transformers`, on sorted batches."""
+    tokenizer = transformers.AutoTokenizer.from_pretrained(SMALL_ENCODER)
+    encoder, texts = transformers.AutoModel.from_pretrained(SMALL_ENCODER), sorted(texts, key=len)
+    started = time.perf_counter()
+    for first in range(0, len(texts), 64):
+        encoder(**tokenizer(texts[first : first + 64], padding=True, return_tensors="pt"))
+    return time.perf_counter() - started
+
+
+def goemotions(seed: int) -> Figures:
+    train, test = read("goemotions/train.csv"), read("goemotions/test.csv")
+    model = fitted(train.assign(label=train["labels"].str.split(",")), seed)
+    names, cut = model.classes_.tolist(), len(train) // 10
+    sets, wanted = (
+        [written_set(own.split(",")) for own in rows["labels"]] for rows in (train, test)
+    )
+    found = indicators(list(map(written_set, model.predict(test.text))), names)
+    texts = train.text.tolist()
+    tfidf, _ = tfidf_yardstick((texts[cut:], sets[cut:]), (texts[:cut], sets[:cut]), names)
+    rival = {"TF-IDF's macro-F1": tfidf.accuracy(test.text.tolist(), wanted)}
+    return set_scores(indicators(wanted, names), found) | rival
+
+
+def suspects(seed: int) -> Figures:
+    rows, random = (
+        read("banking77/train.csv").sample(frac=1, random_state=seed),
+        np.random.default_rng(seed),
+    )
+    texts, labels, names = rows.text.tolist(), rows.label.tolist(), sorted(set(rows.label))
+    for row in (changed := random.choice(len(rows), len(rows) // 20, replace=False)):
+        labels[row] = str(random.choice([name for name in names if name != labels[row]]))
+    cut = len(rows) * 9 // 10
+    train, dev = (texts[:cut], labels[:cut]), (texts[cut:], labels[cut:])
+    both = (
+        tfidf_yardstick(train, dev),
+        embeddings_yardstick(load_pretrained(SMALL_ENCODER), train, dev),
+    )
+    judge, _ = max(both, key=lambda pair: pair[1])  # as the stage full_text chooses
+    top = label_suspects(judge, train[1], seed)[: (changed < cut).sum()]
+    return {"changed among the top suspects": np.mean([one.row in changed for one in top])}
+
+
+def marked(name: str, seed: int) -> Figures:
+    train, test = read(f"{name}/train.csv"), read(f"{name}/test.jsonl")
+    test = test[test.gold.map(any)]
+    gold = [spans_to_flags(t, gold_spans(t, g)) for t, g in zip(test.text, test.gold, strict=True)]
+    figures, held_out = {}, test.index >= len(read(f"{name}/test.jsonl")) // 5
+    for title, rows in (("without", None), ("with 200 marked", read(f"{name}/marked.jsonl")[:200])):
+        counts = overlap_counts(
+            list(map(kept_words, fitted(train, seed, rows).explain(test.text))), gold
+        )
+        figures[f"word F1 {title}"] = word_scores(counts)["f1"]
+        figures[f"held out {title}"] = word_scores(counts[held_out])["f1"]
+    return figures
+
+
+def planted(rows: pd.DataFrame, chosen: Any, random: np.random.Generator) -> pd.DataFrame:
+    """With the word at a random place in the chosen rows, and unmarked."""
+
+    def plant(row: Any) -> Any:
+        words = row.text.split()
+        at = random.integers(len(words) + 1)
+        flags = [*row.gold[:at], 0, *row.gold[at:]] if isinstance(row.gold, list) else None
+        return " ".join([*words[:at], _PLANTED, *words[at:]]), row.label, flags
+
+    changed = [
+        plant(r) if own else (r.text, r.label, r.gold)
+        for r, own in zip(rows.itertuples(), chosen, strict=True)
+    ]
+    return pd.DataFrame(changed, columns=["text", "label", "gold"])
+
+
+def shortcut(seed: int) -> Figures:
+    clean, test, marks = (read(f"tweets/{n}") for n in ("train.csv", "test.jsonl", "marked.jsonl"))
+    clean["gold"] = list(
+        map(dict(zip(marks.text[:50], marks.gold[:50], strict=True)).get, clean.text)
+    )
+    random = np.random.default_rng(seed)
+    train = planted(
+        clean, (clean.label == _PLANTED_CLASS) & (random.random(len(clean)) < 0.9), random
+    )
+    test = planted(test.assign(gold=None), random.random(len(test)) < 0.5, random)
+    models = {
+        "never planted": fitted(clean, seed),
+        "planted": fitted(train, seed),
+        "planted, with 50 marked": fitted(train, seed, train.dropna(subset="gold")),
+    }
+    figures: Figures = {name: model.score(test.text, test.label) for name, model in models.items()}
+    explained = (
+        (one.aspects["label"], one) for one in models["planted"].explain(train.text[:2000])
+    )
+    phrases = frequent_phrases((f.label, [one.quote([s]) for s in f.spans]) for f, one in explained)
+    return figures | {"first phrase": phrases[_PLANTED_CLASS][0].text}
+
+
+TASKS: dict[str, Callable[[int], Figures]] = {
+    "banking77": partial(intents, "banking77"),
+    "clinc150": partial(intents, "clinc150"),
+    "goemotions": goemotions,
+    "suspects": suspects,
+    "tweets": partial(marked, "tweets"),
+    "toxic": partial(marked, "toxic"),
+    "shortcut": shortcut,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tasks", nargs="*", default=list(TASKS), help=", ".join(TASKS))
+    parser.add_argument("--seed", type=int, default=0)
+    given = parser.parse_args()
+    if unknown := set(given.tasks) - TASKS.keys():
+        parser.error(f"there is no task {min(unknown)}. Choose from {', '.join(TASKS)}.")
+    tune_process(torch.get_num_threads())
+    for name in given.tasks:
+        print(json.dumps({"task": name, "seed": given.seed} | TASKS[name](given.seed)), flush=True)
+
+
+if __name__ == "__main__":
+    run_program(main)

@@ -1,0 +1,65 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from pipeline.cli.options import (
+    FILE_FORMATS,
+    DeviceName,
+    Encoding,
+    ModelAddress,
+    NoHeader,
+    TextColumns,
+    load_rationalizer,
+)
+from pipeline.workspace import paths
+from yofo.errors import UserError, log
+from yofo.text.printable import printable
+
+
+def evaluate(
+    model: ModelAddress,
+    source: Annotated[Path, Argument(metavar="FILE", help=f"Labelled texts: {FILE_FORMATS}.")],
+    output: Annotated[
+        Path, Option(metavar="DIR", help="For metrics.json, report.html and errors.csv.")
+    ] = Path("evaluation"),
+    columns: TextColumns = None,
+    label: Annotated[str | None, Option(metavar="COL", help="The column of the labels.")] = None,
+    gold: Annotated[str | None, Option(metavar="COL", help="That of the gold rationales.")] = None,
+    changes: Annotated[
+        list[str] | None,
+        Option("--map", metavar="VALUE=CLASS", help="As in NEG=negative; 3= leaves it out."),
+    ] = None,
+    encoding: Encoding = None,
+    no_header: NoHeader = None,
+    device: DeviceName = None,
+) -> None:
+    """Score a saved model on a labelled file, and list its errors."""
+    from yofo.data.files.reader import open_sheet
+    from yofo.data.own.columns import learnt_text_columns, require_accepted
+    from yofo.data.own.labels import changed_mapping, parse_map
+    from yofo.data.own.overview import left_out_lines
+    from yofo.data.own.scored import scored_rows
+    from yofo.report.destination import require_apart
+    from yofo.report.headline import headline
+    from yofo.scoring import OUTPUTS, score
+
+    if (output / paths.PARAMS).exists() or (output / paths.MODEL.name).is_dir():
+        raise UserError(f"{output} holds a run's own metrics or report. Choose another --output.")
+    header = None if no_header else [*(columns or []), *filter(None, [label])]
+    with open_sheet(source, header, encoding) as sheet:
+        for name in OUTPUTS:
+            require_apart(output / name, source, sheet.path)
+        loaded = load_rationalizer(model, device, "auto")
+        texts = learnt_text_columns(sheet, columns or [], loaded.text_columns)
+        aspect, origin = loaded.model.method.aspects[0], loaded.model.origin
+        require_accepted(sheet, [label or aspect.name])
+        mapping = changed_mapping(origin.get("label_map", {}), parse_map(changes or []))
+        rows = scored_rows(sheet, aspect, texts, label, gold, mapping)
+    paths.make_folder(output, "Choose another --output.")
+    findings = score(loaded, source.name, rows, output)
+    lines = [f"{findings.metrics['test.rows']:,} texts of {sheet.name}"]
+    lines += [f"  {name:<38}{value}" for name, value in headline(findings.metrics)]
+    lines += left_out_lines(findings.summary, sheet.place)
+    print(printable("\n".join([*lines, *(f"Warning: {text}" for text in findings.warnings)])))
+    log.info("Wrote %s into %s.", ", ".join(OUTPUTS), output)

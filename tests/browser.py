@@ -1,0 +1,34 @@
+"""Headless Chromium, which can reach nothing but this machine."""
+
+import shutil
+from contextlib import contextmanager
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+_FLAGS = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+]
+
+
+@contextmanager
+def opened(file=None):
+    """A page, whose scripts have to run without an error."""
+    found = filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome")))
+    if not (browser := next(found, None)):
+        pytest.skip("Chromium is not on PATH")
+    with sync_playwright() as playwright:
+        page, errors = (
+            playwright.chromium.launch(executable_path=browser, args=_FLAGS).new_page(),
+            [],
+        )
+        page.on("pageerror", lambda error: errors.append(error))
+        if file:
+            page.goto(file.as_uri())
+        yield page
+        assert not errors

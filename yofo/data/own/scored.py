@@ -1,0 +1,62 @@
+"""A labelled file, read in the terms of a model that is to be scored on it."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from yofo.data.corpus import Row
+from yofo.data.files.sheet import Sheet, listed
+from yofo.data.own.columns import label_column
+from yofo.data.own.gold import GOLD_NAMES
+from yofo.data.own.labels import RANGE, Labeller, Mapping, value_key
+from yofo.data.own.mapping import infer_mapping, require_fit
+from yofo.data.own.sets import member_counts
+from yofo.data.own.source import RowReader
+from yofo.errors import UserError
+from yofo.portable.prediction import Aspect
+from yofo.settings import LabelSettings, PrepareSettings
+from yofo.text.label_sets import members
+
+
+def scored_rows(
+    sheet: Sheet,
+    aspect: Aspect,
+    texts: Sequence[str],
+    label: str | None,
+    gold: str | None,
+    mapping: Mapping,
+) -> list[Row]:
+    """`mapping` is the one of training, with the user's changes. A row that is left out has a reason."""
+    golds = [sheet.column(gold, "--gold")] if gold else sheet.named(GOLD_NAMES)
+    if golds[1:]:
+        raise UserError(f"{sheet.name} has rationales in {listed(golds)}. Name one with --gold.")
+    column = label or (aspect.name if sheet.has(aspect.name) else label_column(sheet, texts))
+    own = LabelSettings(column=sheet.column(column, "--label"), verbatim=True, multi=aspect.multi)
+    settings = PrepareSettings(test_file=sheet.name, aspect=own.column, text=[*texts], labels=[own])
+    reader = RowReader(sheet, settings, test=True)
+    counts = reader.label_counts()[own.column]
+    counts = member_counts(counts) if aspect.multi else counts
+    named, classes = set(map(value_key, mapping)), set(map(value_key, aspect.classes))
+    if not aspect.multi and not mapping and classes.isdisjoint(map(value_key, counts)):
+        mapping = infer_mapping(
+            own.column, counts, None, {}
+        )  # ratings, for a model of their classes
+    if any(map(RANGE.fullmatch, mapping)) and set(map(value_key, counts)) <= classes | {""}:
+        mapping, named = {}, set()  # the classes' own names, where training had ratings
+    spelt: Mapping = {name: name for name in aspect.classes if value_key(name) not in named}
+    rated = any(map(RANGE.fullmatch, mapping))
+    labeller = Labeller(mapping if rated else spelt | mapping, counts, verbatim=True)
+    if not aspect.multi:
+        require_fit(own.column, counts, labeller, main=False)
+    rows = [row for _, row in reader.rows({own.column: labeller}, "".join(golds))]
+    if not label_counts(rows, aspect).keys() & {*aspect.classes}:
+        raise UserError(
+            f"No row of {sheet.name} has a label that the model knows: {own.column!r} has "
+            f"{listed(counts)}, and the model {listed(aspect.classes)}. Name another column with "
+            "--label, or add --map VALUE=CLASS."
+        )
+    return rows
+
+
+def label_counts(rows: list[Row], aspect: Aspect) -> Counter[str]:
+    labels = [row.label for row in rows if row.label]
+    return Counter((n for own in labels for n in members(own)) if aspect.multi else labels)

@@ -1,0 +1,49 @@
+"""Whether a model's probabilities, and its `unsure`, tell its right answers from its wrong ones."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yofo.data.tables import Table
+from yofo.text.words import Flags
+
+_BINS = 15
+_PERCENTS = range(10, 101, 10)
+
+
+def calibration_error(chances: NDArray[np.float64], right: Flags) -> float:
+    """The expected gap between the top probability and the accuracy, in bins of equal width."""
+    bins = np.minimum(chances * _BINS, _BINS - 1).astype(int)
+    return float(np.abs(np.bincount(bins, chances - right)).sum() / len(right))
+
+
+def confidence_scores(rationales: Table) -> dict[str, float]:
+    """Of rows that all have a label."""
+    chances, right, unsure = _answers(rationales)
+    figures = {"unsure_share": float(unsure.mean())}
+    figures |= {} if unsure.all() else {"answered_accuracy": float(right[~unsure].mean())}
+    # With several labels, one probability is no claim about the whole set.
+    return figures | (
+        {} if rationales.multi else {"calibration_error": calibration_error(chances, right)}
+    )
+
+
+def accuracy_by_answered(rationales: Table) -> list[dict[str, float]]:
+    """When only the most confident answers are given."""
+    chances, right, unsure = _answers(rationales)
+    ranked = right[np.lexsort([-chances, unsure])]
+    counts = {percent: max(1, round(percent * len(ranked) / 100)) for percent in _PERCENTS}
+    return [{"percent": p, "accuracy": float(ranked[:n].mean())} for p, n in counts.items()]
+
+
+def mistakes(rationales: Table) -> list[int]:
+    """The rows that are labelled and predicted otherwise, the most confident first."""
+    chances, right, _ = _answers(rationales)
+    labels = rationales.column("label")
+    return [n for n in np.argsort(-chances, kind="stable").tolist() if labels[n] and not right[n]]
+
+
+def _answers(table: Table) -> tuple[NDArray[np.float64], Flags, Flags]:
+    pairs = zip(table.column("label"), table.column("prediction"), strict=True)
+    right = np.array([label == prediction for label, prediction in pairs], dtype=bool)
+    unsure = table.column("unsure") if "unsure" in table.rows.column_names else [False] * len(table)
+    return np.array(table.column("probability")), right, np.array(unsure, dtype=bool)

@@ -1,0 +1,36 @@
+"""What the report, MLflow and the studies' tables say of a model."""
+
+from typing import Any
+
+from yofo.saving.folder import Model
+
+
+def model_facts(model: Model) -> dict[str, Any]:
+    method, settings = model.method, model.method.settings
+    return {
+        "layers.count": method.config.layers,
+        "layers.frozen": method.encoder.frozen,
+        "layers.k": method.layer_targets().count(1.0),
+        "model.name": getattr(settings, "name", "plain"),
+        "model.title": getattr(settings, "title", "plain classifier"),
+        "model.encoder": settings.encoder.split("/")[-1],
+        "model.share": settings.fixed_share,
+        "model.choice": model.origin.get("choice", ""),
+        "model.aspects": ", ".join(aspect.name for aspect in method.aspects),
+        "model.marked": model.origin.get("marked", 0),
+        "model.supervision": _supervision(model),
+        "model.certified": method.guarantees.certified,
+        "model.guarantee": method.guarantees.statement,
+    }
+
+
+def _supervision(model: Model) -> str:
+    main, *others = aspects = model.method.aspects
+    graded = any(aspect.graded for aspect in aspects)
+    if others:
+        labels = f"{len(aspects)} {'ratings' if graded else 'labels'}"
+    elif main.multi:
+        labels = "a set of labels"
+    else:
+        labels = "one rating" if graded else f"one {'binary ' * (len(main.classes) == 2)}label"
+    return labels + (f" and {n} marked examples" if (n := model.origin.get("marked")) else "")
