@@ -203,9 +203,24 @@ def test_marks_choose_between_two_sentences_that_both_tell_the_label(
         for n, y in enumerate(labels)
     ]
     texts = [" ".join(random.sample(own, 3)) for own in parts]
-    for topic, own in says.items():
+    for own in says.values():
         marks = [own[y] if n < 40 else None for n, y in enumerate(labels)]
         model = new(recipe=recipe, settings=settings).fit(texts, labels, marks)
         quoted = [one.quote(one.aspects["label"].spans) for one in model.explain(texts[100:140])]
-        assert np.mean([topic in words for words in quoted]) > 0.8, quoted[:5]
+        pairs = list(zip(quoted, labels[100:140], strict=True))
+        found = [np.mean([one[y].split()[-1] in q for q, y in pairs]) for one in says.values()]
+        assert abs(found[0] - found[1]) > 0.5
+        assert (found[0] > found[1]) == (own is says["soup"])
         assert model.rationalizer_.model.method.unit == unit
+
+
+def test_marks_set_how_far_a_rationale_reaches(new):
+    def flags(text, reach):
+        (at,) = [n for n, word in enumerate(text.split()) if word in CUES.values()]
+        return [abs(n - at) <= reach for n in range(len(text.split()))]
+
+    for reach in (0, 2):
+        marks = [flags(text, reach) if n < 60 else None for n, text in enumerate(TEXTS)]
+        explained = new().fit(TEXTS, LABELS, marks).explain(NEW)
+        kept = [[at is None for at in one.aspects["label"].drop_layers] for one in explained]
+        assert np.mean(np.array(kept) == [flags(text, reach) for text in NEW]) > 0.85

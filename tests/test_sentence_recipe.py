@@ -12,6 +12,7 @@ from safetensors.torch import load_file
 from tests.tiny import (
     ROWS,
     TEXTS,
+    as_model,
     dataset,
     halving_network,
     lively_network,
@@ -271,3 +272,12 @@ def test_order_counts_for_less_in_a_text_far_longer_than_the_training_texts(enco
 def test_the_usual_size_is_that_of_the_training_texts(trained, tmp_path):
     trained.save_pretrained(tmp_path)
     assert 30 < load_file(tmp_path / "model.safetensors")["quick_gate.gate.usual_size"] < 200
+
+
+def test_trimmed_sentences_leave_the_punctuation_at_their_ends_unread(encoder):
+    job = make_job(encoder, recipe="sentence", trim_sentences=True)
+    model = Rationalizer(as_model(lively_network(job)))
+    text = "good , hot soup . ! bad fish. - fine - . ..."
+    (whole,) = model.explain(text, sparsity=1)
+    assert whole.quote(whole.aspects["service"].spans) == "good , hot soup … bad fish. … fine"
+    assert model.explain("? !")[0].aspects["service"].spans

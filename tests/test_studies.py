@@ -29,6 +29,7 @@ STUDIES = (
     "decay",
     "masking",
     "selectors",
+    "ladder",
 )
 
 

@@ -27,12 +27,13 @@ parts:
       train.batch_size: 64
       train.learning_rate: 3.0e-5
       train.head_learning_rate: 3.0e-5
-    MARE's, whose code in effect runs with 1: {train.sparsity_weight: 3.0}
+    MARE's, as its code runs: {train.sparsity_weight: 1.0}
     our guess; a cliff is the same for every d: {train.d: 1}
     our guess; 0.5 is the gate's own choice: {train.threshold: dev}
     our guess:
       train.pooling: cls
       train.frozen_layers: 0
+      train.checkpoint: best
       train.dropout: 0.1
       train.attention_dropout: 0.1
       retrain.encoder: google-bert/bert-base-uncased
@@ -51,7 +52,7 @@ parts:
   # No settings are known for hotel.
   - &hotel
     the paper's: {prepare.source: hotel}
-    our guess, from beer: {<<: *mare, train.sparsity_weight: 3.0}
+    our guess, from beer: {<<: *mare, train.sparsity_weight: 1.0}
 
 presets:
   demo:
@@ -92,7 +93,6 @@ presets:
     - *beer
     - plain: {prepare.aspect: appearance}
       MARE's: {train.sparsity: 0.19, train.contiguity_weight: 0.7}
-      MARE's, whose code in effect runs with 1: {train.sparsity_weight: 0.7}
   paper-beer-aroma: [*paper, *beer, {plain: {prepare.aspect: aroma}, MARE's: {train.sparsity: 0.16}}]
   paper-beer-palate: [*paper, *beer, {plain: {prepare.aspect: palate}, MARE's: {train.sparsity: 0.13}}]
   paper-hotel-location:

@@ -11,7 +11,12 @@ from pipeline.workspace.fingerprints import digest
 from pipeline.workspace.records import read_record
 
 F1, KEPT, ACCURACY = "word F1", "words kept", "balanced dev accuracy"
-_FIGURES = {F1: "test.f1", KEPT: "test.sparsity", ACCURACY: "dev.balanced_accuracy"}
+_FIGURES = {
+    F1: "test.f1",
+    "held out": "test.heldout_f1",
+    KEPT: "test.sparsity",
+    ACCURACY: "dev.balanced_accuracy",
+}
 _RULES = {"best fixed window": "best_window", "random words": "random"}
 NO_LEARNING = "none"
 

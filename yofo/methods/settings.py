@@ -49,6 +49,11 @@ class Marking(NamedTuple):
     share: float  # of their words
     unit: RationaleUnit
 
+    @property
+    def has_shape(self) -> bool:
+        """Whether there are enough to learn how far marks reach, and not only their share."""
+        return self.unit == "word" and self.texts >= 20
+
 
 class Task(NamedTuple):
     """What the choice of settings may depend on."""

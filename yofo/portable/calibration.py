@@ -18,6 +18,10 @@ class Calibration(NamedTuple):
     # Where a text can have several labels: the probability that each needs, and whether none is an answer.
     thresholds: Sequence[float] = ()
     may_be_empty: bool = False
+    # From marked examples: the weights that turn votes into a word's chance of being marked, and
+    # the chance that it needs.
+    shape: Sequence[float] = ()
+    mark_above: float = 0.0
 
     def probabilities(self, raw: Floats, multi: bool) -> Floats:
         """The classes are on the last axis. Their order stays as it is."""

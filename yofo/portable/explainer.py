@@ -97,9 +97,16 @@ class Explainer:
         for text, split, predictions, is_far in zip(texts, pieces, by_text, far, strict=True):
             found = {}
             for number, one in zip(wanted, predictions, strict=True):
-                mark = partial(self.marker.mark, number, text=text, unit=unit, sparsity=sparsity)
                 aspect = self.known_aspects[number]
                 calibration = self.calibrations[number] if self.calibrations else Calibration()
+                mark = partial(
+                    self.marker.mark,
+                    number,
+                    text=text,
+                    unit=unit,
+                    sparsity=sparsity,
+                    calibration=calibration,
+                )
                 found[aspect.name] = _answer(split.spans, aspect, calibration, one, mark, is_far)
             yield Explanation(text, found, split.truncated, self.certified and own_unit)
 

@@ -6,6 +6,7 @@ from typing import NamedTuple, get_args
 import numpy as np
 from numpy.typing import NDArray
 
+from yofo.portable.calibration import Calibration
 from yofo.portable.prediction import KEPT, UNREAD, Prediction, RationaleUnit, threshold_at
 from yofo.text.marks import carrying, unit_scores
 
@@ -22,7 +23,13 @@ class Marker(NamedTuple):
     thresholds: NDArray[np.float32] | None
 
     def mark(
-        self, aspect: int, found: Prediction, text: str, unit: RationaleUnit, sparsity: float | None
+        self,
+        aspect: int,
+        found: Prediction,
+        text: str,
+        unit: RationaleUnit,
+        sparsity: float | None,
+        calibration: Calibration,
     ) -> Prediction:
         """A gate's own choice stands. Anything else is chosen here, among the words that it kept."""
         gated, eligible = bool(np.isfinite(found.word_logits).any()), found.kept
@@ -32,8 +39,10 @@ class Marker(NamedTuple):
         if found.weights is None and unit == "sentence":  # they hold words that the gate dropped
             eligible = found.drop_layers != UNREAD
         share = sparsity or (None if gated else self.share)
-        scores = unit_scores(votes, eligible, text, unit)
-        if share is None:
+        scores = unit_scores(votes, eligible, text, unit, calibration.shape)
+        if share is None and calibration.shape and unit == "word":
+            kept = scores > calibration.mark_above
+        elif share is None:
             kept = carrying(
                 votes,
                 text,

@@ -1,5 +1,6 @@
 """From each word's vote for a label to readable marks: phrases, or whole sentences."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -15,16 +16,35 @@ Scores = NDArray[np.floating]
 # many. Among many, nearly every word votes a little for the winner.
 _CARRIED_OF_TWO, _CARRIED_OF_MANY = 0.85, 0.65
 _NEIGHBOURS = 0.05  # how much of its vote a word lends to each word beside it
+_REACH = 12  # words, within which a vote counts as nearby
 _LONGEST_SENTENCE = 60  # words; it bounds a text without full stops
 
 
-def unit_scores(votes: Scores, eligible: Flags, text: str, unit: str) -> Scores:
-    """For each word, a score of at most 1 that can be compared between texts."""
+def unit_scores(
+    votes: Scores, eligible: Flags, text: str, unit: str, shape: Sequence[float] = ()
+) -> Scores:
+    """For each word, a score of at most 1 that can be compared between texts.
+
+    `shape` has a weight for each of the `shape_features`, where marked examples have set them.
+    """
     if not eligible.any():
         return np.full(len(votes), -np.inf)
     if unit == "sentence":
         return np.where(eligible, sentence_scores(votes, text), -np.inf)
+    if shape:
+        odds = shape_features(votes, text) @ np.array(shape)
+        return np.where(eligible, _joined(np.exp(-np.logaddexp(0, -odds)), text), -np.inf)
     return np.where(eligible, _bounded(_joined(_smoothed(votes), text)), -np.inf)
+
+
+def shape_features(votes: Scores, text: str) -> Scores:
+    """(word, feature): what tells how far from the strongest votes a person's marks reach."""
+    support = votes.clip(0) / max(votes.clip(0).sum(), 1e-9)
+    sums, sizes = _sentence_sums(support, text)
+    nearby = np.convolve(support, np.exp(-abs(np.arange(-_REACH, _REACH + 1)) / 3))[_REACH:-_REACH]
+    columns = _bounded(_smoothed(votes)), nearby, sums.repeat(sizes), np.log(sizes).repeat(sizes)
+    ones = np.ones(len(votes))
+    return np.stack([*columns, ones * np.log(len(votes)), ones], axis=1)
 
 
 def sentence_scores(votes: Scores, text: str) -> Scores:

@@ -18,6 +18,7 @@ LongTexts = Literal["windows", "truncate"]
 
 NO_WORD = -1
 _TEXTS_AT_ONCE = 256  # enough for the tokenizer's threads, whose results take much memory
+_NO_PUNCTUATION = re.compile(r"[-.,;:!?…]+(?!\S)|(\S+)")  # its group is set for any other word
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -63,8 +64,12 @@ class PieceSplitter:
         longest_sentence: int | None = None,
         by_sentence: bool = False,
         prefix: str = "",
+        trim: bool = False,
     ) -> None:
-        """With `longest_sentence` it finds the sentences, and with `by_sentence` each is a window."""
+        """With `longest_sentence` it finds the sentences, and with `by_sentence` each is a window.
+
+        With `trim`, that window lacks the punctuation that stands alone at its ends.
+        """
         self.tokenizer = tokenizer
         tokenizer.no_truncation()
         tokenizer.no_padding()
@@ -73,7 +78,7 @@ class PieceSplitter:
         self._room = max(1, max_length - len(self._opening) - 1)
         self._truncate = long_texts == "truncate"
         self._longest_sentence = longest_sentence
-        self._by_sentence = by_sentence
+        self._by_sentence, self._trim = by_sentence, trim
 
     def split(self, texts: Sequence[str]) -> list[Pieces]:
         pieces: list[Pieces] = []
@@ -93,6 +98,9 @@ class PieceSplitter:
             return _Segments(spans, edges, [text], [0])
         # Each sentence is tokenised alone, so that not even its pieces depend on the others.
         starts, ends = spans[edges[:-1], 0].tolist(), spans[edges[1:] - 1, 1].tolist()
+        if self._trim and starts:
+            trimmed = (_trimmed(text, start, end) for start, end in zip(starts, ends, strict=True))
+            starts, ends = map(list, zip(*trimmed, strict=True))
         parts = [text[start:end] for start, end in zip(starts, ends, strict=True)]
         return _Segments(spans, None, parts or [""], starts or [0])
 
@@ -151,6 +159,12 @@ def joined_sentences(
         _framed(words, edges, [NO_WORD] * opening),
     )
     return Pieces(tuple(map(Window, *columns)), text.spans[numbers], False, False, opening), numbers
+
+
+def _trimmed(text: str, start: int, end: int) -> tuple[int, int]:
+    """A sentence that is all punctuation stays whole."""
+    words = [word.span() for word in _NO_PUNCTUATION.finditer(text, start, end) if word[1]]
+    return (words[0][0], words[-1][1]) if words else (start, end)
 
 
 def _spell_out_special_tokens(tokenizer: Tokenizer) -> None:

@@ -1,7 +1,5 @@
 """Setting temperatures, thresholds and the limits of `unsure` from dev's labels."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from scipy.optimize import minimize_scalar
 
@@ -13,8 +11,10 @@ from yofo.saving.folder import Model
 from yofo.text.label_sets import set_scores
 from yofo.text.pieces import Pieces
 from yofo.text.words import Flags
+from yofo.training.dataset import Dataset
 from yofo.training.dev import set_share_thresholds
 from yofo.training.job import Job
+from yofo.training.marked import fit_shape
 
 _DEV_TEXTS, _DEV_TEXTS_OF_SETS = 1500, 5000  # a threshold for each label needs more
 # Whatever share is asked for, a class that is more likely wrong than right is unsure, and a near certain one is not.
@@ -25,8 +25,7 @@ _LEAST_POSITIVES = 10  # a label with fewer takes the threshold that is best for
 _CLUSTER_TEXTS, _MOST_CLUSTERS, _MOST_TEXTS, _ROUNDS = 20, 512, 20_000, 4
 
 
-def set_on_dev(model: Model, job: Job, texts: Sequence[str]) -> Model:
-    """`texts` are those of dev."""
+def set_on_dev(model: Model, job: Job, train: Dataset, dev: Dataset) -> Model:
     method, multi = model.method, job.aspects[0].multi
     share = getattr(job.settings, "unsure_share", None)
     if share is None and not multi:  # a plain classifier, of which only the accuracy is used
@@ -34,9 +33,11 @@ def set_on_dev(model: Model, job: Job, texts: Sequence[str]) -> Model:
     pieces = job.dev.texts[: _DEV_TEXTS_OF_SETS if multi else _DEV_TEXTS]
     method.to(choose_device("cpu" if job.settings.device == "cpu" else "auto"))
     predicted = predict(method, pieces)
+    by_votes = method.votes is not None and not method.guarantees.certified
+    marks = fit_shape(method, train, job.train.texts) if by_votes else {}
     method.cpu()
     if method.votes is not None:
-        set_share_thresholds(method, texts, predicted)
+        set_share_thresholds(method, dev.texts, predicted, marks.get("shape", ()))
     calibrations = []
     for number, aspect in enumerate(job.aspects):
         labels, weights, _ = (values[: len(pieces), number].numpy() for values in job.dev.targets)
@@ -47,6 +48,7 @@ def set_on_dev(model: Model, job: Job, texts: Sequence[str]) -> Model:
         calibrations.append(own := fit_calibration(raw, truth, multi, share or 0))
         if multi:
             model.origin["dev"] |= set_scores(truth, own.predicted(own.probabilities(raw, True)))
+    calibrations[0] = calibrations[0]._replace(**marks)
     known = fit_familiarity(job.train.texts, pieces, method.piece_table(), share) if share else None
     return model._replace(calibrations=calibrations, familiarity=known)
 

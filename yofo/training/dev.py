@@ -1,7 +1,7 @@
 """Calibrating and scoring a model on the dev split, from labels alone."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -43,18 +43,24 @@ def _word_scores(method: Method, loader: Loader, world: World) -> list[np.ndarra
 
 
 def set_share_thresholds(
-    method: Method, texts: Sequence[str], predicted: list[list[Prediction]]
+    method: Method,
+    texts: Sequence[str],
+    predicted: list[list[Prediction]],
+    shape: Sequence[float] = (),
 ) -> None:
-    """The scores above which a method whose words vote marks each share of these dev texts."""
+    """The scores above which a method whose words vote marks each share of these dev texts.
 
-    def scores(found: Prediction, text: str, unit: str) -> np.ndarray:
-        assert found.weights is not None
-        return unit_scores(found.weights, found.kept, text, unit)
+    `shape` is that of the main aspect's marks.
+    """
+
+    def scores(found: list[Prediction], text: str, unit: str) -> Iterator[np.ndarray]:
+        for aspect, one in enumerate(found):
+            assert one.weights is not None
+            yield unit_scores(one.weights, one.kept, text, unit, () if aspect else shape)
 
     pairs = list(zip(texts, predicted[:_CALIBRATION_TEXTS], strict=False))
     for unit, table in zip(UNITS, method.votes.share_thresholds, strict=True):
-        by_text = [np.stack([scores(one, text, unit) for one in found]) for text, found in pairs]
-        ShareTable(table).fill(by_text)
+        ShareTable(table).fill([np.stack([*scores(found, text, unit)]) for text, found in pairs])
 
 
 @torch.inference_mode()
@@ -75,6 +81,7 @@ def dev_figures(method: Method, loader: Loader, world: World) -> Figures:
         gains, keep = found["chance"] - found["random_chance"], found["keep_chances"]
         figures |= {
             "sparsity": found["kept"].mean() if len(found["kept"]) else 0,
+            "place_share": _in_one_place(found["places"], found["kept"]),
             "expected_share": keep.mean(),
             # 1 when every chance is 0 or 1, and 0 when all are alike.
             "decisiveness": keep.var() / max(keep.mean() * (1 - keep.mean()), 1e-9),
@@ -106,11 +113,18 @@ def _score(method: Method, loader: Loader, group: list[int]) -> dict[str, Any]:
     if output.selections:
         moved = method.random_mask(output.selections[-1].mask, batch, np.random.default_rng(group))
         found |= on_labels(method(batch, mask=moved), "random_")
-        found["kept"] = np.concatenate(
-            [one.kept for (one,) in predictions_of(method, output, batch, [0])]
-        )
+        kept = [one.kept for (one,) in predictions_of(method, output, batch, [0])]
+        found["kept"] = np.concatenate(kept)
+        found["places"] = np.concatenate([np.arange(len(own)) / max(1, len(own)) for own in kept])
         found["keep_chances"] = _keep_chances(output, batch)
     return found
+
+
+def _in_one_place(places: np.ndarray, kept: np.ndarray) -> float:
+    """The share of the kept words that one window of their size holds, at the same place in each text."""
+    chosen = np.sort(places[kept])
+    inside = np.searchsorted(chosen, chosen + kept.mean()) - np.arange(len(chosen))
+    return float(inside.max(initial=0) / max(1, len(chosen)))
 
 
 def _keep_chances(output: Output, batch: Batch) -> np.ndarray:

@@ -77,8 +77,9 @@ def fit_each(
     # The candidates' names appear in the log only where there is a choice.
     titles = {n: {key: f"{n}.{key}" if len(options) > 1 else n for key in options} for n in splits}
     jobs: dict[str, Job] = {}
-    for name, (train, dev) in splits.items():
-        pair = without_shortcuts(train), dev
+    marked = {name: marked_origin(train) for name, (train, _) in splits.items()}
+    splits = {name: (without_shortcuts(train), dev) for name, (train, dev) in splits.items()}
+    for name, pair in splits.items():
         for key, title in titles[name].items():
             jobs |= make_jobs(title, *pair, options[key], seed, starts[key])
     states, fitted = run(jobs), {}
@@ -92,8 +93,8 @@ def fit_each(
         origin |= {"dev_rows": len(job.dev), "dev": state.chosen}
         origin |= {"warnings": method.warnings(state.chosen)}
         origin |= {"choice": reason} if reason else {}
-        origin |= marked_origin(train)
-        model = set_on_dev(Model(method, starts[key].tokenizer, origin), job, dev.texts)
+        origin |= marked[name]
+        model = set_on_dev(Model(method, starts[key].tokenizer, origin), job, train, dev)
         others = {t: states[t].history for t in jobs if t.startswith(f"{name}.") and t != title}
         fitted[name] = Fitted(model, state.history, others)
     return fitted

@@ -13,12 +13,17 @@ from yofo.data.copies import loose_key
 from yofo.data.files.sheet import listed
 from yofo.errors import log
 from yofo.methods.criterion import Targets
+from yofo.methods.inference import predict
+from yofo.methods.protocol import Method
 from yofo.methods.settings import Marking
+from yofo.text.marks import shape_features
+from yofo.text.pieces import Pieces
 from yofo.text.sentences import sentence_edges
 from yofo.text.words import Flags, flagged_text, word_count, word_spans
 from yofo.training.dataset import Dataset, Examples
 
 _SHARE_OF_TEXTS, _MOST_REPEATS = 0.1, 20
+_MOST_SHAPING = 2000  # texts
 _LEAST_SEEN, _MOST_MARKED, _TELLING = 5, 0.2, 0.85
 _LONGEST_SENTENCE, _WHOLE, _IN_SENTENCES = 60, 0.8, 0.7
 
@@ -37,6 +42,25 @@ def marking_of(texts: Sequence[str], marks: Sequence[Flags | None]) -> Marking |
     share = np.concatenate([own for _, own in pairs]).mean().clip(0.01, 0.9)
     unit = "sentence" if in_sentences > _IN_SENTENCES * marked else "word"
     return Marking(len(pairs), round(float(share), 3), unit)  # type: ignore[arg-type]
+
+
+def fit_shape(method: Method, train: Dataset, pieces: list[Pieces]) -> dict[str, Any]:
+    """A `Calibration`'s `shape` and `mark_above`: a logistic regression from votes to marks."""
+    from sklearn.linear_model import LogisticRegression  # late, since it takes a second
+
+    rows = [row for row, own in enumerate(train.marks) if own is not None][:_MOST_SHAPING]
+    if not rows or not (marking := marking_of(train.texts, train.marks)) or not marking.has_shape:
+        return {}
+    votes: list[Any] = [found[0].weights for found in predict(method, [pieces[n] for n in rows])]
+    features = np.concatenate(list(map(shape_features, votes, (train.texts[n] for n in rows))))
+    wanted = np.concatenate([train.marks[row] for row in rows])  # type: ignore[arg-type]
+    if wanted.all():
+        return {}
+    fitted = LogisticRegression(C=3, fit_intercept=False, max_iter=500).fit(features, wanted)
+    chances = np.sort(fitted.predict_proba(features)[:, 1])[::-1]
+    expected_f1 = 2 * chances.cumsum() / (np.arange(1, len(chances) + 1) + chances.sum())
+    # A word adds to the expected F1 if its chance is over half of that F1.
+    return {"shape": fitted.coef_[0].round(4).tolist(), "mark_above": float(expected_f1.max() / 2)}
 
 
 def marked_origin(train: Dataset) -> dict[str, Any]:

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from typing import ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import model_validator
 
+from yofo.encoder.config import EncoderConfig
 from yofo.methods.settings import FitSettings, Flops, GatedRecipeSettings, Schedule, Task
 from yofo.methods.word.settings import VoteSettings, epochs_for
 from yofo.settings import about
@@ -25,6 +26,9 @@ class SentenceGateSettings(GatedRecipeSettings):
     )
     topics: int = about("unlabelled rivals of the aspects", default=5, ge=1)
     cohesion_weight: float = about("reward for grouping like sentences", default=0.5, ge=0)
+    trim_sentences: bool = about(
+        "neither read nor mark punctuation that stands alone at a sentence's ends", default=False
+    )
     gate_neighbours: int = about("sentences heard on each side", default=2, ge=0, le=100)
     gate_position: float = about(
         "the most that position adds to a logit; 0 is blind", default=2.0, ge=0
@@ -45,6 +49,9 @@ class SentenceGateSettings(GatedRecipeSettings):
     def light_dropout(self) -> float:
         """For all but the teacher, whose linear heads need more."""
         return self.dropout / 2
+
+    def splitter_options(self, encoder: EncoderConfig) -> dict[str, Any]:
+        return super().splitter_options(encoder) | {"trim": self.trim_sentences}
 
     def sentence_cutting(self) -> tuple[int | None, bool]:
         return self.longest_sentence, True

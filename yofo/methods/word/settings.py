@@ -63,7 +63,8 @@ class WordSettings(VoteSettings):
     def candidates(self, task: Task) -> dict[str, FitSettings]:
         if not task.marking:
             return {"": self}
-        own = {"sparsity": task.marking.share, "rationale_unit": task.marking.unit}
+        share = None if task.marking.has_shape else task.marking.share
+        own = {"sparsity": share, "rationale_unit": task.marking.unit}
         return {"": self.model_copy(update={k: getattr(self, k) or v for k, v in own.items()})}
 
     def frozen_count(self, layers: int) -> int:
