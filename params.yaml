@@ -15,6 +15,7 @@ prepare:
   group: null                     # source file: rows that share this column's value stay in one split
   test_file: null                 # source file: a test file in data/
   gold: null                      # source file: the test file's column of rationales; null finds it by name
+  marked_file: null               # source file: a file in data/ of texts with the right words marked, to learn from
   test_share: 0.1                 # source file: share of rows kept apart for the final figures
   dev_share: 0.15                 # share of rows for dev, where the source has no dev file
   balance: true                   # down-sample train and dev to equal classes
@@ -31,12 +32,16 @@ train:
   recipe: stable                  # paper, stable, word, sentence, auto
   encoder: sentence-transformers/all-MiniLM-L6-v2  # hub name or folder of a pre-trained encoder
   max_steps: null                 # stop after this many steps
+  attention_dropout: 0.0          # on attention weights; slow on a CPU
   workers: 1                      # Ray Train workers, each with one GPU or a share of the CPUs
   device: auto                    # auto, cpu or gpu
   precision: auto                 # auto trains in bfloat16 where the hardware has it; or float32
   sparsity: 0.25                  # s: the share of words KEPT [about one sentence in four]
+  unsure_share: 0.08              # the share of dev on which the model may be unsure; 0 for never
   threshold: dev                  # dev sets it to keep s of the dev words; or a keep probability
-  skew_epochs: 0                  # epochs on first sentences, without selection, before training
+  skew_epochs: 0                  # epochs on the start of each text, without selection, before training
+  skew_form: first_sentence       # first_sentence, or forced_mask for whole texts with 15 tokens kept
+  skew_holdout: 0.3               # share of train that only those epochs see; 0 lets them memorise all of it
   skew_generator: null            # first teach the gate to tell this share of labels by the first token
   longest_sentence: 30            # words; a longer sentence is cut at a pause
   gate_noise: 1.0                 # scale of the Gumbel noise in training
@@ -48,22 +53,21 @@ train:
   # From here on, null takes the value that is shown for (paper | stable | word | sentence).
   max_length: null                # word pieces in one window (256 | 512 | 512 | 128)
   long_texts: null                # windows reads a longer text whole; truncate cuts it (truncate | windows | windows | windows)
-  epochs: null                    # passes over the train split (5 | 3 | 4 | 8)
-  batch_size: null                # texts per step, over all workers (64 | 16 | 32 | 32)
-  learning_rate: 0.0004           # AdamW's peak rate for the encoder (3.0e-05 | 0.0001 | 0.0001 | 0.0002)
-  dropout: null                   # on hidden states (0.1 | 0.1 | 0.1 | 0.2)
-  attention_dropout: null         # on attention weights; slow on a CPU (0.1 | 0.0 | 0.0 | 0.0)
-  frozen_layers: 4                # lower layers computed once and not trained; null fits the encoder (0 | null | null | null)
-  head_learning_rate: null        # the same for gates and the head (3.0e-05 | 0.0005 | 0.001 | 0.001)
-  checkpoint: null                # the epoch that is best on dev, or the last (best | best | last | last)
+  epochs: null                    # passes over the train split (4 | 3 | 4 | 8)
+  batch_size: null                # texts per step, over all workers (16 | 16 | 32 | 32)
+  learning_rate: 0.0004           # AdamW's peak rate for the encoder (0.0004 | 0.0001 | 0.0001 | 0.0002)
+  dropout: null                   # on hidden states (0.0 | 0.1 | 0.1 | 0.2)
+  frozen_layers: 4                # lower layers computed once and not trained; null fits the encoder (null | null | null | null)
+  head_learning_rate: null        # the same for gates and the head (0.003 | 0.0005 | 0.001 | 0.001)
+  checkpoint: null                # the epoch that is best on dev, or the last (last | best | last | last)
   other_aspects: null             # ratings to learn beside the main one ([] | [] | all | all)
   graded: null                    # also learn each rating's value, not only its class (false | false | true | true)
   unit: null                      # what a gate keeps or drops: piece, word or sentence (piece | piece | unused | sentence)
-  gate_bias: null                 # starting log-odds of keeping (10.0 | 0.0 | unused | 0.0)
+  gate_bias: null                 # starting log-odds of keeping (3.0 | 0.0 | unused | 0.0)
   gate_scale: null                # factor on the gate's logits (1.0 | 4.0 | unused | 1.0)
-  sparsity_weight: 1.0            # beta (3.0 | 0.5 | unused | 1.0)
+  sparsity_weight: 1.0            # beta (1.0 | 0.5 | unused | 1.0)
   gate_smoothing: null            # odd width of a Hann window over the logits; 1 is none (1 | 21 | unused | unused)
-  contiguity_weight: 1.0          # gamma (3.0 | 0.5 | unused | unused)
+  contiguity_weight: 1.0          # gamma (1.0 | 0.5 | unused | unused)
   contiguity_term: null           # on the sampled mask, or expected (sampled | expected | unused | unused)
   contiguity_ramp: null           # raise gamma from 0 over the run (false | true | unused | unused)
   mask: null                      # post_softmax (the authors'), renormalised, or zeroed hidden states (post_softmax | renormalised | unused | unused)

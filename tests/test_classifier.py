@@ -179,7 +179,7 @@ def test_marks_undo_a_shortcut(new, caplog):
             "stable",
             {
                 "k": 1,
-                "gate_smoothing": 1,
+                "gate_smoothing": 5,
                 "head_learning_rate": 5e-3,
                 "epochs": 8,
                 "checkpoint": "last",

@@ -87,8 +87,8 @@ def test_recipes_place_their_gates():
         METHODS["yofo"](train_settings(recipe=name), config, [ASPECT])
         for name in ("paper", "stable")
     )
-    assert (paper.encoder.frozen, paper.depths) == (6, range(6, 12))
-    assert paper.targets == [[1]] * 3 + [[0.2]] * 3
+    assert (paper.encoder.frozen, paper.depths) == (8, range(8, 12))
+    assert paper.targets == [[1]] + [[0.2]] * 3
     assert (stable.encoder.frozen, stable.depths, stable.targets) == (6, range(9, 10), [[0.2]])
 
 
@@ -154,7 +154,7 @@ def test_a_preset_is_valid_and_survives_being_written(preset):
 
 def test_another_recipe_replaces_the_values_that_a_preset_chose_for_its_own():
     train = as_params(choose("demo", "paper", ["train.epochs=2"])).train
-    assert (train.frozen_layers, train.learning_rate, train.epochs) == (0, 3e-5, 2)
+    assert (train.frozen_layers, train.learning_rate, train.epochs) == (None, 4e-4, 2)
 
 
 def test_a_small_preset_takes_the_encoder_that_suits_its_recipe():

@@ -29,7 +29,6 @@ STUDIES = (
     "decay",
     "masking",
     "selectors",
-    "ladder",
 )
 
 

@@ -101,7 +101,7 @@ def test_the_loss_matches_a_case_worked_by_hand(options, sparsity, contiguity, g
     first = torch.tensor([[1.0, 1, 1, 1, 0], [1, 1, 1, 0, 0]])[:, None]  # keeps 5 of 6
     second = torch.tensor([[1.0, 1, 0, 0, 0], [1, 0, 1, 0, 0]])[:, None]  # keeps 2 of 6
     selections = [Selection(0, mask, torch.zeros(2, 1, 5)) for mask in (first, second)]
-    settings = train_settings(recipe="paper", sparsity_weight=2.0, **options)
+    settings = train_settings(recipe="paper", sparsity_weight=2.0, contiguity_weight=3.0, **options)
     terms = penalties(
         selections,
         [[1], [0.25]],
@@ -119,7 +119,7 @@ def test_the_loss_matches_a_case_worked_by_hand(options, sparsity, contiguity, g
 def test_the_papers_loss_is_the_sum_of_its_three_terms(encoder, term):
     job = make_job(encoder, recipe="paper", gate_bias=0.0, sparsity_weight=2.0, sparsity_term=term)
     terms = backward(Trainer(job, None), GLOBAL_BATCH, 0.5)
-    parts = terms["cross_entropy"] + 2 * terms["sparsity_term"] + 3 * terms["contiguity_term"]
+    parts = terms["cross_entropy"] + 2 * terms["sparsity_term"] + terms["contiguity_term"]
     assert terms["loss"] == pytest.approx(parts)
     assert (terms["sparsity_term"] == abs(terms["kept_share"] - 0.2)) == (term == "last")
 
@@ -215,8 +215,8 @@ def planted(rows):
         yield replace(row, text=" ".join(words))
 
 
-def warnings_after(encoder, tmp_path, **options):
-    rows = list(planted(ROWS * 5))
+def warnings_after(encoder, tmp_path, plant=planted, **options):
+    rows = list(plant(ROWS * 5))
     options = {
         "k": 0,
         "frozen_layers": 0,
@@ -312,3 +312,29 @@ def test_the_learning_rate_warms_up_then_decays():
     assert [warm_up_then_decay(step, 20) for step in (0, 1, 2, 11, 19)] == pytest.approx(
         [0.5, 1, 1, 0.5, 1 / 18]
     )
+
+
+def test_a_gate_on_one_place_is_named(encoder, tmp_path):
+    def at_the_start(rows):
+        for row in planted(rows):
+            yield replace(row, text=" ".join(sorted(row.text.split(), key=lambda w: w not in "yn")))
+
+    chosen, warnings = warnings_after(encoder, tmp_path, at_the_start)
+    assert chosen["place_share"] > 0.9
+    assert "locked on to one place" in warnings
+
+
+@pytest.mark.parametrize("form", ["first_sentence", "forced_mask"])
+def test_the_skew_memorises_no_label_of_train_unless_it_may(encoder, tmp_path, form):
+    random = np.random.default_rng(0)
+    rows = [replace(row, label=random.choice(["negative", "positive"])) for row in ROWS]
+
+    def train_accuracy(holdout):
+        rates = {"learning_rate": 3e-3, "head_learning_rate": 3e-3, "max_steps": 1}
+        skew = {"skew_epochs": 25, "skew_form": form, "skew_holdout": holdout}
+        job = make_job(encoder, rows[:64], rows[64:], **rates, **skew, **QUIET)
+        assert len(job.train) == 64 * (1 - holdout)
+        history = Trainer(job, tmp_path).run().history
+        return next(p["skewed.train_accuracy"] for p in history if "skewed.memorised" in p)
+
+    assert train_accuracy(0.5) < 0.75 < 0.9 < train_accuracy(0.0)

@@ -80,7 +80,7 @@ presets:
     - *small
     - plain: {prepare.source: hotel-small, prepare.aspect: cleanliness, train.gate_neighbours: 0}
       the published share of gold words: {train.sparsity: 0.089}
-      hotel rationales are phrases: {train.longest_sentence: 18}
+      hotel rationales are phrases: {train.longest_sentence: 18, train.trim_sentences: true}
       the ratings move together, and take each other's sentences: {train.other_aspects: []}
       training texts start with a title, and others need not: {train.gate_position: 0.0}
       holds a small share on short texts: {train.length_pull: 8.0}

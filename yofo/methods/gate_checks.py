@@ -4,6 +4,7 @@ from yofo.methods.protocol import Figures
 from yofo.methods.settings import GateSettings
 
 _LEAST_DECISIVENESS = 0.25
+_MOST_IN_ONE_PLACE = 0.75
 _LEAST_STANDARD_ERRORS = 2
 _LEAST_GAIN = 0.01  # a large dev split makes even a useless gain significant
 
@@ -28,6 +29,12 @@ def gate_warnings(dev: Figures, settings: GateSettings, rate_key: str, shape_key
             f"(decisiveness {dev['decisiveness']:.2f} of 1), so noise chooses the training masks. "
             f"Raise {now('gate_scale')} or {now('epochs')}"
             f"{', and set train.contiguity_term to expected' * sampled}."
+        )
+    if dev["place_share"] > max(_MOST_IN_ONE_PLACE, (1 + dev["sparsity"]) / 2):
+        warnings.append(
+            f"The gate has locked on to one place: {dev['place_share']:.0%} of the words that it keeps "
+            "lie in the same stretch of every text. Unless the evidence is always there, train with "
+            f"another seed, or lower {now(shape_key)}."
         )
     noise = _LEAST_STANDARD_ERRORS * dev["gain_standard_error"]
     if dev["gain_over_random"] <= max(noise, _LEAST_GAIN):

@@ -13,7 +13,7 @@ class Recipe(NamedTuple):
 
 
 RECIPES = {
-    # The model as its authors describe it, with the optimiser settings of their follow-up, MARE.
+    # The model as its authors describe it. What they leave open suits a small encoder and little data.
     "paper": Recipe(
         defining={
             "gates": "all",
@@ -27,16 +27,16 @@ RECIPES = {
             "contiguity_ramp": False,
         },
         tuned={
-            "gate_bias": 10.0,
-            "sparsity_weight": 3.0,
-            "contiguity_weight": 3.0,
+            "gate_bias": 3.0,  # from MARE's 10, a gate does not move within a short run
+            "sparsity_weight": 1.0,
+            "contiguity_weight": 1.0,
             "max_length": 256,
             "long_texts": "truncate",
-            "epochs": 5,
-            "batch_size": 64,
-            "learning_rate": 3e-5,
-            "head_learning_rate": 3e-5,
-            "attention_dropout": 0.1,
+            "epochs": 4,
+            "learning_rate": 4e-4,
+            "head_learning_rate": 3e-3,
+            "dropout": 0.0,
+            "checkpoint": "last",
         },
     ),
     # The same model, changed so that its gate learns from a few thousand texts on a CPU.

@@ -1,8 +1,9 @@
 claim: YOFO does not interlock after skewed pre-training of 10, 15 and 20 epochs, where RNP does.
 scales:
   small:
-    - {aspect: [aroma], model: [YOFO], train.skew_epochs: [0, 20]}
-    - {aspect: [aroma], model: [sentence, RNP], train.skew_epochs: [20]}
+    - {aspect: [aroma, palate], model: [YOFO, sentence, RNP, DR], train.skew_epochs: [0, 20]}
+    - {aspect: [aroma], model: [YOFO, RNP], train.skew_epochs: [20], train.skew_form: [forced_mask]}
+    - {aspect: [aroma], model: [YOFO, sentence, RNP], train.skew_epochs: [20], train.skew_holdout: [0]}
   paper:
     - aspect: [aroma, palate]
       model: [YOFO, sentence, RNP, DR, MGR, MCD]
@@ -10,6 +11,7 @@ scales:
     - aspect: [palate]
       model: [YOFO, sentence, RNP, DR, MGR, MCD]
       train.skew_generator: [0.65, 0.7, 0.75]
+figures: {memorised: skew.memorised}
 published:
   note: from the DR paper, with the full training data and texts cut at 256 words.
   sources: [beer, beer-small]

@@ -53,7 +53,8 @@ class YofoSettings(SelectorSettings, GatedRecipeSettings):
         return layers * 3 // 4 if self.k is None else self.k
 
     def frozen_count(self, layers: int) -> int:
-        usual = round(self.gathering_layers(layers) * 2 / 3)
+        k = self.gathering_layers(layers)
+        usual = max(0, k - 1) if self.gates == "all" else round(k * 2 / 3)
         return usual if self.frozen_layers is None else self.frozen_layers
 
     def unsmoothed_gates(self, layers: int) -> Container[int]:
