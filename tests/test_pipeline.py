@@ -192,13 +192,15 @@ def test_everything_reaches_mlflow(workspace):
     assert {part["status"] for part in tree.values()} == {"FINISHED"}
     parent = tree["parent"]
     assert parent["params"]["train.mask"] == "renormalised"
-    assert parent["artifacts"] == ["metrics.json", "params.yaml", "report.html"]
+    assert parent["artifacts"] == ["by_class.json", "metrics.json", "params.yaml", "report.html"]
     for name, value in flatten(json.loads((workspace / "metrics.json").read_text())).items():
-        assert ".confusion." in name or parent["metrics"][name] == [(0, value)]
+        by_class = ".confusion." in name or ".classes." in name
+        assert parent["metrics"].get(name) == (None if by_class else [(0, value)])
     steps = [step for step, _ in tree["train"]["metrics"]["train.loss"]]
     assert len(steps) == len(set(steps)) > 2
     assert parent["metrics"]["train.loss"] == tree["train"]["metrics"]["train.loss"]
     assert "skew.loss" in tree["train"]["metrics"]
+    assert "skew.memorised" in parent["metrics"]
     assert "model" in tree["train"]["artifacts"]
     (tags,) = [one.data.tags for one in runs_in(store) if one.data.tags["yofo.kind"] == "pipeline"]
     assert {"yofo.commit", "yofo.data", "yofo.recipe", "yofo.settings"} < tags.keys()
@@ -247,7 +249,8 @@ def test_a_second_run_does_nothing(copy):
 def test_an_evaluate_param_reruns_no_training_and_makes_a_whole_new_tree(copy):
     with edited(copy / "params.yaml", "examples: 60", "examples: 2"):
         assert stages_run(run("dvc", "repro", cwd=copy)) == ["check", "evaluate", "publish"]
-    assert (copy / "artifacts/report.html").read_text().count("<article ") == 2
+    examples, _, suspects = (copy / "artifacts/report.html").read_text().partition('id="suspects"')
+    assert examples.count("<article ") == 2 >= suspects.count("<article ")
     new, old = mlflow_trees(store_of(copy))
     assert new["train"] == old["train"]
     assert new["parent"]["params"]["evaluate.examples"] == "2"
