@@ -37,8 +37,6 @@ def close(first, second):
 def test_keeping_everything_equals_the_stock_forward_pass(encoders, kind, mask):
     job = make_job(encoders[kind], recipe="paper", frozen_layers=0, mask=mask, gate_bias=100.0)
     network = job.new_method().eval()
-    last = []
-    network.encoder.layers[-1].register_forward_hook(lambda _, __, hidden: last.append(hidden))
     batch = Batch.of(job.train.texts[:6])
     output = network(batch)
 
@@ -47,7 +45,7 @@ def test_keeping_everything_equals_the_stock_forward_pass(encoders, kind, mask):
     stock = transformers.AutoModel.from_pretrained(encoders[kind])(**inputs).last_hidden_state
     assert len(output.selections) == LAYERS
     assert not batch.real.all()
-    close(last[0][batch.real], stock[batch.real])
+    close(network.encoder(batch)[batch.real], stock[batch.real])
     close(output.logits[0], network.heads[0](stock[:, 0]))
 
 

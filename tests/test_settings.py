@@ -17,7 +17,7 @@ from yofo import UserError
 from yofo.data.sources import source_of
 from yofo.encoder.config import EncoderConfig
 from yofo.methods.registry import METHODS, method_name, train_settings
-from yofo.methods.settings import FitSettings
+from yofo.methods.settings import FitSettings, Task
 
 
 @pytest.mark.parametrize(
@@ -209,3 +209,12 @@ def test_an_edit_invalidates_the_stages_that_import_it(tmp_path, edited, stale):
     with Path(tmp_path, edited).open("a") as file:
         file.write("# edited\n")
     assert {s for s in SECTIONS if code_fingerprint(s, tmp_path) != code_fingerprint(s)} == stale
+
+
+@pytest.mark.parametrize(
+    ("recipe", "words", "width"),
+    [("stable", 12, 3), ("stable", 60, 13), ("stable", 400, None), ("paper", 12, None)],
+)
+def test_smoothing_is_no_wider_than_a_rationale(recipe, words, width):
+    fitted = train_settings(recipe=recipe).fitted_to(Task(["word " * words] * 5))
+    assert fitted.get("gate_smoothing", [None])[0] == width

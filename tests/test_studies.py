@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 from dataclasses import asdict
+from itertools import pairwise
 
 import pytest
 from mlflow import MlflowClient
@@ -19,6 +20,8 @@ from tests.commands import run
 from yofo import UserError
 from yofo.atomic import write_json
 from yofo.encoder.config import EncoderConfig
+from yofo.methods.recipes import RECIPES
+from yofo.methods.registry import train_settings
 
 STUDIES = (
     "decorrelated",
@@ -29,6 +32,7 @@ STUDIES = (
     "decay",
     "masking",
     "selectors",
+    "ladder",
 )
 
 
@@ -55,7 +59,7 @@ def built_in(name, scale):
 def test_each_grid_expands_and_passes_the_settings_check(name, scale):
     cells = built_in(name, scale)
     assert len(distinct_runs(cells)) == 3 * len(cells) > 3
-    sources = {cell.runs[0].params.prepare.source for cell in cells}
+    sources = {cell.runs[0].params.prepare.source for cell in cells} - {"demo"}
     assert {source.endswith("-small") for source in sources} == {scale == "small"}
     if published := read_study(study_file(name)).published:
         assert scale == "small" or any(published.figure(cell.labels) for cell in cells)
@@ -63,8 +67,19 @@ def test_each_grid_expands_and_passes_the_settings_check(name, scale):
 
 @pytest.mark.usefixtures("_known_encoders")
 def test_studies_share_their_reference_cell():
-    names = [set(distinct_runs(built_in(name, "small"))) for name in STUDIES if name != "retrain"]
+    sharing = set(STUDIES) - {"retrain", "ladder"}
+    names = [set(distinct_runs(built_in(name, "small"))) for name in sharing]
     assert len(set.intersection(*names)) == 3
+
+
+@pytest.mark.usefixtures("_known_encoders")
+def test_the_ladder_goes_from_paper_to_stable_one_change_at_a_time():
+    steps = [c.runs[0].params.train for c in built_in("ladder", "small") if "demo" in c.title]
+    assert steps[0].name == "paper"
+    assert {len(set(map(str, new)) - set(map(str, old))) for old, new in pairwise(steps)} == {1}
+    stable = train_settings(recipe="stable")
+    for key in [*RECIPES["paper"].defining, "gate_bias"]:
+        assert getattr(steps[-1], key) == getattr(stable, key)
 
 
 @pytest.mark.usefixtures("_known_encoders")

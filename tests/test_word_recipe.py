@@ -15,6 +15,7 @@ from tests.tiny import ROWS, TEXTS, as_model, dataset, make_job, tiny_settings
 from yofo import Rationalizer, UserError
 from yofo.methods.protocol import Aspect
 from yofo.methods.registry import train_settings
+from yofo.portable.calibration import Calibration
 from yofo.portable.prediction import KEPT, Prediction
 from yofo.report.writers import for_terminal
 from yofo.text.batch import Batch, inference_groups
@@ -96,7 +97,7 @@ def marks(method, text, votes, unit="word", sparsity=None):
     count, weights = len(votes), np.array(votes, dtype=np.float32)
     layers = np.full(count, KEPT, dtype=np.int16)
     found = Prediction(np.ones(2) / 2, np.full(count, np.inf), np.ones(count), layers, weights)
-    kept = method.marker().mark(0, found, text, unit, sparsity).kept
+    kept = method.marker().mark(0, found, text, unit, sparsity, Calibration()).kept
     return " ".join(word if keep else "_" for word, keep in zip(text.split(), kept, strict=True))
 
 

@@ -83,8 +83,12 @@ class Encoder(nn.Module):
         real: Tensor,
         mask: Tensor | None = None,
         form: Masking = "renormalised",
+        first_only: bool = False,
     ) -> Tensor:
-        """`hidden` is (window, token, hidden). What comes back for padding is arbitrary."""
+        """`hidden` is (window, token, hidden). What comes back for padding is arbitrary.
+
+        `first_only` says that only [CLS] will be read, so the other tokens need not come back.
+        """
         if not (layers := list(self.layers[depths.start : depths.stop])):
             return hidden
         hard = mask if form == "renormalised" else None
@@ -101,7 +105,9 @@ class Encoder(nn.Module):
             run: Callable[..., Tensor] = partial(layer, form=form)
             if parted:
                 run = partial(train_on_kept, layer)  # type: ignore[arg-type]
-            if trains_on_cpu and stored > _STORED_TOKENS:
+            if first_only and hard is None and layer is layers[-1]:
+                run = partial(run, first_only=True)  # which is a sixth of the layer's work
+            elif trains_on_cpu and stored > _STORED_TOKENS:
                 run = partial(checkpoint, run, use_reentrant=False)
             hidden = run(hidden, real, mask)
         return hidden

@@ -46,16 +46,18 @@ class Layer(nn.Module):
         real: Tensor,
         mask: Tensor | None = None,
         form: Masking = "renormalised",
+        first_only: bool = False,
     ) -> Tensor:
         """`hidden` is (window, token, hidden); `real` and `mask` are (window, token)."""
         if mask is not None and form == "zeroed":
             hidden, mask = hidden * mask[..., None], None
-        query, key, value = (
-            self.by_head(project(hidden)) for project in (self.query, self.key, self.value)
+        asking = hidden[:, :1] if first_only else hidden
+        query, key, value = map(
+            self.by_head, (self.query(asking), self.key(hidden), self.value(hidden))
         )
         dropout = self.attention_dropout if self.training else 0.0
         attended = masked_attention(query, key, value, real, mask, form, dropout)
-        return self.after_attention(hidden, attended.transpose(1, 2).flatten(2))
+        return self.after_attention(asking, attended.transpose(1, 2).flatten(2))
 
     def after_attention(self, hidden: Tensor, attended: Tensor) -> Tensor:
         """The output projection and the feed-forward block, which treat each token alone."""

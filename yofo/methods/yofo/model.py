@@ -77,7 +77,8 @@ class Yofo(ThresholdMethod):
             selections.append(Selection(depth, mask, scores, thresholded=selecting))
             applied, form = gate.for_attention(mask)
             above = range(depth, next_depth)
-            hidden = self.encoder.run(above, hidden, batch.real, applied[:, 0], form)
+            first_only = self.settings.pooling == "cls" and depth == self.depths[-1]
+            hidden = self.encoder.run(above, hidden, batch.real, applied[:, 0], form, first_only)
         features = pool(hidden, applied, batch, self.settings.pooling)
         return self.heads(self.dropout(features), selections)
 

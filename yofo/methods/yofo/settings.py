@@ -1,6 +1,7 @@
 """The settings of the paper's model, and where they put its gates in an encoder."""
 
 from collections.abc import Container
+from statistics import median
 from typing import Literal, Self
 
 from pydantic import model_validator
@@ -9,7 +10,7 @@ from yofo.encoder.hub import encoder_config
 from yofo.errors import UserError, suggest
 from yofo.methods.selectors.registry import SELECTORS
 from yofo.methods.selectors.selector import SelectorSettings
-from yofo.methods.settings import GatedRecipeSettings, Pooling
+from yofo.methods.settings import GatedRecipeSettings, Pooling, Task
 from yofo.settings import about
 
 Decay = Literal["cliff", "linear", "exponential", "logarithmic"]
@@ -43,6 +44,15 @@ class YofoSettings(SelectorSettings, GatedRecipeSettings):
                 "Set train.long_texts to windows"
             )
         return self
+
+    def fitted_to(self, task: Task) -> dict[str, tuple[object, str]]:
+        changes = super().fitted_to(task)
+        # A window that is wider than a rationale blurs it into the rest of a short text.
+        share = task.marking.share if task.marking else self.sparsity
+        words = share * median(len(text.split()) for text in task.texts)
+        if (width := 2 * int(words / 2) + 1) < self.gate_smoothing:
+            changes["gate_smoothing"] = width, "about the length of a rationale in these texts"
+        return changes
 
     def sentence_cutting(self) -> tuple[int | None, bool]:
         needed = "sentence" in (self.unit, self.context)

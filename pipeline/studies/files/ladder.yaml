@@ -1,0 +1,30 @@
+claim: >-
+  Each change from the recipe paper to the recipe stable earns its place. That is our claim, and not
+  the paper's. A step has the changes of all steps before it.
+parts:
+  paper: &paper {train.recipe: paper}
+  selecting gates: &gates {<<: *paper, train.gates: selecting}
+  renormalised mask: &mask {<<: *gates, train.mask: renormalised}
+  mean pooling: &pooling {<<: *mask, train.pooling: mean}
+  even start: &start {<<: *pooling, train.gate_bias: 0}
+  scaled logits: &scale {<<: *start, train.gate_scale: 4}
+  smoothing: &smoothing {<<: *scale, train.gate_smoothing: 21}
+  expected contiguity: &expected {<<: *smoothing, train.contiguity_term: expected}
+  rising contiguity: {<<: *expected, train.contiguity_ramp: true}
+  demo: {preset: demo}
+  small aroma: {preset: beer-small-aroma, train.k: 5}
+scales:
+  small:
+    - data: [demo, small aroma]
+      step: &steps
+        - paper
+        - selecting gates
+        - renormalised mask
+        - mean pooling
+        - even start
+        - scaled logits
+        - smoothing
+        - expected contiguity
+        - rising contiguity
+  paper:
+    - {data: [aroma], step: *steps}
