@@ -54,7 +54,7 @@ train:
   max_length: null                # word pieces in one window (256 | 512 | 512 | 128)
   long_texts: null                # windows reads a longer text whole; truncate cuts it (truncate | windows | windows | windows)
   epochs: null                    # passes over the train split (4 | 3 | 4 | 8)
-  batch_size: null                # texts per step, over all workers (16 | 16 | 32 | 32)
+  batch_size: null                # texts per step, over all workers (8 | 16 | 32 | 32)
   learning_rate: 0.0004           # AdamW's peak rate for the encoder (0.0004 | 0.0001 | 0.0001 | 0.0002)
   dropout: null                   # on hidden states (0.0 | 0.1 | 0.1 | 0.2)
   frozen_layers: 4                # lower layers computed once and not trained; null fits the encoder (null | null | null | null)

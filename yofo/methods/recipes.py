@@ -33,6 +33,7 @@ RECIPES = {
             "max_length": 256,
             "long_texts": "truncate",
             "epochs": 4,
+            "batch_size": 8,  # the gate needs some 800 steps to settle on whole phrases
             "learning_rate": 4e-4,
             "head_learning_rate": 3e-3,
             "dropout": 0.0,

@@ -53,7 +53,7 @@ def fit_shape(method: Method, train: Dataset, pieces: list[Pieces]) -> dict[str,
         return {}
     votes: list[Any] = [found[0].weights for found in predict(method, [pieces[n] for n in rows])]
     features = np.concatenate(list(map(shape_features, votes, (train.texts[n] for n in rows))))
-    wanted = np.concatenate([train.marks[row] for row in rows])  # type: ignore[arg-type]
+    wanted = np.concatenate([train.marks[row] for row in rows])
     if wanted.all():
         return {}
     fitted = LogisticRegression(C=3, fit_intercept=False, max_iter=500).fit(features, wanted)

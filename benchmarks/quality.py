@@ -1,8 +1,8 @@
-"""Word F1 of the `sentence` recipe over seeds and supervision, as one JSON line a run.
+"""Word F1 of a recipe on a preset, over seeds and supervision, as one JSON line a run.
 
 It trains as the pipeline does, in this process, and encodes the training texts once a seed.
 
-    YOFO_DATA_DIR=... python -m benchmarks.sentence_quality beer-small-aroma
+    YOFO_DATA_DIR=... python -m benchmarks.quality beer-small-aroma
 """
 
 import argparse
@@ -39,14 +39,16 @@ def measure(params: Params, tables: list[Table], cache: Path) -> dict[str, objec
         "heldout_f1": word_scores(heldout)["f1"],
         "heldout_interval": f1_interval(heldout, params.evaluate.bootstrap_samples, params.seed),
         "dev_balanced_accuracy": model.origin["dev"]["balanced_accuracy"],
+        "warnings": model.origin["warnings"],
     }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("preset")
+    parser.add_argument("--recipe", help="by default, the preset's own")
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
-    parser.add_argument("--variants", nargs="+", choices=VARIANTS, default=list(VARIANTS))
+    parser.add_argument("--variants", nargs="+", choices=VARIANTS, default=["preset"])
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     parser.add_argument("--cache", type=Path, help="a folder that keeps the encoded texts")
     given = parser.parse_args()
@@ -55,7 +57,7 @@ def main() -> None:
         for seed in given.seeds:
             runs = {
                 variant: as_params(
-                    choose(given.preset, "sentence", [f"seed={seed}", *changes, *given.set])
+                    choose(given.preset, given.recipe, [f"seed={seed}", *changes, *given.set])
                 )
                 for variant, changes in VARIANTS.items()
             }
