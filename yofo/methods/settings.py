@@ -62,6 +62,10 @@ class Task(NamedTuple):
     multi: bool = False  # a text can have several labels
     marking: Marking | None = None
 
+    def share(self, sparsity: float) -> float:
+        """The share of words to keep: that of the marked examples, if there are any."""
+        return self.marking.share if self.marking else sparsity
+
 
 class Flops(NamedTuple):
     """Floating-point operations for one word piece's forward pass."""

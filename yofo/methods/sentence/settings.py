@@ -99,7 +99,7 @@ class SentenceSettings(SentenceGateSettings, VoteSettings):
         )
         # The best sentence is always kept, so the share has to have room for one.
         share = sentence_share(task.texts, self.longest_sentence)
-        asked = task.marking.share if task.marking else self.sparsity
+        asked = task.share(self.sparsity)
         if (needed := min(0.9, math.ceil(22 * share) / 20)) > asked:
             changes["sparsity"] = needed, "room for one sentence of these texts"
         return changes

@@ -48,8 +48,7 @@ class YofoSettings(SelectorSettings, GatedRecipeSettings):
     def fitted_to(self, task: Task) -> dict[str, tuple[object, str]]:
         changes = super().fitted_to(task)
         # A window that is wider than a rationale blurs it into the rest of a short text.
-        share = task.marking.share if task.marking else self.sparsity
-        words = share * median(len(text.split()) for text in task.texts)
+        words = task.share(self.sparsity) * median(len(text.split()) for text in task.texts)
         if (width := 2 * int(words / 2) + 1) < self.gate_smoothing:
             changes["gate_smoothing"] = width, "about the length of a rationale in these texts"
         return changes
