@@ -63,12 +63,7 @@ def evaluate(params: Params, live: LiveRun) -> Record:
     metrics["baselines"] |= {f"{name}_{figure}": v for name, v in yardsticks.items()}
     metrics["retrain"] = read_record("retrain").metrics
     metrics["retrain"] |= {k: v for k, v in others.items() if not k.startswith("yardsticks.")}
-    metrics["skew"] = {
-        name: value
-        for point in trained.curves
-        for key, value in point.items()
-        if (name := key.partition("skewed.")[2])
-    }
+    metrics["skew"] = skew_figures(trained.curves)
     warnings = _if_beaten(metrics[judged][figure], yardsticks["tfidf"], judged, saved)
     by_share: list[dict[str, float]] = []
     if count := params.evaluate.faithfulness_texts:
@@ -130,6 +125,15 @@ def evaluate(params: Params, live: LiveRun) -> Record:
         for p in plots["answered"]
     ]
     return Record(flat, outputs, by_layer + curves, warnings)
+
+
+def skew_figures(curves: list[dict[str, float]]) -> dict[str, float]:
+    return {
+        name: value
+        for point in curves
+        for key, value in point.items()
+        if (name := key.partition("skewed.")[2])
+    }
 
 
 def _in_unit(

@@ -34,7 +34,8 @@ def _add_yardsticks(record: Record, params: Params, cache: Path | None) -> None:
     train, dev, test = ((table.column("text"), table.column("label")) for table in tables)
     log.info("Fitting the yardsticks on %d texts.", len(train[0]))
     fitted = {"tfidf": tfidf_yardstick(train, dev, names)}
-    if params.train.weights_source == params.train.encoder:  # a GloVe file brings no encoder
+    has_encoder = params.train.weights_source == params.train.encoder  # a GloVe file brings none
+    if has_encoder and not params.retrain.skip:
         encoder = load_pretrained(params.train.encoder)
         fitted["embeddings"] = embeddings_yardstick(
             encoder, train, dev, cache, params.device, names
