@@ -263,10 +263,24 @@ def test_order_counts_for_less_in_a_text_far_longer_than_the_training_texts(enco
     vectors = torch.randn(1, 500, 32, generator=torch.Generator().manual_seed(0))
 
     def sway(sentences):
-        own = vectors[:, :sentences]
-        return (gate(own, torch.full((1, sentences), 10.0)) - gate.content(own)).abs().mean()
+        own, sizes = vectors[:, :sentences], torch.full((1, sentences), 10.0)
+        return (gate(own, sizes, fade_neighbours=True) - gate.content(own)).abs().mean()
 
     assert sway(500) < sway(10) / 30
+
+
+@torch.no_grad()
+def test_the_quick_gate_judges_a_passage_alike_in_a_text_of_any_length(encoder):
+    job = make_job(encoder, recipe="sentence", gate_position=0.0)
+    network = lively_network(job)
+    network.quick_gate.gate.usual_size.fill_(100)
+    splitter = job.settings.splitter(load_pretrained(encoder).tokenizer, job.config)
+    passage = "the waiter was great ! the food was poor ! we paid ! "
+    short, long = (
+        network.quick_gate(network.encoder, Batch.of(splitter.split([passage * times])))[0, :3]
+        for times in (4, 200)
+    )
+    torch.testing.assert_close(long, short, atol=1e-4, rtol=0)
 
 
 def test_the_usual_size_is_that_of_the_training_texts(trained, tmp_path):

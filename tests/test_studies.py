@@ -3,6 +3,7 @@ import io
 import json
 import re
 import shutil
+import sys
 from dataclasses import asdict
 from itertools import pairwise
 
@@ -228,6 +229,8 @@ def test_a_tiny_study_marks_a_failed_cell_and_then_repeats_only_that(encoder, tm
     assert "could not be loaded" in rows()[0]["failure"]
     assert first.stderr.count("frozen layers (train):   0%") == 1  # the second run reads them
     assert not list(tmp_path.glob("yofo-studies/runs/frozen-*"))
+    scored = [path.read_text() for path in tmp_path.glob("yofo-studies/runs/*/metrics.json")]
+    assert [("tfidf_" in one, "embeddings_" in one) for one in scored] == [(True, False)] * 2
 
     shutil.copy(f"{encoder}/model.safetensors", broken)
     second = run("yofo", "study", "tiny.yaml", cwd=tmp_path)
@@ -237,6 +240,10 @@ def test_a_tiny_study_marks_a_failed_cell_and_then_repeats_only_that(encoder, tm
     assert dr["supervision"] == "one binary label"
     assert all(0 < float(row["word F1"]) < 100 and row["hardware"] for row in rows())
     assert float(dr["too much"]) > 0
+
+    shorter = sys.executable, "-m", "benchmarks.study", tmp_path / "tiny.yaml"
+    run(*shorter, "--folder", tmp_path / "alone", cwd=CODE_ROOT)
+    assert (tmp_path / "alone/tiny.csv").read_text() == (results / "tiny.csv").read_text()
 
     store = MlflowClient(f"sqlite:///{tmp_path / 'yofo-studies/mlflow.db'}")
     experiment = [store.get_experiment_by_name("yofo-studies").experiment_id]

@@ -44,11 +44,10 @@ class SentenceGate(nn.Module):
     def set_usual_size(self, lengths: Sequence[int]) -> None:
         self.usual_size.fill_(float(np.quantile(lengths, _USUAL_SIZE_QUANTILE)))
 
-    def forward(self, vectors: Tensor, sizes: Tensor) -> Tensor:
+    def forward(self, vectors: Tensor, sizes: Tensor, fade_neighbours: bool = False) -> Tensor:
         """(text, sentence, state) logits. `sizes` is (text, sentence), and 0 on padding."""
         own = logits = self.content(vectors) * self.settings.gate_scale
-        # Position and neighbour terms were fitted on training lengths, so they are scaled down for
-        # much longer texts.
+        # The position curve was fitted on training lengths, so it is scaled down for much longer texts.
         trust = (self.usual_size / sizes.sum(1)).clamp_max(1)[:, None, None]
         if bound := self.settings.gate_position:
             # Bounded, so that a sentence in an unusual place is still found by what it says.
@@ -59,7 +58,7 @@ class SentenceGate(nn.Module):
             heard = functional.conv1d(
                 beliefs, self.by_neighbours, padding=self.settings.gate_neighbours
             )
-            logits = own + trust * heard.mT * GAIN
+            logits = own + (trust if fade_neighbours else 1) * heard.mT * GAIN
         return logits
 
     def keep_logits(self, states: Tensor, sizes: Tensor) -> Tensor:

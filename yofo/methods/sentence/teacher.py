@@ -123,11 +123,10 @@ class Teacher(SentenceMethod):
         return (self.frozen_output(batch) - self.centre) / self.spread
 
     def _states(self, vectors: Tensor, batch: Batch) -> Tensor:
-        """(text, sentence, state) logits."""
+        """(text, sentence, state) logits. The answers of format 1 rest on `fade_neighbours`."""
+        sizes = by_text(sentence_sizes(batch), batch)
         with torch.autocast(vectors.device.type, enabled=False):
-            return self.sentence_gate(
-                by_text(vectors, batch), by_text(sentence_sizes(batch), batch)
-            )
+            return self.sentence_gate(by_text(vectors, batch), sizes, fade_neighbours=True)
 
     def _classify(self, vectors: Tensor, batch: Batch, keep: Tensor, scores: Tensor) -> Output:
         """Each aspect's head reads the length-weighted mean of its own sentences."""
