@@ -26,7 +26,8 @@ def data_file(path: str) -> Path:
 def prepared(params: Params, folder: Path, inputs: str = ".") -> list[Table]:
     """Train, dev and test. `inputs` is the folder that the source reads, within the data's."""
     settings = params.prepare
-    corpus = source_of(settings).read(data_file(inputs), settings, params.seed)
+    files = Path() if settings.source == "demo" else data_file(inputs)
+    corpus = source_of(settings).read(files, settings, params.seed)
     splits, summary = make_splits(corpus, settings, params.seed)
     classes = tuple(summary["splits"]["train"]["classes"])
     for name, rows in splits.items():
