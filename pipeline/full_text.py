@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from pipeline.config.sections import Params
-from pipeline.runner.classifiers import View, training_classifiers
+from pipeline.runner.classifiers import FULL_TEXT, training_classifiers
 from pipeline.runner.stage import run_stage
 from pipeline.tracking.live_run import LiveRun
 from pipeline.workspace import paths
@@ -20,8 +20,8 @@ _SUSPECTS = 50
 
 
 def full_text(params: Params, live: LiveRun) -> Record:
-    views: dict[str, View] = {"full_text": lambda table: table.column("text")}
-    with training_classifiers("full_text", params, live, paths.PREPARED, views) as (record, cache):
+    training = training_classifiers("full_text", params, live, paths.PREPARED, FULL_TEXT)
+    with training as (record, cache):
         same_encoder = params.retrain.encoder == params.train.encoder
         _add_yardsticks(record, params, cache if same_encoder else None)
     return record

@@ -12,7 +12,7 @@ from pipeline.runner.stage import run_stage
 from pipeline.tracking.live_run import LiveRun
 from pipeline.workspace import paths
 from pipeline.workspace.records import Record
-from yofo.data.tables import read_table
+from yofo.data.tables import Table, read_table
 from yofo.evaluation.baselines import random_spans
 from yofo.evaluation.classes import label_set_scores
 from yofo.evaluation.metrics import accuracy, balanced_accuracy
@@ -20,15 +20,22 @@ from yofo.text.words import Flags, flagged_text
 
 
 def retrain(params: Params, live: LiveRun) -> Record:
+    views = rationale_views(params)
+    with training_classifiers("retrain", params, live, paths.RATIONALES, views) as (record, _):
+        if not params.retrain.skip:
+            tables = (read_table(paths.table(paths.RATIONALES, s)) for s in ("train", "dev"))
+            record.metrics |= majority(*tables)
+    return record
+
+
+def rationale_views(params: Params) -> dict[str, View]:
     views = {
         "rationale": _words(lambda kept: kept),
         "random": _words(partial(random_spans, random=np.random.default_rng(params.seed))),
     }
     if params.retrain.complement:
         views["complement"] = _words(np.invert)
-    with training_classifiers("retrain", params, live, paths.RATIONALES, views) as (record, _):
-        record.metrics |= {} if params.retrain.skip else _majority()
-    return record
+    return views
 
 
 def _words(choose: Callable[[Flags], Flags]) -> View:
@@ -38,8 +45,7 @@ def _words(choose: Callable[[Flags], Flags]) -> View:
     )
 
 
-def _majority() -> dict[str, float]:
-    train, dev = (read_table(paths.table(paths.RATIONALES, split)) for split in ("train", "dev"))
+def majority(train: Table, dev: Table) -> dict[str, float]:
     labels = dev.column("label")
     guesses = [Counter(train.column("label")).most_common(1)[0][0]] * len(labels)
     if dev.multi:

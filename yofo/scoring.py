@@ -43,10 +43,8 @@ def score(model: Rationalizer, name: str, read: list[Row], folder: Path) -> Find
         if not (rows := ledger.sift(rows, lambda row: why * (short_key(row.text) in marks))):
             raise UserError(f"Every row of {name} is {why}. Score it on other texts.")
     given = [prepared_record(r, True) | {"raw": None, "labels": None} for r in rows]
-    prepared, found = (
-        table_of(given, prepared_schema([aspect.name]), aspect),
-        _explained(model, rows),
-    )
+    prepared = table_of(given, prepared_schema([aspect.name]), aspect)
+    found = explained(model, prepared)
     metrics: dict[str, Any] = {"test": label_scores(found)}
     plots = {"answered": accuracy_by_answered(found)}
     marked, gold = annotated(found, prepared)
@@ -85,14 +83,15 @@ def score(model: Rationalizer, name: str, read: list[Row], folder: Path) -> Find
     return findings
 
 
-def _explained(model: Rationalizer, rows: list[Row]) -> Table:
+def explained(model: Rationalizer, prepared: Table) -> Table:
+    """The main aspect's predictions and rationales, as the pipeline's `extract` stores them."""
     aspect, records = model.model.method.aspects[0], []
-    with progress_bar("evaluate", len(rows), "text", disable=len(rows) <= _BLOCK_ROWS) as bar:
-        for first in range(0, len(rows), _BLOCK_ROWS):
-            block = rows[first : first + _BLOCK_ROWS]
-            explained = model.explain([row.text for row in block], aspects=aspect.name)
-            for row, whole in zip(block, explained, strict=True):
-                records.append(rationale_record(row.id, row.label, whole, aspect.name))
+    ids, texts, labels = map(prepared.column, ("id", "text", "label"))
+    with progress_bar("evaluate", len(ids), "text", disable=len(ids) <= _BLOCK_ROWS) as bar:
+        for first in range(0, len(ids), _BLOCK_ROWS):
+            block = model.explain(texts[first : first + _BLOCK_ROWS], aspects=aspect.name)
+            for row, whole in enumerate(block, first):
+                records.append(rationale_record(ids[row], labels[row], whole, aspect.name))
             bar.update(len(block))
     return table_of(records, RATIONALE_SCHEMA, aspect)
 

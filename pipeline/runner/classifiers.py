@@ -15,8 +15,10 @@ from yofo.data.tables import Table, read_table
 from yofo.errors import log
 from yofo.saving.folder import save_model
 from yofo.training.dataset import Dataset
+from yofo.training.fit import Fitted
 
 View = Callable[[Table], list[str]]  # what a classifier is shown of each text
+FULL_TEXT: dict[str, View] = {"full_text": lambda table: table.column("text")}
 
 
 @contextmanager
@@ -36,6 +38,15 @@ def training_classifiers(
         yield Record({}, []), None
         return
     train, dev = (read_table(paths.table(source, split)) for split in ("train", "dev"))
+    with fitting(stage, params, viewed(params, train, dev, views), live) as (fitted, cache):
+        save_model(folder, fitted[first].model)
+        yield Record(accuracies(fitted, train.multi), [folder.as_posix()], curves(fitted)), cache
+
+
+def viewed(
+    params: Params, train: Table, dev: Table, views: dict[str, View]
+) -> dict[str, tuple[Dataset, Dataset]]:
+    """Train and dev as each view shows them."""
     if (most := params.retrain.max_rows) and len(train) > most:
         log.info("Learning from %d of %d train rows, by retrain.max_rows.", most, len(train))
         train = train.take(range(most) if train.multi else evenly(train.column("label"), most))
@@ -43,12 +54,12 @@ def training_classifiers(
     def seen(table: Table, view: View) -> Dataset:
         return Dataset.of_table(table).with_texts(view(table))
 
-    splits = {name: (seen(train, view), seen(dev, view)) for name, view in views.items()}
-    with fitting(stage, params, splits, live) as (fitted, cache):
-        save_model(folder, fitted[first].model)
-        metrics = {
-            f"{name}_{kind}": one.model.origin["dev"][kind]
-            for name, one in fitted.items()
-            for kind in ("accuracy", "balanced_accuracy", *["macro_f1"] * train.multi)
-        }
-        yield Record(metrics, [folder.as_posix()], curves(fitted)), cache
+    return {name: (seen(train, view), seen(dev, view)) for name, view in views.items()}
+
+
+def accuracies(fitted: dict[str, Fitted], multi: bool) -> dict[str, float]:
+    return {
+        f"{name}_{kind}": one.model.origin["dev"][kind]
+        for name, one in fitted.items()
+        for kind in ("accuracy", "balanced_accuracy", *["macro_f1"] * multi)
+    }
