@@ -46,6 +46,16 @@ def test_a_stored_model_gives_the_answers_that_it_gave(path, saved_again, tmp_pa
             assert list(found.drop_layers) == expected["drop_layers"]
 
 
+def test_a_stored_model_keeps_its_gates_when_their_default_places_change(tmp_path):
+    stored = RELEASED / "959f422/models/paper"
+    file = shutil.copytree(stored, tmp_path / "model") / "yofo.json"
+    described = json.loads(file.read_text())
+    described["origin"]["settings"] |= {"k": None, "frozen_layers": None}
+    file.write_text(json.dumps(described))
+    left_open, given = map(Rationalizer.from_pretrained, (file.parent, stored))
+    assert left_open.explain("The staff were rude.") == given.explain("The staff were rude.")
+
+
 @stored("tables/*.json")
 def test_a_stored_table_opens(path):
     table, then = read_table(path.with_suffix(".parquet")), json.loads(path.read_text())

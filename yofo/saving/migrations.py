@@ -26,6 +26,8 @@ def from_format_1(old: Description, weights: dict[str, Tensor]) -> Description:
         settings |= {"reader": "transformer" if layers else "gru"}
         settings |= {"gates": "all" if depths[0] < k else "selecting", "frozen_layers": depths[0]}
         settings |= {"d": min(depths[-1] + 1, layers) - k}
+        if recorded.get("gates") == "all":  # a null there now stands for other layers
+            recorded |= {"k": k, "frozen_layers": depths[0]}
         # A baseline's generator adds its bias on every pass, and format 1 loaded it with none.
         recorded |= {} if name == "yofo" else {"gate_bias": 0.0}
         if sentences := gate["sentences"]:
