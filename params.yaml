@@ -49,6 +49,7 @@ train:
   selector: transkimmer           # transkimmer, tr-bert, power-bert or ltp
   k: 5                            # layers that gather context before words are chosen; null fits the encoder
   decay: cliff                    # cliff, linear, exponential or logarithmic
+  gate_delay: 0.0                 # share of the steps before the gates start to learn
   sparsity_term: layerwise        # layerwise, or the last layer alone
   # From here on, null takes the value that is shown for (paper | stable | word | sentence).
   max_length: null                # word pieces in one window (256 | 512 | 512 | 128)

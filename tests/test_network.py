@@ -111,6 +111,14 @@ def test_masks_are_hard_and_cumulative_and_keep_cls(encoder, training):
     assert not kept[:, ~batch.real].any()
 
 
+def test_gates_with_nothing_more_to_drop_start_open(encoder):
+    job = make_job(encoder, recipe="paper", k=1, d=2, gate_bias=0.0)
+    batch = Batch.of(job.train.texts[:8])
+    output = job.new_method()(batch)
+    starts = [round(one.scores[:, 0][batch.droppable].mean().item()) for one in output.selections]
+    assert starts == [0, 0, 0, 10]
+
+
 def test_drop_layers_and_scores_agree_with_the_gates(encoder):
     job = make_job(encoder, **SHAPES["gradual"])
     readings = [reading for (reading,) in predict(halving_network(job), job.dev.texts)]

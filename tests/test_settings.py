@@ -154,7 +154,15 @@ def test_a_preset_is_valid_and_survives_being_written(preset):
 
 def test_another_recipe_replaces_the_values_that_a_preset_chose_for_its_own():
     train = as_params(choose("demo", "paper", ["train.epochs=2"])).train
-    assert (train.frozen_layers, train.learning_rate, train.epochs) == (None, 4e-4, 2)
+    assert (train.frozen_layers, train.learning_rate, train.epochs) == (None, 1.5e-4, 2)
+
+
+@pytest.mark.parametrize(
+    ("layers", "d", "k", "frozen"), [(6, 1, 5, 3), (6, 2, 4, 3), (12, 1, 9, 8), (2, 1, 1, 0)]
+)
+def test_the_papers_recipe_fits_its_layers_to_the_encoder(layers, d, k, frozen):
+    settings = train_settings(recipe="paper", d=d)
+    assert (settings.gathering_layers(layers), settings.frozen_count(layers)) == (k, frozen)
 
 
 def test_a_small_preset_takes_the_encoder_that_suits_its_recipe():

@@ -67,6 +67,13 @@ def test_each_grid_expands_and_passes_the_settings_check(name, scale):
 
 
 @pytest.mark.usefixtures("_known_encoders")
+def test_the_study_on_bert_has_the_papers_equations_and_its_k():
+    runs = [cell.runs[0].params for cell in built_in("bert", "small")]
+    assert {(one.train.name, one.train.gathering_layers(12)) for one in runs} == {("paper", 9)}
+    assert [one.prepare.aspect for one in runs if not one.retrain.skip] == ["appearance"]
+
+
+@pytest.mark.usefixtures("_known_encoders")
 def test_studies_share_their_reference_cell():
     sharing = set(STUDIES) - {"retrain", "ladder"}
     names = [set(distinct_runs(built_in(name, "small"))) for name in sharing]
@@ -77,7 +84,13 @@ def test_studies_share_their_reference_cell():
 def test_the_ladder_goes_from_paper_to_stable_one_change_at_a_time():
     steps = [c.runs[0].params.train for c in built_in("ladder", "small") if "demo" in c.title]
     assert steps[0].name == "paper"
-    assert {len(set(map(str, new)) - set(map(str, old))) for old, new in pairwise(steps)} == {1}
+    assert {len(set(map(str, new)) - set(map(str, old))) for old, new in pairwise(steps[1:])} == {1}
+    for key in ("sparsity_weight", "contiguity_weight"):
+        for_one_gate = [getattr(step, key) / len(step.gate_depths(6)) for step in steps]
+        assert for_one_gate == pytest.approx(for_one_gate[:1] * len(steps), rel=0.01)
+    assert {step.frozen_count(6) for step in steps} == {
+        train_settings(recipe="paper").frozen_count(6)
+    }
     stable = train_settings(recipe="stable")
     for key in [*RECIPES["paper"].defining, "gate_bias"]:
         assert getattr(steps[-1], key) == getattr(stable, key)

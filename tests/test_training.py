@@ -119,7 +119,7 @@ def test_the_loss_matches_a_case_worked_by_hand(options, sparsity, contiguity, g
 def test_the_papers_loss_is_the_sum_of_its_three_terms(encoder, term):
     job = make_job(encoder, recipe="paper", gate_bias=0.0, sparsity_weight=2.0, sparsity_term=term)
     terms = backward(Trainer(job, None), GLOBAL_BATCH, 0.5)
-    parts = terms["cross_entropy"] + 2 * terms["sparsity_term"] + terms["contiguity_term"]
+    parts = terms["cross_entropy"] + 2 * terms["sparsity_term"] + 3 * terms["contiguity_term"]
     assert terms["loss"] == pytest.approx(parts)
     assert (terms["sparsity_term"] == abs(terms["kept_share"] - 0.2)) == (term == "last")
 
@@ -278,6 +278,20 @@ def test_bfloat16_gives_about_the_same_gradient(encoder, monkeypatch, recipe):
     exact, mixed = (gradient(job, job.new_method().state_dict(), World()) for job in jobs)
     for name in ("encoder.layers.2.expand.weight", "gates.2.inner.weight"):
         assert 0 < (mixed[name] - exact[name]).norm() < 0.1 * exact[name].norm()
+
+
+def test_delayed_gates_stand_still_while_the_rest_learns_and_then_warm_up(encoder, tmp_path):
+    def moved(progress):
+        trainer = Trainer(make_job(encoder, recipe="paper", gate_delay=0.2), tmp_path)
+        parts = trainer.method.gates, trainer.method.heads, trainer.method.encoder
+        before = [parameters_to_vector(part.parameters()) for part in parts]
+        trainer.stepper.step(trainer.train, GLOBAL_BATCH, progress, rate=1, other=None)
+        after = (parameters_to_vector(part.parameters()) for part in parts)
+        return [(new - old).abs().max().item() for new, old in zip(after, before, strict=True)]
+
+    # Adam's first step has the size of the learning rate.
+    for progress, share in ((0.1, 0), (0.3, 0.5), (0.9, 1)):
+        assert moved(progress) == pytest.approx([share * 1e-3, 1e-3, 1.5e-4], rel=0.05)
 
 
 def test_a_moved_mask_has_the_same_size_and_keeps_cls(encoder):

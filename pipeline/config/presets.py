@@ -27,10 +27,8 @@ OWN_DATA_PRESET = _merged(_DECLARED["own data"])
 
 # What a preset changes when it is used with another recipe than its own.
 _NO_K = {"train.k": Choice(None)}
-_LAST_LAYER = {"train.k": Choice(5, "for an encoder of six layers")}
 _E5 = {"train.encoder": Choice("intfloat/e5-small-v2")}
 FOR_RECIPE: dict[tuple[str, str], Preset] = {
     **{(name, own): _NO_K for name in PRESETS for own in ("word", "sentence", "auto")},
-    **{(name, "paper"): _LAST_LAYER for name in PRESETS if "-small-" in name},
     **{(name, "stable"): _E5 for name in PRESETS if "-small-" in name},
 }

@@ -29,13 +29,13 @@ RECIPES = {
         tuned={
             "gate_bias": 3.0,  # from MARE's 10, a gate does not move within a short run
             "sparsity_weight": 1.0,
-            "contiguity_weight": 1.0,
+            "contiguity_weight": 3.0,
             "max_length": 256,
             "long_texts": "truncate",
-            "epochs": 4,
+            "epochs": 3,
             "batch_size": 8,  # the gate needs some 800 steps to settle on whole phrases
-            "learning_rate": 4e-4,
-            "head_learning_rate": 3e-3,
+            "learning_rate": 1.5e-4,  # at 4e-4, some runs learn no gate
+            "head_learning_rate": 1e-3,
             "dropout": 0.0,
             "checkpoint": "last",
         },

@@ -3,7 +3,9 @@ claim: >-
   the paper's. A step has the changes of all steps before it.
 parts:
   paper: &paper {train.recipe: paper}
-  selecting gates: &gates {<<: *paper, train.gates: selecting}
+  # The penalties are means over the gates. One gate of three is left, so this keeps their pull on it.
+  selecting gates: &gates
+    {<<: *paper, train.gates: selecting, train.sparsity_weight: 0.333, train.contiguity_weight: 1}
   renormalised mask: &mask {<<: *gates, train.mask: renormalised}
   mean pooling: &pooling {<<: *mask, train.pooling: mean}
   even start: &start {<<: *pooling, train.gate_bias: 0}
@@ -11,8 +13,8 @@ parts:
   smoothing: &smoothing {<<: *scale, train.gate_smoothing: 21}
   expected contiguity: &expected {<<: *smoothing, train.contiguity_term: expected}
   rising contiguity: {<<: *expected, train.contiguity_ramp: true}
-  demo: {preset: demo}
-  small aroma: {preset: beer-small-aroma, train.k: 5}
+  demo: {preset: demo, train.k: 5, train.frozen_layers: 3}
+  small aroma: {preset: beer-small-aroma, train.k: 5, train.frozen_layers: 3}
 scales:
   small:
     - data: [demo, small aroma]

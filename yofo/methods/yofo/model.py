@@ -22,7 +22,7 @@ from yofo.encoder.config import EncoderConfig
 from yofo.methods import marks
 from yofo.methods.criterion import Criterion, Terms, add_terms
 from yofo.methods.gate_checks import gate_warnings
-from yofo.methods.heads import Heads, encoder_and_head, long_text_in_parts, pool
+from yofo.methods.heads import Heads, long_text_in_parts, pool
 from yofo.methods.protocol import Aspect, Figures, Guarantees, Output, ParameterGroup, Selection
 from yofo.methods.selectors.registry import SELECTORS
 from yofo.methods.selectors.selector import GateInput, Selector
@@ -30,6 +30,8 @@ from yofo.methods.settings import TokenGateSettings
 from yofo.methods.thresholds import ThresholdMethod
 from yofo.methods.yofo.settings import Decay, YofoSettings
 from yofo.text.batch import Batch, send
+
+_OPEN = 10.0  # the log-odds of keeping at which MARE starts its gate
 
 
 class Yofo(ThresholdMethod):
@@ -52,7 +54,7 @@ class Yofo(ThresholdMethod):
         self.encoder = self.new_encoder(settings.unsmoothed_gates(config.layers))
         self.gates = nn.ModuleDict(
             {
-                str(depth): SELECTORS[settings.selector](settings, config.hidden, shares)
+                str(depth): self._new_gate(depth, shares)
                 for depth, shares in zip(self.depths, self.targets, strict=True)
             }
         )
@@ -97,7 +99,18 @@ class Yofo(ThresholdMethod):
         )
 
     def parameter_groups(self) -> dict[str, ParameterGroup]:
-        return encoder_and_head(self, self.settings)
+        rate = self.settings.head_learning_rate
+        return {
+            "encoder": ParameterGroup(self.encoder.parameters(), self.settings.learning_rate),
+            "gates": ParameterGroup(self.gates.parameters(), rate),
+            "head": ParameterGroup(self.heads.parameters(), rate),
+        }
+
+    def rate_factor(self, group: str, terms: Terms) -> float:
+        # A gate that sets before the classifier has learnt anything keeps whatever is in one piece.
+        if group != "gates" or not (delay := self.settings.gate_delay):
+            return 1.0
+        return min(1.0, max(0.0, self._gate(self.k).progress / delay - 1))
 
     def warnings(self, dev: Figures) -> list[str]:
         return gate_warnings(dev, self.settings, "head_learning_rate", "contiguity_weight")
@@ -108,6 +121,14 @@ class Yofo(ThresholdMethod):
 
     def _target(self, layer: int, s: float) -> float:
         return target_share(layer, self.k, self.settings.d, s, self.settings.decay)
+
+    def _new_gate(self, depth: int, shares: Sequence[float]) -> Selector:
+        settings = self.settings
+        # These gates have nothing more to drop. If they start where the selecting one does, they
+        # fall with it, and then go on to drop every token.
+        if depth >= self.k + max(settings.d, 1):
+            settings = settings.model_copy(update={"gate_bias": max(settings.gate_bias, _OPEN)})
+        return SELECTORS[settings.selector](settings, self.config.hidden, shares)
 
     def _gate(self, depth: int) -> Selector:
         return self.gates[str(depth)]  # type: ignore[return-value]

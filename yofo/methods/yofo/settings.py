@@ -28,6 +28,9 @@ class YofoSettings(SelectorSettings, GatedRecipeSettings):
     gates: Literal["all", "selecting"] = about(
         "all trained layers, or the d selecting ones", default="selecting"
     )
+    gate_delay: float = about(
+        "share of the steps before the gates start to learn", default=0.0, ge=0, lt=0.5
+    )
     context: Literal["text", "sentence"] = about(
         "what the encoder sees at once: the text, or one sentence", default="text"
     )
@@ -59,11 +62,16 @@ class YofoSettings(SelectorSettings, GatedRecipeSettings):
 
     def gathering_layers(self, layers: int) -> int:
         """k."""
-        return layers * 3 // 4 if self.k is None else self.k
+        if self.k is not None:
+            return self.k
+        if self.gates == "all":  # 9 of 12, as in MARE, and 5 of 6
+            return max(0, layers - max(1, self.d, layers // 4))
+        return layers * 3 // 4
 
     def frozen_count(self, layers: int) -> int:
         k = self.gathering_layers(layers)
-        usual = max(0, k - 1) if self.gates == "all" else round(k * 2 / 3)
+        # Such gates learn only above a trained layer, and with three trained layers in all.
+        usual = max(0, min(k - 1, layers - 3)) if self.gates == "all" else round(k * 2 / 3)
         return usual if self.frozen_layers is None else self.frozen_layers
 
     def unsmoothed_gates(self, layers: int) -> Container[int]:

@@ -1,0 +1,34 @@
+claim: >-
+  The equations as written learn rationales on BERT, and on appearance a fresh BERT loses about three
+  points of accuracy when it reads those alone.
+seeds: [0]
+parts:
+  # Two epochs over the top four layers take about an hour and a quarter on one core.
+  BERT:
+    train.recipe: paper
+    train.encoder: google-bert/bert-base-uncased
+    train.epochs: 2
+    train.learning_rate: 1.0e-4
+    train.head_learning_rate: 5.0e-4
+    train.contiguity_weight: 1.5 # three of four gates select here, against one of three in MiniLM
+    train.gate_delay: 0.1
+  later gates: {train.gate_delay: 0.15}
+  retrained:
+    retrain.skip: false
+    extract.skip_train: false
+    retrain.encoder: google-bert/bert-base-uncased
+    retrain.frozen_layers: 8
+    retrain.pooling: mean
+    retrain.max_length: 256
+    retrain.long_texts: truncate
+    retrain.epochs: 1
+    retrain.head_learning_rate: 5.0e-4
+scales:
+  small:
+    - {aspect: [appearance], model: [BERT], with: [retrained]}
+    - {aspect: [aroma, palate], model: [BERT], with: [later gates]}
+figures:
+  majority class: retrain.majority_balanced_accuracy
+  retrained on full texts: retrain.full_text_balanced_accuracy
+  on rationales: retrain.rationale_balanced_accuracy
+  on random spans: retrain.random_balanced_accuracy
