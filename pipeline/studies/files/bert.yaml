@@ -17,7 +17,6 @@ parts:
     retrain.skip: false
     extract.skip_train: false
     retrain.encoder: google-bert/bert-base-uncased
-    retrain.frozen_layers: 8
     retrain.pooling: mean
     retrain.max_length: 256
     retrain.long_texts: truncate
