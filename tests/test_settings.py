@@ -153,8 +153,8 @@ def test_a_preset_is_valid_and_survives_being_written(preset):
 
 
 def test_another_recipe_replaces_the_values_that_a_preset_chose_for_its_own():
-    train = as_params(choose("demo", "paper", ["train.epochs=2"])).train
-    assert (train.frozen_layers, train.learning_rate, train.epochs) == (None, 1.5e-4, 2)
+    train = as_params(choose("demo", "word", ["train.epochs=2"])).train
+    assert (train.frozen_layers, train.learning_rate, train.epochs) == (None, 1e-4, 2)
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,10 @@ OWN_DATA_PRESET = _merged(_DECLARED["own data"])
 # What a preset changes when it is used with another recipe than its own.
 _NO_K = {"train.k": Choice(None)}
 _E5 = {"train.encoder": Choice("intfloat/e5-small-v2")}
+_FEW_STEPS = {"frozen_layers": 4, "contiguity_weight": 1.0, "epochs": 4}
+_FEW_STEPS |= {"learning_rate": 4e-4, "head_learning_rate": 3e-3}
 FOR_RECIPE: dict[tuple[str, str], Preset] = {
+    ("demo", "paper"): {f"train.{k}": Choice(v, "for few steps") for k, v in _FEW_STEPS.items()},
     **{(name, own): _NO_K for name in PRESETS for own in ("word", "sentence", "auto")},
     **{(name, "stable"): _E5 for name in PRESETS if "-small-" in name},
 }

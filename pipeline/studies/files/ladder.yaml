@@ -13,7 +13,14 @@ parts:
   smoothing: &smoothing {<<: *scale, train.gate_smoothing: 21}
   expected contiguity: &expected {<<: *smoothing, train.contiguity_term: expected}
   rising contiguity: {<<: *expected, train.contiguity_ramp: true}
-  demo: {preset: demo, train.k: 5, train.frozen_layers: 3}
+  demo: # the recipe's own values, as on aroma, with the epochs for about as many steps
+    preset: demo
+    train.k: 5
+    train.frozen_layers: 3
+    train.contiguity_weight: 3
+    train.learning_rate: 1.5e-4
+    train.head_learning_rate: 1.0e-3
+    train.epochs: 8
   small aroma: {preset: beer-small-aroma, train.k: 5, train.frozen_layers: 3}
 scales:
   small:
