@@ -107,7 +107,7 @@ class Yofo(ThresholdMethod):
         }
 
     def rate_factor(self, group: str, terms: Terms) -> float:
-        # A gate that sets before the classifier has learnt anything keeps whatever is in one piece.
+        # Until the classifier has learnt, only the penalties teach a gate, and any long span suits them.
         if group != "gates" or not (delay := self.settings.gate_delay):
             return 1.0
         return min(1.0, max(0.0, self._gate(self.k).progress / delay - 1))

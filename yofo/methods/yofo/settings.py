@@ -70,7 +70,7 @@ class YofoSettings(SelectorSettings, GatedRecipeSettings):
 
     def frozen_count(self, layers: int) -> int:
         k = self.gathering_layers(layers)
-        # Such gates learn only above a trained layer, and with three trained layers in all.
+        # The paper's gates did well only with three trained layers or more, one of them at or under k.
         usual = max(0, min(k - 1, layers - 3)) if self.gates == "all" else round(k * 2 / 3)
         return usual if self.frozen_layers is None else self.frozen_layers
 
