@@ -3,37 +3,35 @@ claim: >-
   the paper's. A step has the changes of all steps before it.
 parts:
   paper: &paper {train.recipe: paper}
-  # The penalties are means over the gates. One gate of three is left, so this keeps their pull on it.
-  selecting gates: &gates
-    {<<: *paper, train.gates: selecting, train.sparsity_weight: 0.333, train.contiguity_weight: 1}
+  selecting gates: &gates {<<: *paper, train.gates: selecting}
   renormalised mask: &mask {<<: *gates, train.mask: renormalised}
   mean pooling: &pooling {<<: *mask, train.pooling: mean}
-  even start: &start {<<: *pooling, train.gate_bias: 0}
-  scaled logits: &scale {<<: *start, train.gate_scale: 4}
+  scaled logits: &scale {<<: *pooling, train.gate_scale: 4}
   smoothing: &smoothing {<<: *scale, train.gate_smoothing: 21}
-  expected contiguity: &expected {<<: *smoothing, train.contiguity_term: expected}
-  rising contiguity: {<<: *expected, train.contiguity_ramp: true}
-  demo: # the recipe's own values, as on aroma, with the epochs for about as many steps
-    preset: demo
-    train.k: 5
-    train.frozen_layers: 3
-    train.contiguity_weight: 3
-    train.learning_rate: 1.5e-4
-    train.head_learning_rate: 1.0e-3
-    train.epochs: 8
+  even start: &start {<<: *smoothing, train.gate_bias: 0}
+  rising contiguity: &rising {<<: *start, train.contiguity_ramp: true}
+  expected contiguity: {<<: *rising, train.contiguity_term: expected}
+  demo: {preset: demo}
   small aroma: {preset: beer-small-aroma, train.k: 5, train.frozen_layers: 3}
+  # The penalties are means over the gates. With one gate left, these keep their pull on it.
+  halved: {train.sparsity_weight: 0.5, train.contiguity_weight: 0.5}
+  a third: {train.sparsity_weight: 0.333, train.contiguity_weight: 1}
 scales:
   small:
-    - data: [demo, small aroma]
+    - {data: [demo], step: [paper]}
+    - data: [demo]
       step: &steps
-        - paper
         - selecting gates
         - renormalised mask
         - mean pooling
-        - even start
         - scaled logits
         - smoothing
-        - expected contiguity
+        - even start
         - rising contiguity
+        - expected contiguity
+      penalties: [halved]
+    - {data: [small aroma], step: [paper]}
+    - {data: [small aroma], step: *steps, penalties: [a third]}
   paper:
-    - {data: [aroma], step: *steps}
+    - {data: [aroma], step: [paper]}
+    - {data: [aroma], step: *steps, penalties: [a third]}
