@@ -49,17 +49,16 @@ train:
   selector: transkimmer           # transkimmer, tr-bert, power-bert or ltp
   k: 5                            # layers that gather context before words are chosen; null fits the encoder
   decay: cliff                    # cliff, linear, exponential or logarithmic
-  gate_delay: 0.0                 # share of the steps before the gates start to learn
   sparsity_term: layerwise        # layerwise, or the last layer alone
   # From here on, null takes the value that is shown for (paper | stable | word | sentence).
   max_length: null                # word pieces in one window (256 | 512 | 512 | 128)
   long_texts: null                # windows reads a longer text whole; truncate cuts it (truncate | windows | windows | windows)
-  epochs: null                    # passes over the train split (4 | 3 | 4 | 8)
+  epochs: null                    # passes over the train split (3 | 3 | 4 | 8)
   batch_size: null                # texts per step, over all workers (8 | 16 | 32 | 32)
-  learning_rate: 0.0004           # AdamW's peak rate for the encoder (0.0004 | 0.0001 | 0.0001 | 0.0002)
+  learning_rate: 0.0004           # AdamW's peak rate for the encoder (0.00015 | 0.0001 | 0.0001 | 0.0002)
   dropout: null                   # on hidden states (0.0 | 0.1 | 0.1 | 0.2)
   frozen_layers: 4                # lower layers computed once and not trained; null fits the encoder (null | null | null | null)
-  head_learning_rate: null        # the same for gates and the head (0.003 | 0.0005 | 0.001 | 0.001)
+  head_learning_rate: null        # the same for gates and the head (0.001 | 0.0005 | 0.001 | 0.001)
   checkpoint: null                # the epoch that is best on dev, or the last (last | best | last | last)
   other_aspects: null             # ratings to learn beside the main one ([] | [] | all | all)
   graded: null                    # also learn each rating's value, not only its class (false | false | true | true)
@@ -68,12 +67,13 @@ train:
   gate_scale: null                # factor on the gate's logits (1.0 | 4.0 | unused | 1.0)
   sparsity_weight: 1.0            # beta (1.0 | 0.5 | unused | 1.0)
   gate_smoothing: null            # odd width of a Hann window over the logits; 1 is none (1 | 21 | unused | unused)
-  contiguity_weight: 1.0          # gamma (1.0 | 0.5 | unused | unused)
+  contiguity_weight: 1.0          # gamma (3.0 | 0.5 | unused | unused)
   contiguity_term: null           # on the sampled mask, or expected (sampled | expected | unused | unused)
   contiguity_ramp: null           # raise gamma from 0 over the run (false | true | unused | unused)
   mask: null                      # post_softmax (the authors'), renormalised, or zeroed hidden states (post_softmax | renormalised | unused | unused)
   d: null                         # layers over which the share falls to s (1 | 1 | unused | unused)
   gates: null                     # all trained layers, or the d selecting ones (all | selecting | unused | unused)
+  gate_delay: null                # share of the steps before the gates start to learn (0.0 | 0.0 | unused | unused)
   context: null                   # what the encoder sees at once: the text, or one sentence (text | text | unused | sentence)
   pooling: null                   # cls, or the mean of the kept tokens (cls | mean | unused | unused)
 

@@ -3,6 +3,7 @@ from itertools import permutations
 from pathlib import Path
 
 import pytest
+from transformers import BertConfig
 
 from pipeline.config.params import described_keys, load_params, parse_yaml, validate
 from pipeline.config.params_file import as_params, choose, render
@@ -165,6 +166,24 @@ def test_the_papers_recipe_fits_its_layers_to_the_encoder(layers, d, k, frozen):
     assert (settings.gathering_layers(layers), settings.frozen_count(layers)) == (k, frozen)
 
 
+@pytest.mark.parametrize(("layers", "delay"), [(6, 0.0), (12, 0.15)])
+def test_the_papers_gates_wait_on_a_deep_encoder_unless_told_not_to(tmp_path, layers, delay):
+    BertConfig(num_hidden_layers=layers).save_pretrained(tmp_path)
+    chosen = choose("beer-small-aroma", "paper", [f"train.encoder={tmp_path}"])
+    assert as_params(chosen).train.gate_delay == delay
+    assert f"start to learn ({delay} |" in render(chosen)
+    assert train_settings(recipe="paper", encoder=str(tmp_path), gate_delay=0).gate_delay == 0
+    mares = as_params(choose("paper-beer-aroma", None, [f"train.encoder={tmp_path}"])).train
+    assert (mares.gate_delay, mares.epochs) == (0, 5)
+
+
+def test_demo_gives_the_papers_recipe_higher_rates_for_its_few_steps():
+    own, usual = as_params(choose("demo", "paper", [])).train, train_settings(recipe="paper")
+    assert own.name == "paper"
+    assert own.learning_rate > usual.learning_rate
+    assert own.head_learning_rate > usual.head_learning_rate
+
+
 def test_a_small_preset_takes_the_encoder_that_suits_its_recipe():
     usual, stable = (as_params(choose("beer-small-aroma", r, [])).train for r in (None, "stable"))
     assert (usual.name, stable.name) == ("sentence", "stable")
@@ -172,7 +191,7 @@ def test_a_small_preset_takes_the_encoder_that_suits_its_recipe():
 
 
 def test_the_checkouts_params_are_the_demo_preset():
-    assert load_params(CODE_ROOT / "params.yaml") == as_params(choose("demo", None, []))
+    assert (CODE_ROOT / "params.yaml").read_text("utf-8") == render(choose("demo", None, []))
 
 
 def test_every_key_is_explained_and_every_stage_lists_what_it_records():

@@ -46,7 +46,7 @@ def _known_encoders(monkeypatch):
         layers = 6 if "-L6-" in name else 12
         return EncoderConfig(**sizes, layers=layers, activation="gelu", norm_epsilon=1e-12)
 
-    for module in ("settings", "yofo.settings"):
+    for module in ("registry", "settings", "yofo.settings"):
         monkeypatch.setattr(f"yofo.methods.{module}.encoder_config", config)
 
 

@@ -58,7 +58,8 @@ def render(chosen: Preset) -> str:
     # What a null stands for, under each recipe or under this baseline.
     fallbacks = [train_settings(method=params.train.method)]
     if recipe_of(params.train.model_dump()):
-        fallbacks = [train_settings(recipe=name) for name in RECIPES if RECIPES[name].values]
+        recipes = [name for name in RECIPES if RECIPES[name].values]
+        fallbacks = [train_settings(recipe=name, encoder=params.train.encoder) for name in recipes]
     shown = f"({' | '.join(one.name for one in fallbacks)})"
     lines = [
         "# Everything that changes a result. After an edit, `dvc repro` reruns what it affects."

@@ -2,10 +2,13 @@
 
 from typing import NamedTuple
 
+SMALL_DEPTH = 6
+
 
 class Recipe(NamedTuple):
     defining: dict[str, object]  # a run that overrides one of these does not bear the recipe's name
     tuned: dict[str, object]
+    deep: dict[str, object] | None = None  # replace tuned values on more than SMALL_DEPTH layers
 
     @property
     def values(self) -> dict[str, object]:
@@ -13,7 +16,7 @@ class Recipe(NamedTuple):
 
 
 RECIPES = {
-    # The model as its authors describe it. What they leave open suits a small encoder and little data.
+    # The model as its authors describe it. What they leave open suits little data.
     "paper": Recipe(
         defining={
             "gates": "all",
@@ -28,6 +31,7 @@ RECIPES = {
         },
         tuned={
             "gate_bias": 3.0,  # from MARE's 10, a gate does not move within a short run
+            "gate_delay": 0.0,
             "sparsity_weight": 1.0,
             "contiguity_weight": 3.0,
             "max_length": 256,
@@ -38,6 +42,13 @@ RECIPES = {
             "head_learning_rate": 1e-3,
             "dropout": 0.0,
             "checkpoint": "last",
+        },
+        deep={
+            "gate_delay": 0.15,  # BERT's classifier needs 130 steps to learn, and its gates set in 30
+            "contiguity_weight": 1.5,  # three gates of four select in BERT, and one of three in MiniLM
+            "epochs": 2,
+            "learning_rate": 1e-4,
+            "head_learning_rate": 5e-4,
         },
     ),
     # The same model, changed so that its gate learns from a few thousand texts on a CPU.

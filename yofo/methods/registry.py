@@ -1,12 +1,14 @@
 """Each method under its name, and the way from the flat `train` keys to one method's settings."""
 
+from contextlib import suppress
 from typing import Any
 
-from yofo.errors import suggest
+from yofo.encoder.hub import encoder_config
+from yofo.errors import UserError, suggest
 from yofo.methods.auto import AutoSettings
 from yofo.methods.plain import Plain
 from yofo.methods.protocol import Method
-from yofo.methods.recipes import RECIPES
+from yofo.methods.recipes import RECIPES, SMALL_DEPTH, Recipe
 from yofo.methods.sentence.model import Sentence
 from yofo.methods.sentence.teacher import Teacher
 from yofo.methods.settings import FitSettings, RecipeSettings, TrainSettings
@@ -68,13 +70,21 @@ def train_settings(**given: Any) -> TrainSettings:
         )
         settings = AutoSettings.of(word, sentence, given)
     else:
-        values = RECIPES[recipe].values | given
+        values = _values_for(RECIPES[recipe], given.get("encoder")) | given
         by_sentence = values.get("unit") == values.get("context") == "sentence"
         name = "word" if recipe == "word" else "sentence" if by_sentence else "yofo"
         settings = _validated(kinds[name], values)
     unread = {k: f for k, f in train_fields().items() if k not in type(settings).model_fields}
     settings._ignored = tuple(k for k, v in given.items() if k in unread and v != unread[k].default)
     return settings
+
+
+def _values_for(recipe: Recipe, encoder: object) -> dict[str, object]:
+    """An encoder that cannot be read is reported by the settings' check, before any training."""
+    with suppress(UserError):
+        if recipe.deep and encoder and encoder_config(str(encoder)).layers > SMALL_DEPTH:
+            return recipe.values | recipe.deep
+    return recipe.values
 
 
 def _validated(kind: type[TrainSettings], values: dict[str, Any]) -> TrainSettings:

@@ -4,15 +4,7 @@ claim: >-
 seeds: [0]
 parts:
   # Two epochs over the top four layers take about an hour and a quarter on one core.
-  BERT:
-    train.recipe: paper
-    train.encoder: google-bert/bert-base-uncased
-    train.epochs: 2
-    train.learning_rate: 1.0e-4
-    train.head_learning_rate: 5.0e-4
-    train.contiguity_weight: 1.5 # three of four gates select here, against one of three in MiniLM
-    train.gate_delay: 0.1
-  later gates: {train.gate_delay: 0.15}
+  BERT: {train.recipe: paper, train.encoder: google-bert/bert-base-uncased}
   retrained:
     retrain.skip: false
     extract.skip_train: false
@@ -24,8 +16,8 @@ parts:
     retrain.head_learning_rate: 5.0e-4
 scales:
   small:
-    - {aspect: [appearance], model: [BERT], with: [retrained]}
-    - {aspect: [aroma, palate], model: [BERT], with: [later gates]}
+    - {aspect: [appearance], model: [BERT], train.gate_delay: [0.1], with: [retrained]}
+    - {aspect: [aroma, palate], model: [BERT]}
 figures:
   majority class: retrain.majority_balanced_accuracy
   retrained on full texts: retrain.full_text_balanced_accuracy

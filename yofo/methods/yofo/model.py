@@ -126,7 +126,7 @@ class Yofo(ThresholdMethod):
         settings = self.settings
         # These gates have nothing more to drop. If they start where the selecting one does, they
         # fall with it, and then go on to drop every token.
-        if depth >= self.k + max(settings.d, 1):
+        if depth >= settings.selecting_depths(self.config.layers).stop:
             settings = settings.model_copy(update={"gate_bias": max(settings.gate_bias, _OPEN)})
         return SELECTORS[settings.selector](settings, self.config.hidden, shares)
 

@@ -82,6 +82,11 @@ class YofoSettings(SelectorSettings, GatedRecipeSettings):
         super().check(aspects)
         self.gate_depths(encoder_config(self.encoder).layers, aspects)
 
+    def selecting_depths(self, layers: int) -> range:
+        """Those of the gates over which the share falls to s."""
+        k = self.gathering_layers(layers)
+        return range(k, k + max(self.d, 1))
+
     def gate_depths(self, layers: int, aspects: int = 1) -> range:
         """For each gate, the number of layers below it."""
         k, d, frozen = self.gathering_layers(layers), self.d, self.frozen_count(layers)
@@ -105,8 +110,8 @@ class YofoSettings(SelectorSettings, GatedRecipeSettings):
                 f"train.k = {k} puts the gate after the last layer, where train.pooling = cls would "
                 "ignore it. Set train.pooling to mean, or lower train.k."
             )
-        stop = k + max(d, 1)
-        depths = range(frozen, max(layers, stop)) if self.gates == "all" else range(k, stop)
+        selecting = self.selecting_depths(layers)
+        depths = range(frozen, max(layers, selecting.stop)) if self.gates == "all" else selecting
         if aspects > 1 and depths[0] < layers:
             raise UserError("Several aspects need one gate on top. Set train.gates to selecting.")
         if self.selector not in SELECTORS:
