@@ -10,6 +10,8 @@ from itertools import pairwise
 import pytest
 from mlflow import MlflowClient
 
+from benchmarks.study import measure
+from pipeline.config.params_file import as_params, choose
 from pipeline.studies.cells import distinct_runs, expand
 from pipeline.studies.declaration import Study, read_study, study_file
 from pipeline.studies.formats import PUBLISHED, as_csv, as_latex, as_markdown
@@ -206,6 +208,16 @@ def test_a_label_is_never_read_as_a_number(table):
         row.labels = {"share": "0.10"}
     assert "| 0.10 |" in as_markdown(table)
     assert " 0.10 " in as_latex(table)
+
+
+def test_a_study_in_one_process_has_the_retraining_figures_that_bert_reads(encoder, tmp_path):
+    tiny = [
+        f"{key}.{own}" for key in ("train", "retrain") for own in (f"encoder={encoder}", "epochs=1")
+    ]
+    tiny += ["train.k=2", "train.frozen_layers=1", "prepare.demo_rows=80"]
+    metrics = measure(as_params(choose("demo", None, tiny)), tmp_path)["evaluate"].metrics
+    assert metrics["retrain.majority_balanced_accuracy"] == 0.5
+    assert all(0 < metrics[key] <= 1 for key in read_study(study_file("bert")).figures.values())
 
 
 @pytest.mark.pipeline
