@@ -49,6 +49,7 @@ train:
   selector: transkimmer           # transkimmer, tr-bert, power-bert or ltp
   k: 5                            # layers that gather context before words are chosen; null fits the encoder
   decay: cliff                    # cliff, linear, exponential or logarithmic
+  upper_gate_bias: 20.0           # gate_bias of the gates above the selecting ones
   sparsity_term: layerwise        # layerwise, or the last layer alone
   # From here on, null takes the value that is shown for (paper | stable | word | sentence).
   max_length: null                # word pieces in one window (256 | 512 | 512 | 128)
@@ -73,7 +74,7 @@ train:
   mask: null                      # post_softmax (the authors'), renormalised, or zeroed hidden states (post_softmax | renormalised | unused | unused)
   d: null                         # layers over which the share falls to s (1 | 1 | unused | unused)
   gates: null                     # all trained layers, or the d selecting ones (all | selecting | unused | unused)
-  gate_delay: null                # share of the steps before the gates start to learn (0.0 | 0.0 | unused | unused)
+  gate_delay: null                # share of the steps before the gates and penalties start (0.0 | 0.0 | unused | unused)
   context: null                   # what the encoder sees at once: the text, or one sentence (text | text | unused | sentence)
   pooling: null                   # cls, or the mean of the kept tokens (cls | mean | unused | unused)
 

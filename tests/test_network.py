@@ -116,7 +116,7 @@ def test_gates_with_nothing_more_to_drop_start_open(encoder):
     batch = Batch.of(job.train.texts[:8])
     output = job.new_method()(batch)
     starts = [round(one.scores[:, 0][batch.droppable].mean().item()) for one in output.selections]
-    assert starts == [0, 0, 0, 10]
+    assert starts == [0, 0, 0, 20]
 
 
 def test_drop_layers_and_scores_agree_with_the_gates(encoder):

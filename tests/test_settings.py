@@ -166,15 +166,15 @@ def test_the_papers_recipe_fits_its_layers_to_the_encoder(layers, d, k, frozen):
     assert (settings.gathering_layers(layers), settings.frozen_count(layers)) == (k, frozen)
 
 
-@pytest.mark.parametrize(("layers", "delay"), [(6, 0.0), (12, 0.15)])
+@pytest.mark.parametrize(("layers", "delay"), [(6, 0.0), (12, 0.2)])
 def test_the_papers_gates_wait_on_a_deep_encoder_unless_told_not_to(tmp_path, layers, delay):
     BertConfig(num_hidden_layers=layers).save_pretrained(tmp_path)
     chosen = choose("beer-small-aroma", "paper", [f"train.encoder={tmp_path}"])
     assert as_params(chosen).train.gate_delay == delay
-    assert f"start to learn ({delay} |" in render(chosen)
+    assert f"penalties start ({delay} |" in render(chosen)
     assert train_settings(recipe="paper", encoder=str(tmp_path), gate_delay=0).gate_delay == 0
     mares = as_params(choose("paper-beer-aroma", None, [f"train.encoder={tmp_path}"])).train
-    assert (mares.gate_delay, mares.epochs) == (0, 5)
+    assert (mares.gate_delay, mares.upper_gate_bias, mares.epochs) == (0, 10, 5)
 
 
 def test_demo_gives_the_papers_recipe_higher_rates_for_its_few_steps():

@@ -294,6 +294,14 @@ def test_delayed_gates_stand_still_while_the_rest_learns_and_then_warm_up(encode
         assert moved(progress) == pytest.approx([share * 1e-3, 1e-3, 1.5e-4], rel=0.05)
 
 
+@pytest.mark.parametrize(("progress", "share"), [(0.1, 0), (0.3, 0.5), (0.9, 1)])
+def test_the_penalties_wait_with_the_gates(encoder, tmp_path, progress, share):
+    trainer = Trainer(make_job(encoder, recipe="paper", gate_delay=0.2), tmp_path)
+    terms = trainer.stepper.step(trainer.train, GLOBAL_BATCH, progress, rate=1, other=None)
+    penalties = terms["sparsity_term"] + 3 * terms["contiguity_term"]
+    assert (terms["loss"] - terms["cross_entropy"]) / penalties == pytest.approx(share, abs=1e-4)
+
+
 def test_a_moved_mask_has_the_same_size_and_keeps_cls(encoder):
     real = torch.arange(12) < torch.tensor([[12], [7]])
     mask = (torch.arange(12) < 4).float().expand(2, 1, 12)

@@ -20,6 +20,7 @@ parts:
       train.encoder: google-bert/bert-base-uncased
       train.k: 9
       train.gate_bias: 10.0
+      train.upper_gate_bias: 10.0
       train.gate_delay: 0.0
       train.contiguity_weight: 3.0
       train.max_length: 256

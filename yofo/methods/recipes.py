@@ -44,8 +44,8 @@ RECIPES = {
             "checkpoint": "last",
         },
         deep={
-            "gate_delay": 0.15,  # BERT's classifier needs 130 steps to learn, and its gates set in 30
-            "contiguity_weight": 1.5,  # three gates of four select in BERT, and one of three in MiniLM
+            "gate_delay": 0.2,  # BERT's classifier needs some 170 steps to learn, and a gate sets in 30
+            "contiguity_weight": 4.0,
             "epochs": 2,
             "learning_rate": 1e-4,
             "head_learning_rate": 5e-4,

@@ -16,7 +16,7 @@ parts:
     retrain.head_learning_rate: 5.0e-4
 scales:
   small:
-    - {aspect: [appearance], model: [BERT], train.gate_delay: [0.1], with: [retrained]}
+    - {aspect: [appearance], model: [BERT], with: [retrained]}
     - {aspect: [aroma, palate], model: [BERT]}
 figures:
   majority class: retrain.majority_balanced_accuracy

@@ -31,8 +31,6 @@ from yofo.methods.thresholds import ThresholdMethod
 from yofo.methods.yofo.settings import Decay, YofoSettings
 from yofo.text.batch import Batch, send
 
-_OPEN = 10.0  # the log-odds of keeping at which MARE starts its gate
-
 
 class Yofo(ThresholdMethod):
     Settings = YofoSettings
@@ -94,9 +92,8 @@ class Yofo(ThresholdMethod):
             scores = next(one.scores for one in output.selections if one.thresholded)
             terms = add_terms(terms, marks.on_tokens(scores[:, 0], batch, criterion))
         last_only = settings.sparsity_term == "last"
-        return add_terms(
-            terms, penalties(output.selections, self.targets, batch, criterion, settings, last_only)
-        )
+        own = penalties(output.selections, self.targets, batch, criterion, settings, last_only)
+        return add_terms(terms, own | {"loss": own["loss"] * self._onset()})
 
     def parameter_groups(self) -> dict[str, ParameterGroup]:
         rate = self.settings.head_learning_rate
@@ -107,10 +104,7 @@ class Yofo(ThresholdMethod):
         }
 
     def rate_factor(self, group: str, terms: Terms) -> float:
-        # Until the classifier has learnt, only the penalties teach a gate, and any long span suits them.
-        if group != "gates" or not (delay := self.settings.gate_delay):
-            return 1.0
-        return min(1.0, max(0.0, self._gate(self.k).progress / delay - 1))
+        return self._onset() if group == "gates" else 1.0
 
     def warnings(self, dev: Figures) -> list[str]:
         return gate_warnings(dev, self.settings, "head_learning_rate", "contiguity_weight")
@@ -119,15 +113,22 @@ class Yofo(ThresholdMethod):
         count = max(self.config.layers, self.k + 1)
         return [self._target(layer, self.settings.sparsity) for layer in range(1, count + 1)]
 
+    def _onset(self) -> float:
+        """The factor on the gates' rate and on the penalties, which rises to 1 after the delay.
+
+        Until the classifier has learnt, only the penalties teach a gate, and any long span suits
+        them. A still gate is not enough, since they also move the layers below it.
+        """
+        delay, progress = self.settings.gate_delay, self._gate(self.k).progress
+        return min(1.0, max(0.0, progress / delay - 1)) if delay else 1.0
+
     def _target(self, layer: int, s: float) -> float:
         return target_share(layer, self.k, self.settings.d, s, self.settings.decay)
 
     def _new_gate(self, depth: int, shares: Sequence[float]) -> Selector:
         settings = self.settings
-        # These gates have nothing more to drop. If they start where the selecting one does, they
-        # fall with it, and then go on to drop every token.
         if depth >= settings.selecting_depths(self.config.layers).stop:
-            settings = settings.model_copy(update={"gate_bias": max(settings.gate_bias, _OPEN)})
+            settings = settings.model_copy(update={"gate_bias": settings.upper_gate_bias})
         return SELECTORS[settings.selector](settings, self.config.hidden, shares)
 
     def _gate(self, depth: int) -> Selector:

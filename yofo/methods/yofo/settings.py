@@ -29,8 +29,11 @@ class YofoSettings(SelectorSettings, GatedRecipeSettings):
         "all trained layers, or the d selecting ones", default="selecting"
     )
     gate_delay: float = about(
-        "share of the steps before the gates start to learn", default=0.0, ge=0, lt=0.5
+        "share of the steps before the gates and penalties start", default=0.0, ge=0, lt=0.5
     )
+    # [CLS] has read the kept tokens by then, so a gate up there can drop them all at no cost to the
+    # label, and the contiguity term pays it to. From 10, such gates did that on BERT.
+    upper_gate_bias: float = about("gate_bias of the gates above the selecting ones", default=20.0)
     context: Literal["text", "sentence"] = about(
         "what the encoder sees at once: the text, or one sentence", default="text"
     )
