@@ -117,7 +117,7 @@ class Yofo(ThresholdMethod):
         """The factor on the gates' rate and on the penalties, which rises to 1 after the delay.
 
         Until the classifier has learnt, only the penalties teach a gate, and any long span suits
-        them. A still gate is not enough, since they also move the layers below it.
+        them. The penalties wait too, or they would reach their target by moving the layers below.
         """
         delay, progress = self.settings.gate_delay, self._gate(self.k).progress
         return min(1.0, max(0.0, progress / delay - 1)) if delay else 1.0
