@@ -83,15 +83,22 @@ def test_studies_share_their_reference_cell():
 
 
 @pytest.mark.usefixtures("_known_encoders")
-@pytest.mark.parametrize("data", ["demo", "small aroma"])
-def test_the_ladder_goes_from_paper_to_stable_one_change_at_a_time(data):
-    steps = [c.runs[0].params.train for c in built_in("ladder", "small") if data in c.title]
+@pytest.mark.parametrize(
+    ("scale", "data", "layers", "frozen"),
+    [("small", "demo", 6, 4), ("small", "small aroma", 6, 3), ("paper", "aroma", 12, 0)],
+)
+def test_the_ladder_goes_from_paper_to_stable_one_change_at_a_time(scale, data, layers, frozen):
+    def on_selecting_gate(step):
+        depths = step.gate_depths(layers)
+        return sum(depth >= step.k for depth in depths) / len(depths)
+
+    steps = [c.runs[0].params.train for c in built_in("ladder", scale) if data in c.title]
     assert steps[0].name == "paper"
     assert {len(set(map(str, new)) - set(map(str, old))) for old, new in pairwise(steps[1:])} == {1}
     for key in ("sparsity_weight", "contiguity_weight"):
-        for_one_gate = [getattr(step, key) / len(step.gate_depths(6)) for step in steps]
-        assert for_one_gate == pytest.approx(for_one_gate[:1] * len(steps), rel=0.01)
-    assert len({step.frozen_count(6) for step in steps}) == 1
+        pulls = [getattr(step, key) * on_selecting_gate(step) for step in steps]
+        assert pulls == pytest.approx(pulls[:1] * len(steps), rel=0.01)
+    assert {step.frozen_count(layers) for step in steps} == {frozen}
     stable = train_settings(recipe="stable")
     for key in [*RECIPES["paper"].defining, "gate_bias"]:
         assert getattr(steps[-1], key) == getattr(stable, key)

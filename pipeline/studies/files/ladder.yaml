@@ -16,6 +16,7 @@ parts:
   # The penalties are means over the gates. With one gate left, these keep their pull on it.
   halved: {train.sparsity_weight: 0.5, train.contiguity_weight: 0.5}
   a third: {train.sparsity_weight: 0.333, train.contiguity_weight: 1}
+  a quarter: {train.sparsity_weight: 0.25, train.contiguity_weight: 0.75} # it set 3 masks of 12
 scales:
   small:
     - {data: [demo], step: [paper]}
@@ -34,4 +35,4 @@ scales:
     - {data: [small aroma], step: *steps, penalties: [a third]}
   paper:
     - {data: [aroma], step: [paper]}
-    - {data: [aroma], step: *steps, penalties: [a third]}
+    - {data: [aroma], step: *steps, penalties: [a quarter]}
