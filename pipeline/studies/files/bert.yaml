@@ -3,7 +3,7 @@ claim: >-
   points of accuracy when it reads those alone.
 seeds: [0]
 parts:
-  # Two epochs over the top four layers take about an hour and a quarter on one core.
+  # Two epochs over the top four layers take about an hour and a half on one core.
   BERT: {train.recipe: paper, train.encoder: google-bert/bert-base-uncased}
   retrained:
     retrain.skip: false
