@@ -184,6 +184,15 @@ def test_demo_gives_the_papers_recipe_higher_rates_for_its_few_steps():
     assert own.head_learning_rate > usual.head_learning_rate
 
 
+def test_on_hotel_the_papers_recipe_masks_more_layers_than_on_beer():
+    hotel, beer = (
+        as_params(choose(preset, "paper", [])).train
+        for preset in ("hotel-small-cleanliness", "beer-small-aroma")
+    )
+    assert hotel.name == beer.name == "paper"
+    assert hotel.gathering_layers(6) < beer.gathering_layers(6)
+
+
 def test_a_small_preset_takes_the_encoder_that_suits_its_recipe():
     usual, stable = (as_params(choose("beer-small-aroma", r, [])).train for r in (None, "stable"))
     assert (usual.name, stable.name) == ("sentence", "stable")
