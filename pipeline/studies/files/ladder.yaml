@@ -17,6 +17,7 @@ parts:
   halved: {train.sparsity_weight: 0.5, train.contiguity_weight: 0.5}
   a third: {train.sparsity_weight: 0.333, train.contiguity_weight: 1}
   a quarter: {train.sparsity_weight: 0.25, train.contiguity_weight: 0.75} # it set 3 masks of 12
+  constant: {train.contiguity_ramp: false}
 scales:
   small:
     - {data: [demo], step: [paper]}
@@ -33,6 +34,8 @@ scales:
       penalties: [halved]
     - {data: [small aroma], step: [paper]}
     - {data: [small aroma], step: *steps, penalties: [a third]}
+    # Rising contiguity again, in the other studies' run of few steps.
+    - {data: [aroma], step: [YOFO], penalties: [constant]}
   paper:
     - {data: [aroma], step: [paper]}
     - {data: [aroma], step: *steps, penalties: [a quarter]}
