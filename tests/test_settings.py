@@ -184,13 +184,15 @@ def test_demo_gives_the_papers_recipe_higher_rates_for_its_few_steps():
     assert own.head_learning_rate > usual.head_learning_rate
 
 
-def test_on_hotel_the_papers_recipe_masks_more_layers_than_on_beer():
-    hotel, beer = (
-        as_params(choose(preset, "paper", [])).train
-        for preset in ("hotel-small-cleanliness", "beer-small-aroma")
+@pytest.mark.parametrize("preset", ["hotel-small-cleanliness", "beer-small-palate"])
+def test_on_harder_presets_the_papers_recipe_masks_more_layers_than_on_aroma(preset):
+    hard, aroma = (
+        as_params(choose(name, "paper", [])).train for name in (preset, "beer-small-aroma")
     )
-    assert hotel.name == beer.name == "paper"
-    assert hotel.gathering_layers(6) < beer.gathering_layers(6)
+    assert hard.name == aroma.name == "paper"
+    assert hard.gathering_layers(6) < aroma.gathering_layers(6)
+    on_bert = as_params(choose(preset, "paper", ["train.encoder=google-bert/bert-base-uncased"]))
+    assert on_bert.train.gathering_layers(12) == 9
 
 
 def test_a_small_preset_takes_the_encoder_that_suits_its_recipe():

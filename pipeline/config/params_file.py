@@ -9,8 +9,9 @@ from typing import Any
 from ruamel.yaml import YAMLError
 
 from pipeline.config.params import described_keys, flat_params, parse_yaml, unknown_key, validate
-from pipeline.config.presets import FOR_RECIPE, PRESETS, Choice, Preset
+from pipeline.config.presets import FOR_RECIPE, FOR_SMALL_ENCODER, PRESETS, Choice, Preset
 from pipeline.config.sections import Params
+from yofo.encoder.language import SMALL_ENCODER
 from yofo.errors import UserError, suggest
 from yofo.methods.recipes import RECIPE_KEYS, RECIPES
 from yofo.methods.registry import recipe_of, train_settings
@@ -34,6 +35,8 @@ def choose(preset: str | Preset, recipe: str | None, assignments: Sequence[str])
     if asked != usual:  # the preset's values for these keys were meant for its own recipe
         values = {key: choice for key, choice in values.items() if key not in _RECIPE_KEYS}
     values = values | FOR_RECIPE.get((name, asked or ""), {})
+    if given.get("train.encoder", Choice(SMALL_ENCODER)).value == SMALL_ENCODER:
+        values |= FOR_SMALL_ENCODER.get((name, asked or ""), {})
     return {
         key: values.get(key, Choice(None if key in _RECIPE_KEYS else default))
         for key, default in flat_params(as_params(values | given)).items()

@@ -30,14 +30,19 @@ _NO_K = {"train.k": Choice(None)}
 _E5 = {"train.encoder": Choice("intfloat/e5-small-v2")}
 _FEW_STEPS = {"frozen_layers": 4, "contiguity_weight": 1.0, "epochs": 4}
 _FEW_STEPS |= {"learning_rate": 4e-4, "head_learning_rate": 3e-3}
-# On hotel reviews, a mask on the last layer alone hardly changes the prediction.
-_EARLY_GATE = {"k": 4, "frozen_layers": 2, "epochs": 2, "contiguity_weight": 1.5, "gate_delay": 0.1}
 FOR_RECIPE: dict[tuple[str, str], Preset] = {
     ("demo", "paper"): {f"train.{k}": Choice(v, "for few steps") for k, v in _FEW_STEPS.items()},
-    ("hotel-small-cleanliness", "paper"): {
-        f"train.{k}": Choice(v, "or the gate is no better than random")
-        for k, v in _EARLY_GATE.items()
-    },
     **{(name, own): _NO_K for name in PRESETS for own in ("word", "sentence", "auto")},
     **{(name, "stable"): _E5 for name in PRESETS if "-small-" in name},
+}
+
+# These count the layers of the small encoder, and so go when another is asked for.
+# On palate and hotel reviews, a mask on its last layer alone hardly changes the prediction.
+_EARLY_GATE = {"k": 4, "frozen_layers": 2, "epochs": 2, "contiguity_weight": 1.5, "gate_delay": 0.1}
+FOR_SMALL_ENCODER: dict[tuple[str, str], Preset] = {
+    (name, "paper"): {
+        f"train.{k}": Choice(v, "or the gate is no better than random")
+        for k, v in _EARLY_GATE.items()
+    }
+    for name in ("beer-small-palate", "hotel-small-cleanliness")
 }
