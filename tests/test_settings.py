@@ -199,6 +199,8 @@ def test_a_small_preset_takes_the_encoder_that_suits_its_recipe():
     usual, stable = (as_params(choose("beer-small-aroma", r, [])).train for r in (None, "stable"))
     assert (usual.name, stable.name) == ("sentence", "stable")
     assert "e5" in stable.encoder != usual.encoder
+    hotel = as_params(choose("hotel-small-cleanliness", "stable", [])).train
+    assert (hotel.name, hotel.encoder, hotel.frozen_count(6)) == ("stable", usual.encoder, 5)
 
 
 def test_the_checkouts_params_are_the_demo_preset():

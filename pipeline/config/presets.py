@@ -25,24 +25,33 @@ _DECLARED = YAML(typ="safe", pure=True).load(Path(__file__).with_suffix(".yaml")
 PRESETS = {name: _merged(parts) for name, parts in _DECLARED["presets"].items()}
 OWN_DATA_PRESET = _merged(_DECLARED["own data"])
 
+
+def _train(why: str, values: dict[str, Any]) -> Preset:
+    return {f"train.{key}": Choice(value, why) for key, value in values.items()}
+
+
 # What a preset changes when it is used with another recipe than its own.
 _NO_K = {"train.k": Choice(None)}
 _E5 = {"train.encoder": Choice("intfloat/e5-small-v2")}
-_FEW_STEPS = {"frozen_layers": 4, "contiguity_weight": 1.0, "epochs": 4}
-_FEW_STEPS |= {"learning_rate": 4e-4, "head_learning_rate": 3e-3}
+_HIGH_RATES = {"learning_rate": 4e-4, "head_learning_rate": 3e-3, "contiguity_weight": 1.0}
 FOR_RECIPE: dict[tuple[str, str], Preset] = {
-    ("demo", "paper"): {f"train.{k}": Choice(v, "for few steps") for k, v in _FEW_STEPS.items()},
+    ("demo", "paper"): _train("for few steps", _HIGH_RATES | {"frozen_layers": 4, "epochs": 4}),
     **{(name, own): _NO_K for name in PRESETS for own in ("word", "sentence", "auto")},
-    **{(name, "stable"): _E5 for name in PRESETS if "-small-" in name},
+    **{(name, "stable"): _E5 for name in PRESETS if name.startswith("beer-small-")},
 }
 
 # These count the layers of the small encoder, and so go when another is asked for.
-# On palate and hotel reviews, a mask on its last layer alone hardly changes the prediction.
-_EARLY_GATE = {"k": 4, "frozen_layers": 2, "epochs": 2, "contiguity_weight": 1.5, "gate_delay": 0.1}
+# On palate and hotel reviews, paper's mask on the last layer alone hardly changes the prediction.
+_EARLY_GATE = _train(
+    "or the gate is no better than random",
+    {"k": 4, "frozen_layers": 2, "epochs": 2, "contiguity_weight": 1.5, "gate_delay": 0.1},
+)
+_ONE_LAYER = _train(
+    "as in the study hotel",
+    _HIGH_RATES | {"k": 5, "frozen_layers": 5, "epochs": 2, "dropout": 0.0, "sparsity_weight": 1.0},
+)
 FOR_SMALL_ENCODER: dict[tuple[str, str], Preset] = {
-    (name, "paper"): {
-        f"train.{k}": Choice(v, "or the gate is no better than random")
-        for k, v in _EARLY_GATE.items()
-    }
-    for name in ("beer-small-palate", "hotel-small-cleanliness")
+    ("beer-small-palate", "paper"): _EARLY_GATE,
+    ("hotel-small-cleanliness", "paper"): _EARLY_GATE,
+    ("hotel-small-cleanliness", "stable"): _ONE_LAYER,
 }
