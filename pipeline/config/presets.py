@@ -33,9 +33,9 @@ def _train(why: str, values: dict[str, Any]) -> Preset:
 # What a preset changes when it is used with another recipe than its own.
 _NO_K = {"train.k": Choice(None)}
 _E5 = {"train.encoder": Choice("intfloat/e5-small-v2")}
-_HIGH_RATES = {"learning_rate": 4e-4, "head_learning_rate": 3e-3, "contiguity_weight": 1.0}
+_FEW_STEPS = {"learning_rate": 4e-4, "head_learning_rate": 3e-3, "contiguity_weight": 1.0}
 FOR_RECIPE: dict[tuple[str, str], Preset] = {
-    ("demo", "paper"): _train("for few steps", _HIGH_RATES | {"frozen_layers": 4, "epochs": 4}),
+    ("demo", "paper"): _train("for few steps", _FEW_STEPS | {"frozen_layers": 4, "epochs": 4}),
     **{(name, own): _NO_K for name in PRESETS for own in ("word", "sentence", "auto")},
     **{(name, "stable"): _E5 for name in PRESETS if name.startswith("beer-small-")},
 }
@@ -48,7 +48,7 @@ _EARLY_GATE = _train(
 )
 _ONE_LAYER = _train(
     "as in the study hotel",
-    _HIGH_RATES | {"k": 5, "frozen_layers": 5, "epochs": 2, "dropout": 0.0, "sparsity_weight": 1.0},
+    _FEW_STEPS | {"k": 5, "frozen_layers": 5, "epochs": 2, "dropout": 0.0, "sparsity_weight": 1.0},
 )
 FOR_SMALL_ENCODER: dict[tuple[str, str], Preset] = {
     ("beer-small-palate", "paper"): _EARLY_GATE,
