@@ -167,6 +167,25 @@ def test_any_column_name_survives_params_yaml(tmp_path, encoder, name):
     assert (written["aspect"], written["labels"][0]["column"]) == (name, name)
 
 
+@pytest.mark.parametrize(
+    ("recipe", "repeats", "key", "fitted", "own"),
+    [
+        ("word", 1, "epochs", 40, 2),
+        ("sentence", 1, "epochs", 60, 2),
+        ("stable", 1, "gate_smoothing", 9, 5),
+        ("paper", 10, "long_texts", "windows", "truncate"),
+    ],
+)
+def test_values_fitted_to_the_file_hold_for_a_named_recipe_unless_the_user_sets_them(
+    tmp_path, encoder, recipe, repeats, key, fitted, own
+):
+    rows = [[f"{text} " * repeats, n % 2] for n, text in enumerate(TEXTS)]
+    request = Request(write(tmp_path / "a.csv", ["text", "label"], rows))
+    for given, expected in (([], fitted), ([f"train.{key}={own}"], own)):
+        with take_in(request, recipe, [f"train.encoder={encoder}", *given]) as intake:
+            assert parse_yaml(render(intake.chosen))["train"][key] == expected
+
+
 def test_a_file_without_a_usable_row_is_an_error(tmp_path):
     for rows, why in [
         ([], "no rows"),

@@ -53,10 +53,13 @@ class YofoSettings(SelectorSettings, GatedRecipeSettings):
 
     def fitted_to(self, task: Task) -> dict[str, tuple[object, str]]:
         changes = super().fitted_to(task)
+        words = median(len(text.split()) for text in task.texts)
         # A window that is wider than a rationale blurs it into the rest of a short text.
-        words = task.share(self.sparsity) * median(len(text.split()) for text in task.texts)
-        if (width := 2 * int(words / 2) + 1) < self.gate_smoothing:
+        if (width := 2 * int(task.share(self.sparsity) * words / 2) + 1) < self.gate_smoothing:
             changes["gate_smoothing"] = width, "about the length of a rationale in these texts"
+        # The share to keep is of all words, so a model that reads few must mark nearly all of those.
+        if self.long_texts == "truncate" and words > self.max_length:
+            changes["long_texts"] = "windows", "most of these texts are longer than one window"
         return changes
 
     def sentence_cutting(self) -> tuple[int | None, bool]:
