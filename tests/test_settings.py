@@ -195,6 +195,12 @@ def test_on_harder_presets_the_papers_recipe_masks_more_layers_than_on_aroma(pre
     assert on_bert.train.gathering_layers(12) == 9
 
 
+@pytest.mark.parametrize("given", [[], ["train.encoder=google-bert/bert-base-uncased"]])
+def test_the_papers_recipe_reads_film_reviews_whole_on_any_encoder(given):
+    train = as_params(choose("movies", "paper", given)).train
+    assert (train.name, train.long_texts) == ("paper", "windows")
+
+
 def test_a_small_preset_takes_the_encoder_that_suits_its_recipe():
     usual, stable = (as_params(choose("beer-small-aroma", r, [])).train for r in (None, "stable"))
     assert (usual.name, stable.name) == ("sentence", "stable")
@@ -258,3 +264,9 @@ def test_an_edit_invalidates_the_stages_that_import_it(tmp_path, edited, stale):
 def test_smoothing_is_no_wider_than_a_rationale(recipe, words, width):
     fitted = train_settings(recipe=recipe).fitted_to(Task(["word " * words] * 5))
     assert fitted.get("gate_smoothing", [None])[0] == width
+
+
+@pytest.mark.parametrize(("words", "how"), [(150, None), (700, "windows")])
+def test_the_papers_recipe_reads_texts_whole_where_it_would_cut_most_of_them(words, how):
+    fitted = train_settings(recipe="paper").fitted_to(Task(["word " * words] * 4 + ["word " * 900]))
+    assert fitted.get("long_texts", [None])[0] == how

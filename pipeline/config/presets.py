@@ -36,6 +36,7 @@ _E5 = {"train.encoder": Choice("intfloat/e5-small-v2")}
 _FEW_STEPS = {"learning_rate": 4e-4, "head_learning_rate": 3e-3, "contiguity_weight": 1.0}
 FOR_RECIPE: dict[tuple[str, str], Preset] = {
     ("demo", "paper"): _train("for few steps", _FEW_STEPS | {"frozen_layers": 4, "epochs": 4}),
+    ("movies", "paper"): _train("or most of a review goes unread", {"long_texts": "windows"}),
     **{(name, own): _NO_K for name in PRESETS for own in ("word", "sentence", "auto")},
     **{(name, "stable"): _E5 for name in PRESETS if name.startswith("beer-small-")},
 }
@@ -50,8 +51,14 @@ _ONE_LAYER = _train(
     "as in the study hotel",
     _FEW_STEPS | {"k": 5, "frozen_layers": 5, "epochs": 2, "dropout": 0.0, "sparsity_weight": 1.0},
 )
+_LONG_TEXTS = _train(
+    "for a few long texts",
+    _FEW_STEPS
+    | {"learning_rate": 3e-4, "frozen_layers": 4, "epochs": 2, "batch_size": 4, "gate_delay": 0.15},
+)
 FOR_SMALL_ENCODER: dict[tuple[str, str], Preset] = {
     ("beer-small-palate", "paper"): _EARLY_GATE,
     ("hotel-small-cleanliness", "paper"): _EARLY_GATE,
     ("hotel-small-cleanliness", "stable"): _ONE_LAYER,
+    ("movies", "paper"): _LONG_TEXTS,
 }
