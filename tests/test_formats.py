@@ -6,6 +6,7 @@ code's answers beside it. Those files never change.
 
 import json
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -38,6 +39,8 @@ def test_a_stored_model_gives_the_answers_that_it_gave(path, saved_again, tmp_pa
         for found, expected in zip(now.aspects.values(), then["aspects"].values(), strict=True):
             assert found.label == expected["label"]
             assert found.probabilities == pytest.approx(expected["probabilities"], abs=1e-5)
+            assert [one.label for one in found.labels or ()] == expected.get("labels", [])
+            assert found.unsure == expected.get("unsure", False)
             if not expected["spans"] and found.spans:  # a rationale is no longer ever empty
                 assert found.drop_layers.count(None) == 1
                 continue
@@ -54,6 +57,21 @@ def test_a_stored_model_keeps_its_gates_when_their_default_places_change(tmp_pat
     file.write_text(json.dumps(described))
     left_open, given = map(Rationalizer.from_pretrained, (file.parent, stored))
     assert left_open.explain("The staff were rude.") == given.explain("The staff were rude.")
+
+
+@stored("exports/*.jsonl")
+def test_a_stored_export_answers_with_its_own_code(path):
+    program = (
+        "import json, sys; from yofo_runtime import load; model = load('.')\n"
+        "for row in map(json.loads, open(sys.argv[1], encoding='utf-8')):\n"
+        "    print(json.dumps(model.explain(row['text'], sparsity=row['sparsity'])[0].to_dict()))"
+    )
+    lines = run(sys.executable, "-Bc", program, path, cwd=path.with_suffix("")).stdout.splitlines()
+    for now, then in zip(lines, path.read_text().splitlines(), strict=True):
+        found, expected = (json.loads(line)["aspects"]["label"] for line in (now, then))
+        if found["label"]:
+            assert found["probabilities"] == pytest.approx(expected["probabilities"], abs=1e-5)
+        assert found["spans"] == [pytest.approx(span, abs=1e-5) for span in expected["spans"]]
 
 
 @stored("tables/*.json")

@@ -1,0 +1,1 @@
+from yofo_runtime.portable.model import load

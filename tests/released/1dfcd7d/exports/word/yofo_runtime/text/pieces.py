@@ -1,0 +1,203 @@
+"""Texts as windows of word pieces, each piece tied to its word."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice, pairwise
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from tokenizers import Encoding, Regex, Tokenizer, models, pre_tokenizers
+
+from yofo_runtime.text.sentences import sentence_edges
+from yofo_runtime.text.words import without_break_tags, word_spans
+
+LongTexts = Literal["windows", "truncate"]
+
+NO_WORD = -1
+_TEXTS_AT_ONCE = 256  # enough for the tokenizer's threads, whose results take much memory
+_NO_PUNCTUATION = re.compile(r"[-.,;:!?…]+(?!\S)|(\S+)")  # its group is set for any other word
+_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+@dataclass(frozen=True)
+class Window:
+    """One row of a batch: [CLS], a stretch of a text's pieces, and [SEP]."""
+
+    ids: NDArray[np.int32]
+    words: NDArray[np.int32]  # each piece's word in the text, or NO_WORD
+    sentences: NDArray[np.int32] | None = None  # likewise, where a window has several
+
+
+@dataclass(frozen=True)
+class Pieces:
+    windows: tuple[Window, ...]
+    spans: NDArray[np.int32]  # (word, 2): each word's start and end
+    truncated: bool
+    by_sentence: bool = False  # each window is a sentence
+    opening: int = 1  # the pieces at the start of each window: [CLS] and the encoder's prefix
+
+    @property
+    def word_count(self) -> int:
+        return len(self.spans)
+
+    @property
+    def length(self) -> int:
+        return sum(len(window.ids) for window in self.windows)
+
+
+class _Segments(NamedTuple):
+    words: NDArray[np.int64]  # (word, 2)
+    sentences: NDArray[np.int64] | None  # each sentence's first word, if a window has several
+    parts: list[str]  # what is tokenised, and shares no window with another part
+    offsets: list[int]  # where each part starts in the text
+
+
+class PieceSplitter:
+    def __init__(
+        self,
+        tokenizer: Tokenizer,
+        max_length: int,
+        long_texts: LongTexts,
+        longest_sentence: int | None = None,
+        by_sentence: bool = False,
+        prefix: str = "",
+        trim: bool = False,
+    ) -> None:
+        """With `longest_sentence` it finds the sentences, and with `by_sentence` each is a window.
+
+        With `trim`, that window lacks the punctuation that stands alone at its ends.
+        """
+        self.tokenizer = tokenizer
+        tokenizer.no_truncation()
+        tokenizer.no_padding()
+        _spell_out_special_tokens(tokenizer)
+        *self._opening, self._sep = tokenizer.encode(prefix.strip()).ids  # [CLS] and the prefix
+        self._room = max(1, max_length - len(self._opening) - 1)
+        self._truncate = long_texts == "truncate"
+        self._longest_sentence = longest_sentence
+        self._by_sentence, self._trim = by_sentence, trim
+
+    def split(self, texts: Sequence[str]) -> list[Pieces]:
+        pieces: list[Pieces] = []
+        for first in range(0, len(texts), _TEXTS_AT_ONCE):
+            segmented = list(map(self._segment, texts[first : first + _TEXTS_AT_ONCE]))
+            parts = [part for segments in segmented for part in segments.parts]
+            encodings = iter(self.tokenizer.encode_batch(parts, add_special_tokens=False))
+            pieces += [self._cut(one, list(islice(encodings, len(one.parts)))) for one in segmented]
+        return pieces
+
+    def _segment(self, text: str) -> _Segments:
+        # The tokenizer refuses lone surrogates. One character for another keeps the offsets.
+        text = without_break_tags(_LONE_SURROGATE.sub("\ufffd", text))
+        spans, longest = word_spans(text), self._longest_sentence
+        edges = sentence_edges(text, longest, spans) if longest else None
+        if not self._by_sentence or edges is None:
+            return _Segments(spans, edges, [text], [0])
+        # Each sentence is tokenised alone, so that not even its pieces depend on the others.
+        starts, ends = spans[edges[:-1], 0].tolist(), spans[edges[1:] - 1, 1].tolist()
+        if self._trim and starts:
+            trimmed = (_trimmed(text, start, end) for start, end in zip(starts, ends, strict=True))
+            starts, ends = map(list, zip(*trimmed, strict=True))
+        parts = [text[start:end] for start, end in zip(starts, ends, strict=True)]
+        return _Segments(spans, None, parts or [""], starts or [0])
+
+    def _cut(self, segments: _Segments, encodings: list[Encoding]) -> Pieces:
+        counts = list(map(len, encodings))
+        ids = np.array([piece for encoding in encodings for piece in encoding.ids], np.int64)
+        ends = np.array([end for encoding in encodings for _, end in encoding.offsets], np.int64)
+        words = _word_of_each_piece(ends + np.repeat(segments.offsets, counts), segments.words)
+        sentences = None
+        if segments.sentences is not None:
+            reached = np.maximum.accumulate(words)
+            sentences = np.searchsorted(segments.sentences, reached, side="right") - 1
+        units, edges = words if sentences is None else sentences, [0]
+        for count in counts:
+            if count <= self._room or self._truncate:
+                edges.append(edges[-1] + min(count, self._room))
+            else:
+                start = edges[-1]
+                edges += [start + at for at in self._window_edges(units[start : start + count])[1:]]
+        no_words = [NO_WORD] * len(self._opening)
+        columns = [_framed(ids, edges, self._opening, self._sep), _framed(words, edges, no_words)]
+        columns += [] if sentences is None else [_framed(sentences, edges, no_words)]
+        windows = tuple(map(Window, *columns))
+        spans, truncated = segments.words.astype(np.int32), edges[-1] < len(ids)
+        return Pieces(windows, spans, truncated, self._by_sentence, len(self._opening))
+
+    def _window_edges(self, words: NDArray[np.int64]) -> list[int]:
+        """Windows of about equal length, so that none is a scrap, cut between words if possible."""
+        edges = [0]
+        while (left := len(words) - edges[-1]) > self._room:
+            end = edges[-1] + math.ceil(left / math.ceil(left / self._room))
+            stretch = words[edges[-1] : end + 1]
+            boundaries = np.flatnonzero(stretch[1:] != stretch[:-1]) + 1
+            edges.append(edges[-1] + int(boundaries[-1]) if len(boundaries) else end)
+        return [*edges, len(words)]
+
+
+def joined_sentences(
+    text: Pieces, kept: NDArray[np.bool_], max_length: int
+) -> tuple[Pieces, NDArray[np.int32]]:
+    """The kept sentences as a text of their own, and the number that each of its words had."""
+    opening, first = text.opening, text.windows[0].ids
+    own = [text.windows[index] for index in np.flatnonzero(kept).tolist()]
+    ids = np.concatenate([first[:0], *(window.ids[opening:-1] for window in own)])
+    words = np.concatenate([first[:0], *(window.words[opening:-1] for window in own)])
+    numbers = np.unique(words[words != NO_WORD])
+    words = np.where(words == NO_WORD, NO_WORD, numbers.searchsorted(words))
+    edges, end = [0], 0
+    for window in own:  # as many whole sentences as fit share a window
+        if end > edges[-1] and end - edges[-1] + len(window.ids) > max_length:
+            edges.append(end)
+        end += len(window.ids) - opening - 1
+    edges.append(end)
+    columns = (
+        _framed(ids, edges, first[:opening], first[-1]),
+        _framed(words, edges, [NO_WORD] * opening),
+    )
+    return Pieces(tuple(map(Window, *columns)), text.spans[numbers], False, False, opening), numbers
+
+
+def _trimmed(text: str, start: int, end: int) -> tuple[int, int]:
+    """A sentence that is all punctuation stays whole."""
+    words = [word.span() for word in _NO_PUNCTUATION.finditer(text, start, end) if word[1]]
+    return (words[0][0], words[-1][1]) if words else (start, end)
+
+
+def _spell_out_special_tokens(tokenizer: Tokenizer) -> None:
+    """A "[SEP]" or "<s>" in a user's text is text."""
+    tokenizer.encode_special_tokens = True
+    # A unigram model, as XLM-R's is, also has them as pieces, so each is cut after its first sign.
+    added = (
+        tokenizer.get_added_tokens_decoder() if isinstance(tokenizer.model, models.Unigram) else {}
+    )
+    if cuts := [
+        f"{re.escape(token.content[0])}(?={re.escape(token.content[1:])})"
+        for number, token in added.items()
+        if token.special and number in tokenizer.encode(token.content, add_special_tokens=False).ids
+    ]:
+        cut = pre_tokenizers.Split(Regex("|".join(cuts)), "merged_with_previous")
+        steps = [step for step in (tokenizer.pre_tokenizer, cut) if step is not None]
+        tokenizer.pre_tokenizer = pre_tokenizers.Sequence(steps)
+
+
+def _framed(
+    values: NDArray[np.integer], edges: list[int], opening: ArrayLike, last: int = NO_WORD
+) -> list[NDArray[np.int32]]:
+    """The stretches between the edges, each with `opening` before it and `last` after it."""
+    return [
+        np.concatenate([opening, values[start:stop], [last]], dtype=np.int32)
+        for start, stop in pairwise(edges)
+    ]
+
+
+def _word_of_each_piece(ends: NDArray[np.int64], spans: NDArray[np.int64]) -> NDArray[np.int64]:
+    if not len(spans):
+        return np.full(len(ends), NO_WORD)
+    # By its last character, since some tokenizers count the space before a word as part of it.
+    last = ends - 1
+    words = np.searchsorted(spans[:, 0], last, side="right") - 1
+    return np.where((words >= 0) & (last < spans[words, 1]), words, NO_WORD)
