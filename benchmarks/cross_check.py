@@ -34,9 +34,9 @@ from yofo.evaluation.metrics import balanced_accuracy, overlap_counts, word_scor
 from yofo.methods.inference import predict
 from yofo.methods.two_phase.readers import BiGru
 from yofo.methods.two_phase.settings import TwoPhaseSettings
+from yofo.runtime.text.pieces import Pieces
+from yofo.runtime.text.words import Flags
 from yofo.text.batch import Batch, training_groups
-from yofo.text.pieces import Pieces
-from yofo.text.words import Flags
 from yofo.training.job import Job
 from yofo.training.loop import Trainer, warm_up_then_decay
 from yofo.training.step import MAX_GRADIENT_NORM

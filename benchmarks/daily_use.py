@@ -22,13 +22,13 @@ from yofo import RationaleClassifier
 from yofo.data.own.gold import gold_spans
 from yofo.encoder.language import SMALL_ENCODER
 from yofo.encoder.pretrained import load_pretrained
+from yofo.evaluation.classifiers import embeddings_baseline, tfidf_baseline
 from yofo.evaluation.confidence import calibration_error
 from yofo.evaluation.metrics import balanced_accuracy, overlap_counts, word_scores
 from yofo.evaluation.suspects import label_suspects
-from yofo.evaluation.yardsticks import embeddings_yardstick, tfidf_yardstick
 from yofo.report.phrases import frequent_phrases
+from yofo.runtime.text.words import spans_to_flags
 from yofo.text.label_sets import indicators, set_scores, written_set
-from yofo.text.words import spans_to_flags
 
 Figures = dict[str, Any]
 _PLANTED, _PLANTED_CLASS = "zebra", "positive"
@@ -88,7 +88,7 @@ def goemotions(seed: int) -> Figures:
     )
     found = indicators(list(map(written_set, model.predict(test.text))), names)
     texts = train.text.tolist()
-    tfidf, _ = tfidf_yardstick((texts[cut:], sets[cut:]), (texts[:cut], sets[:cut]), names)
+    tfidf, _ = tfidf_baseline((texts[cut:], sets[cut:]), (texts[:cut], sets[:cut]), names)
     rival = {"TF-IDF's macro-F1": tfidf.accuracy(test.text.tolist(), wanted)}
     return set_scores(indicators(wanted, names), found) | rival
 
@@ -104,8 +104,8 @@ def suspects(seed: int) -> Figures:
     cut = len(rows) * 9 // 10
     train, dev = (texts[:cut], labels[:cut]), (texts[cut:], labels[cut:])
     both = (
-        tfidf_yardstick(train, dev),
-        embeddings_yardstick(load_pretrained(SMALL_ENCODER), train, dev),
+        tfidf_baseline(train, dev),
+        embeddings_baseline(load_pretrained(SMALL_ENCODER), train, dev),
     )
     judge, _ = max(both, key=lambda pair: pair[1])  # as the stage full_text chooses
     top = label_suspects(judge, train[1], seed)[: (changed < cut).sum()]

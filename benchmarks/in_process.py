@@ -10,7 +10,7 @@ from yofo.data.sources import source_of
 from yofo.data.splits import make_splits
 from yofo.data.tables import Table, read_table
 from yofo.errors import UserError
-from yofo.text.words import Flags, spans_to_flags
+from yofo.runtime.text.words import Flags, spans_to_flags
 from yofo.training.dataset import Dataset, aspects_to_learn
 from yofo.training.fit import make_jobs
 from yofo.training.job import Job

@@ -27,7 +27,7 @@ def main() -> None:
     link_weights(sources.values())
     weights = {section: weights_digest(source) for section, source in sources.items()}
     for stage, sections in SECTIONS.items():
-        # The yardsticks of full_text use the encoder of train.
+        # The baselines of full_text use the encoder of train.
         read = sorted(sections | ({"train"} if stage == "full_text" else set()))
         # The settings are there with their defaults filled in, which DVC does not see.
         inputs = flat_params(params, sections), [weights.get(name) for name in read]

@@ -28,16 +28,16 @@ from yofo.evaluation.scores import (
     shares_by_layer,
     unit_scores,
 )
-from yofo.portable.prediction import RationaleUnit
 from yofo.rationalizer import Rationalizer
 from yofo.report.examples import pick_examples, suspect_examples
 from yofo.report.page import Findings, flat_figures, render_report
 from yofo.report.phrases import phrases_of
+from yofo.runtime.prediction import RationaleUnit
 from yofo.saving.facts import model_facts
 from yofo.saving.folder import Model, load_model
 
 _CURVE_FACTOR = 3  # an accuracy needs more texts than a mean probability does
-_NOISE = 0.02  # a yardstick has to lead by this much to draw a warning
+_NOISE = 0.02  # a baseline has to lead by this much to draw a warning
 
 
 def evaluate(params: Params, live: LiveRun) -> Record:
@@ -57,14 +57,14 @@ def evaluate(params: Params, live: LiveRun) -> Record:
             metrics["test"] |= _in_unit(model, unit, gold, saved.method.unit, metrics["test"])
     rows = [figures["rows"] for figures in metrics["test"].get("classes", {}).values()]
     judged, others = judged_split(rows, len(gold)), read_record("full_text").metrics
-    yardsticks = {k.split(".")[-1]: v for k, v in others.items() if f"yardsticks.{judged}." in k}
+    baselines = {k.split(".")[-1]: v for k, v in others.items() if f"baselines.{judged}." in k}
     metrics.setdefault("baselines", {})
     figure = "macro_f1" if dev.multi else "balanced_accuracy"
-    metrics["baselines"] |= {f"{name}_{figure}": v for name, v in yardsticks.items()}
+    metrics["baselines"] |= {f"{name}_{figure}": v for name, v in baselines.items()}
     metrics["retrain"] = read_record("retrain").metrics
-    metrics["retrain"] |= {k: v for k, v in others.items() if not k.startswith("yardsticks.")}
+    metrics["retrain"] |= {k: v for k, v in others.items() if not k.startswith("baselines.")}
     metrics["skew"] = skew_figures(trained.curves)
-    warnings = _if_beaten(metrics[judged][figure], yardsticks["tfidf"], judged, saved)
+    warnings = _if_beaten(metrics[judged][figure], baselines["tfidf"], judged, saved)
     by_share: list[dict[str, float]] = []
     if count := params.evaluate.faithfulness_texts:
         judge = None

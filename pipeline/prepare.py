@@ -21,8 +21,8 @@ from yofo.data.sources import source_of
 from yofo.data.splits import make_splits
 from yofo.data.tables import prepared_record, prepared_schema, write_table
 from yofo.errors import log
+from yofo.runtime.text.sentences import first_sentence
 from yofo.settings import PrepareSettings
-from yofo.text.sentences import first_sentence
 
 _BLOCK_ROWS = 2048
 

@@ -17,7 +17,7 @@ from pipeline.workspace.records import SECTIONS, Record, all_warnings, read_reco
 from yofo.data.sources import source_of
 from yofo.errors import UserError, log
 from yofo.report.headline import headline
-from yofo.text.printable import printable
+from yofo.runtime.text.printable import printable
 
 
 def main() -> None:

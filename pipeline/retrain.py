@@ -16,7 +16,7 @@ from yofo.data.tables import Table, read_table
 from yofo.evaluation.baselines import random_spans
 from yofo.evaluation.classes import label_set_scores
 from yofo.evaluation.metrics import accuracy, balanced_accuracy
-from yofo.text.words import Flags, flagged_text
+from yofo.runtime.text.words import Flags, flagged_text
 
 
 def retrain(params: Params, live: LiveRun) -> Record:

@@ -14,9 +14,9 @@ from pipeline.config.own_data import Request, inspect
 from tests.test_own_data import prepared
 from yofo import Rationalizer, UserError
 from yofo.data.sources import source_of
+from yofo.runtime.text.sentences import sentence_edges
+from yofo.runtime.text.words import word_spans
 from yofo.saving.folder import load_model, save_model
-from yofo.text.sentences import sentence_edges
-from yofo.text.words import word_spans
 
 CASES = Path(__file__).parent / "cases"
 QUEUES = {"billing": 10, "delivery": 10, "fault": 10}

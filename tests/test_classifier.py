@@ -16,8 +16,8 @@ from pipeline.workspace.links import CODE_ROOT
 from tests.tickets import CUES, tickets, write_csv
 from yofo import RationaleClassifier, Rationalizer, UserError
 from yofo.evaluation.confidence import calibration_error
-from yofo.portable.model import load
-from yofo.portable.weights import softmax
+from yofo.runtime.model import load
+from yofo.runtime.weights import softmax
 from yofo.saving.export import export_model
 from yofo.training.calibration import best_thresholds, fit_calibration
 

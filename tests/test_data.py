@@ -18,9 +18,9 @@ from yofo.data.sources import SOURCES
 from yofo.data.splits import make_splits
 from yofo.evaluation.baselines import baseline_scores
 from yofo.evaluation.metrics import overlap_counts, word_scores
+from yofo.runtime.text.sentences import first_sentence
+from yofo.runtime.text.words import spans_to_flags
 from yofo.settings import PrepareSettings
-from yofo.text.sentences import first_sentence
-from yofo.text.words import spans_to_flags
 
 
 def row(text, label="positive", gold=None):

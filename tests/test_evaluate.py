@@ -11,8 +11,8 @@ from tests.browser import opened
 from tests.test_own_data import prepared
 from tests.tickets import CUES, tickets, write_csv
 from yofo import RationaleClassifier, UserError
+from yofo.evaluation.classifiers import tfidf_baseline
 from yofo.evaluation.suspects import label_suspects
-from yofo.evaluation.yardsticks import tfidf_yardstick
 
 ROWS, NEW = tickets(200), tickets(30, seed=1)
 
@@ -73,8 +73,8 @@ def test_changed_labels_head_the_suspects():
     true = {row: labels[row] for row in range(0, 200, 25)}
     for row, label in true.items():
         labels[row] = "fault" if label != "fault" else "billing"
-    yardstick, _ = tfidf_yardstick((texts, labels), tuple(zip(*NEW, strict=True)))
-    assert {one.row: one.instead for one in label_suspects(yardstick, labels, 0)[:8]} == true
+    baseline, _ = tfidf_baseline((texts, labels), tuple(zip(*NEW, strict=True)))
+    assert {one.row: one.instead for one in label_suspects(baseline, labels, 0)[:8]} == true
 
 
 def test_marked_examples_are_in_train_alone(encoder, tmp_path):

@@ -12,8 +12,8 @@ from tests.commands import run
 from tests.tiny import TEXTS
 from yofo import Rationalizer, UserError
 from yofo.encoder.pretrained import load_pretrained
-from yofo.text.pieces import PieceSplitter
-from yofo.text.words import spans_to_flags, word_spans
+from yofo.runtime.text.pieces import PieceSplitter
+from yofo.runtime.text.words import spans_to_flags, word_spans
 
 ODD = [
     "the",

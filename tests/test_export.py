@@ -12,7 +12,7 @@ from tests.commands import run
 from tests.tiny import ROWS, TEXTS, as_model, dataset, lively_network, make_job, save_encoder
 from yofo import Rationalizer, UserError
 from yofo.methods.inference import predict
-from yofo.portable.model import load
+from yofo.runtime.model import load
 from yofo.saving.export import export_model
 from yofo.saving.folder import save_model
 from yofo.training.dev import calibrate, set_share_thresholds

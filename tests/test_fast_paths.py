@@ -20,9 +20,9 @@ from yofo.encoder.int8 import Int8
 from yofo.encoder.kept import train_on_kept
 from yofo.encoder.pretrained import load_pretrained
 from yofo.methods.inference import predict
-from yofo.portable.layers import blocks
+from yofo.runtime.layers import blocks
+from yofo.runtime.text import sentences
 from yofo.saving.folder import save_model
-from yofo.text import sentences
 from yofo.text.batch import Batch
 from yofo.training.loop import Trainer
 from yofo.training.world import World

@@ -19,7 +19,7 @@ def written(values):
 
 def classes_of(values, column="service", kind=None, changes=None, main=True):
     counts = Counter(written(values))
-    labeller = Labeller(infer_mapping(column, counts, kind, changes or {}, main), counts, True)
+    labeller = Labeller(infer_mapping(column, counts, kind, changes or {}, main), counts)
     require_fit(column, counts, labeller, main)
     return [labeller(value).name for value in written(values)]
 
@@ -128,19 +128,6 @@ def test_the_flag_for_ratings_reaches_the_other_labels_that_fill_a_scale():
     assert classes_of("abc", "shop", "ratings", main=False) == list("abc")
 
 
-def test_without_verbatim_classes_are_in_lower_case_and_equal_numbers_are_one():
-    values = ["Refund_Request", "1.10", "4,5", "a,b", "a", "b", "NA"]
-    labeller = Labeller({}, Counter(values), verbatim=False)
-    require_fit("label", Counter(values), labeller, main=True)
-    assert [labeller(v).name for v in values] == [
-        "refund_request",
-        "1.1",
-        "4.5",
-        *values[3:6],
-        None,
-    ]
-
-
 SCALES = [(1, 5), (0, 4), (1, 7), (1, 10), (0, 10), (-2, 2), (0, 100)]
 
 
@@ -164,7 +151,7 @@ def test_ratings_keep_their_order_and_mirror_about_the_middle_of_their_scale(dra
 @given(ratings(), ratings())
 def test_a_map_fits_no_scale_with_another_top(first, second):
     counts = Counter(written(second[2]))
-    labeller = Labeller(infer_mapping("rating", Counter(written(first[2])), None, {}), counts, True)
+    labeller = Labeller(infer_mapping("rating", Counter(written(first[2])), None, {}), counts)
     if first[1] == second[1] and first[0] <= second[0]:
         require_fit("rating", counts, labeller, main=True)
     else:

@@ -12,7 +12,7 @@ from yofo.evaluation.metrics import (
     overlap_counts,
     word_scores,
 )
-from yofo.text.words import runs
+from yofo.runtime.text.words import runs
 
 
 def flags(*patterns):

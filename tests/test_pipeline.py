@@ -24,7 +24,7 @@ from pipeline.workspace.records import SECTIONS
 from tests.commands import run, set_options, user_environment
 from yofo import Rationalizer
 from yofo.evaluation.metrics import overlap_counts, word_scores
-from yofo.text.words import spans_to_flags
+from yofo.runtime.text.words import spans_to_flags
 
 pytestmark = pytest.mark.pipeline
 

@@ -26,8 +26,8 @@ from yofo.methods.criterion import Criterion
 from yofo.methods.inference import predict
 from yofo.methods.protocol import Aspect
 from yofo.methods.sentence.gate import cohesion_term
+from yofo.runtime.text.pieces import joined_sentences
 from yofo.text.batch import Batch
-from yofo.text.pieces import joined_sentences
 from yofo.training.dataset import Dataset, LabelColumn
 from yofo.training.fit import fit, run_here
 from yofo.training.loader import Loader

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from yofo.text.sentences import sentence_edges
-from yofo.text.words import word_spans
+from yofo.runtime.text.sentences import sentence_edges
+from yofo.runtime.text.words import word_spans
 
 
 def sentences(text, longest=30):

@@ -15,9 +15,9 @@ from tests.tiny import ROWS, TEXTS, as_model, dataset, make_job, tiny_settings
 from yofo import Rationalizer, UserError
 from yofo.methods.protocol import Aspect
 from yofo.methods.registry import train_settings
-from yofo.portable.calibration import Calibration
-from yofo.portable.prediction import KEPT, Prediction
 from yofo.report.writers import for_terminal
+from yofo.runtime.calibration import Calibration
+from yofo.runtime.prediction import KEPT, Prediction
 from yofo.text.batch import Batch, inference_groups
 from yofo.training.dataset import Dataset, LabelColumn
 from yofo.training.fit import fit

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from yofo.errors import UserError
-from yofo.explanation import (
+from yofo.runtime.explanation import (
     AspectExplanation,
     Explanation,
     LabelExplanation,

@@ -18,14 +18,14 @@ from yofo.data.sampling import draw_clusters, pinned_to_train
 from yofo.devices import choose_device
 from yofo.encoder.language import encoder_for
 from yofo.errors import UserError, log
-from yofo.explanation import AspectExplanation, Explanations
 from yofo.methods.registry import train_settings
 from yofo.methods.settings import TrainSettings
-from yofo.portable.prediction import Aspect
 from yofo.rationalizer import Rationalizer
+from yofo.runtime.explanation import AspectExplanation, Explanations
+from yofo.runtime.prediction import Aspect
+from yofo.runtime.text.words import spans_to_flags
 from yofo.text.label_sets import written_set
 from yofo.text.values import as_text
-from yofo.text.words import spans_to_flags
 from yofo.training.dataset import Dataset, LabelColumn
 from yofo.training.fit import fit, run_here, task_of
 

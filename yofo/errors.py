@@ -1,18 +1,9 @@
 """What a user is meant to read: the one kind of error, and the log."""
 
-import difflib
 import logging
-from collections.abc import Iterable
+
+from yofo.runtime.errors import UserError, suggest
+
+__all__ = ["UserError", "log", "suggest"]
 
 log = logging.getLogger("yofo")
-
-
-class UserError(ValueError):
-    """A mistake in the input or the set-up. Its message names the cause and the fix."""
-
-
-def suggest(name: str, known: Iterable[str]) -> str:
-    """The fix for an unknown name: the nearest known one, or else all of them."""
-    names = list(known)
-    nearest = difflib.get_close_matches(name, names, n=1)
-    return f"Did you mean {nearest[0]}?" if nearest else f"Choose from: {', '.join(names)}."

@@ -12,13 +12,13 @@ from yofo.devices import choose_device
 from yofo.encoder.backends import BACKENDS, Backend
 from yofo.encoder.precision import Precision, mixed_precision
 from yofo.errors import UserError, suggest
-from yofo.explanation import Explanations
 from yofo.methods.inference import predict
 from yofo.methods.protocol import Method
-from yofo.portable.explainer import BATCH_TOKENS, Explainer
-from yofo.portable.prediction import Prediction, RationaleUnit
+from yofo.runtime.explainer import BATCH_TOKENS, Explainer
+from yofo.runtime.explanation import Explanations
+from yofo.runtime.prediction import Prediction, RationaleUnit
+from yofo.runtime.text.pieces import Pieces
 from yofo.saving.folder import Model, load_model, save_model
-from yofo.text.pieces import Pieces
 
 
 class Rationalizer:
@@ -127,10 +127,10 @@ def _in_int8(model: Model) -> Explainer:
         )
     # Late, since these need the extra.
     from yofo.encoder.int8 import Int8
-    from yofo.portable.model import PortableModel
-    from yofo.saving.export import portable_parts
+    from yofo.runtime.model import OnnxModel
+    from yofo.saving.export import export_parts
 
     if model.method.votes is not None:
-        return PortableModel(portable_parts(model, int8=True), torch.get_num_threads()).explainer
+        return OnnxModel(export_parts(model, int8=True), torch.get_num_threads()).explainer
     model.method.encoder.runtime = Int8()
     return _in_torch(model, "float32")

@@ -28,7 +28,7 @@ from yofo.report.page import Findings, flat_figures, render_report
 from yofo.report.phrases import phrases_of
 from yofo.report.writers import csv_line
 from yofo.saving.facts import model_facts
-from yofo.training.marked import short_key
+from yofo.training.supervision import short_key
 
 OUTPUTS = _METRICS, _REPORT, _ERRORS = "metrics.json", "report.html", "errors.csv"
 _BLOCK_ROWS, _EXAMPLES, _BOOTSTRAP_SAMPLES = 512, 60, 1000

@@ -18,7 +18,6 @@ class Section(BaseModel):
 class LabelSettings(Section):
     column: str
     map: dict[str, str | None] | None = None  # None has it worked out from the values
-    verbatim: bool = False  # classes are spelt as in the file; false has them in lower case
     multi: bool = False  # a cell holds any number of labels
 
     @field_validator("map", mode="before")

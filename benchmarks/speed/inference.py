@@ -15,8 +15,8 @@ from yofo.data.tables import Table
 from yofo.encoder.language import SMALL_ENCODER
 from yofo.encoder.pretrained import load_pretrained
 from yofo.errors import log
-from yofo.evaluation.yardsticks import Yardstick, embeddings_yardstick, tfidf_yardstick
-from yofo.portable.model import load
+from yofo.evaluation.classifiers import Baseline, embeddings_baseline, tfidf_baseline
+from yofo.runtime.model import load
 from yofo.saving.export import export_model
 from yofo.saving.folder import load_model
 
@@ -55,18 +55,18 @@ def compare(work: Path, rounds: int) -> None:
 
 
 def _peers(work: Path, train: Table) -> dict[str, System]:
-    def answers(yardstick: Yardstick) -> System:
-        return lambda texts: yardstick.classifier.predict_proba(yardstick.features(texts))
+    def answers(baseline: Baseline) -> System:
+        return lambda texts: baseline.classifier.predict_proba(baseline.features(texts))
 
     peers, every = Peers(trained("plain", work)), (train.column("text"), train.column("label"))
     few = every[0][:_PEER_ROWS], every[1][:_PEER_ROWS]
-    embeddings, _ = embeddings_yardstick(load_pretrained(SMALL_ENCODER), few, few)
+    embeddings, _ = embeddings_baseline(load_pretrained(SMALL_ENCODER), few, few)
     return {
         BASELINE: peers.batched,
         "the same, exported to ONNX Runtime in int8": peers.in_int8(),
         GRADIENTS: peers.integrated_gradients,
         "frozen embeddings and logistic regression, as in SetFit": answers(embeddings),
-        "TF-IDF and logistic regression": answers(tfidf_yardstick(every, few)[0]),
+        "TF-IDF and logistic regression": answers(tfidf_baseline(every, few)[0]),
     }
 
 

@@ -21,8 +21,8 @@ from yofo.encoder.language import SMALL_ENCODER
 from yofo.encoder.pretrained import under_our_names
 from yofo.evaluation.faithfulness import Classifier
 from yofo.evaluation.ranking import Scores
+from yofo.runtime.text.words import word_spans
 from yofo.saving.folder import load_model
-from yofo.text.words import word_spans
 
 _BATCH, _LONGEST, _STEPS = 16, 512, 50
 _STEPS_AT_ONCE = 10  # more is no faster on a CPU

@@ -24,12 +24,12 @@ from pipeline.process.entry import run_program
 from yofo import Rationalizer
 from yofo.data.tables import Table
 from yofo.encoder.pretrained import load_pretrained
+from yofo.evaluation.classifiers import Baseline, embeddings_baseline, tfidf_baseline
 from yofo.evaluation.metrics import balanced_accuracy, f1_interval, overlap_counts, word_scores
 from yofo.evaluation.ranking import Scores
-from yofo.evaluation.yardsticks import Yardstick, embeddings_yardstick, tfidf_yardstick
 from yofo.methods.thresholds import best_kept, thresholds_for
-from yofo.text.marks import sentence_scores
-from yofo.text.words import Flags, flagged_text
+from yofo.runtime.text.words import Flags, flagged_text
+from yofo.runtime.word_scores import sentence_scores
 from yofo.training.fit import fit
 
 Figures = dict[str, float]
@@ -108,12 +108,12 @@ def _score_marks(
 
 def _score_rivals(
     params: Params, tables: list[Table], task: Task, marks: list[Flags], figures: Figures
-) -> Yardstick:
+) -> Baseline:
     """Returns the TF-IDF classifier."""
     train, dev, test = ((table.column("text"), table.column("label")) for table in tables)
     pretrained = load_pretrained(params.train.encoder)
-    tfidf, _ = tfidf_yardstick(train, dev)
-    embeddings, _ = embeddings_yardstick(pretrained, train, dev)
+    tfidf, _ = tfidf_baseline(train, dev)
+    embeddings, _ = embeddings_baseline(pretrained, train, dev)
     figures |= {"TF-IDF": tfidf.accuracy(*test), "frozen embeddings": embeddings.accuracy(*test)}
     if task.gold_share:
         annotated, last = tables[-1].having("gold"), slice(-_GRADIENT_TEXTS, None)
@@ -133,7 +133,7 @@ def _top(weights: list[Scores], texts: list[str], task: Task) -> list[Flags]:
     return [own > threshold for own in scores]
 
 
-def _deletion(tfidf: Yardstick, test: Table, marks: list[Flags], seed: int) -> Figures:
+def _deletion(tfidf: Baseline, test: Table, marks: list[Flags], seed: int) -> Figures:
     texts, labels = test.column("text"), test.column("label")
 
     def cost(deleted: list[Flags]) -> float:

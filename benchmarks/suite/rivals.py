@@ -10,15 +10,15 @@ from torch.nn import functional
 
 from yofo.encoder.pretrained import Pretrained
 from yofo.encoder.vectors import window_vectors
+from yofo.evaluation.classifiers import Baseline, frozen_classifier
 from yofo.evaluation.ranking import Scores
-from yofo.evaluation.yardsticks import Yardstick, frozen_classifier
-from yofo.text.pieces import NO_WORD, PieceSplitter
-from yofo.text.words import word_spans
+from yofo.runtime.text.pieces import NO_WORD, PieceSplitter
+from yofo.runtime.text.words import word_spans
 
 GRADIENT_STEPS, _LONGEST = 16, 256
 
 
-def tfidf_weights(tfidf: Yardstick, texts: Sequence[str]) -> list[Scores]:
+def tfidf_weights(tfidf: Baseline, texts: Sequence[str]) -> list[Scores]:
     """What each word's own features add to the logit of the predicted class."""
     weights, found = _weights_of_prediction(tfidf, texts), []
     for text, own in zip(texts, weights, strict=True):
@@ -27,7 +27,7 @@ def tfidf_weights(tfidf: Yardstick, texts: Sequence[str]) -> list[Scores]:
 
 
 def integrated_gradients(
-    pretrained: Pretrained, embeddings: Yardstick, texts: Sequence[str]
+    pretrained: Pretrained, embeddings: Baseline, texts: Sequence[str]
 ) -> list[Scores]:
     """Through the encoder and the logistic regression, from a text of padding."""
     encoder = frozen_classifier(pretrained).encoder
@@ -51,7 +51,7 @@ def integrated_gradients(
     return [own.astype(float) for own in found]
 
 
-def _weights_of_prediction(yardstick: Yardstick, texts: Sequence[str]) -> np.ndarray:
+def _weights_of_prediction(baseline: Baseline, texts: Sequence[str]) -> np.ndarray:
     """(text, feature), of a classifier with two classes."""
-    margins = yardstick.classifier.decision_function(yardstick.features(texts))
-    return np.sign(margins)[:, None] * yardstick.classifier.coef_.astype(np.float32)
+    margins = baseline.classifier.decision_function(baseline.features(texts))
+    return np.sign(margins)[:, None] * baseline.classifier.coef_.astype(np.float32)

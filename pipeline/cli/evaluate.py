@@ -14,7 +14,7 @@ from pipeline.cli.options import (
 )
 from pipeline.workspace import paths
 from yofo.errors import UserError, log
-from yofo.text.printable import printable
+from yofo.runtime.text.printable import printable
 
 
 def evaluate(

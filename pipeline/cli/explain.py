@@ -30,11 +30,11 @@ from yofo.data.files.sheet import Record, Sheet, fold
 from yofo.data.own.columns import learnt_text_columns
 from yofo.encoder.backends import Backend
 from yofo.errors import UserError, log
-from yofo.explanation import TOP, Explanation
 from yofo.progress import progress_bar
 from yofo.report.destination import open_output, output_format, require_apart
 from yofo.report.writers import WRITERS, Answer, Layout, require_room_in_xlsx
-from yofo.text.printable import printable
+from yofo.runtime.explanation import TOP, Explanation
+from yofo.runtime.text.printable import printable
 from yofo.text.values import as_text
 
 if TYPE_CHECKING:

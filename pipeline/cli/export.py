@@ -22,5 +22,5 @@ def export(
 
     with model_folder(model) as source:
         export_model(load_model(source), folder, int8=backend == "int8")
-    make_servable(folder, f"{PACKAGE}.portable.served")
+    make_servable(folder, f"{PACKAGE}.served")
     log.info("Wrote %s. Its README.md says how to run it.", folder)

@@ -8,7 +8,7 @@ from pipeline.cli.options import Assignments
 from pipeline.services.plan import Home, runs_at_once
 from pipeline.workspace.paths import make_folder
 from yofo.errors import log
-from yofo.text.printable import printable
+from yofo.runtime.text.printable import printable
 
 
 def study(

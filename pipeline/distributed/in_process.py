@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pipeline.distributed.checkpoints import STATE_FILE, Checkpoints
 from pipeline.distributed.display import displaying
-from pipeline.distributed.jobs import Outlets, final_states, train_in_turn
+from pipeline.distributed.jobs import WorkerHooks, final_states, train_in_turn
 from pipeline.distributed.resources import this_machine, worker_needs
 from yofo.devices import choose_device
 from yofo.training.job import Job, OnPoint, TrainerState
@@ -35,4 +35,6 @@ def run_jobs_here(
     )
     with displaying(on_point) as show:
         content = start.content if start else None
-        return final_states(train_in_turn(jobs, content, cache, world, Outlets(show, save), place))
+        return final_states(
+            train_in_turn(jobs, content, cache, world, WorkerHooks(show, save), place)
+        )

@@ -15,7 +15,7 @@ from yofo.training.memory import reuse_freed_memory
 from yofo.training.world import World
 
 
-class Outlets(NamedTuple):
+class WorkerHooks(NamedTuple):
     send: Callable[[tuple[Any, ...]], None]  # an event for the terminal or MLflow
     # A checkpoint's name, which sorts after the earlier ones, its step, and its content on the first worker.
     save: Callable[[str, int, bytes | None], None]
@@ -25,9 +25,9 @@ class _Reporter(Callback):
     """Only the first worker sends events. All of them save, since under Ray that is a barrier."""
 
     def __init__(
-        self, name: str, finished: dict[str, Any], outlets: Outlets, is_main: bool
+        self, name: str, finished: dict[str, Any], hooks: WorkerHooks, is_main: bool
     ) -> None:
-        self._name, self._finished, self._outlets, self._is_main = name, finished, outlets, is_main
+        self._name, self._finished, self._hooks, self._is_main = name, finished, hooks, is_main
 
     def progress(self, title: str, done: int, total: int) -> None:
         self._send("progress", title, done, total)
@@ -41,11 +41,11 @@ class _Reporter(Callback):
     def checkpoint(self, state: dict[str, Any]) -> None:
         step = state["state"]["step"]
         content = _packed(self._finished | {self._name: state}) if self._is_main else None
-        self._outlets.save(f"checkpoint_{len(self._finished)}_{step:09d}", step, content)
+        self._hooks.save(f"checkpoint_{len(self._finished)}_{step:09d}", step, content)
 
     def _send(self, kind: str, *content: object) -> None:
         if self._is_main:
-            self._outlets.send((kind, self._name, *content))
+            self._hooks.send((kind, self._name, *content))
 
 
 def tune_process(threads: int) -> None:
@@ -59,7 +59,7 @@ def train_in_turn(
     start: bytes | None,
     cache: Path,
     world: World,
-    outlets: Outlets,
+    hooks: WorkerHooks,
     place: str,
 ) -> bytes | None:
     """The first worker returns what `final_states` reads. `place` says where this worker is."""
@@ -68,7 +68,7 @@ def train_in_turn(
     for name, job in jobs.items():
         state = states.get(name)
         if state is None or "weights" in state:
-            reporter = _Reporter(name, finished, outlets, is_main=world.rank == 0)
+            reporter = _Reporter(name, finished, hooks, is_main=world.rank == 0)
             reporter.note(f"Training in {', '.join(places)}")
             if state:
                 reporter.note(f"Resuming from step {state['state']['step']}")

@@ -11,7 +11,7 @@ import ray.train.torch
 import torch
 
 from pipeline.distributed.checkpoints import STATE_FILE
-from pipeline.distributed.jobs import Outlets, train_in_turn, tune_process
+from pipeline.distributed.jobs import WorkerHooks, train_in_turn, tune_process
 from yofo.training.world import World
 
 
@@ -25,9 +25,9 @@ def train_on_worker(config: dict[str, Any]) -> bytes | None:
     device = ray.train.torch.get_device() if config["needs"].gpus else torch.device("cpu")
     world = World(context.get_world_rank(), context.get_world_size(), device)
     jobs, start = ray.get([config["jobs"], config["start"]])
-    outlets = Outlets(config["events"].put, _report)
+    hooks = WorkerHooks(config["events"].put, _report)
     try:
-        return train_in_turn(jobs, start, config["cache_folder"], world, outlets, _whereabouts())
+        return train_in_turn(jobs, start, config["cache_folder"], world, hooks, _whereabouts())
     except RuntimeError as error:
         # Gloo's errors have no class of their own.
         if isinstance(error, torch.distributed.DistError) or "gloo/transport" in str(error):

@@ -9,7 +9,7 @@ from typing import NoReturn
 
 from pipeline.process.failures import KILLED, FailureReport, Outage, as_user_error
 from yofo.errors import UserError, log
-from yofo.text.printable import printable
+from yofo.runtime.text.printable import printable
 from yofo.training.memory import reuse_freed_memory
 
 _NO_TELEMETRY = {

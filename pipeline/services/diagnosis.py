@@ -28,7 +28,7 @@ from pipeline.workspace.links import find_input, where_to_get
 from yofo.data.sources import source_of
 from yofo.devices import usable_gpus
 from yofo.errors import UserError
-from yofo.text.printable import printable
+from yofo.runtime.text.printable import printable
 
 _LEAST_FREE_BYTES = 2 * 10**9
 

@@ -17,7 +17,7 @@ from pipeline.tracking.store import Store, import_mlflow
 from pipeline.workspace import paths
 from pipeline.workspace.links import CODE_ROOT
 from yofo.errors import UserError
-from yofo.explanation import TOP
+from yofo.runtime.explanation import TOP
 
 if TYPE_CHECKING:
     from mlflow.entities.model_registry import ModelVersion

@@ -7,7 +7,7 @@ from mlflow.models import set_model
 from mlflow.pyfunc import PythonModel, PythonModelContext
 
 from yofo import Rationalizer
-from yofo.explanation import TOP
+from yofo.runtime.explanation import TOP
 
 
 class Served(PythonModel):

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import TextIO
 
 from yofo.errors import UserError
+from yofo.runtime.text.words import Span
 from yofo.settings import PrepareSettings
-from yofo.text.words import Span
 
 CLASSES = ("negative", "positive")
 

@@ -16,8 +16,8 @@ from yofo.data.files.sheet import listed
 from yofo.data.own.sets import by_rarest_label, member_counts
 from yofo.data.sampling import at_most, draw_clusters, draw_share, first_of_each, pinned_to_train
 from yofo.errors import UserError
+from yofo.runtime.text.words import word_count
 from yofo.settings import PrepareSettings
-from yofo.text.words import word_count
 
 
 class Ledger:

@@ -17,10 +17,10 @@ from numpy.typing import NDArray
 from yofo.atomic import atomic_path
 from yofo.data.corpus import Row
 from yofo.errors import UserError
-from yofo.explanation import Explanation
-from yofo.portable.prediction import Aspect
+from yofo.runtime.explanation import Explanation
+from yofo.runtime.prediction import Aspect
+from yofo.runtime.text.words import Flags, Span, runs, spans_to_flags
 from yofo.text.label_sets import written_set
-from yofo.text.words import Flags, Span, runs, spans_to_flags
 
 TABLE_FORMAT = 1
 _METADATA_KEY = b"yofo"

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from yofo.encoder.graph import layers_graph
 from yofo.encoder.layer import Layer
-from yofo.portable.layers import Rows, for_each_block, open_session
+from yofo.runtime.layers import Rows, for_each_block, open_session
 
 
 class Int8:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from yofo.evaluation.metrics import overlap_counts, word_scores
-from yofo.text.words import Flags, runs
+from yofo.runtime.text.words import Flags, runs
 
 
 def random_spans(like: Flags, random: np.random.Generator) -> Flags:

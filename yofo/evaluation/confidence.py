@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yofo.data.tables import Table
-from yofo.text.words import Flags
+from yofo.runtime.text.words import Flags
 
 _BINS = 15
 _PERCENTS = range(10, 101, 10)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from yofo.evaluation.baselines import random_spans
 from yofo.evaluation.metrics import balanced_accuracy
 from yofo.evaluation.ranking import Scores
-from yofo.text.words import Flags, flagged_text
+from yofo.runtime.text.words import Flags, flagged_text
 
 # Texts in, (text, class) probabilities out.
 Classifier = Callable[[list[str]], NDArray[np.float64]]

@@ -6,7 +6,7 @@ from warnings import catch_warnings
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from yofo.text.words import Flags
+from yofo.runtime.text.words import Flags
 
 
 def overlap_counts(predicted: Sequence[Flags], gold: Sequence[Flags]) -> NDArray[np.int64]:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import auc, average_precision_score, precision_recall_curve
 
-from yofo.text.words import Flags, Span, runs
+from yofo.runtime.text.words import Flags, Span, runs
 
 Scores = NDArray[np.float64]
 

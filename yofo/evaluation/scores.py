@@ -18,8 +18,8 @@ from yofo.evaluation.metrics import (
     word_scores,
 )
 from yofo.evaluation.ranking import auprc, average_precision, span_iou_f1
-from yofo.explanation import Explanation
-from yofo.text.words import Flags
+from yofo.runtime.explanation import Explanation
+from yofo.runtime.text.words import Flags
 
 
 def label_scores(rationales: Table) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from warnings import catch_warnings
 import numpy as np
 from sklearn.base import clone
 
-from yofo.evaluation.yardsticks import Yardstick
+from yofo.evaluation.classifiers import Baseline
 from yofo.text.label_sets import indicators, written_set
 
 _FOLDS = 4
@@ -19,9 +19,9 @@ class Suspect(NamedTuple):
     margin: float  # by which it is more probable than the row's own
 
 
-def label_suspects(yardstick: Yardstick, labels: Sequence[str], seed: int) -> list[Suspect]:
-    """Of the rows that the yardstick was fitted on, the most suspect first."""
-    folds, names = np.random.default_rng(seed).permutation(len(labels)) % _FOLDS, yardstick.names
+def label_suspects(baseline: Baseline, labels: Sequence[str], seed: int) -> list[Suspect]:
+    """Of the rows that the baseline was fitted on, the most suspect first."""
+    folds, names = np.random.default_rng(seed).permutation(len(labels)) % _FOLDS, baseline.names
     wanted = indicators(labels, names) if names else np.array(labels)
     found = []
     for fold in range(_FOLDS):
@@ -29,9 +29,9 @@ def label_suspects(yardstick: Yardstick, labels: Sequence[str], seed: int) -> li
         if not len(rows) or len({labels[row] for row in known.tolist()}) < 2:
             continue
         with catch_warnings(action="ignore"):  # a fit that has not quite converged serves as well
-            judge = clone(yardstick.classifier).fit(yardstick.known[known], wanted[known])
+            judge = clone(baseline.classifier).fit(baseline.known[known], wanted[known])
         for row, chances in zip(
-            rows.tolist(), judge.predict_proba(yardstick.known[rows]), strict=True
+            rows.tolist(), judge.predict_proba(baseline.known[rows]), strict=True
         ):
             if names:
                 instead = written_set(

@@ -5,8 +5,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from yofo.methods.settings import TokenGateSettings
+from yofo.runtime.text.pieces import NO_WORD
 from yofo.text.batch import Batch
-from yofo.text.pieces import NO_WORD
 
 
 def smooth_by_unit(

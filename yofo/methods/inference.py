@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from yofo.methods.protocol import Method, Output
-from yofo.portable.explainer import BATCH_TOKENS
-from yofo.portable.prediction import KEPT, UNREAD, Prediction
+from yofo.runtime.explainer import BATCH_TOKENS
+from yofo.runtime.prediction import KEPT, UNREAD, Prediction
+from yofo.runtime.text.pieces import NO_WORD, Pieces
 from yofo.text.batch import Batch, inference_groups
-from yofo.text.pieces import NO_WORD, Pieces
 
 
 @torch.inference_mode()

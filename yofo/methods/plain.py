@@ -12,7 +12,7 @@ from yofo.methods.criterion import Criterion, Terms
 from yofo.methods.heads import Heads, encoder_and_head, long_text_in_parts, pool
 from yofo.methods.protocol import Aspect, Guarantees, Method, Output, ParameterGroup
 from yofo.methods.settings import HEAD_FLOPS, FineTuningSettings, Flops, Schedule
-from yofo.methods.votes import LABEL_SMOOTHING, VoteHeads, voters
+from yofo.methods.votes import LABEL_SMOOTHING, VoteHeads, word_inputs
 from yofo.settings import about
 from yofo.text.batch import Batch
 
@@ -68,7 +68,7 @@ class Plain(Method):
         if self.settings.pooling != "attention":
             return self._pooled(batch)
         # Its votes are not shown: after the last layer, any word may hold another's.
-        return Output(self.heads(voters(self.encoder, batch), batch).logits)
+        return Output(self.heads(word_inputs(self.encoder, batch), batch).logits)
 
     @long_text_in_parts
     def _pooled(self, batch: Batch, mask: None = None) -> Output:

@@ -15,8 +15,8 @@ from yofo.encoder.stock import StockEncoder
 from yofo.encoder.vectors import encoded_chunks
 from yofo.methods.criterion import Criterion, Terms
 from yofo.methods.settings import FitSettings
-from yofo.portable.marking import Marker
-from yofo.portable.prediction import Aspect, RationaleUnit
+from yofo.runtime.marking import Marker
+from yofo.runtime.prediction import Aspect, RationaleUnit
 from yofo.text.batch import Batch
 
 Figures = dict[str, float]
@@ -151,8 +151,8 @@ class Method(nn.Module, ABC):
             (logits.sigmoid() if self.aspects[aspect].multi else logits.softmax(-1)).cpu().numpy()
         )
 
-    def portable_gate(self) -> dict[str, Any] | None:
-        """What `yofo.portable.gate` needs beside the weights, if the method has that gate."""
+    def exported_gate(self) -> dict[str, Any] | None:
+        """What `yofo.runtime.gate` needs beside the weights, if the method has that gate."""
         return None
 
     def marker(self) -> Marker:

@@ -17,10 +17,10 @@ from yofo.encoder.language import SMALL_ENCODER
 from yofo.encoder.precision import Precision
 from yofo.errors import UserError
 from yofo.methods.recipes import RECIPES
-from yofo.portable.prediction import RationaleUnit
+from yofo.runtime.prediction import RationaleUnit
+from yofo.runtime.text.pieces import LongTexts, PieceSplitter
 from yofo.settings import Section, about
 from yofo.text.batch import Unit
-from yofo.text.pieces import LongTexts, PieceSplitter
 
 if TYPE_CHECKING:
     from yofo.encoder.pretrained import Pretrained

@@ -12,7 +12,7 @@ from torch import Tensor
 from yofo.encoder.config import EncoderConfig
 from yofo.methods.protocol import Aspect, DevScores, Figures, Method
 from yofo.methods.settings import ThresholdSettings
-from yofo.portable.prediction import threshold_at
+from yofo.runtime.prediction import threshold_at
 
 _SHARE_TOLERANCE = 0.005
 

@@ -16,7 +16,7 @@ from torch.nn import functional
 
 from yofo.encoder.vectors import AnyEncoder, WordVectors, encoded_chunks, piece_vectors
 from yofo.methods.protocol import Aspect, Output
-from yofo.portable.votes import LABEL_GAIN, OWN_WEIGHT
+from yofo.runtime.votes import LABEL_GAIN, OWN_WEIGHT
 from yofo.text.batch import Batch
 
 LABEL_SMOOTHING = 0.1
@@ -24,12 +24,12 @@ _VOTE_UNITS, _ATTENTION_UNITS = 256, 64
 _LOOKED_UP_TOKENS = 8192
 
 
-class Voters(NamedTuple):
+class WordInputs(NamedTuple):
     vectors: Tensor  # (word, hidden): what a head reads
     read: Tensor  # (word,): false for a word that has no piece
 
 
-class Ballot(NamedTuple):
+class VoteOutput(NamedTuple):
     logits: Tensor  # (text, class)
     shares: Tensor  # (word,): each word's share of its text's highest logit
     attention: Tensor  # (word,)
@@ -58,7 +58,7 @@ class VoteHead(nn.Module):
         weights = self.votes.weight
         return (weights - weights.mean(0)) * math.log2(len(weights))
 
-    def forward(self, words: Tensor, owners: Tensor, voting: Tensor, texts: int) -> Ballot:
+    def forward(self, words: Tensor, owners: Tensor, voting: Tensor, texts: int) -> VoteOutput:
         words = functional.dropout(words, self.dropout, self.training)
         scores = self.attention(words).float().masked_fill(~voting[:, None], -1e9)
         if self.training and self.silenced:
@@ -72,14 +72,14 @@ class VoteHead(nn.Module):
         with torch.autocast(words.device.type, enabled=False):
             return self._count(features, attention, owners, texts)
 
-    def _count(self, features: Tensor, attention: Tensor, owners: Tensor, texts: int) -> Ballot:
+    def _count(self, features: Tensor, attention: Tensor, owners: Tensor, texts: int) -> VoteOutput:
         # The votes are linear in the features, so no (word, class) tensor is ever needed.
         weighted, centred = features * attention, self.centred_votes
         pooled = weighted.new_zeros(texts, _VOTE_UNITS).index_add(0, owners, weighted)
         logits = pooled @ centred.T
         shares = (weighted.detach() * centred.detach()[logits.argmax(1)[owners]]).sum(1)
         rating = self.rating(pooled)[:, 0] if self.rating else None
-        return Ballot(logits, shares, attention[:, 0], rating)
+        return VoteOutput(logits, shares, attention[:, 0], rating)
 
 
 class LabelSetHead(VoteHead):
@@ -91,12 +91,12 @@ class LabelSetHead(VoteHead):
         self.attention[-1] = nn.Linear(_ATTENTION_UNITS, count, bias=False)
         self.bias = nn.Parameter(torch.full([count], -math.log(count)))
 
-    def _count(self, features: Tensor, attention: Tensor, owners: Tensor, texts: int) -> Ballot:
+    def _count(self, features: Tensor, attention: Tensor, owners: Tensor, texts: int) -> VoteOutput:
         weights = attention * self.votes(features) * LABEL_GAIN  # (word, class)
         logits = self.bias.expand(texts, -1).index_add(0, owners, weights)
         shares = weights.gather(1, logits.argmax(1)[owners, None])[:, 0]
         own = (attention * logits.detach().softmax(1)[owners]).sum(1)
-        return Ballot(logits, shares.detach(), own, label_weights=weights.detach().T)
+        return VoteOutput(logits, shares.detach(), own, label_weights=weights.detach().T)
 
 
 class VoteHeads(nn.ModuleList):
@@ -110,32 +110,32 @@ class VoteHeads(nn.ModuleList):
         )
         self.register_buffer("share_thresholds", torch.zeros(2, len(aspects), 101))
 
-    def forward(self, words: Voters, batch: Batch) -> Output:
+    def forward(self, words: WordInputs, batch: Batch) -> Output:
         """All of these words vote for each aspect that is asked for."""
-        output = self.abstaining(batch)
+        output = self.empty_output(batch)
         for aspect in batch.asked(len(self)):
             self.cast(aspect, words, batch, output, slice(None))
         return output
 
-    def abstaining(self, batch: Batch) -> Output:
+    def empty_output(self, batch: Batch) -> Output:
         """An output in which no aspect's words have voted yet."""
         zeros = partial(torch.zeros, device=batch.ids.device)
         logits = [zeros(len(batch.texts), head.votes.out_features) for head in self]  # type: ignore[union-attr]
         return Output(logits, weights=zeros(len(self), sum(batch.word_counts)))
 
     def cast(
-        self, aspect: int, words: Voters, batch: Batch, output: Output, rows: Tensor | slice
+        self, aspect: int, words: WordInputs, batch: Batch, output: Output, rows: Tensor | slice
     ) -> None:
         """Puts one aspect's votes into `output`, where this batch's words have these rows."""
         assert output.weights is not None
-        ballot = self[aspect](words.vectors, batch.word_owners, words.read, len(batch.texts))
-        output.logits[aspect], output.weights[aspect, rows] = ballot.logits, ballot.shares
-        output.ratings |= {} if ballot.rating is None else {aspect: ballot.rating}
+        voted = self[aspect](words.vectors, batch.word_owners, words.read, len(batch.texts))
+        output.logits[aspect], output.weights[aspect, rows] = voted.logits, voted.shares
+        output.ratings |= {} if voted.rating is None else {aspect: voted.rating}
         if aspect == 0:
-            output.attention, output.label_weights = ballot.attention, ballot.label_weights
+            output.attention, output.label_weights = voted.attention, voted.label_weights
 
 
-def voters(encoder: AnyEncoder, batch: Batch) -> Voters:
+def word_inputs(encoder: AnyEncoder, batch: Batch) -> WordInputs:
     own = WordVectors(batch, encoder.width)
     for rows, width in batch.chunks(_LOOKED_UP_TOKENS):
         own.add(rows, piece_vectors(encoder, batch.ids[rows, :width]))
@@ -149,4 +149,4 @@ def voters(encoder: AnyEncoder, batch: Batch) -> Voters:
                 in_context.add(rows, hidden)
         mixed = functional.layer_norm(in_context.means(), [encoder.width]) + OWN_WEIGHT * words
         words = mixed / math.hypot(1, OWN_WEIGHT)
-    return Voters(words, own.pieces > 0)
+    return WordInputs(words, own.pieces > 0)

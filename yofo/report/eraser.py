@@ -8,9 +8,9 @@ import numpy as np
 
 from yofo.data.files.sheet import fold
 from yofo.evaluation.faithfulness import AOPC_SHARES, Rationale
-from yofo.explanation import EMPTY_NOTE, AspectExplanation, Explanation
+from yofo.runtime.explanation import EMPTY_NOTE, AspectExplanation, Explanation
+from yofo.runtime.text.words import Flags, flagged_text, runs, spaced_spans, word_spans
 from yofo.text.values import as_text
-from yofo.text.words import Flags, flagged_text, runs, spaced_spans, word_spans
 
 _KINDS = ("comprehensiveness_classification_scores", "sufficiency_classification_scores")
 

@@ -15,10 +15,10 @@ from yofo.data.sampling import evenly
 from yofo.data.tables import Table
 from yofo.evaluation.confidence import mistakes
 from yofo.evaluation.metrics import overlap_counts, word_scores
-from yofo.explanation import Explanation, Segment
+from yofo.runtime.explanation import Explanation, Segment
+from yofo.runtime.text.printable import printable
+from yofo.runtime.text.words import spans_to_flags, word_spans
 from yofo.text.label_sets import members, written_set
-from yofo.text.printable import printable
-from yofo.text.words import spans_to_flags, word_spans
 
 _MOST_WORDS = 3000  # of one text, so that the page stays light
 _ERRORS_IN = 3  # one example in so many is chosen for being a confident error

@@ -8,10 +8,10 @@ from typing import Any
 import jinja2
 from flatten_dict import flatten
 
-from yofo.explanation import vote_style
 from yofo.report.examples import Example
 from yofo.report.headline import headline
 from yofo.report.phrases import Phrase
+from yofo.runtime.explanation import vote_style
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Findings:
     classes: Sequence[str]  # those that the model knows
     by_class: dict[str, Any]  # `label_scores`, and the name of their "split"
     split: str  # of the examples
-    judged: str  # the split on which the model is compared with the yardsticks
+    judged: str  # the split on which the model is compared with the baselines
     summary: dict[str, Any]
     settings: dict[str, Any]
     warnings: list[str]

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from yofo.data.tables import Table
+from yofo.runtime.text.printable import printable
+from yofo.runtime.text.words import word_spans
 from yofo.text.label_sets import members
-from yofo.text.printable import printable
-from yofo.text.words import word_spans
 
 _LONGEST = 3
 _EDGES = re.compile(r"^[^\w]+|[\x21-\x2f\x3a-\x3f\u2000-\u206f\u3000-\u303f\uff01-\uff1f\])}]+$")

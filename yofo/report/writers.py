@@ -14,8 +14,8 @@ from typing import Any
 
 from yofo.data.files.sheet import BLOCK
 from yofo.errors import UserError
-from yofo.explanation import EMPTY_NOTE, LEVELS, TOP, Explanation
-from yofo.text.printable import printable
+from yofo.runtime.explanation import EMPTY_NOTE, LEVELS, TOP, Explanation
+from yofo.runtime.text.printable import printable
 from yofo.text.values import as_text
 
 # A terminal's colours for each level of a vote, from pale to strong.

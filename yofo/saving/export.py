@@ -1,7 +1,7 @@
 """A model as a folder that runs without torch or YOFO, and the same parts for the int8 backend."""
 
 import json
-import re
+import shutil
 from importlib.metadata import version
 from pathlib import Path
 
@@ -10,12 +10,12 @@ import numpy as np
 from yofo.atomic import atomic_path
 from yofo.encoder.graph import layers_graph
 from yofo.errors import UserError
-from yofo.portable.model import DESCRIPTION, EXPORT_FORMAT, LAYERS, TOKENIZER, WEIGHTS, Parts
+from yofo.runtime.model import DESCRIPTION, EXPORT_FORMAT, LAYERS, TOKENIZER, WEIGHTS, Parts
 from yofo.saving.folder import Model
 
 PACKAGE = "yofo_runtime"  # not "yofo", which may be installed beside it
 _REQUIREMENTS = ("numpy", "onnxruntime", "tokenizers")
-_LIBRARY = Path(__file__).parents[1]
+_RUNTIME = Path(__file__).parents[1] / "runtime"
 _README = f"""# An exported YOFO model
 
 It needs Python 3.11 or later, and `pip install -r requirements.txt`. It holds no pickle.
@@ -33,7 +33,7 @@ With MLflow installed too, `mlflow models serve -m path/to/this/folder --env-man
 """
 
 
-def portable_parts(model: Model, int8: bool) -> Parts:
+def export_parts(model: Model, int8: bool) -> Parts:
     method, settings, config = model.method, model.method.settings, model.method.config
     if method.votes is None:
         raise UserError(
@@ -66,7 +66,7 @@ def portable_parts(model: Model, int8: bool) -> Parts:
         "norm_epsilon": config.norm_epsilon,
         "splitter": settings.splitter_options(config),
         "marker": {k: v for k, v in method.marker()._asdict().items() if k != "thresholds"},
-        "gate": method.portable_gate(),
+        "gate": method.exported_gate(),
     }
     graph = layers_graph(method.encoder.layers, int8) if config.layers else b""
     return Parts(description, weights, graph, model.tokenizer)
@@ -76,7 +76,7 @@ def export_model(model: Model, folder: Path, int8: bool) -> None:
     """`folder` is new or empty. An earlier export is not replaced, since a user may have added to it."""
     if folder.is_file() or (folder.is_dir() and any(folder.iterdir())):
         raise UserError(f"{folder} is not empty. Choose a new folder, or remove that one.")
-    parts = portable_parts(model, int8)
+    parts = export_parts(model, int8)
     texts = {
         DESCRIPTION: json.dumps(parts.description, indent=2) + "\n",
         TOKENIZER: parts.tokenizer.to_str(),
@@ -84,20 +84,8 @@ def export_model(model: Model, folder: Path, int8: bool) -> None:
         "requirements.txt": "".join(f"{name}=={version(name)}\n" for name in _REQUIREMENTS),
     }
     with atomic_path(folder.resolve()) as draft:
-        for name, text in (texts | _runtime_code()).items():
-            (draft / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copytree(_RUNTIME, draft / PACKAGE, ignore=shutil.ignore_patterns("__pycache__"))
+        for name, text in texts.items():
             (draft / name).write_text(text, encoding="utf-8")
         np.savez(draft / WEIGHTS, allow_pickle=False, **parts.weights)
         (draft / LAYERS).write_bytes(parts.graph)
-
-
-def _runtime_code() -> dict[str, str]:
-    """`yofo.portable` and all that it imports, by their files in the export."""
-    code, waiting = {}, ["portable.model", "portable.served"]
-    while waiting:
-        name = waiting.pop().replace(".", "/") + ".py"
-        if (target := f"{PACKAGE}/{name}") not in code:
-            source = (_LIBRARY / name).read_text(encoding="utf-8")
-            waiting += re.findall(r"^from yofo\.([\w.]+) import", source, re.MULTILINE)
-            code[target] = re.sub(r"^from yofo\.", f"from {PACKAGE}.", source, flags=re.MULTILINE)
-    return code | {f"{PACKAGE}/__init__.py": f"from {PACKAGE}.portable.model import load\n"}

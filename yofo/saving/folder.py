@@ -15,7 +15,7 @@ from yofo.encoder.config import EncoderConfig
 from yofo.errors import UserError
 from yofo.methods.protocol import Aspect, Method
 from yofo.methods.registry import METHODS, method_name
-from yofo.portable.calibration import Calibration, Familiarity
+from yofo.runtime.calibration import Calibration, Familiarity
 from yofo.saving.card import model_card
 from yofo.saving.migrations import Description, from_format_1
 

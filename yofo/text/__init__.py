@@ -1,1 +1,1 @@
-"""Words, word pieces and the batches made of them."""
+"""Batches of word pieces, and the text of a cell."""

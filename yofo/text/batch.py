@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from yofo.text.pieces import NO_WORD, Pieces
+from yofo.runtime.text.pieces import NO_WORD, Pieces
 
 Unit = Literal["piece", "word", "sentence"]
 

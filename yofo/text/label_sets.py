@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from yofo.text.words import Flags
+from yofo.runtime.text.words import Flags
 
 
 def written_set(labels: Iterable[str]) -> str:

@@ -5,16 +5,16 @@ from scipy.optimize import minimize_scalar
 
 from yofo.devices import choose_device
 from yofo.methods.inference import predict
-from yofo.portable.calibration import Calibration, Familiarity, text_vectors, unit_length
-from yofo.portable.weights import Floats
+from yofo.runtime.calibration import Calibration, Familiarity, text_vectors, unit_length
+from yofo.runtime.text.pieces import Pieces
+from yofo.runtime.text.words import Flags
+from yofo.runtime.weights import Floats
 from yofo.saving.folder import Model
 from yofo.text.label_sets import set_scores
-from yofo.text.pieces import Pieces
-from yofo.text.words import Flags
 from yofo.training.dataset import Dataset
 from yofo.training.dev import set_share_thresholds
 from yofo.training.job import Job
-from yofo.training.marked import fit_shape
+from yofo.training.supervision import fit_shape
 
 _DEV_TEXTS, _DEV_TEXTS_OF_SETS = 1500, 5000  # a threshold for each label needs more
 # Whatever share is asked for, a class that is more likely wrong than right is unsure, and a near certain one is not.

@@ -11,9 +11,9 @@ from yofo.errors import UserError, log
 from yofo.methods.criterion import Targets
 from yofo.methods.protocol import Aspect
 from yofo.methods.settings import TrainSettings
+from yofo.runtime.text.pieces import Pieces, PieceSplitter
+from yofo.runtime.text.words import Flags
 from yofo.text.label_sets import indicators
-from yofo.text.pieces import Pieces, PieceSplitter
-from yofo.text.words import Flags
 
 if TYPE_CHECKING:
     from yofo.data.tables import Table

@@ -12,12 +12,12 @@ import torch
 from yofo.methods.inference import predict, predictions_of
 from yofo.methods.protocol import Figures, Method, Output
 from yofo.methods.thresholds import ShareTable
-from yofo.portable.calibration import Calibration
-from yofo.portable.explainer import BATCH_TOKENS
-from yofo.portable.marking import UNITS
-from yofo.portable.prediction import Prediction
+from yofo.runtime.calibration import Calibration
+from yofo.runtime.explainer import BATCH_TOKENS
+from yofo.runtime.marking import UNITS
+from yofo.runtime.prediction import Prediction
+from yofo.runtime.word_scores import unit_scores
 from yofo.text.batch import Batch, inference_groups
-from yofo.text.marks import unit_scores
 from yofo.training.loader import Loader
 from yofo.training.world import World
 

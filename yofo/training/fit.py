@@ -23,8 +23,13 @@ from yofo.training.callbacks import Bars
 from yofo.training.dataset import Dataset
 from yofo.training.job import Job, OnPoint, Point, Skew, TrainerState
 from yofo.training.loop import Trainer
-from yofo.training.marked import marked_origin, marking_of, with_marks_repeated, without_shortcuts
 from yofo.training.skew import skewed_parts
+from yofo.training.supervision import (
+    marked_origin,
+    marking_of,
+    with_marks_repeated,
+    without_shortcuts,
+)
 from yofo.training.world import World
 
 if TYPE_CHECKING:

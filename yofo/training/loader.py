@@ -11,9 +11,9 @@ import torch
 
 from yofo.atomic import atomic_path
 from yofo.methods.protocol import Method
-from yofo.portable.explainer import BATCH_TOKENS
+from yofo.runtime.explainer import BATCH_TOKENS
+from yofo.runtime.text.pieces import Pieces
 from yofo.text.batch import Batch, inference_groups
-from yofo.text.pieces import Pieces
 from yofo.training.dataset import Examples
 from yofo.training.world import World
 

@@ -13,7 +13,7 @@ from yofo.encoder.precision import mixed_precision
 from yofo.errors import UserError
 from yofo.methods.criterion import Terms
 from yofo.methods.protocol import Figures, Loss
-from yofo.portable.explainer import BATCH_TOKENS
+from yofo.runtime.explainer import BATCH_TOKENS
 from yofo.text.batch import batches_per_epoch, inference_groups, training_groups
 from yofo.training import skew
 from yofo.training.callbacks import Callback

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from yofo.data.corpus import Corpus, InputFile, Row, Source, open_text, parsing, polarity
+from yofo.runtime.text.words import spaced_spans
 from yofo.settings import PrepareSettings
-from yofo.text.words import spaced_spans
 
 RATED = ("appearance", "aroma", "palate", "taste", "overall")
 RECIPE_LINES = 200  # the annotated lines on which recipes may be chosen

@@ -7,7 +7,7 @@ from typing import Any
 
 from yofo.data.corpus import open_text, parsing
 from yofo.errors import UserError
-from yofo.text.words import spaced_spans
+from yofo.runtime.text.words import spaced_spans
 
 
 def is_eraser(path: Path) -> bool:

@@ -7,8 +7,8 @@ from itertools import islice
 from yofo.data.files.sheet import SAMPLE_ROWS, TEXT_NAMES, Sheet, fold, listed
 from yofo.data.own.gold import GOLD_NAMES
 from yofo.errors import UserError
+from yofo.runtime.text.words import word_spans
 from yofo.text.values import as_text
-from yofo.text.words import word_spans
 
 SPLITS = {"train": "train", "training": "train", "test": "test", "testing": "test"}
 SPLITS |= dict.fromkeys(("dev", "development", "val", "valid", "validation"), "dev")

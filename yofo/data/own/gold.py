@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from yofo.runtime.text.words import Span, runs, spaced_spans
 from yofo.text.values import as_text
-from yofo.text.words import Span, runs, spaced_spans
 
 GOLD_NAMES = ("gold", "rationale", "rationales", "spans", "gold spans", "evidence", "flags", "mask")
 GOLD_FORMS = "Quote the text's words, or give spans such as [[0, 21]], or a 0 or 1 for each word."

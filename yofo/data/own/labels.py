@@ -74,9 +74,9 @@ def changed_mapping(usual: Mapping, changes: Mapping) -> Mapping:
 
 
 class Labeller:
-    def __init__(self, mapping: Mapping, counts: Counter[str], verbatim: bool) -> None:
+    def __init__(self, mapping: Mapping, counts: Counter[str]) -> None:
         """`counts` are of the column's values as written."""
-        self.map, self.verbatim = mapping, verbatim
+        self.map = mapping
         self.ranges: list[tuple[float, float, str | None]] = []
         for key in filter(None, map(RANGE.fullmatch, mapping)):
             low, high = sorted(float(end.replace(",", ".")) for end in key.groups())
@@ -87,10 +87,10 @@ class Labeller:
         self.values = {self.key(key): to for key, to in mapping.items() if not RANGE.fullmatch(key)}
         # Later entries win: the most common spelling, and above that the map's own.
         names = [*sorted(counts, key=lambda value: (counts[value], value)), *mapping.values()]
-        self._names = {self.key(name): name for name in names if name and verbatim}
+        self._names = {self.key(name): name for name in names if name}
 
     def key(self, written: str) -> str:
-        return value_key(written, by_number=bool(self.ranges) or not self.verbatim)
+        return value_key(written, by_number=bool(self.ranges))
 
     def __call__(self, written: str) -> Label:
         key = self.key(written)

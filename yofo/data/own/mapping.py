@@ -86,7 +86,7 @@ def require_fit(column: str, counts: Counter[str], labeller: Labeller, main: boo
     worded = any(value not in _TRUTHS and scales.parse(value)[0] is None for value in values)
     if labeller.ranges:
         _require_scale(column, values, labeller)
-    elif labeller.verbatim and (sets := [value for value in _label_sets(counts) if value in free]):
+    elif sets := [value for value in _label_sets(counts) if value in free]:
         raise UserError(
             f"{column!r} holds sets of labels, such as {sets[0]!r}, and is read as one label a text. "
             "Make it the only label with --label, or add --label-kind classes for a class a "
@@ -95,7 +95,7 @@ def require_fit(column: str, counts: Counter[str], labeller: Labeller, main: boo
     elif len(values) > MOST_CLASSES:
         fix = "Name another column with --label or, for ratings, add --label-kind ratings."
         raise UserError(f"{column!r} has over {MOST_CLASSES:,} classes, the limit. {fix}")
-    elif labeller.verbatim and main and worded and free["NA"] > counts.total() / 10:
+    elif main and worded and free["NA"] > counts.total() / 10:
         fix = f"Add --map NA=NA for a class, or --map NA= to leave its rows out. {_IN_PARAMS}"
         raise UserError(f"In {column!r}, NA may be a class or no label. {fix}")
 

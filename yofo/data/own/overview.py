@@ -8,9 +8,9 @@ from yofo.data.corpus import Corpus, Row
 from yofo.data.files.sheet import Sheet, listed
 from yofo.data.own.sets import NO_LABEL
 from yofo.data.splits import Ledger, class_names, describe, distinct, labelled
+from yofo.runtime.text.printable import printable
 from yofo.settings import PrepareSettings
 from yofo.text.label_sets import members
-from yofo.text.printable import printable
 
 _SHOWN, _FEW_ROWS = 30, 10
 

@@ -12,7 +12,7 @@ from yofo.data.own.mapping import infer_mapping, require_fit
 from yofo.data.own.sets import member_counts
 from yofo.data.own.source import RowReader
 from yofo.errors import UserError
-from yofo.portable.prediction import Aspect
+from yofo.runtime.prediction import Aspect
 from yofo.settings import LabelSettings, PrepareSettings
 from yofo.text.label_sets import members
 
@@ -30,7 +30,7 @@ def scored_rows(
     if golds[1:]:
         raise UserError(f"{sheet.name} has rationales in {listed(golds)}. Name one with --gold.")
     column = label or (aspect.name if sheet.has(aspect.name) else label_column(sheet, texts))
-    own = LabelSettings(column=sheet.column(column, "--label"), verbatim=True, multi=aspect.multi)
+    own = LabelSettings(column=sheet.column(column, "--label"), multi=aspect.multi)
     settings = PrepareSettings(test_file=sheet.name, aspect=own.column, text=[*texts], labels=[own])
     reader = RowReader(sheet, settings, test=True)
     counts = reader.label_counts()[own.column]
@@ -44,7 +44,7 @@ def scored_rows(
         mapping, named = {}, set()  # the classes' own names, where training had ratings
     spelt: Mapping = {name: name for name in aspect.classes if value_key(name) not in named}
     rated = any(map(RANGE.fullmatch, mapping))
-    labeller = Labeller(mapping if rated else spelt | mapping, counts, verbatim=True)
+    labeller = Labeller(mapping if rated else spelt | mapping, counts)
     if not aspect.multi:
         require_fit(own.column, counts, labeller, main=False)
     rows = [row for _, row in reader.rows({own.column: labeller}, "".join(golds))]

@@ -53,7 +53,6 @@ class RowReader:
         self.split = "" if test else column(settings.split, "--split")
         self.where = {column(c, "--where"): {*map(fold, to)} for c, to in settings.where.items()}
         self._repeats = {name: sheet.repeats(found) for name, found in self.labels.items()}
-        self._verbatim = {label.column for label in settings.labels if label.verbatim}
         self._multi = settings.multi
         if not test and len({*self.texts, *self.labels.values()}) < len(
             [*self.texts, *settings.labels]
@@ -108,7 +107,7 @@ class RowReader:
         try:
             if self._multi:
                 return set_in(cells)
-            found = [*{*labels_in(cells)}] if name in self._verbatim else [as_text(cells[0])]
+            found = [*{*labels_in(cells)}]
         except TypeError:
             paths = listed(path for path in self.sheet.fields if "." in path)
             raise UserError(f"{name!r} holds objects. Give --label a path: {paths}.") from None
@@ -126,7 +125,7 @@ def read_own(
         counts = member_counts(counts) if label.multi else counts
         kind: Kind | None = "classes" if label.multi else None
         mapping = infer_mapping(name, counts, kind, {}) if label.map is None else label.map
-        labellers[name] = Labeller(mapping, counts, label.verbatim)
+        labellers[name] = Labeller(mapping, counts)
         if not label.multi:
             require_fit(name, counts, labellers[name], main=name == settings.aspect)
     gold = sheet.column(settings.gold, "--gold") if settings.gold and not test_file else ""
@@ -168,7 +167,7 @@ def _marked_rows(
     texts = (
         settings.text if all(map(sheet.has, settings.text)) else text_columns(sheet, [], [column])
     )
-    label = LabelSettings(column=column, verbatim=True, multi=settings.multi)
+    label = LabelSettings(column=column, multi=settings.multi)
     reader = RowReader(sheet, settings.model_copy(update={"text": texts, "labels": [label]}), True)
     own, names = labellers[settings.aspect], {value_key(name): name for name in classes}
 

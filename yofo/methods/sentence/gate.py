@@ -9,9 +9,9 @@ from torch.nn import functional
 
 from yofo.methods.criterion import Criterion
 from yofo.methods.sentence.settings import SentenceGateSettings
-from yofo.portable.gate import GAIN, NEIGHBOUR_ROUNDS
+from yofo.runtime.gate import GAIN, NEIGHBOUR_ROUNDS
+from yofo.runtime.text.pieces import NO_WORD
 from yofo.text.batch import Batch
-from yofo.text.pieces import NO_WORD
 
 _POSITION_KNOTS = 8
 _USUAL_SIZE_QUANTILE = 0.99

@@ -18,9 +18,9 @@ from yofo.methods.protocol import Aspect, Output, ParameterGroup
 from yofo.methods.sentence.base import SentenceMethod, selection
 from yofo.methods.sentence.quick_gate import QuickGate
 from yofo.methods.sentence.settings import SentenceSettings
-from yofo.methods.votes import LABEL_SMOOTHING, VoteHeads, voters
+from yofo.methods.votes import LABEL_SMOOTHING, VoteHeads, word_inputs
+from yofo.runtime.text.pieces import joined_sentences
 from yofo.text.batch import Batch, send
-from yofo.text.pieces import joined_sentences
 
 _TURNS = 10_007  # a prime, so that a text meets another aspect in the next epoch
 
@@ -42,7 +42,7 @@ class Sentence(SentenceMethod):
         self, batch: Batch, mask: Tensor | None = None, sparsity: float | None = None
     ) -> Output:
         keep, scores = self._choice(batch, sparsity) if mask is None else [mask[..., 0].float()] * 2
-        output = self.votes.abstaining(batch)
+        output = self.votes.empty_output(batch)
         output.selections = [selection(0, keep, scores, batch)]
         kept = np.split(keep.cpu().numpy() > 0, np.cumsum(batch.window_counts)[:-1])
         for aspect in batch.asked(len(self.aspects)):
@@ -58,7 +58,7 @@ class Sentence(SentenceMethod):
         firsts = np.cumsum([0, *batch.word_counts[:-1]])
         places = np.concatenate(numbers) + firsts.repeat(short.word_counts)
         rows = send(torch.from_numpy(places), self.device)
-        self.votes.cast(aspect, voters(self.encoder, short), short, output, rows)
+        self.votes.cast(aspect, word_inputs(self.encoder, short), short, output, rows)
 
     def loss(self, batch: Batch, criterion: Criterion) -> Terms:
         """Each text is read for the main aspect and one other, so that many aspects cost as two do."""
@@ -76,7 +76,7 @@ class Sentence(SentenceMethod):
     def parameter_groups(self) -> dict[str, ParameterGroup]:
         return encoder_and_head(self, self.settings)
 
-    def portable_gate(self) -> dict[str, Any]:
+    def exported_gate(self) -> dict[str, Any]:
         settings = self.settings
         return {
             "shares": settings.shares(len(self.aspects)),

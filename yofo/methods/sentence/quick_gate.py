@@ -7,8 +7,8 @@ from torch.nn import functional
 from yofo.encoder.vectors import AnyEncoder, piece_vectors
 from yofo.methods.sentence.gate import SentenceGate, by_text, sentence_sizes
 from yofo.methods.sentence.settings import SentenceGateSettings
+from yofo.runtime.text.pieces import NO_WORD
 from yofo.text.batch import Batch
-from yofo.text.pieces import NO_WORD
 
 _CUES, _WIDE, _NARROW = 64, 256, 32
 

@@ -10,8 +10,8 @@ from pydantic import model_validator
 from yofo.encoder.config import EncoderConfig
 from yofo.methods.settings import FitSettings, Flops, GatedRecipeSettings, Schedule, Task
 from yofo.methods.word.settings import VoteSettings, epochs_for
+from yofo.runtime.text.sentences import sentence_edges
 from yofo.settings import about
-from yofo.text.sentences import sentence_edges
 
 _SAMPLE_TEXTS = 500
 _GATE_STEPS, _MOST_EPOCHS = 1000, 60

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from yofo.encoder.config import EncoderConfig
 from yofo.encoder.vectors import encoded_chunks, window_vectors
-from yofo.methods import marks
+from yofo.methods import rationale_losses
 from yofo.methods.criterion import Criterion, Terms, add_terms
 from yofo.methods.heads import Heads
 from yofo.methods.protocol import Aspect, Loss, Output, ParameterGroup
@@ -86,7 +86,7 @@ class Teacher(SentenceMethod):
         )
         if batch.marks is not None:
             odds = logits[:, 0] - logits[:, 1:].logsumexp(1)
-            terms = add_terms(terms, marks.on_sentences(odds, batch, criterion))
+            terms = add_terms(terms, rationale_losses.on_sentences(odds, batch, criterion))
         return add_terms(criterion.label_loss(output.logits, output.ratings), terms)
 
     def student_loss(self, batch: Batch, criterion: Criterion) -> Terms:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from torch import Tensor
 
 from yofo.encoder.config import EncoderConfig
-from yofo.methods import marks
+from yofo.methods import rationale_losses
 from yofo.methods.criterion import Criterion, Terms, add_terms
 from yofo.methods.heads import encoder_and_head
 from yofo.methods.protocol import (
@@ -15,7 +15,7 @@ from yofo.methods.protocol import (
     Output,
     ParameterGroup,
 )
-from yofo.methods.votes import LABEL_SMOOTHING, VoteHeads, voters
+from yofo.methods.votes import LABEL_SMOOTHING, VoteHeads, word_inputs
 from yofo.methods.word.settings import WordSettings
 from yofo.text.batch import Batch
 
@@ -46,14 +46,14 @@ class Word(Method):
         self, batch: Batch, mask: Tensor | None = None, sparsity: float | None = None
     ) -> Output:
         """Every word votes. Which are marked is decided afterwards, and changes no logit."""
-        return self.votes(voters(self.encoder, batch), batch)
+        return self.votes(word_inputs(self.encoder, batch), batch)
 
     def loss(self, batch: Batch, criterion: Criterion) -> Terms:
         output = self(batch)
         terms = criterion.label_loss(output.logits, output.ratings, LABEL_SMOOTHING)
         if batch.marks is None:
             return terms
-        return add_terms(terms, marks.on_attention(output.attention, batch, criterion))
+        return add_terms(terms, rationale_losses.on_attention(output.attention, batch, criterion))
 
     def parameter_groups(self) -> dict[str, ParameterGroup]:
         return encoder_and_head(self, self.settings)

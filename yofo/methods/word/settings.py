@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, ClassVar
 from yofo.encoder.hub import encoder_config
 from yofo.errors import UserError
 from yofo.methods.settings import HEAD_FLOPS, FitSettings, Flops, RecipeSettings, Task
-from yofo.portable.prediction import RationaleUnit
+from yofo.runtime.prediction import RationaleUnit
 from yofo.settings import about
 
 if TYPE_CHECKING:

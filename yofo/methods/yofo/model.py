@@ -19,7 +19,7 @@ import torch
 from torch import Tensor, nn
 
 from yofo.encoder.config import EncoderConfig
-from yofo.methods import marks
+from yofo.methods import rationale_losses
 from yofo.methods.criterion import Criterion, Terms, add_terms
 from yofo.methods.gate_checks import gate_warnings
 from yofo.methods.heads import Heads, long_text_in_parts, pool
@@ -90,7 +90,7 @@ class Yofo(ThresholdMethod):
         terms["loss"] = terms["loss"] + self._gate(self.k).own_loss(output, batch, criterion)
         if batch.marks is not None:
             scores = next(one.scores for one in output.selections if one.thresholded)
-            terms = add_terms(terms, marks.on_tokens(scores[:, 0], batch, criterion))
+            terms = add_terms(terms, rationale_losses.on_tokens(scores[:, 0], batch, criterion))
         last_only = settings.sparsity_term == "last"
         own = penalties(output.selections, self.targets, batch, criterion, settings, last_only)
         return add_terms(terms, own | {"loss": own["loss"] * self._onset()})

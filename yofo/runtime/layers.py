@@ -3,28 +3,28 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from yofo.errors import UserError
-
-# ONNX Runtime reads this when it starts, and would otherwise report its use to its maker.
-os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-try:
-    import onnxruntime
-except ModuleNotFoundError as error:
-    raise UserError(
-        "The int8 backend and an export need onnxruntime, which is not installed. Install YOFO with "
-        "its extra, as in `pip install '.[int8]'`, or an export's requirements.txt."
-    ) from error
+from .errors import UserError
 
 _BLOCK_TOKENS = 256  # the activations of a larger block do not stay in a core's cache
 
 Rows = NDArray[np.int64]
 
 
-def open_session(graph: bytes) -> onnxruntime.InferenceSession:
+def open_session(graph: bytes) -> Any:
+    # ONNX Runtime reads this when it starts, and would otherwise report its use to its maker.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    try:
+        import onnxruntime
+    except ModuleNotFoundError as error:
+        raise UserError(
+            "The int8 backend and an export need onnxruntime, which is not installed. Install YOFO "
+            "with its extra, as in `pip install '.[int8]'`, or an export's requirements.txt."
+        ) from error
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.enable_mem_pattern = False  # it would be planned and kept for each shape

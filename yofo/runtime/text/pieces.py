@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from tokenizers import Encoding, Regex, Tokenizer, models, pre_tokenizers
 
-from yofo.text.sentences import sentence_edges
-from yofo.text.words import without_break_tags, word_spans
+from .sentences import sentence_edges
+from .words import without_break_tags, word_spans
 
 LongTexts = Literal["windows", "truncate"]
 

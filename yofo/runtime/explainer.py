@@ -7,19 +7,19 @@ from functools import partial
 
 import numpy as np
 
-from yofo.errors import UserError, suggest
-from yofo.explanation import (
+from .calibration import Calibration, Familiarity, text_vectors
+from .errors import UserError, suggest
+from .explanation import (
     AspectExplanation,
     Explanation,
     Explanations,
     LabelExplanation,
     ScoredSpan,
 )
-from yofo.portable.calibration import Calibration, Familiarity, text_vectors
-from yofo.portable.marking import UNITS, Marker
-from yofo.portable.prediction import KEPT, Aspect, Prediction, RationaleUnit
-from yofo.text.pieces import Pieces, PieceSplitter
-from yofo.text.words import runs
+from .marking import UNITS, Marker
+from .prediction import KEPT, Aspect, Prediction, RationaleUnit
+from .text.pieces import Pieces, PieceSplitter
+from .text.words import runs
 
 BATCH_TOKENS = 4096
 _BLOCK_TEXTS = 512

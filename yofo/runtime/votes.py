@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from yofo.portable.weights import Floats, Weights, layer_norm, softmax
+from .weights import Floats, Weights, layer_norm, softmax
 
 # The weight of a word's own embedding beside its vector in context. It holds the votes to the
 # words that cause them.
@@ -12,7 +12,7 @@ OWN_WEIGHT = 0.6
 LABEL_GAIN = 2.0  # on the votes for one of several labels, which have a low prior to overcome
 
 
-def voters(own: Floats, in_context: Floats | None) -> Floats:
+def word_inputs(own: Floats, in_context: Floats | None) -> Floats:
     """From each word's sums over its pieces, divided by their number."""
     if in_context is None:
         return layer_norm(own)

@@ -18,11 +18,11 @@ from yofo.encoder.vectors import encoded_chunks, window_vectors
 from yofo.evaluation.metrics import balanced_accuracy
 from yofo.methods.criterion import Targets
 from yofo.methods.plain import Plain, PlainSettings
-from yofo.portable.calibration import Calibration
-from yofo.portable.explainer import BATCH_TOKENS
+from yofo.runtime.calibration import Calibration
+from yofo.runtime.explainer import BATCH_TOKENS
+from yofo.runtime.text.pieces import PieceSplitter
 from yofo.text.batch import inference_groups
 from yofo.text.label_sets import indicators, set_scores
-from yofo.text.pieces import PieceSplitter
 from yofo.training.calibration import best_thresholds
 from yofo.training.dataset import Examples
 from yofo.training.loader import Loader
@@ -33,7 +33,7 @@ _STRENGTHS = (1.0, 10.0, 100.0)  # logistic regression's C, which is chosen on d
 _MOST_WEIGHTS = 5_000_000  # features times classes, which bounds the memory
 
 
-class Yardstick(NamedTuple):
+class Baseline(NamedTuple):
     features: Callable[[Sequence[str]], Any]
     classifier: Any
     known: Any  # the features of its training texts
@@ -52,9 +52,9 @@ class Yardstick(NamedTuple):
         return set_scores(indicators(labels, self.names), predicted)["macro_f1"]
 
 
-def tfidf_yardstick(
+def tfidf_baseline(
     train: Labelled, dev: Labelled, names: Sequence[str] = ()
-) -> tuple[Yardstick, float]:
+) -> tuple[Baseline, float]:
     """Of words, signs and pairs of them, with its score on dev. `names` are for sets of labels."""
     vectorizer = TfidfVectorizer(
         token_pattern=r"\w+|[^\w\s]",
@@ -66,14 +66,14 @@ def tfidf_yardstick(
     return _fitted(vectorizer.fit(train[0]).transform, train, dev, names)
 
 
-def embeddings_yardstick(
+def embeddings_baseline(
     pretrained: Pretrained,
     train: Labelled,
     dev: Labelled,
     cache: Path | None = None,
     on: str = "auto",
     names: Sequence[str] = (),
-) -> tuple[Yardstick, float]:
+) -> tuple[Baseline, float]:
     """On the frozen encoder's vector of each text, with the prefix and the pooling that it names.
 
     `cache` may have its output already, from a classifier that was trained on the same texts.
@@ -109,7 +109,7 @@ def frozen_classifier(pretrained: Pretrained) -> Plain:
 
 def _fitted(
     features: Callable[[Sequence[str]], Any], train: Labelled, dev: Labelled, names: Sequence[str]
-) -> tuple[Yardstick, float]:
+) -> tuple[Baseline, float]:
     known, held_out, found = features(train[0]), features(dev[0]), []
     for strength in _STRENGTHS:
         one = LogisticRegression(
@@ -120,8 +120,8 @@ def _fitted(
                 each = OneVsRestClassifier(one).fit(known, indicators(train[1], names))
                 chances, truth = each.predict_proba(held_out), indicators(dev[1], names)
                 limits = Calibration(1, 0, best_thresholds(chances, truth), not truth.any(1).all())
-                yardstick = Yardstick(features, each, known, names, limits)
+                baseline = Baseline(features, each, known, names, limits)
             else:
-                yardstick = Yardstick(features, one.fit(known, train[1]), known)
-        found.append((yardstick, yardstick.score(held_out, dev[1])))
+                baseline = Baseline(features, one.fit(known, train[1]), known)
+        found.append((baseline, baseline.score(held_out, dev[1])))
     return max(found, key=lambda pair: pair[1])

@@ -10,7 +10,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from yofo.text.words import without_break_tags, word_spans
+from .words import without_break_tags, word_spans
 
 _CLOSERS = "\"')]}»”’」』）"  # noqa: RUF001
 _STOPS = ".!?…。！？।॥؟۔።"  # noqa: RUF001

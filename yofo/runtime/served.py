@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from yofo.explanation import TOP
-from yofo.portable.model import load
+from .explanation import TOP
+from .model import load
 
 
 class Served:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from yofo.portable.prediction import threshold_at
-from yofo.portable.weights import Floats, Weights, layer_norm, softmax
+from .prediction import threshold_at
+from .weights import Floats, Weights, layer_norm, softmax
 
 NEIGHBOUR_ROUNDS = 2
 # Adam moves every weight equally fast, so the few position and neighbour weights are scaled up to

@@ -6,7 +6,7 @@ from html import escape
 from itertools import groupby, pairwise, starmap
 from typing import Any, NamedTuple
 
-from yofo.text.printable import printable
+from .text.printable import printable
 
 EMPTY_NOTE = "empty text"
 LEVELS = 4  # the strengths of a vote that are shown apart

@@ -6,9 +6,9 @@ from typing import NamedTuple, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from yofo.portable.calibration import Calibration
-from yofo.portable.prediction import KEPT, UNREAD, Prediction, RationaleUnit, threshold_at
-from yofo.text.marks import carrying, unit_scores
+from .calibration import Calibration
+from .prediction import KEPT, UNREAD, Prediction, RationaleUnit, threshold_at
+from .word_scores import holding_most_votes, unit_scores
 
 UNITS: tuple[RationaleUnit, ...] = get_args(RationaleUnit)
 
@@ -43,7 +43,7 @@ class Marker(NamedTuple):
         if share is None and calibration.shape and unit == "word":
             kept = scores > calibration.mark_above
         elif share is None:
-            kept = carrying(
+            kept = holding_most_votes(
                 votes,
                 text,
                 unit,

@@ -9,16 +9,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from tokenizers import Tokenizer
 
-from yofo.errors import UserError
-from yofo.portable.calibration import Calibration, Familiarity
-from yofo.portable.explainer import Explainer
-from yofo.portable.gate import Gate
-from yofo.portable.layers import Rows, for_each_block, open_session
-from yofo.portable.marking import Marker
-from yofo.portable.prediction import KEPT, UNREAD, Aspect, Prediction
-from yofo.portable.votes import cast, voters
-from yofo.portable.weights import Floats, Weights, layer_norm
-from yofo.text.pieces import NO_WORD, Pieces, PieceSplitter, joined_sentences
+from .calibration import Calibration, Familiarity
+from .errors import UserError
+from .explainer import Explainer
+from .gate import Gate
+from .layers import Rows, for_each_block, open_session
+from .marking import Marker
+from .prediction import KEPT, UNREAD, Aspect, Prediction
+from .text.pieces import NO_WORD, Pieces, PieceSplitter, joined_sentences
+from .votes import cast, word_inputs
+from .weights import Floats, Weights, layer_norm
 
 EXPORT_FORMAT = 1
 DESCRIPTION, WEIGHTS, LAYERS, TOKENIZER = (
@@ -57,10 +57,10 @@ def load(folder: str | os.PathLike[str], threads: int | None = None) -> Explaine
         weights = dict(stored)
     tokenizer = Tokenizer.from_file(str(path / TOKENIZER))
     parts = Parts(description, weights, (path / LAYERS).read_bytes(), tokenizer)
-    return PortableModel(parts, threads or os.cpu_count() or 1).explainer
+    return OnnxModel(parts, threads or os.cpu_count() or 1).explainer
 
 
-class PortableModel:
+class OnnxModel:
     def __init__(self, parts: Parts, threads: int) -> None:
         about, self._threads = parts.description, threads
         weights = Weights({k: w.astype(np.float32, copy=False) for k, w in parts.weights.items()})
@@ -153,7 +153,7 @@ class PortableModel:
         if self._session:
             hidden = self._encoded(own, [len(window.ids) for window in windows])
             in_context = _sums(hidden[read], starts) / pieces
-        vectors = voters(_sums(own[read], starts) / pieces, in_context)
+        vectors = word_inputs(_sums(own[read], starts) / pieces, in_context)
         counts = np.bincount(owners[starts], minlength=len(texts))
         numbers = np.split(words[read][starts], counts.cumsum()[:-1])
         for aspect in aspects:

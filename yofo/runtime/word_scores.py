@@ -6,9 +6,9 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from yofo.text.negation import negated_ranges
-from yofo.text.sentences import sentence_edges
-from yofo.text.words import Flags
+from .text.negation import negated_ranges
+from .text.sentences import sentence_edges
+from .text.words import Flags
 
 Scores = NDArray[np.floating]
 
@@ -53,7 +53,7 @@ def sentence_scores(votes: Scores, text: str) -> Scores:
     return _bounded(sums / max(sums.clip(0).sum(), 1e-9) * len(votes) / sizes).repeat(sizes)
 
 
-def carrying(votes: Scores, text: str, unit: str, classes: int) -> Flags:
+def holding_most_votes(votes: Scores, text: str, unit: str, classes: int) -> Flags:
     """The fewest words or sentences that hold most of the votes for the label."""
     share = _CARRIED_OF_MANY + (_CARRIED_OF_TWO - _CARRIED_OF_MANY) * 2 / classes
     if unit == "word":

@@ -16,10 +16,10 @@ from yofo.methods.criterion import Targets
 from yofo.methods.inference import predict
 from yofo.methods.protocol import Method
 from yofo.methods.settings import Marking
-from yofo.text.marks import shape_features
-from yofo.text.pieces import Pieces
-from yofo.text.sentences import sentence_edges
-from yofo.text.words import Flags, flagged_text, word_count, word_spans
+from yofo.runtime.text.pieces import Pieces
+from yofo.runtime.text.sentences import sentence_edges
+from yofo.runtime.text.words import Flags, flagged_text, word_count, word_spans
+from yofo.runtime.word_scores import shape_features
 from yofo.training.dataset import Dataset, Examples
 
 _SHARE_OF_TEXTS, _MOST_REPEATS = 0.1, 20

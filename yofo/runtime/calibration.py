@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from yofo.portable.weights import Floats, softmax
-from yofo.text.pieces import NO_WORD, Pieces
+from .text.pieces import NO_WORD, Pieces
+from .weights import Floats, softmax
 
 
 class Calibration(NamedTuple):

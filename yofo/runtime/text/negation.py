@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from yofo.text.words import word_spans
+from .words import word_spans
 
 _WORDS = (
     "not no never cannot cant dont doesnt didnt isnt wasnt wont hardly without "  # English
