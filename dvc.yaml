@@ -1,6 +1,6 @@
 # The stage graph. `yofo init` copies this file into each workspace.
 vars:
-  - workspace_format: 2
+  - workspace_format: 3
 
 stages:
   # Runs once in a new clone, where git has brought neither data/ nor the links to the code.

@@ -1,8 +1,10 @@
-# Everything that changes a result. After an edit, `dvc repro` reruns what it affects.
+# After an edit, `dvc repro` reruns what it affects. A null under train, or a key that is not here,
+# takes the value of the preset or else of the recipe. `yofo init --dry-run` lists every key.
+preset: demo                      # the values that a null or a missing key starts from
 seed: 0                           # for the splits, the weights and the noise
 
 prepare:
-  source: demo                    # file, demo (synthetic), beer-small, beer, beer-correlated, hotel-small, hotel or movies
+  source: demo                    # file, demo (synthetic), beer-small, beer, beer-correlated, hotel-small, hotel or movies [the preset demo]
   aspect: service                 # the label to predict and explain
   file: null                      # source file: its name in data/
   encoding: null                  # source file: its encoding; null detects it
@@ -23,60 +25,58 @@ prepare:
   decorrelate: false              # keep the rows whose rating the other ratings predict worst
   correlate: false                # keep the rows whose rating agrees most with the other ratings
   target_correlation: 0.35        # the mean correlation with the other aspects to reach
-  first_sentence_view: true       # also write train's first sentences, as train.skew_epochs cuts them
   demo_rows: 2000                 # synthetic reviews for train and dev
   demo_correlation: 0.3           # correlation between the synthetic aspects
 
 train:
-  method: yofo                    # yofo, or a two-phase baseline, which has no recipe: rnp, dr, mgr or mcd
-  recipe: stable                  # paper, stable, word, sentence, auto
+  method: null                    # yofo, word, sentence, auto, or a baseline: rnp, dr, mgr or mcd; null takes the recipe's [yofo; the recipe stable]
+  recipe: stable                  # a method with values: stable, paper, word, sentence, auto
   encoder: sentence-transformers/all-MiniLM-L6-v2  # hub name or folder of a pre-trained encoder
+  max_length: null                # word pieces in one window [512; the default]
+  long_texts: null                # windows reads a longer text whole; truncate cuts it [windows; the default]
+  epochs: null                    # passes over the train split [3; the default]
   max_steps: null                 # stop after this many steps
-  attention_dropout: 0.0          # on attention weights; slow on a CPU
+  batch_size: null                # texts per step, over all workers [16; the default]
+  learning_rate: null             # AdamW's peak rate for the encoder [0.0004; the preset demo: for few steps]
+  dropout: null                   # dropout on hidden states [0.1; the default]
+  attention_dropout: 0.0          # dropout on attention weights; slow
   workers: 1                      # Ray Train workers, each with one GPU or a share of the CPUs
   device: auto                    # auto, cpu or gpu
   precision: auto                 # auto trains in bfloat16 where the hardware has it; or float32
-  sparsity: 0.25                  # s: the share of words KEPT [about one sentence in four]
+  frozen_layers: null             # lower layers computed once and not trained; null fits the encoder [4; the preset demo: for few steps]
+  head_learning_rate: null        # AdamW's peak rate for the gates and the head [0.0005; the default]
+  sparsity: 0.25                  # s: the share of words KEPT [the preset demo: about one sentence in four]
+  checkpoint: null                # the epoch that is best on dev, or the last [best; the default]
   unsure_share: 0.08              # the share of dev on which the model may be unsure; 0 for never
+  other_aspects: null             # ratings to learn beside the main one [[]; the default]
+  graded: null                    # also learn each rating's value, not only its class [false; the default]
   threshold: dev                  # dev sets it to keep s of the dev words; or a keep probability
   skew_epochs: 0                  # epochs on the start of each text, without selection, before training
   skew_form: first_sentence       # first_sentence, or forced_mask for whole texts with 15 tokens kept
   skew_holdout: 0.3               # share of train that only those epochs see; 0 lets them memorise all of it
   skew_generator: null            # first teach the gate to tell this share of labels by the first token
+  unit: null                      # what a gate keeps or drops: piece, word or sentence [piece; the recipe stable]
   longest_sentence: 30            # words; a longer sentence is cut at a pause
+  gate_bias: null                 # starting log-odds of keeping [0.0; the default]
+  gate_scale: null                # factor on the gate's logits [4.0; the default]
   gate_noise: 1.0                 # scale of the Gumbel noise in training
+  sparsity_weight: null           # beta, the weight of the sparsity penalty [1.0; the preset demo: for few steps]
   other_sparsity: null            # the share of each other aspect; null is s, or what there is room for
+  gate_smoothing: null            # odd width of a Hann window over the logits; 1 is none [21; the default]
+  contiguity_weight: null         # gamma, the weight of the contiguity penalty [1.0; the preset demo: for few steps]
+  contiguity_term: null           # on the sampled mask, or expected [expected; the recipe stable]
+  contiguity_ramp: null           # raise gamma from 0 over the run [true; the default]
+  mask: null                      # post_softmax (the authors'), renormalised, or zeroed hidden states [renormalised; the recipe stable]
   selector: transkimmer           # transkimmer, tr-bert, power-bert or ltp
-  k: 5                            # layers that gather context before words are chosen; null fits the encoder
+  k: null                         # layers that gather context before words are chosen; null fits the encoder [5; the preset demo: for few steps]
+  d: 1                            # layers over which the share falls to s
   decay: cliff                    # cliff, linear, exponential or logarithmic
+  gates: null                     # all trained layers, or the d selecting ones [selecting; the recipe stable]
+  gate_delay: null                # share of the steps before the gates and penalties start [0.0; the default]
   upper_gate_bias: 20.0           # gate_bias of the gates above the selecting ones
+  context: null                   # what the encoder sees at once: the text, or one sentence [text; the recipe stable]
+  pooling: null                   # cls, or the mean of the kept tokens [mean; the recipe stable]
   sparsity_term: layerwise        # layerwise, or the last layer alone
-  # From here on, null takes the value that is shown for (paper | stable | word | sentence).
-  max_length: null                # word pieces in one window (256 | 512 | 512 | 128)
-  long_texts: null                # windows reads a longer text whole; truncate cuts it (truncate | windows | windows | windows)
-  epochs: null                    # passes over the train split (3 | 3 | 4 | 8)
-  batch_size: null                # texts per step, over all workers (8 | 16 | 32 | 32)
-  learning_rate: 0.0004           # AdamW's peak rate for the encoder (0.00015 | 0.0001 | 0.0001 | 0.0002)
-  dropout: null                   # on hidden states (0.0 | 0.1 | 0.1 | 0.2)
-  frozen_layers: 4                # lower layers computed once and not trained; null fits the encoder (null | null | null | null)
-  head_learning_rate: null        # the same for gates and the head (0.001 | 0.0005 | 0.001 | 0.001)
-  checkpoint: null                # the epoch that is best on dev, or the last (last | best | last | last)
-  other_aspects: null             # ratings to learn beside the main one ([] | [] | all | all)
-  graded: null                    # also learn each rating's value, not only its class (false | false | true | true)
-  unit: null                      # what a gate keeps or drops: piece, word or sentence (piece | piece | unused | sentence)
-  gate_bias: null                 # starting log-odds of keeping (3.0 | 0.0 | unused | 0.0)
-  gate_scale: null                # factor on the gate's logits (1.0 | 4.0 | unused | 1.0)
-  sparsity_weight: 1.0            # beta (1.0 | 0.5 | unused | 1.0)
-  gate_smoothing: null            # odd width of a Hann window over the logits; 1 is none (1 | 21 | unused | unused)
-  contiguity_weight: 1.0          # gamma (3.0 | 0.5 | unused | unused)
-  contiguity_term: null           # on the sampled mask, or expected (sampled | expected | unused | unused)
-  contiguity_ramp: null           # raise gamma from 0 over the run (false | true | unused | unused)
-  mask: null                      # post_softmax (the authors'), renormalised, or zeroed hidden states (post_softmax | renormalised | unused | unused)
-  d: null                         # layers over which the share falls to s (1 | 1 | unused | unused)
-  gates: null                     # all trained layers, or the d selecting ones (all | selecting | unused | unused)
-  gate_delay: null                # share of the steps before the gates and penalties start (0.0 | 0.0 | unused | unused)
-  context: null                   # what the encoder sees at once: the text, or one sentence (text | text | unused | sentence)
-  pooling: null                   # cls, or the mean of the kept tokens (cls | mean | unused | unused)
 
 extract:
   batch_tokens: 4096              # word pieces per batch; lower it to save memory
@@ -90,13 +90,13 @@ retrain:
   max_steps: null                 # stop after this many steps
   batch_size: 16                  # texts per step, over all workers
   learning_rate: 0.0001           # AdamW's peak rate for the encoder
-  dropout: 0.1                    # on hidden states
-  attention_dropout: 0.0          # on attention weights; slow on a CPU
+  dropout: 0.1                    # dropout on hidden states
+  attention_dropout: 0.0          # dropout on attention weights; slow
   workers: 1                      # Ray Train workers, each with one GPU or a share of the CPUs
   device: auto                    # auto, cpu or gpu
   precision: auto                 # auto trains in bfloat16 where the hardware has it; or float32
   frozen_layers: null             # lower layers computed once and not trained; null fits the encoder
-  head_learning_rate: 0.001       # the same for gates and the head
+  head_learning_rate: 0.001       # AdamW's peak rate for the gates and the head
   pooling: attention              # attention lets the words vote, as in the recipe word; or cls, or mean
   patience: 2                     # stop after this many epochs that are no better on dev
   max_rows: null                  # cap on the train rows that these classifiers learn from

@@ -9,7 +9,6 @@ losses, optimiser and rule for the predictor's rate are its own.
 
 import argparse
 import json
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -27,13 +26,14 @@ from pyhighlights.components.models.spp.implementations import (
 from pyhighlights.configurations.keys import GRU_DR
 
 from benchmarks.in_process import job_for, prepared
-from pipeline.config.params_file import as_params, choose
-from pipeline.config.sections import Params
+from benchmarks.in_process import settings as settings_of
 from pipeline.process.entry import run_program
 from yofo.evaluation.metrics import balanced_accuracy, overlap_counts, word_scores
 from yofo.methods.inference import predict
+from yofo.methods.registry import method_of
 from yofo.methods.two_phase.readers import BiGru
 from yofo.methods.two_phase.settings import TwoPhaseSettings
+from yofo.run.params import Params
 from yofo.runtime.text.pieces import Pieces
 from yofo.runtime.text.words import Flags
 from yofo.text.batch import Batch, training_groups
@@ -54,7 +54,7 @@ def ours(job: Job, test: list[Pieces]) -> Result:
 
 
 def theirs(job: Job, test: list[Pieces]) -> Result:
-    settings, labels = job.settings, job.train.targets.labels[:, 0]
+    settings, labels = job.settings, job.train.labels.encoded[:, 0]
     assert isinstance(settings, TwoPhaseSettings)
     torch.manual_seed(job.seed)
     model = _their_network(job.encoder_weights["embeddings.pieces"], settings)
@@ -76,7 +76,7 @@ def theirs(job: Job, test: list[Pieces]) -> Result:
     dev_logits = np.concatenate([_word_logits(model, text) for text in job.dev.texts])
     threshold = np.quantile(dev_logits, 1 - settings.sparsity, method="lower")
     guesses = [_guess(model, text, threshold) for text in job.dev.texts]
-    accuracy = balanced_accuracy(job.dev.targets.labels[:, 0], guesses)
+    accuracy = balanced_accuracy(job.dev.labels.encoded[:, 0], guesses)
     return [_word_logits(model, text) > threshold for text in test], accuracy
 
 
@@ -134,10 +134,11 @@ def _guess(model: Any, text: Pieces, threshold: float) -> int:
 
 
 def compare(params: Params) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        tables = prepared(params, Path(folder))
-    job, test = job_for(params, tables), tables[-1]
-    splitter = params.train.splitter(params.train.load_pretrained().tokenizer, job.config)
+    splits = prepared(params)
+    job, test = job_for(params, splits), splits.tables["test"]
+    splitter = params.train.splitter(
+        method_of(params.train).starting_point(params.train).tokenizer, job.config
+    )
     for name, learn in ("pyhighlights", theirs), ("yofo", ours):
         kept, accuracy = learn(job, splitter.split(test.column("text")))
         scores = word_scores(overlap_counts(kept, test.word_flags("gold")))
@@ -153,7 +154,7 @@ def main() -> None:
     given = parser.parse_args()
     Registry.build(directory=Path(pyhighlights.__file__).parent)
     for seed in given.seeds:
-        compare(as_params(choose(given.preset, None, [f"seed={seed}", *_SETTINGS, *given.set])))
+        compare(settings_of(given.preset, None, f"seed={seed}", *_SETTINGS, *given.set))
 
 
 if __name__ == "__main__":

@@ -28,7 +28,8 @@ from yofo.evaluation.metrics import balanced_accuracy, overlap_counts, word_scor
 from yofo.evaluation.suspects import label_suspects
 from yofo.report.phrases import frequent_phrases
 from yofo.runtime.text.words import spans_to_flags
-from yofo.text.label_sets import indicators, set_scores, written_set
+from yofo.targets import LabelSet, OneClass
+from yofo.text.label_sets import written_set
 
 Figures = dict[str, Any]
 _PLANTED, _PLANTED_CLASS = "zebra", "positive"
@@ -82,15 +83,15 @@ def _plain_pass(texts: list[str]) -> float:
 def goemotions(seed: int) -> Figures:
     train, test = read("goemotions/train.csv"), read("goemotions/test.csv")
     model = fitted(train.assign(label=train["labels"].str.split(",")), seed)
-    names, cut = model.classes_.tolist(), len(train) // 10
+    target, cut = LabelSet(tuple(model.classes_.tolist())), len(train) // 10
     sets, wanted = (
         [written_set(own.split(",")) for own in rows["labels"]] for rows in (train, test)
     )
-    found = indicators(list(map(written_set, model.predict(test.text))), names)
+    scores = target.scores(wanted, list(map(written_set, model.predict(test.text))))
+    del scores["classes"]
     texts = train.text.tolist()
-    tfidf, _ = tfidf_baseline((texts[cut:], sets[cut:]), (texts[:cut], sets[:cut]), names)
-    rival = {"TF-IDF's macro-F1": tfidf.accuracy(test.text.tolist(), wanted)}
-    return set_scores(indicators(wanted, names), found) | rival
+    tfidf = tfidf_baseline((texts[cut:], sets[cut:]), (texts[:cut], sets[:cut]), target)
+    return scores | {"TF-IDF's macro-F1": tfidf.score(test.text.tolist(), wanted)}
 
 
 def suspects(seed: int) -> Figures:
@@ -104,10 +105,10 @@ def suspects(seed: int) -> Figures:
     cut = len(rows) * 9 // 10
     train, dev = (texts[:cut], labels[:cut]), (texts[cut:], labels[cut:])
     both = (
-        tfidf_baseline(train, dev),
-        embeddings_baseline(load_pretrained(SMALL_ENCODER), train, dev),
+        tfidf_baseline(train, dev, OneClass(tuple(names))),
+        embeddings_baseline(load_pretrained(SMALL_ENCODER), train, dev, OneClass(tuple(names))),
     )
-    judge, _ = max(both, key=lambda pair: pair[1])  # as the stage full_text chooses
+    judge = max(both, key=lambda one: one.dev_score)  # as the stage full_text chooses
     top = label_suspects(judge, train[1], seed)[: (changed < cut).sum()]
     return {"changed among the top suspects": np.mean([one.row in changed for one in top])}
 

@@ -1,19 +1,26 @@
-"""Preparing and training as the pipeline does, without DVC and Ray."""
+"""What the benchmarks share. The run itself is the library's."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
-from pipeline.config.sections import Params
-from pipeline.prepare import write_split
+from pipeline.config.params import parse_assignments
 from yofo import Explanation
 from yofo.data.sources import source_of
-from yofo.data.splits import make_splits
-from yofo.data.tables import Table, read_table
+from yofo.data.tables import Splits
 from yofo.errors import UserError
+from yofo.methods.registry import method_of
+from yofo.run.params import Params
+from yofo.run.prepare import prepare
+from yofo.run.resolve import resolve
 from yofo.runtime.text.words import Flags, spans_to_flags
 from yofo.training.dataset import Dataset, aspects_to_learn
 from yofo.training.fit import make_jobs
 from yofo.training.job import Job
+
+
+def settings(preset: str, recipe: str | None, *assignments: str) -> Params:
+    return resolve({"preset": preset, "train.recipe": recipe} | parse_assignments(assignments))
 
 
 def data_file(path: str) -> Path:
@@ -23,28 +30,22 @@ def data_file(path: str) -> Path:
     return file.resolve()
 
 
-def prepared(params: Params, folder: Path, inputs: str = ".") -> list[Table]:
-    """Train, dev and test. `inputs` is the folder that the source reads, within the data's."""
-    settings = params.prepare
-    files = Path() if settings.source == "demo" else data_file(inputs)
-    corpus = source_of(settings).read(files, settings, params.seed)
-    splits, summary = make_splits(corpus, settings, params.seed)
-    classes = tuple(summary["splits"]["train"]["classes"])
-    for name, rows in splits.items():
-        write_split(folder / name, rows, settings, classes, with_gold=name == "test")
-    return [read_table(folder / name) for name in splits]
+def prepared(params: Params) -> Splits:
+    source = source_of(params.prepare)
+    folder = data_file(".") if source.files(params.prepare.aspect) else Path()
+    return prepare(source.read(folder, params.prepare, params.seed), params)
 
 
-def train_and_dev(params: Params, tables: list[Table]) -> tuple[Dataset, Dataset]:
-    aspects = aspects_to_learn(tables[0], params.train)
-    return Dataset.of_table(tables[0], aspects), Dataset.of_table(tables[1], aspects)
-
-
-def job_for(params: Params, tables: list[Table]) -> Job:
+def job_for(params: Params, splits: Splits) -> Job:
     """For measurements of the training loop itself."""
-    settings = params.train
-    data = train_and_dev(params, tables)
-    return make_jobs("model", *data, settings, params.seed, settings.load_pretrained())["model"]
+    aspects = aspects_to_learn(splits.tables["train"], params.train)
+    train, dev = (Dataset.of_table(splits.tables[name], aspects) for name in ("train", "dev"))
+    start = method_of(params.train).starting_point(params.train)
+    return make_jobs("model", train, dev, params.train, params.seed, start)["model"]
+
+
+def with_rows(splits: Splits, split: str, rows: Sequence[int]) -> Splits:
+    return splits._replace(tables=splits.tables | {split: splits.tables[split].take(rows)})
 
 
 def kept_words(explanation: Explanation) -> Flags:

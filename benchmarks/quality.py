@@ -13,15 +13,15 @@ from pathlib import Path
 
 import torch
 
-from benchmarks.in_process import kept_words, prepared, train_and_dev
-from pipeline.config.params_file import as_params, choose
-from pipeline.config.sections import Params
+from benchmarks.in_process import prepared, settings
 from pipeline.distributed.jobs import tune_process
 from pipeline.process.entry import run_program
 from yofo import Rationalizer
-from yofo.data.tables import Table
-from yofo.evaluation.metrics import f1_interval, overlap_counts, word_scores
-from yofo.training.fit import fit, run_here
+from yofo.data.tables import Splits
+from yofo.run.evaluate import evaluate
+from yofo.run.params import Params
+from yofo.run.train import train
+from yofo.training.fit import run_here
 
 VARIANTS = {
     "preset": [],
@@ -29,17 +29,21 @@ VARIANTS = {
 }
 
 
-def measure(params: Params, tables: list[Table], cache: Path) -> dict[str, object]:
-    run, test = partial(run_here, cache=cache), tables[-1]
-    model = fit(*train_and_dev(params, tables), params.train, params.seed, run)
-    explained = Rationalizer(model).explain(test.column("text"), aspects=test.aspect)
-    counts = overlap_counts(list(map(kept_words, explained)), test.word_flags("gold"))
-    heldout = counts[test.column("heldout")]
-    return word_scores(counts) | {
-        "heldout_f1": word_scores(heldout)["f1"],
-        "heldout_interval": f1_interval(heldout, params.evaluate.bootstrap_samples, params.seed),
-        "dev_balanced_accuracy": model.origin["dev"]["balanced_accuracy"],
-        "warnings": model.origin["warnings"],
+def measure(params: Params, splits: Splits, cache: Path) -> dict[str, object]:
+    model = train(splits, params, partial(run_here, cache=cache)).model
+    findings = evaluate(Rationalizer(model), splits, params)
+    keys = (
+        "precision",
+        "recall",
+        "f1",
+        "sparsity",
+        "heldout_f1",
+        "heldout_f1_low",
+        "heldout_f1_high",
+    )
+    return {key: findings.figures["test"][key] for key in keys} | {
+        "dev_balanced_accuracy": findings.figures["dev"]["balanced_accuracy"],
+        "warnings": findings.warnings,
     }
 
 
@@ -55,17 +59,16 @@ def main() -> None:
     tune_process(torch.get_num_threads())
     with tempfile.TemporaryDirectory() as name:
         for seed in given.seeds:
+            shared = [f"seed={seed}", "evaluate.faithfulness_texts=0", *given.set]
             runs = {
-                variant: as_params(
-                    choose(given.preset, given.recipe, [f"seed={seed}", *changes, *given.set])
-                )
+                variant: settings(given.preset, given.recipe, *changes, *shared)
                 for variant, changes in VARIANTS.items()
             }
-            tables = prepared(runs["preset"], Path(name))
+            splits = prepared(runs["preset"])
             for variant in given.variants:
                 about = {"preset": given.preset, "variant": variant, "seed": seed}
                 print(
-                    json.dumps(about | measure(runs[variant], tables, given.cache or Path(name))),
+                    json.dumps(about | measure(runs[variant], splits, given.cache or Path(name))),
                     flush=True,
                 )
 

@@ -1,9 +1,8 @@
 """Stage: refuse bad settings before any result is touched, link the inputs, fingerprint the stages."""
 
-import sys
 from pathlib import Path
 
-from pipeline.config.params import flat_params, load_params
+from pipeline.config.params import load_params
 from pipeline.process.entry import run_program
 from pipeline.runner.preflight import check
 from pipeline.workspace import paths
@@ -11,16 +10,12 @@ from pipeline.workspace.fingerprints import code_fingerprint, digest, weights_di
 from pipeline.workspace.links import link_code, link_weights
 from pipeline.workspace.records import SECTIONS
 from yofo.atomic import write_text
-from yofo.errors import UserError, log
+from yofo.errors import log
 
 
 def main() -> None:
-    if (found := int(sys.argv[1]) if sys.argv[1:] else 0) > paths.WORKSPACE_FORMAT:
-        raise UserError(
-            f"This workspace has format {found}, and this YOFO reads up to {paths.WORKSPACE_FORMAT}. Upgrade YOFO."
-        )
     check(params := load_params())
-    for note in params.train.notes():
+    for note in params.notes:
         log.warning("Note: %s", note)
     sources = params.weights_sources()
     link_code(Path())
@@ -30,7 +25,7 @@ def main() -> None:
         # The baselines of full_text use the encoder of train.
         read = sorted(sections | ({"train"} if stage == "full_text" else set()))
         # The settings are there with their defaults filled in, which DVC does not see.
-        inputs = flat_params(params, sections), [weights.get(name) for name in read]
+        inputs = params.flat(sections), [weights.get(name) for name in read]
         write_text(paths.FINGERPRINTS / stage, digest(code_fingerprint(stage), inputs) + "\n")
 
 

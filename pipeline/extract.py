@@ -6,7 +6,6 @@ from dataclasses import replace
 from itertools import islice
 from math import ceil
 
-from pipeline.config.sections import Params
 from pipeline.distributed.extraction import Rows, extracting
 from pipeline.runner.stage import run_stage
 from pipeline.tracking.live_run import LiveRun
@@ -15,6 +14,7 @@ from pipeline.workspace.records import Record
 from yofo.atomic import atomic_path
 from yofo.data.tables import RATIONALE_SCHEMA, TableFile, write_table
 from yofo.progress import progress_bar
+from yofo.run.params import Params
 
 _BLOCK_ROWS = 512
 
@@ -52,7 +52,7 @@ def extract(params: Params, live: LiveRun) -> Record:
             counts: Counter[str] = Counter()
             own = counted(islice(done, ceil(table.rows / _BLOCK_ROWS)), counts)
             path = paths.table(folder, split)
-            write_table(path, own, RATIONALE_SCHEMA, table.aspect, table.classes, table.multi)
+            write_table(path, own, RATIONALE_SCHEMA, table.aspect)
             if table.rows:
                 metrics[f"{split}.sparsity"] = counts.pop("kept") / max(1, counts.pop("words"))
                 metrics |= {f"{split}.{name}": count for name, count in counts.items()}

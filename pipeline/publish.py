@@ -2,8 +2,7 @@
 
 from dataclasses import asdict
 
-from pipeline.config.params import flat_params, load_params, workspace_format
-from pipeline.config.sections import Params
+from pipeline.config.params import load_params, workspace_format
 from pipeline.process.entry import run_program
 from pipeline.process.failures import Outage
 from pipeline.tracking.alias import offer_alias, source_digest
@@ -17,6 +16,7 @@ from pipeline.workspace.records import SECTIONS, Record, all_warnings, read_reco
 from yofo.data.sources import source_of
 from yofo.errors import UserError, log
 from yofo.report.headline import headline
+from yofo.run.params import Params
 from yofo.runtime.text.printable import printable
 
 
@@ -88,7 +88,7 @@ def _offer_model(store: Store, parent: str, params: Params, records: dict[str, R
 
 
 def _refuse_stale(params: Params, records: dict[str, Record]) -> None:
-    current = flat_params(params)
+    current = params.flat()
     for stage, record in records.items():
         for key, value in record.params.items():
             if current.get(key, value) != value:

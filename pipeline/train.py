@@ -1,43 +1,39 @@
 """Stage: train the model that classifies and selects."""
 
-import json
-
-from pipeline.config.forecast import forecast
-from pipeline.config.sections import Params
 from pipeline.runner.stage import run_stage
-from pipeline.runner.training import MAIN_MODEL, curves, fitting
+from pipeline.runner.tables import read_splits
+from pipeline.runner.training import checkpointed
 from pipeline.tracking.live_run import LiveRun
 from pipeline.workspace import paths
 from pipeline.workspace.records import Record
-from yofo.data.tables import read_table
 from yofo.errors import log
+from yofo.run.params import Params
+from yofo.run.train import train
 from yofo.saving.facts import model_facts
 from yofo.saving.folder import save_model
-from yofo.training.dataset import Dataset, aspects_to_learn
-from yofo.training.fit import task_of
 
 
-def train(params: Params, live: LiveRun) -> Record:
-    tables = [read_table(paths.table(paths.PREPARED, split)) for split in paths.SPLITS]
-    aspects = aspects_to_learn(tables[0], params.train)
-    own, dev = (Dataset.of_table(table, aspects) for table in tables[:2])
-    log.info(forecast(params, task_of(own), dev.texts, tables[2].column("text")))
-    with fitting("train", params, {MAIN_MODEL: (own, dev)}, live) as (fitted, _):
-        origin = (model := fitted[MAIN_MODEL].model).origin
-        summary = json.loads(paths.SUMMARY.read_text(encoding="utf-8"))
-        origin |= {"data": summary["description"], "text_columns": summary.get("text_columns", [])}
-        origin |= {"label_map": summary["label_map"]} if summary.get("label_map") else {}
+def train_stage(params: Params, live: LiveRun) -> Record:
+    splits = read_splits()
+    with checkpointed("train", params, paths.PREPARED, live) as (run, _):
+        model, history = train(splits, params, run)
         save_model(paths.MODEL, model)
-    if "choice" in origin:
-        log.info("%s", origin["choice"])
+    if "choice" in model.origin:
+        log.info("%s", model.origin["choice"])
+    # These values were not known before the data was, or before auto had chosen.
+    settled = {
+        f"fitted.{key}": value
+        for key, value in model.method.settings
+        if params.values[f"train.{key}"].value != value
+    }
     return Record(
-        metrics={f"chosen.{name}": value for name, value in origin["dev"].items()},
+        metrics={f"chosen.{name}": value for name, value in model.origin["dev"].items()},
         outputs=[paths.MODEL.as_posix()],
-        curves=curves(fitted),
-        warnings=origin["warnings"],
-        params=model_facts(model),
+        curves=history,
+        warnings=model.origin["warnings"],
+        params=model_facts(model) | settled,
     )
 
 
 if __name__ == "__main__":
-    run_stage("train", train)
+    run_stage("train", train_stage)

@@ -10,9 +10,10 @@ from pathlib import Path
 import pytest
 
 from pipeline.cli.explain import explain
-from pipeline.config.own_data import Request, inspect
+from pipeline.cli.inspect import inspect
 from tests.test_own_data import prepared
 from yofo import Rationalizer, UserError
+from yofo.data.own.request import Request
 from yofo.data.sources import source_of
 from yofo.runtime.text.sentences import sentence_edges
 from yofo.runtime.text.words import word_spans
@@ -88,7 +89,7 @@ def test_the_sets_of_labels(read, name, example):
 )
 def test_what_stops_says_why(name, message):
     with pytest.raises(UserError, match=message):
-        inspect(Request(CASES / name))
+        inspect(CASES / name)
 
 
 @pytest.mark.parametrize(
@@ -126,7 +127,7 @@ def test_conflicts_and_classes_of_one_row_are_counted(read):
 
 
 def test_class_counts_are_of_usable_rows(capsys):
-    inspect(Request(CASES / "mostly-empty-text.csv"))
+    inspect(CASES / "mostly-empty-text.csv")
     said = " ".join(capsys.readouterr().out.split())
     assert "10 billing 10 delivery 10 fault left out 40 empty text" in said
 

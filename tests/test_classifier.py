@@ -19,7 +19,8 @@ from yofo.evaluation.confidence import calibration_error
 from yofo.runtime.model import load
 from yofo.runtime.weights import softmax
 from yofo.saving.export import export_model
-from yofo.training.calibration import best_thresholds, fit_calibration
+from yofo.targets import OneClass
+from yofo.targets.label_set import best_thresholds
 
 TEXTS, LABELS = map(list, zip(*tickets(300), strict=True))
 NEW, NEW_LABELS = map(list, zip(*tickets(60, seed=1), strict=True))
@@ -63,7 +64,7 @@ def test_the_docs_example_runs(encoder, tmp_path, monkeypatch, capsys):
         r"```python\n(.*?)```", (CODE_ROOT / "docs/daily-use.md").read_text(), re.S
     )
     monkeypatch.chdir(write_csv(tmp_path / "tickets.csv", tickets(150)).parent)
-    monkeypatch.setattr(yofo.classifier, "encoder_for", lambda texts: encoder)
+    monkeypatch.setattr("yofo.run.resolve.encoder_for", lambda texts: encoder)
     exec(code, {})
     said = capsys.readouterr()
     assert said.out.startswith("['billing']")
@@ -139,7 +140,7 @@ def test_a_temperature_mends_overconfidence():
     random = np.random.default_rng(0)
     logits = random.normal(size=(4000, 5)) * 2
     truth = np.eye(5, dtype=bool)[(logits + random.gumbel(size=logits.shape)).argmax(1)]
-    fitted = fit_calibration(raw := softmax(3 * logits), truth, False, 0.08)
+    fitted = OneClass(tuple("abcde")).calibrate(raw := softmax(3 * logits), truth.argmax(1), 0.07)
     right = truth[np.arange(4000), logits.argmax(1)]
     assert fitted.temperature == pytest.approx(3, rel=0.1)
     assert calibration_error(fitted.probabilities(raw, False).max(1), right) < 0.03

@@ -36,7 +36,7 @@ def test_no_key_names_a_file_outside_the_data_folder(key, tmp_path):
     for name in (private, tmp_path / "none", "../private", "link", "link/config.json", "folder"):
         with pytest.raises(UserError, match=f"^{key} lies outside YOFO_DATA_DIR"):
             confined({key: str(name)})
-    with pytest.raises(UserError, match="outside"):
+    with pytest.raises(UserError, match="is not a setting"):
         confined({f"{key}={private} #": 1})
 
 

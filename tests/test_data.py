@@ -8,11 +8,12 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
+from tests.tiny import ASPECT
 from yofo import UserError
 from yofo.data import tables
 from yofo.data.benchmarks import beer, hotel
 from yofo.data.benchmarks.demo import generate
-from yofo.data.corpus import CLASSES, Corpus, Row, class_counts
+from yofo.data.corpus import Corpus, Row, class_counts
 from yofo.data.correlation import correlation_matrix
 from yofo.data.sources import SOURCES
 from yofo.data.splits import make_splits
@@ -206,10 +207,10 @@ def test_a_damaged_review_file_is_named(tmp_path, content, message):
 def test_a_table_keeps_blanks_and_refuses_a_newer_format(tmp_path, monkeypatch):
     path, schema = tmp_path / "a [1].parquet", tables.prepared_schema(["service", "food"])
     written = Row("1", "né 好 x", {"service": 5.0, "food": None}, "positive", [(3, 4)])
-    tables.write_table(path, [[tables.prepared_record(written, True)]], schema, "service", CLASSES)
+    tables.write_table(path, [[tables.prepared_record(written, True)]], schema, ASPECT)
     table = tables.read_table(path)
     assert pq.read_schema(path).equals(schema)
-    assert (table.aspect, table.classes, table.column("raw")) == ("service", CLASSES, [written.raw])
+    assert (table.aspect, table.column("raw")) == (ASPECT, [written.raw])
     assert table.word_flags("gold")[0].tolist() == [False, True, False]
     monkeypatch.setattr(tables, "TABLE_FORMAT", 0)
     with pytest.raises(UserError, match="Upgrade"):

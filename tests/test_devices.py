@@ -9,13 +9,12 @@ import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from pipeline.config.params_file import as_params, choose
 from pipeline.distributed import resources
 from pipeline.distributed.jobs import in_more_parts
 from pipeline.distributed.resources import Node, worker_needs
 from pipeline.process.failures import as_user_error
 from tests.commands import run
-from tests.tiny import backward, halving_network, lively_network, make_job
+from tests.tiny import backward, halving_network, lively_network, make_job, of_preset
 from yofo import Rationalizer, UserError, devices, self_test
 from yofo.methods.settings import FitSettings
 from yofo.text.batch import send
@@ -83,7 +82,7 @@ def test_a_gpu_counts_only_if_torch_can_run_on_it(one_old_gpu, model_folder):
 
 def test_trains_device_holds_for_the_later_stages():
     def later(*assignments):
-        params = as_params(choose("demo", None, assignments))
+        params = of_preset("demo", None, assignments)
         return params.device, params.trained["retrain"].device
 
     assert later("train.device=cpu") == ("cpu", "cpu")

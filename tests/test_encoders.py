@@ -7,12 +7,20 @@ import pytest
 import torch
 import transformers
 
-from pipeline.config.params_file import as_params, choose
-from pipeline.config.validation import check_fit, check_tokenizers
-from tests.tiny import ROWS, TEXTS, dataset, make_job, save_encoder, tiny_settings
+from tests.tiny import (
+    ROWS,
+    TEXTS,
+    dataset,
+    fit,
+    make_job,
+    of_preset,
+    save_encoder,
+    starting_point,
+    tiny_settings,
+)
 from yofo import Rationalizer, UserError
+from yofo.run.checks import check_fit, check_tokenizers
 from yofo.text.batch import Batch
-from yofo.training.fit import fit
 
 KINDS = ("deberta-v2", "electra", "camembert", "mpnet", "modernbert")
 
@@ -50,7 +58,7 @@ def test_it_trains_and_its_model_needs_nothing_but_its_folder(other, options, tm
 @torch.no_grad()
 def test_a_sentences_vector_is_that_of_transformers(other):
     job = make_job(other, recipe="sentence", teacher=True)
-    splitter = job.settings.splitter(job.settings.load_pretrained().tokenizer, job.config)
+    splitter = job.settings.splitter(starting_point(job.settings).tokenizer, job.config)
     batch = Batch.of(splitter.split(["the soup was good", "a"]))
     found = job.new_method().eval().frozen_output(batch)[0]
     expected = stock_output(other, ["the soup was good"]).mean(0)
@@ -65,7 +73,7 @@ def test_the_prefix_and_the_pooling_are_those_that_the_files_name(encoder, tmp_p
     prompts = {"prompts": {"query": "query: ", "passage": "passage: "}}
     (folder / "config_sentence_transformers.json").write_text(json.dumps(prompts))
     job = make_job(str(folder), recipe="sentence", teacher=True)
-    splitter = job.settings.splitter(job.settings.load_pretrained().tokenizer, job.config)
+    splitter = job.settings.splitter(starting_point(job.settings).tokenizer, job.config)
     (text,) = splitter.split(["the soup"])
     found = job.new_method().eval().frozen_output(Batch.of([text]))[0]
     torch.testing.assert_close(
@@ -87,7 +95,7 @@ def test_a_tokenizer_without_offsets_is_refused(encoder, tmp_path):
     (folder / "vocab.txt").write_text("a 1\nb 1\n")
     (folder / "bpe.codes").write_text("#version: 0.2\na b 1\n")
     (folder / "tokenizer_config.json").write_text('{"tokenizer_class": "BertweetTokenizer"}')
-    params = as_params(choose("demo", "word", [f"train.encoder={folder}", "retrain.skip=true"]))
+    params = of_preset("demo", "word", [f"train.encoder={folder}", "retrain.skip=true"])
     check_fit(params)
     with pytest.raises(UserError, match="not a fast one"):
         check_tokenizers(params)

@@ -6,13 +6,15 @@ import json
 import pytest
 
 from pipeline.cli.evaluate import evaluate
-from pipeline.config.own_data import Request, inspect
+from pipeline.cli.inspect import inspect
 from tests.browser import opened
 from tests.test_own_data import prepared
 from tests.tickets import CUES, tickets, write_csv
 from yofo import RationaleClassifier, UserError
+from yofo.data.own.request import Request
 from yofo.evaluation.classifiers import tfidf_baseline
 from yofo.evaluation.suspects import label_suspects
+from yofo.targets import OneClass
 
 ROWS, NEW = tickets(200), tickets(30, seed=1)
 
@@ -73,7 +75,7 @@ def test_changed_labels_head_the_suspects():
     true = {row: labels[row] for row in range(0, 200, 25)}
     for row, label in true.items():
         labels[row] = "fault" if label != "fault" else "billing"
-    baseline, _ = tfidf_baseline((texts, labels), tuple(zip(*NEW, strict=True)))
+    baseline = tfidf_baseline((texts, labels), tuple(zip(*NEW, strict=True)), OneClass((*CUES,)))
     assert {one.row: one.instead for one in label_suspects(baseline, labels, 0)[:8]} == true
 
 
@@ -103,7 +105,7 @@ def test_marked_examples_are_in_train_alone(encoder, tmp_path):
 def test_a_rationale_column_in_train_is_named_and_can_be_learnt_from(encoder, tmp_path, capsys):
     rows = [(text, label, CUES[label] * (n < 20)) for n, (text, label) in enumerate(ROWS)]
     data = write_csv(tmp_path / "data.csv", rows, ("text", "label", "rationale"))
-    inspect(Request(data))
+    inspect(data)
     assert "'rationale', which may hold rationales" in capsys.readouterr().out
     assert not any(row.marked for row in prepared(Request(data), encoder)[1]["train"])
     _, splits, summary = prepared(Request(data, marked=data), encoder)

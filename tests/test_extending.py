@@ -4,17 +4,17 @@ import re
 
 import pytest
 
-from pipeline.config.params import parse_yaml, validate
-from pipeline.config.params_file import choose, render
+from pipeline.config.params import flat_keys, parse_yaml
+from pipeline.config.params_file import render
 from pipeline.workspace.links import CODE_ROOT
-from tests.tiny import ROWS, dataset, make_job
+from tests.tiny import ROWS, dataset, fit, make_job, of_preset
 from yofo import Rationalizer, UserError
 from yofo.data.sources import SOURCES, source_of
 from yofo.data.splits import make_splits
 from yofo.methods.registry import METHODS
 from yofo.methods.selectors.registry import SELECTORS
+from yofo.run.resolve import resolve
 from yofo.settings import PrepareSettings
-from yofo.training.fit import fit
 from yofo.training.loop import Trainer
 
 
@@ -47,10 +47,10 @@ def test_the_selector(examples, monkeypatch, encoder, tmp_path):
 def test_the_method(examples, monkeypatch, encoder, tmp_path):
     monkeypatch.setitem(METHODS, "attention", examples["Attention"])
     keys = ["train.method=attention", "train.temperature=0.5", f"train.encoder={encoder}"]
-    written = parse_yaml(render(choose("demo", None, keys)))
+    written = parse_yaml(render(of_preset("demo", None, keys)))
     assert (written["train"]["temperature"], "k" in written["train"]) == (0.5, False)
     dev = dataset(ROWS[64:])
-    model = fit(dataset(ROWS[:64]), dev, validate(written, "").train)
+    model = fit(dataset(ROWS[:64]), dev, resolve(flat_keys(written)).train)
     Rationalizer(model).save_pretrained(tmp_path)
     explained = Rationalizer.from_pretrained(tmp_path).explain(dev.texts)
     layers = [layer for one in explained for layer in one.aspects["service"].drop_layers]

@@ -18,7 +18,7 @@ def test_span_iou_f1_by_hand():
 
 def test_gold_spans_that_touch_stay_apart_as_in_eraser():
     gold = [{"start": 0, "end": 3}, {"start": 4, "end": 7}, {"start": 8, "end": 11}]
-    table = Table(Dataset.from_list([{"text": "a b c d e f g", "gold": gold}]), "", ())
+    table = Table(Dataset.from_list([{"text": "a b c d e f g", "gold": gold}]), None)
     assert table.word_ranges("gold") == [{(0, 2), (2, 4), (4, 6)}]
     assert span_iou_f1([flags("xxxxxx.")], table.word_ranges("gold")) == 0
 

@@ -16,11 +16,11 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from tests.test_network import SHAPES, close
 from tests.tiny import TEXTS, as_model, backward, halving_network, lively_network, make_job
 from yofo import Rationalizer, UserError
-from yofo.encoder.int8 import Int8
+from yofo.encoder.graph import layers_graph
 from yofo.encoder.kept import train_on_kept
 from yofo.encoder.pretrained import load_pretrained
 from yofo.methods.inference import predict
-from yofo.runtime.layers import blocks
+from yofo.runtime.layers import blocks, open_session
 from yofo.runtime.text import sentences
 from yofo.saving.folder import save_model
 from yofo.text.batch import Batch
@@ -40,11 +40,6 @@ OTHER_PARTS = {name: {"selector": name} for name in ("tr-bert", "power-bert", "l
 def untrained(encoder, model):
     job = make_job(encoder, **MODELS[model])
     return job, (lively_network if model.startswith("sentence") else halving_network)(job)
-
-
-def readings(network, texts, runtime):
-    network.encoder.runtime = runtime
-    return [reading for by_aspect in predict(network, texts) for reading in by_aspect]
 
 
 TRAINED = {name: SHAPES[name] for name in ("stable", "gradual", "words", "windows")} | {
@@ -84,10 +79,12 @@ def test_int8_gives_about_the_frozen_layers_output(encoder, model, activation):
     job, network = untrained(encoder, model)
     for layer in network.encoder.layers:
         layer.activation = activation
-    batch, outputs = Batch.of(job.dev.texts), []
-    for network.encoder.runtime in (None, Int8()):
-        outputs.append(network.frozen_output(batch))
-    plain, int8 = outputs
+    batch, layers = Batch.of(job.dev.texts[:1]), network.encoder.layers
+    rows = batch.longest_first[:1]  # a block has no padding
+    hidden = network.encoder.embeddings(batch.ids[rows])
+    plain = network.encoder.run(range(len(layers)), hidden, batch.real[rows])
+    session = open_session(layers_graph(layers, int8=True))
+    int8 = torch.from_numpy(session.run(None, {"hidden": hidden.numpy()})[0])
     assert 0 < (int8 - plain).norm() < 0.05 * plain.norm()
 
 
@@ -134,15 +131,16 @@ def test_texts_are_tokenised_together_as_they_are_alone(encoder):
     assert list(map(content, splitter.split(texts))) == alone
 
 
-@pytest.mark.parametrize("model", MODELS)
-def test_int8_keeps_about_the_same_words(encoder, model):
-    job, network = untrained(encoder, model)
-    int8, exact = (readings(network, job.dev.texts, runtime) for runtime in (Int8(), None))
+@pytest.mark.parametrize("recipe", ["word", "sentence"])
+def test_int8_keeps_about_the_same_words(encoder, recipe):
+    model = as_model(lively_network(make_job(encoder, recipe=recipe)))
+    int8, exact = (
+        [one.aspects["service"] for one in Rationalizer(model, backend).explain(TEXTS[:32])]
+        for backend in ("int8", "float32")
+    )
     pairs = list(zip(int8, exact, strict=True))
-    assert np.concatenate([a.kept == b.kept for a, b in pairs]).mean() > 0.9
-    alike = [
-        abs(a.probabilities - b.probabilities).max() for a, b in pairs if all(a.kept == b.kept)
-    ]
+    assert np.concatenate([np.equal(a.drop_layers, b.drop_layers) for a, b in pairs]).mean() > 0.9
+    alike = [abs(a.probability - b.probability) for a, b in pairs if a.drop_layers == b.drop_layers]
     assert 0 < np.median(alike) < 0.05
 
 
@@ -236,3 +234,11 @@ def test_a_training_step_never_waits_for_its_device(encoder, model, monkeypatch)
         torch.nn.utils.clip_grad_norm_(trainer.method.parameters(), 1.0)
     assert terms["loss"].is_meta
     assert copies.waits == []
+
+
+def test_a_model_whose_words_do_not_vote_answers_in_float32_and_says_so(model_folder, caplog):
+    int8, exact = (
+        Rationalizer.from_pretrained(model_folder, backend=b) for b in ("int8", "float32")
+    )
+    assert int8.explain(TEXTS[:4]) == exact.explain(TEXTS[:4])
+    assert "runs in float32" in caplog.text

@@ -6,12 +6,13 @@ import numpy as np
 import pytest
 
 from tests.test_training import planted
-from tests.tiny import ROWS, dataset, tiny_settings
+from tests.tiny import ASPECT, ROWS, dataset, fit, starting_point, tiny_settings
 from yofo import Rationalizer, UserError
 from yofo.evaluation.classifiers import embeddings_baseline
 from yofo.methods.plain import PlainSettings
+from yofo.targets import OneClass
 from yofo.training.dataset import Dataset
-from yofo.training.fit import fit, run_here
+from yofo.training.fit import run_here
 
 
 def plain_lists(rows):
@@ -51,9 +52,12 @@ def test_bad_data_is_refused(encoder):
 def test_the_embeddings_baseline_takes_a_classifiers_frozen_output(encoder, tmp_path, monkeypatch):
     parts = dataset(ROWS[:60]), dataset(ROWS[60:90])
     train, dev = ((part.texts, part.columns[0].labels) for part in parts)
-    settings = PlainSettings(encoder=encoder, epochs=1)
+    settings, target = (
+        PlainSettings(encoder=encoder, epochs=1, precision="float32"),
+        OneClass(ASPECT.classes),
+    )
     fit(*parts, settings, run=partial(run_here, cache=tmp_path))
-    anew = embeddings_baseline(settings.load_pretrained(), train, dev)[0].features(dev[0])
+    anew = embeddings_baseline(starting_point(settings), train, dev, target).features(dev[0])
     monkeypatch.setattr("yofo.encoder.layer.Layer.forward", None)
-    cached, _ = embeddings_baseline(settings.load_pretrained(), train, dev, tmp_path)
+    cached = embeddings_baseline(starting_point(settings), train, dev, target, tmp_path)
     np.testing.assert_allclose(cached.features(dev[0]), anew, atol=1e-3)

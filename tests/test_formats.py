@@ -11,8 +11,11 @@ from pathlib import Path
 
 import pytest
 
+from pipeline.config.params import load_params
 from tests.commands import run
-from yofo import Rationalizer
+from tests.tickets import write_csv
+from yofo import Rationalizer, UserError
+from yofo.data.sources import source_of
 from yofo.data.tables import read_table
 
 RELEASED = Path(__file__).parent / "released"
@@ -77,8 +80,8 @@ def test_a_stored_export_answers_with_its_own_code(path):
 @stored("tables/*.json")
 def test_a_stored_table_opens(path):
     table, then = read_table(path.with_suffix(".parquet")), json.loads(path.read_text())
-    assert (len(table), table.aspect) == (then["rows"], then["aspect"])
-    assert list(table.classes) == then["classes"]
+    assert (len(table), table.aspect.name) == (then["rows"], then["aspect"])
+    assert list(table.aspect.classes) == then["classes"]
     assert table.rows.to_list()[:3] == then["first"]
 
 
@@ -101,3 +104,42 @@ def test_a_stored_workspace_runs_to_its_end(path, encoder, tmp_path):
     )
     assert now["rows_read"] == then["rows_read"]
     assert list(now["splits"]["train"]["classes"]) == list(then["splits"]["train"]["classes"])
+
+
+def migrated_params(tmp_path, version, text):
+    (tmp_path / "dvc.yaml").write_text(f"vars: [{{workspace_format: {version}}}]")
+    (tmp_path / "params.yaml").write_text(text)
+    return load_params(tmp_path / "params.yaml")
+
+
+@pytest.mark.parametrize(
+    ("train", "method", "epochs"),
+    [
+        ("recipe: word", "word", 4),
+        ("recipe: stable", "yofo", 3),
+        ("recipe: stable, unit: sentence, context: sentence", "sentence", 3),
+        ("recipe: sentence, unit: word", "yofo", 8),
+    ],
+)
+def test_an_older_workspace_keeps_its_method(tmp_path, train, method, epochs):
+    settings = migrated_params(tmp_path, 2, f"train: {{method: yofo, epochs: null, {train}}}").train
+    assert settings.method == method
+    assert settings.epochs == epochs
+
+
+def test_an_older_workspace_keeps_its_classes_in_lower_case(tmp_path):
+    values = ["Refund_Request", "1.10", "4,5", "a,b", "a", "b", "NA"]
+    (tmp_path / "data").mkdir()
+    write_csv(tmp_path / "data/a.csv", [(f"text {n}", value) for n, value in enumerate(values)])
+    keys = (
+        "source: file, file: a.csv, aspect: label, text: [text], labels: [{column: label, map: {}}]"
+    )
+    settings = migrated_params(tmp_path, 2, f"prepare: {{{keys}}}").prepare
+    rows = source_of(settings).read(tmp_path / "data", settings, 0).train
+    assert [row.label for row in rows] == ["refund_request", "1.1", "4.5", *values[3:6], None]
+    assert (settings.balance, settings.min_class_rows) == (True, 1)
+
+
+def test_a_newer_workspace_is_refused(tmp_path):
+    with pytest.raises(UserError, match=r"format 99.*Upgrade"):
+        migrated_params(tmp_path, 99, "seed: 0")

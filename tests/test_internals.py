@@ -3,10 +3,10 @@
 import inspect
 import shutil
 
-from pipeline.config.sections import PublishSettings
 from pipeline.tracking.mlflow_internals import relocate_artifacts
 from pipeline.tracking.server import tracking_uri
 from pipeline.tracking.store import Store, import_mlflow
+from yofo.run.params import PublishSettings
 
 
 def test_rays_trainer_still_has_the_cleaner_that_we_remove(monkeypatch):

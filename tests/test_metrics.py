@@ -4,15 +4,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from yofo.evaluation.baselines import baseline_scores, random_spans
-from yofo.evaluation.classes import class_scores
 from yofo.evaluation.metrics import (
-    accuracy,
     balanced_accuracy,
     f1_interval,
     overlap_counts,
     word_scores,
 )
 from yofo.runtime.text.words import runs
+from yofo.targets import OneClass
 
 
 def flags(*patterns):
@@ -33,7 +32,7 @@ def test_an_empty_rationale_scores_zero():
 
 def test_balanced_accuracy_is_not_fooled_by_the_majority():
     labels, predicted = list("aaaaaaaabb"), list("aaaaaaaaab")
-    assert accuracy(labels, predicted) == 0.9
+    assert OneClass(()).scores(labels, predicted)["accuracy"] == 0.9
     assert balanced_accuracy(labels, predicted) == 0.75
 
 
@@ -41,9 +40,9 @@ def test_balanced_accuracy_is_not_fooled_by_the_majority():
 @pytest.mark.parametrize("labels", [["a", "a"], [f"class {n}" for n in range(30)]])
 def test_odd_sets_of_classes_are_scored_without_a_warning(labels):
     predicted, share = ["other", *labels[1:]], 1 - 1 / len(labels)
-    assert accuracy(labels, predicted) == pytest.approx(share)
+    assert OneClass(()).scores(labels, predicted)["accuracy"] == pytest.approx(share)
     assert balanced_accuracy(labels, predicted) == pytest.approx(share)
-    scores = class_scores(labels, predicted, ["absent", "other", *dict.fromkeys(labels)])
+    scores = OneClass(("absent", "other", *dict.fromkeys(labels))).scores(labels, predicted)
     assert scores["classes"]["other"] == {"precision": 0, "recall": 0, "f1": 0, "rows": 0}
     assert "absent" not in scores["classes"]
 

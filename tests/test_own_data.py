@@ -8,18 +8,21 @@ from pathlib import Path
 
 import pytest
 
-from pipeline.config.own_data import Request, inspect, take_in
-from pipeline.config.params import parse_yaml
-from pipeline.config.params_file import as_params, render
+from pipeline.cli.inspect import inspect
+from pipeline.config.params import flat_keys, load_params, parse_assignments, parse_yaml
+from pipeline.config.params_file import render
 from tests.test_reader import delimited
 from tests.tiny import TEXTS
 from yofo import UserError
 from yofo.data.own.gold import gold_spans
+from yofo.data.own.request import Request
 from yofo.data.sampling import evenly
 from yofo.data.sources import source_of
 from yofo.data.splits import make_splits
 from yofo.methods.settings import Task
-from yofo.settings import PrepareSettings
+from yofo.run.intake import take_in
+from yofo.run.resolve import resolve
+from yofo.run.train import suitable_candidates, task_of
 
 
 @pytest.mark.parametrize(
@@ -57,8 +60,9 @@ def write(path, header, rows):
 
 
 def prepared(request, encoder, *assignments):
-    with take_in(request, None, [f"train.encoder={encoder}", *assignments]) as intake:
-        params = as_params(intake.chosen)
+    """As a workspace would read it, from its params.yaml and its copies of the files."""
+    with take_in({"train.encoder": encoder} | parse_assignments(assignments), request) as intake:
+        params = resolve(flat_keys(parse_yaml(render(intake.params))))
         with tempfile.TemporaryDirectory() as folder:
             for name, path in intake.files.items():
                 shutil.copyfile(path, Path(folder, name))
@@ -68,21 +72,21 @@ def prepared(request, encoder, *assignments):
 
 def test_plain_columns_are_found_and_others_are_listed(tmp_path, capsys):
     rows = [[n, text, "ab"[n % 2], "xyz"[n % 3], text[::-1]] for n, text in enumerate(TEXTS)]
-    inspect(Request(write(tmp_path / "a.csv", ["no", "Notes", "mood"], [r[:3] for r in rows])))
+    inspect(write(tmp_path / "a.csv", ["no", "Notes", "mood"], [r[:3] for r in rows]))
     said = capsys.readouterr().out
     assert "text      'Notes'" in said
     assert "label     'mood'" in said
     write(tmp_path / "a.csv", ["no", "notes", "mood", "shop", "reply"], rows)
     with pytest.raises(UserError, match=r"holds the text. It could be 'notes', 'reply'. .*--text"):
-        inspect(Request(tmp_path / "a.csv"))
+        inspect(tmp_path / "a.csv")
     with pytest.raises(UserError, match=r"holds the label. It could be 'mood', 'shop'. .*--label"):
-        inspect(Request(tmp_path / "a.csv", text=["notes"]))
+        inspect(tmp_path / "a.csv", text=["notes"])
 
 
 def test_rows_left_out_are_counted_with_their_lines(tmp_path, capsys):
     rows = [["a\nb", 5], ["", 16], ["c", 3], ["d", ""], ["A  b", 5], ["e\x1b[2J", 1], ["f", 3]]
     rows += [["a b!", 4], ["g", 2], ["h", 1], ["H", 5]]
-    inspect(Request(write(tmp_path / "a.csv", ["text", "stars"], rows)))
+    inspect(write(tmp_path / "a.csv", ["text", "stars"], rows))
     said = " ".join(capsys.readouterr().out.split())
     for part in (
         "11 read, 4 usable",
@@ -99,13 +103,13 @@ def test_rows_left_out_are_counted_with_their_lines(tmp_path, capsys):
 def test_a_first_row_of_data_is_not_taken_for_a_header(tmp_path):
     rows = [[text, "ab"[n % 2]] for n, text in enumerate(TEXTS)]
     with pytest.raises(UserError, match="seems to have no header"):
-        inspect(Request(write(tmp_path / "a.csv", rows[0], rows[1:])))
+        inspect(write(tmp_path / "a.csv", rows[0], rows[1:]))
 
 
 def test_too_many_classes_are_refused(tmp_path):
     write(tmp_path / "a.csv", ["text", "label"], [["a", f"c{n}"] for n in range(1001)])
     with pytest.raises(UserError, match="over 1,000 classes"):
-        inspect(Request(tmp_path / "a.csv"))
+        inspect(tmp_path / "a.csv")
 
 
 def test_no_row_of_a_rare_class_is_lost_and_groups_stay_together(tmp_path, encoder):
@@ -128,7 +132,8 @@ def test_no_row_of_a_rare_class_is_lost_and_groups_stay_together(tmp_path, encod
     assert sum(map(len, groups)) == len(set().union(*groups)) == 131
     first = splits["train"][0]
     assert first.text == f"Subject {first.line - 2}\n\nbody {first.line - 2}"
-    (chosen,) = params.train.candidates(Task([row.text for row in splits["train"]])).values()
+    task = Task([row.text for row in splits["train"]])
+    (chosen,) = suitable_candidates(resolve(params.given, task), task)[0].values()
     assert (chosen.name, chosen.epochs > 8) == ("word", True)  # each text is two sentences
 
 
@@ -162,8 +167,8 @@ def test_a_test_file_brings_gold_and_its_texts_leave_train(tmp_path, encoder):
 @pytest.mark.parametrize("name", ["${x}", "a: 'b' \"c\" #d", "007", "null", "é\u2028😀", "a\\b"])
 def test_any_column_name_survives_params_yaml(tmp_path, encoder, name):
     data = write(tmp_path / "a.csv", ["text", name], [[t, n % 2] for n, t in enumerate(TEXTS)])
-    with take_in(Request(data), None, [f"train.encoder={encoder}"]) as intake:
-        written = parse_yaml(render(intake.chosen))["prepare"]
+    with take_in({"train.encoder": encoder}, Request(data)) as intake:
+        written = parse_yaml(render(intake.params))["prepare"]
     assert (written["aspect"], written["labels"][0]["column"]) == (name, name)
 
 
@@ -181,9 +186,22 @@ def test_values_fitted_to_the_file_hold_for_a_named_recipe_unless_the_user_sets_
 ):
     rows = [[f"{text} " * repeats, n % 2] for n, text in enumerate(TEXTS)]
     request = Request(write(tmp_path / "a.csv", ["text", "label"], rows))
-    for given, expected in (([], fitted), ([f"train.{key}={own}"], own)):
-        with take_in(request, recipe, [f"train.encoder={encoder}", *given]) as intake:
-            assert parse_yaml(render(intake.chosen))["train"][key] == expected
+    for value, expected in ((None, fitted), (own, own)):
+        given = {"train.recipe": recipe, "train.encoder": encoder, f"train.{key}": value}
+        with take_in(given, request) as intake:
+            written = flat_keys(parse_yaml(render(intake.params)))
+        in_training = resolve(written, task_of(intake.splits.tables["train"]))
+        assert getattr(in_training.train, key) == getattr(intake.params.train, key) == expected
+
+
+def test_a_workspace_on_a_file_shows_few_keys_and_loses_no_value(tmp_path, encoder):
+    data = write(tmp_path / "a.csv", ["text", "label"], [[t, n % 2] for n, t in enumerate(TEXTS)])
+    given = {"train.encoder": encoder, "train.topics": 3, "prepare.min_class_rows": 1}
+    with take_in(given, Request(data, encoding="utf-8")) as intake:
+        written = flat_keys(parse_yaml(render(intake.params)))
+    assert len(written) <= 40
+    in_training = resolve(written, task_of(intake.splits.tables["train"]))
+    assert in_training.flat() == intake.params.flat()
 
 
 def test_a_file_without_a_usable_row_is_an_error(tmp_path):
@@ -193,7 +211,7 @@ def test_a_file_without_a_usable_row_is_an_error(tmp_path):
         ([["a", ""]], "blank"),
     ]:
         with pytest.raises(UserError, match=f"no usable row: .*{why}"):
-            inspect(Request(write(tmp_path / "a.csv", ["text", "label"], rows)))
+            inspect(write(tmp_path / "a.csv", ["text", "label"], rows))
 
 
 def test_a_split_column_may_name_dev_and_bring_gold(tmp_path, encoder):
@@ -205,7 +223,7 @@ def test_a_split_column_may_name_dev_and_bring_gold(tmp_path, encoder):
     assert all(row.gold for row in splits["test"])
     write(data, ["text", "label", "split", "why"], [*rows, ["more", 1, "spare", ""]])
     with pytest.raises(UserError, match=r"Line 32 .* split 'spare'.* --where split=train"):
-        inspect(Request(data))
+        inspect(data)
     _, splits, summary = prepared(Request(data, where=["split=train", "split=test"]), encoder)
     assert [len(rows) for rows in splits.values()] == [18, 2, 4]
     assert summary["left_out"] == {"another value of split": 7}
@@ -234,9 +252,12 @@ def test_each_aspect_of_a_repeated_text_has_its_own_vote(tmp_path, encoder):
     ]
 
 
-def test_a_stored_workspace_keeps_its_classes_and_counts():
-    folder = Path(__file__).parent / "released/959f422/workspaces/own"
-    settings = PrepareSettings(**parse_yaml((folder / "params.yaml").read_text())["prepare"])
+def test_a_stored_workspace_keeps_its_classes_and_counts(tmp_path):
+    folder = shutil.copytree(
+        Path(__file__).parent / "released/959f422/workspaces/own", tmp_path / "w"
+    )
+    (folder / "data").symlink_to(folder)
+    settings = load_params(folder / "params.yaml").prepare
     _, summary = make_splits(source_of(settings).read(folder, settings, 0), settings, 0)
     stored = json.loads((folder / "summary.json").read_text())["splits"]
     for name, split in summary["splits"].items():

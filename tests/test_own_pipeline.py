@@ -55,7 +55,7 @@ def workspace(encoder, tmp_path_factory):
     folder = top / "mes données é"
     flags = ["--data", FILE, "--label", LABEL, "--label", "stars", "--test", "gold.json"]
     made = run("yofo", "init", folder, *flags, *set_options(settings), cwd=top)
-    assert all(part in made.stderr for part in ("UTF-16", "minute", "prepare.max_rows"))
+    assert "UTF-16" in made.stderr
     (top / FILE).unlink()
     said = run("dvc", "repro", cwd=folder)
     assert "It takes the alias" in said.stderr

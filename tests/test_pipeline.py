@@ -17,9 +17,9 @@ import joblib
 import psutil
 import pyarrow.parquet as pq
 import pytest
+from flatten_dict import flatten
 from mlflow import MlflowClient
 
-from pipeline.config.params import flatten
 from pipeline.workspace.records import SECTIONS
 from tests.commands import run, set_options, user_environment
 from yofo import Rationalizer
@@ -193,7 +193,7 @@ def test_everything_reaches_mlflow(workspace):
     parent = tree["parent"]
     assert parent["params"]["train.mask"] == "renormalised"
     assert parent["artifacts"] == ["by_class.json", "metrics.json", "params.yaml", "report.html"]
-    for name, value in flatten(json.loads((workspace / "metrics.json").read_text())).items():
+    for name, value in flatten(json.loads((workspace / "metrics.json").read_text()), "dot").items():
         by_class = ".confusion." in name or ".classes." in name
         assert parent["metrics"].get(name) == (None if by_class else [(0, value)])
     steps = [step for step, _ in tree["train"]["metrics"]["train.loss"]]

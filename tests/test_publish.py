@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from pipeline.config.params import load_params
-from pipeline.config.params_file import choose, render
+from pipeline.config.params_file import render
 from pipeline.publish import main, publish
 from pipeline.tracking.live_run import LiveRun
 from pipeline.tracking.store import Store
@@ -13,6 +13,7 @@ from pipeline.workspace import paths
 from pipeline.workspace.links import CODE_ROOT
 from pipeline.workspace.records import SECTIONS, Record, read_record, write_record
 from tests.test_formats import RELEASED
+from tests.tiny import of_preset
 from yofo.atomic import write_text
 from yofo.errors import UserError
 
@@ -62,7 +63,7 @@ def shared(empty_database, tmp_path, monkeypatch):
 
 
 def settle(*assignments):
-    write_text(paths.PARAMS, render(choose("demo", None, assignments)))
+    write_text(paths.PARAMS, render(of_preset("demo", None, assignments)))
 
 
 def record_stages(accuracy=0.8, warnings=(), tables="first"):

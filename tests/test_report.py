@@ -3,24 +3,24 @@
 import pytest
 from sklearn.metrics import f1_score, precision_score
 
-from yofo.data.corpus import CLASSES
+from tests.tiny import ASPECT
 from yofo.data.tables import RATIONALE_SCHEMA, read_table, write_table
-from yofo.evaluation.classes import class_scores
 from yofo.evaluation.scores import shares_by_layer
 from yofo.report.phrases import frequent_phrases
 from yofo.report.redaction import without_texts
+from yofo.targets import OneClass
 
 
 def test_the_share_that_each_layer_sees(tmp_path):
     row = {"text": "a b c d", "drop_layers": [2, None, 3, 0]}
-    write_table(tmp_path / "dev.parquet", [[row]], RATIONALE_SCHEMA, "service", CLASSES)
+    write_table(tmp_path / "dev.parquet", [[row]], RATIONALE_SCHEMA, ASPECT)
     points = shares_by_layer(read_table(tmp_path / "dev.parquet"), [1, 1, 0.2])
     assert [point["kept"] for point in points] == [0.75, 0.5, 0.25]
 
 
 def test_figures_by_class_equal_scikit_learns():
     labels, predicted = list("aaaabbbcc"), list("aabdbbaaa")
-    found = class_scores(labels, predicted, list("abcde"))
+    found = OneClass(tuple("abcde")).scores(labels, predicted)
     assert found["macro_f1"] == pytest.approx(f1_score(labels, predicted, average="macro"))
     precisions = precision_score(labels, predicted, average=None, zero_division=0)
     assert [figures["precision"] for figures in found["classes"].values()] == pytest.approx(

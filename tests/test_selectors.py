@@ -6,12 +6,13 @@ import torch
 from tests.test_network import close
 from tests.tiny import backward, make_job, masks
 from yofo.encoder.layer import masked_attention
-from yofo.methods.criterion import Criterion, Targets
+from yofo.methods.criterion import Criterion, Labels
 from yofo.methods.inference import predict
 from yofo.methods.protocol import Output, Selection
 from yofo.methods.selectors.attention import received_attention
 from yofo.methods.selectors.registry import SELECTORS
 from yofo.methods.selectors.selector import GateInput
+from yofo.targets import OneClass
 from yofo.text.batch import Batch
 from yofo.training.loader import Loader
 from yofo.training.loop import Trainer
@@ -95,7 +96,9 @@ def test_reinforce_favours_the_choices_that_did_better_than_the_batch(encoder):
     scores = torch.zeros(2, 1, batch.ids.shape[1], requires_grad=True)
     logits = torch.tensor([[math.log(3), 0], [math.log(3), 0]])
     output = Output([logits], [Selection(2, batch.real[:, None].float(), scores)])
-    criterion = Criterion(Targets(torch.tensor([[0], [1]]), torch.ones(2, 1), None))
+    criterion = Criterion(
+        Labels(torch.tensor([[0], [1]]), torch.ones(2, 1), None), [OneClass(("no", "yes"))]
+    )
     job.new_method().gates["2"].own_loss(output, batch, criterion).backward()
     # Each token was kept at even odds, where its log-probability has a slope of 1/2.
     assert scores.grad[:, 0, 1].tolist() == pytest.approx([-math.log(3) / 8, math.log(3) / 8])

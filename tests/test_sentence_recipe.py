@@ -14,10 +14,12 @@ from tests.tiny import (
     TEXTS,
     as_model,
     dataset,
+    fit,
     halving_network,
     lively_network,
     make_job,
     make_jobs,
+    starting_point,
     tiny_settings,
 )
 from yofo import Rationalizer, UserError
@@ -27,9 +29,10 @@ from yofo.methods.inference import predict
 from yofo.methods.protocol import Aspect
 from yofo.methods.sentence.gate import cohesion_term
 from yofo.runtime.text.pieces import joined_sentences
+from yofo.targets import target_of
 from yofo.text.batch import Batch
 from yofo.training.dataset import Dataset, LabelColumn
-from yofo.training.fit import fit, run_here
+from yofo.training.fit import run_here
 from yofo.training.loader import Loader
 from yofo.training.world import World
 
@@ -201,7 +204,7 @@ def test_the_reader_is_tuned_and_the_gate_stays_as_it_was_taught(encoder):
 
 def test_kept_sentences_share_a_window_as_far_as_they_fit(encoder):
     settings = tiny_settings(encoder, recipe="sentence")
-    pretrained = settings.load_pretrained()
+    pretrained = starting_point(settings)
     (text,) = settings.splitter(pretrained.tokenizer, pretrained.config).split(
         ["a b! c d! e! f g!"]
     )
@@ -243,7 +246,7 @@ def test_blank_labels_add_nothing_and_rare_classes_weigh_more(encoder):
     data = Dataset(["a"] * 4, [LabelColumn(aspect, ["x", "x", "y", None], [1, None, 3, None])])
     splitter = job.settings.splitter(load_pretrained(encoder).tokenizer, job.config)
     logits = torch.tensor([[0.0, 0], [0, 0], [math.log(3), 0], [9, -9]])
-    criterion = Criterion(data.tokenized(splitter, [aspect]).targets)
+    criterion = Criterion(data.tokenized(splitter, [aspect]).labels, [target_of(aspect)])
     terms = criterion.label_loss([logits], {0: torch.tensor([0.0, 50, 3, 50])})
     assert terms["cross_entropy"].item() == pytest.approx((math.log(2) + math.log(4)) / 2)
     assert terms["rating_error"].item() == pytest.approx((1 + 4) / 2)

@@ -5,20 +5,23 @@ from pathlib import Path
 import pytest
 from transformers import BertConfig
 
-from pipeline.config.params import described_keys, load_params, parse_yaml, validate
-from pipeline.config.params_file import as_params, choose, render
-from pipeline.config.presets import PRESETS
-from pipeline.config.validation import check_fit
+from pipeline.config.params import flat_keys, load_params, parse_yaml
+from pipeline.config.params_file import render
 from pipeline.distributed.resources import Node, worker_needs
 from pipeline.workspace.fingerprints import code_fingerprint
 from pipeline.workspace.links import CODE_ROOT, PACKAGES
 from pipeline.workspace.records import SECTIONS
-from tests.tiny import ASPECT
+from tests.tiny import ASPECT, of_preset
 from yofo import UserError
 from yofo.data.sources import source_of
 from yofo.encoder.config import EncoderConfig
-from yofo.methods.registry import METHODS, method_name, train_settings
+from yofo.methods.recipes import RECIPES, Recipe
+from yofo.methods.registry import METHODS
 from yofo.methods.settings import FitSettings, Task
+from yofo.run.checks import check_fit
+from yofo.run.keys import fields_by_key
+from yofo.run.presets import PRESETS
+from yofo.run.resolve import resolve, train_settings
 
 
 @pytest.mark.parametrize(
@@ -37,6 +40,8 @@ from yofo.methods.settings import FitSettings, Task
         ("retrain: {batch_size: 1, workers: 2}", "Raise batch_size"),
         ("train: {recipe: sentence, long_texts: truncate}", "Set train.long_texts to windows"),
         ("train: {recipe: paper, context: sentence}", "Set train.long_texts to windows"),
+        ("train: {method: paper}", "Give it to train.recipe"),
+        ("train: {recipe: sentence, unit: word}", "should be 'sentence'"),
         ("train: {method: rpn}", "Did you mean rnp"),
         ("train: {method: dr, reader: transformer, word_vectors: a}", "word_vectors to null"),
         ("prepare: {correlate: true, decorrelate: true}", "both true"),
@@ -72,13 +77,14 @@ def test_a_bad_params_file_gets_one_line_with_the_cause(tmp_path, text, message)
         ({"retrain": {"frozen_layers": 5}}, "retrain.frozen_layers"),
         ({"train": {"encoder": "no/such-encoder"}}, "Check its spelling"),
         ({"prepare": {"source": "beer_small"}}, "Did you mean beer-small"),
+        ({"prepare": {"source": "demo", "file": "a.csv"}}, "would be read in its place"),
         ({"prepare": {"source": "beer"}}, "appearance, aroma, palate"),
     ],
 )
 def test_settings_that_do_not_fit_are_refused_by_name(encoder, given, message):
     sections = {name: {"encoder": encoder} | given.get(name, {}) for name in ("train", "retrain")}
     with pytest.raises(UserError, match=message):
-        check_fit(validate(given | sections, ""))
+        check_fit(resolve(flat_keys(given | sections)))
 
 
 def test_recipes_place_their_gates():
@@ -103,9 +109,9 @@ def test_recipes_place_their_gates():
     ],
 )
 def test_a_key_that_is_set_and_has_no_effect_is_named(given, named):
-    settings = train_settings(**given)
-    assert [note.split()[0] for note in settings.notes()] == [f"train.{key}" for key in named]
-    assert not set(named) & settings.model_dump().keys()
+    params = resolve(flat_keys({"train": given}))
+    assert [note.split()[0] for note in params.notes] == [f"train.{key}" for key in named]
+    assert not set(named) & params.train.model_dump().keys()
 
 
 @pytest.mark.parametrize(
@@ -117,26 +123,50 @@ def test_a_key_that_is_set_and_has_no_effect_is_named(given, named):
     ],
 )
 def test_only_the_keys_that_apply_are_written(assignment, written, absent):
-    chosen = choose("demo", None, [assignment])
+    chosen = of_preset("demo", None, [assignment])
     keys = parse_yaml(render(chosen))["train"]
     assert {"method", written} <= keys.keys()
     assert not absent & keys.keys()
-    assert as_params(chosen).train.notes() == []  # the preset's own keys are not the user's
+    assert chosen.notes == []  # the preset's own keys are not the user's
 
 
-@pytest.mark.parametrize("recipe", ["paper", "stable", "sentence"])
-def test_a_run_bears_no_recipes_name_whose_defining_values_it_overrides(recipe):
-    edited = parse_yaml((CODE_ROOT / "params.yaml").read_text())["train"] | {"recipe": recipe}
-    settings, fresh = train_settings(**edited), as_params(choose("demo", recipe, [])).train
-    fixed = recipe in ("word", "sentence")
-    assert (settings.name, fresh.name) == ("custom" if fixed else recipe, recipe)
-    assert any("train.frozen_layers is 4" in note for note in settings.notes()) == fixed
+@pytest.mark.parametrize("preset", ["demo", "beer-small-aroma", "hotel-small-cleanliness"])
+@pytest.mark.parametrize(
+    "change", [*({"train.recipe": name} for name in RECIPES), {"train.method": "dr"}]
+)
+def test_an_edited_workspace_has_the_values_of_a_new_one(preset, change):
+    edited = flat_keys(parse_yaml(render(of_preset(preset)))) | change
+    assert resolve(edited).flat() == resolve({"preset": preset} | change).flat()
 
 
-def test_sentence_units_in_their_own_context_make_the_sentence_model_under_any_recipe():
-    by_keys = train_settings(unit="sentence", context="sentence")
-    words = train_settings(recipe="sentence", unit="word")
-    assert (method_name(by_keys), method_name(words)) == ("sentence", "yofo")
+def test_a_run_bears_no_recipes_name_whose_defining_values_it_overrides():
+    params = of_preset("demo", "sentence", ["train.frozen_layers=4"])
+    assert (params.name, of_preset("demo", "sentence").name) == ("custom", "sentence")
+    assert "train.frozen_layers is 4" in params.notes[0]
+
+
+@pytest.mark.parametrize("method", ["word", "sentence", "auto"])
+def test_a_method_that_is_named_alone_takes_its_recipe(method):
+    by_method, by_recipe = (resolve({f"train.{key}": method}) for key in ("method", "recipe"))
+    assert by_method.flat() == by_recipe.flat()
+    assert by_method.name == method
+
+
+def test_a_new_recipe_gets_the_method_that_it_names(monkeypatch):
+    monkeypatch.setitem(RECIPES, "quick", Recipe(method="word", tuned={"k": 0}))
+    settings = train_settings(recipe="quick")
+    assert (settings.method, settings.k, settings.name) == ("word", 0, "quick")
+
+
+def test_each_value_says_where_it_is_from():
+    values = of_preset("movies", "paper", ["train.epochs=7"]).values
+    keys = ("epochs", "long_texts", "mask", "workers")
+    assert [values[f"train.{key}"].origin for key in keys] == [
+        "set by you",
+        "the preset movies: or most of a review goes unread",
+        "the recipe paper",
+        "the default",
+    ]
 
 
 def test_no_method_inherits_from_another():
@@ -146,15 +176,15 @@ def test_no_method_inherits_from_another():
 
 @pytest.mark.parametrize("preset", PRESETS)
 def test_a_preset_is_valid_and_survives_being_written(preset):
-    chosen = choose(preset, None, ["train.learning_rate=3e-5"])
-    params = validate(parse_yaml(render(chosen)), "")
-    assert params == as_params(chosen)
+    chosen = of_preset(preset, None, ["train.learning_rate=3e-5"])
+    params = resolve(flat_keys(parse_yaml(render(chosen))))
+    assert params.flat() == chosen.flat()
     assert params.train.learning_rate == 3e-5
     assert params.prepare.aspect in source_of(params.prepare).aspects
 
 
 def test_another_recipe_replaces_the_values_that_a_preset_chose_for_its_own():
-    train = as_params(choose("demo", "word", ["train.epochs=2"])).train
+    train = of_preset("demo", "word", ["train.epochs=2"]).train
     assert (train.frozen_layers, train.learning_rate, train.epochs) == (None, 1e-4, 2)
 
 
@@ -169,16 +199,16 @@ def test_the_papers_recipe_fits_its_layers_to_the_encoder(layers, d, k, frozen):
 @pytest.mark.parametrize(("layers", "delay"), [(6, 0.0), (12, 0.2)])
 def test_the_papers_gates_wait_on_a_deep_encoder_unless_told_not_to(tmp_path, layers, delay):
     BertConfig(num_hidden_layers=layers).save_pretrained(tmp_path)
-    chosen = choose("beer-small-aroma", "paper", [f"train.encoder={tmp_path}"])
-    assert as_params(chosen).train.gate_delay == delay
-    assert f"penalties start ({delay} |" in render(chosen)
+    chosen = of_preset("beer-small-aroma", "paper", [f"train.encoder={tmp_path}"])
+    assert chosen.train.gate_delay == delay
+    assert f"penalties start [{delay}; the recipe paper]" in render(chosen)
     assert train_settings(recipe="paper", encoder=str(tmp_path), gate_delay=0).gate_delay == 0
-    mares = as_params(choose("paper-beer-aroma", None, [f"train.encoder={tmp_path}"])).train
+    mares = of_preset("paper-beer-aroma", None, [f"train.encoder={tmp_path}"]).train
     assert (mares.gate_delay, mares.upper_gate_bias, mares.epochs) == (0, 10, 5)
 
 
 def test_demo_gives_the_papers_recipe_higher_rates_for_its_few_steps():
-    own, usual = as_params(choose("demo", "paper", [])).train, train_settings(recipe="paper")
+    own, usual = of_preset("demo", "paper", []).train, train_settings(recipe="paper")
     assert own.name == "paper"
     assert own.learning_rate > usual.learning_rate
     assert own.head_learning_rate > usual.head_learning_rate
@@ -186,35 +216,33 @@ def test_demo_gives_the_papers_recipe_higher_rates_for_its_few_steps():
 
 @pytest.mark.parametrize("preset", ["hotel-small-cleanliness", "beer-small-palate"])
 def test_on_harder_presets_the_papers_recipe_masks_more_layers_than_on_aroma(preset):
-    hard, aroma = (
-        as_params(choose(name, "paper", [])).train for name in (preset, "beer-small-aroma")
-    )
+    hard, aroma = (of_preset(name, "paper", []).train for name in (preset, "beer-small-aroma"))
     assert hard.name == aroma.name == "paper"
     assert hard.gathering_layers(6) < aroma.gathering_layers(6)
-    on_bert = as_params(choose(preset, "paper", ["train.encoder=google-bert/bert-base-uncased"]))
+    on_bert = of_preset(preset, "paper", ["train.encoder=google-bert/bert-base-uncased"])
     assert on_bert.train.gathering_layers(12) == 9
 
 
 @pytest.mark.parametrize("given", [[], ["train.encoder=google-bert/bert-base-uncased"]])
 def test_the_papers_recipe_reads_film_reviews_whole_on_any_encoder(given):
-    train = as_params(choose("movies", "paper", given)).train
+    train = of_preset("movies", "paper", given).train
     assert (train.name, train.long_texts) == ("paper", "windows")
 
 
 def test_a_small_preset_takes_the_encoder_that_suits_its_recipe():
-    usual, stable = (as_params(choose("beer-small-aroma", r, [])).train for r in (None, "stable"))
+    usual, stable = (of_preset("beer-small-aroma", r, []).train for r in (None, "stable"))
     assert (usual.name, stable.name) == ("sentence", "stable")
     assert "e5" in stable.encoder != usual.encoder
-    hotel = as_params(choose("hotel-small-cleanliness", "stable", [])).train
+    hotel = of_preset("hotel-small-cleanliness", "stable", []).train
     assert (hotel.name, hotel.encoder, hotel.frozen_count(6)) == ("stable", usual.encoder, 5)
 
 
 def test_the_checkouts_params_are_the_demo_preset():
-    assert (CODE_ROOT / "params.yaml").read_text("utf-8") == render(choose("demo", None, []))
+    assert (CODE_ROOT / "params.yaml").read_text("utf-8") == render(of_preset("demo", None, []))
 
 
 def test_every_key_is_explained_and_every_stage_lists_what_it_records():
-    assert all(description for _, description in described_keys())
+    assert all(field.description for field in fields_by_key().values())
     stages = parse_yaml((CODE_ROOT / "dvc.yaml").read_text())["stages"]
     assert {name: set(stages[name]["params"]) for name in SECTIONS} == SECTIONS
 

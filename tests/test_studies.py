@@ -11,7 +11,6 @@ import pytest
 from mlflow import MlflowClient
 
 from benchmarks.study import measure
-from pipeline.config.params_file import as_params, choose
 from pipeline.studies.cells import distinct_runs, expand
 from pipeline.studies.declaration import Study, read_study, study_file
 from pipeline.studies.formats import PUBLISHED, as_csv, as_latex, as_markdown
@@ -20,11 +19,12 @@ from pipeline.studies.table import StudyTable, table_rows
 from pipeline.workspace.links import CODE_ROOT
 from pipeline.workspace.records import Record, record_path
 from tests.commands import run
+from tests.tiny import of_preset
 from yofo import UserError
 from yofo.atomic import write_json
 from yofo.encoder.config import EncoderConfig
 from yofo.methods.recipes import RECIPES
-from yofo.methods.registry import train_settings
+from yofo.run.resolve import train_settings
 
 STUDIES = (
     "decorrelated",
@@ -222,7 +222,7 @@ def test_a_study_in_one_process_has_the_retraining_figures_that_bert_reads(encod
         f"{key}.{own}" for key in ("train", "retrain") for own in (f"encoder={encoder}", "epochs=1")
     ]
     tiny += ["train.k=2", "train.frozen_layers=1", "prepare.demo_rows=80"]
-    metrics = measure(as_params(choose("demo", None, tiny)), tmp_path)["evaluate"].metrics
+    metrics = measure(of_preset("demo", None, tiny), tmp_path)["evaluate"].metrics
     assert metrics["retrain.majority_balanced_accuracy"] == 0.5
     assert all(0 < metrics[key] <= 1 for key in read_study(study_file("bert")).figures.values())
 

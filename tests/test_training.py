@@ -17,8 +17,8 @@ from yofo import UserError
 from yofo.methods.criterion import Criterion
 from yofo.methods.plain import PlainSettings
 from yofo.methods.protocol import Selection
-from yofo.methods.registry import train_settings
 from yofo.methods.yofo.model import penalties
+from yofo.run.resolve import train_settings
 from yofo.text.batch import training_groups
 from yofo.training.callbacks import Callback
 from yofo.training.dev import dev_figures, validate

@@ -124,7 +124,7 @@ def test_mcds_parts_take_turns_and_its_generator_never_sees_the_label(encoder):
         torch.manual_seed(0)
         assert parts_with_a_gradient(trainer, 1) == {"generators.0"}
         gradients.append(trainer.method.generators[0].drop_and_keep.weight.grad)
-        trainer.job.train.targets.labels.copy_(1 - trainer.job.train.targets.labels)
+        trainer.job.train.labels.encoded.copy_(1 - trainer.job.train.labels.encoded)
     assert torch.equal(*gradients)
 
 
@@ -169,7 +169,7 @@ def test_a_skewed_generator_tells_the_label_by_the_first_token(encoder, tmp_path
         def point(self, point):
             if "skew_generator.accuracy" in point:
                 first = trainer.method.eval()(batch).selections[0].scores[firsts, 0, 1]
-                right = (first > 0) == job.train.targets.labels[:, 0]
+                right = (first > 0) == job.train.labels.encoded[:, 0]
                 accuracies.extend([point["skew_generator.accuracy"], right.float().mean()])
 
     trainer = Trainer(job, tmp_path, AfterTheSkew())

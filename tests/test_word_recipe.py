@@ -11,16 +11,19 @@ from hypothesis import strategies as st
 
 from tests.test_sentence_recipe import planted as planted_sentences
 from tests.test_training import planted
-from tests.tiny import ROWS, TEXTS, as_model, dataset, make_job, tiny_settings
+from tests.tiny import ROWS, TEXTS, as_model, dataset, fit, make_job, starting_point, tiny_settings
 from yofo import Rationalizer, UserError
+from yofo.data.corpus import Corpus
+from yofo.methods.auto import choose
 from yofo.methods.protocol import Aspect
-from yofo.methods.registry import train_settings
 from yofo.report.writers import for_terminal
+from yofo.run.prepare import prepare
+from yofo.run.resolve import resolve, train_settings
+from yofo.run.train import train
 from yofo.runtime.calibration import Calibration
 from yofo.runtime.prediction import KEPT, Prediction
 from yofo.text.batch import Batch, inference_groups
 from yofo.training.dataset import Dataset, LabelColumn
-from yofo.training.fit import fit
 from yofo.training.loader import Loader
 from yofo.training.world import World
 
@@ -166,24 +169,29 @@ def test_a_sentence_models_words_come_from_its_kept_sentences(every_kind):
     assert (sentences.certified, within.certified) == (True, False)
 
 
+def by_auto(rows, encoder, **options):
+    given = {"recipe": "auto", "encoder": encoder, "k": 2, "precision": "float32"} | options
+    params = resolve(
+        {f"train.{key}": value for key, value in given.items()} | {"prepare.balance": False}
+    )
+    cut = len(rows) * 4 // 5
+    splits = prepare(Corpus(rows[:cut], [], rows[cut:]), params)
+    return train(splits, params).model, params
+
+
 def test_auto_takes_words_for_short_texts_and_says_why(encoder):
-    rows, settings = list(planted(ROWS)), tiny_settings(encoder, recipe="auto", epochs=1)
-    model = fit(dataset(rows[:80]), dataset(rows[80:]), settings)
+    model, params = by_auto(list(planted(ROWS)), encoder, epochs=1, other_aspects=[])
     assert (model.method.settings.name, model.method.settings.epochs) == ("word", 1)
     assert "auto chose word: the texts are short" in model.origin["choice"]
-    assert (settings.model_dump()["topics"], settings.model_dump()["sparsity"]) == (5, None)
+    assert (params.flat()["train.topics"], params.flat()["train.sparsity"]) == (5, None)
 
 
 def test_auto_trains_both_on_long_texts_and_takes_sentences_unless_they_cost_two_points(encoder):
-    rows = list(planted_sentences(300, 0))
-    settings = tiny_settings(
-        encoder, recipe="auto", head_learning_rate=0.01, epochs=8, reader_epochs=3
-    )
-    model = fit(dataset(rows[:240]), dataset(rows[240:]), settings)
+    options = {"head_learning_rate": 0.01, "epochs": 8, "reader_epochs": 3, "other_aspects": []}
+    model, _ = by_auto(list(planted_sentences(300, 0)), encoder, graded=False, **options)
     assert (model.method.settings.name, model.method.settings.longest_sentence) == ("sentence", 30)
     assert "(100.0%, against word's 100.0%)" in model.origin["choice"]
-    texts = [row.text for row in rows]
-    chosen = [settings.choose(texts, {"word": 0.9, "sentence": own})[0] for own in (0.88, 0.879)]
+    chosen = [choose({"word": 0.9, "sentence": own})[0] for own in (0.88, 0.879)]
     assert chosen == ["sentence", "word"]
 
 
@@ -210,7 +218,7 @@ def test_the_word_recipe_mends_a_beaten_gate(encoder, trained):
 
 def test_a_text_of_many_lines_shares_no_batch_with_many_short_ones(encoder):
     job = make_job(encoder, recipe="sentence")
-    splitter = job.settings.splitter(job.settings.load_pretrained().tokenizer, job.config)
+    splitter = job.settings.splitter(starting_point(job.settings).tokenizer, job.config)
     texts = splitter.split([*["a"] * 503, "a b\n" * 8000])
     for group in inference_groups(texts, 4096):
         assert len(group) * max(len(texts[index].windows) for index in group) <= 2**16

@@ -7,13 +7,15 @@ import torch
 import transformers
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors, trainers
 
+from pipeline.config.params import parse_assignments
 from yofo.data.benchmarks.demo import generate
 from yofo.data.corpus import CLASSES, star_polarity
 from yofo.methods.protocol import Aspect
-from yofo.methods.registry import train_settings
+from yofo.methods.registry import method_of
+from yofo.run.resolve import resolve, train_settings
 from yofo.saving.folder import Model
 from yofo.text.batch import Batch
-from yofo.training import fit
+from yofo.training import fit as training
 from yofo.training.dataset import Dataset, LabelColumn
 
 LAYERS = 4
@@ -79,6 +81,20 @@ def tiny_settings(encoder, **options):
     return train_settings(**{"encoder": encoder, "k": 2, "precision": "float32"} | options)
 
 
+def of_preset(preset, recipe=None, assignments=()):
+    return resolve({"preset": preset, "train.recipe": recipe} | parse_assignments(assignments))
+
+
+def starting_point(settings):
+    return method_of(settings).starting_point(settings)
+
+
+def fit(train, dev, settings, seed=0, run=training.run_here):
+    return training.fit_each({"model": training.Plan(train, dev, settings)}, seed, run)[
+        "model"
+    ].model
+
+
 def dataset(rows, several=False):
     columns = [LabelColumn(ASPECT, [row.label for row in rows])]
     if several:
@@ -96,7 +112,7 @@ def make_jobs(encoder, rows=ROWS[:64], dev_rows=ROWS[64:96], settings=None, **op
     settings = settings or tiny_settings(encoder, **options)
     several = getattr(settings, "other_aspects", None) == "all"
     parts = dataset(rows, several), dataset(dev_rows, several)
-    return fit.make_jobs("model", *parts, settings, 0, settings.load_pretrained())
+    return training.make_jobs("model", *parts, settings, 0, starting_point(settings))
 
 
 def make_job(*given, teacher=False, **options):
@@ -105,7 +121,7 @@ def make_job(*given, teacher=False, **options):
 
 
 def as_model(method):
-    return Model(method, method.settings.load_pretrained().tokenizer, {})
+    return Model(method, starting_point(method.settings).tokenizer, {})
 
 
 def backward(trainer, rows, progress, turn=0):

@@ -1,7 +1,7 @@
 """YOFO as a scikit-learn estimator. It trains in this process, and needs no git, DVC or Ray."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import Any, Self
 
@@ -10,24 +10,19 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.preprocessing import MultiLabelBinarizer
 from sklearn.utils.validation import check_is_fitted
 
-from yofo.data.copies import clusters
-from yofo.data.corpus import Row
+from yofo.data.corpus import Corpus, Row
 from yofo.data.own.gold import GOLD_FORMS, gold_spans
-from yofo.data.own.sets import by_rarest_label
-from yofo.data.sampling import draw_clusters, pinned_to_train
+from yofo.data.own.overview import left_out_lines
 from yofo.devices import choose_device
-from yofo.encoder.language import encoder_for
 from yofo.errors import UserError, log
-from yofo.methods.registry import train_settings
-from yofo.methods.settings import TrainSettings
 from yofo.rationalizer import Rationalizer
+from yofo.run.prepare import prepare
+from yofo.run.resolve import resolve
+from yofo.run.train import train
 from yofo.runtime.explanation import AspectExplanation, Explanations
-from yofo.runtime.prediction import Aspect
-from yofo.runtime.text.words import spans_to_flags
 from yofo.text.label_sets import written_set
 from yofo.text.values import as_text
-from yofo.training.dataset import Dataset, LabelColumn
-from yofo.training.fit import fit, run_here, task_of
+from yofo.training.fit import run_here
 
 _ASPECT = "label"
 
@@ -36,7 +31,7 @@ class RationaleClassifier(ClassifierMixin, BaseEstimator):
     """A text classifier that marks the words that it rests on.
 
     The arguments are the `train` keys of params.yaml, and `settings` holds any others. None takes
-    the value that `yofo init --data` would. `dev_share` of the texts set the thresholds.
+    the value that `yofo train` would. `dev_share` of the texts set the thresholds.
     """
 
     def __init__(
@@ -62,7 +57,7 @@ class RationaleClassifier(ClassifierMixin, BaseEstimator):
         `rationales` has None for most texts, and the right words of a few: quoted, as spans, or as
         a 0 or 1 for each word.
         """
-        texts, labels, seed = _texts(X), self._labels(y), self.random_state or 0
+        texts, labels = _texts(X), self._labels(y)
         marks = [None] * len(texts) if rationales is None else list(rationales)
         if not len(texts) == len(labels) == len(marks):
             raise UserError(
@@ -73,18 +68,14 @@ class RationaleClassifier(ClassifierMixin, BaseEstimator):
             raise UserError("A classifier needs two classes. Add texts of another.")
         if not 0 < self.dev_share < 1:
             raise UserError(f"dev_share is {self.dev_share}. Give a share between 0 and 1.")
-        rows = list(map(_row, range(len(texts)), texts, labels, marks))
-        multi = self._form != "label"
-        rows = by_rarest_label(rows, _ASPECT) if multi else rows
-        dev = draw_clusters(clusters(rows, seed)[::-1], self.dev_share, pinned_to_train(rows))
-        aspect = Aspect(_ASPECT, tuple(map(as_text, self.classes_.tolist())), multi=multi)
-        train, held = (
-            _dataset([r for r in rows if (r.id in dev) == is_dev], aspect)
-            for is_dev in (False, True)
-        )
         device = choose_device(self.device)
+        params = resolve(self._given(device.type == "cpu"))
+        rows = list(map(_row, range(len(texts)), texts, labels, marks))
+        splits = prepare(Corpus(rows, test=[], own=True), params)
+        for line in left_out_lines(splits.summary, "text"):
+            log.warning(line)
         run = partial(run_here, device=device, progress=self.verbose)
-        model = fit(train, held, self._train_settings(train, device.type == "cpu"), seed, run)
+        model = train(splits, params, run, device).model
         for warning in model.origin["warnings"]:
             log.warning("Warning: %s", warning)
         model.method.to(device)
@@ -104,7 +95,9 @@ class RationaleClassifier(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: Iterable[str]) -> np.ndarray:
         """(text, class), calibrated, in the order of `classes_`."""
-        chances = np.array([found.class_probabilities for found in self._answers(X)], dtype=float)
+        names = list(map(as_text, self.classes_.tolist()))  # the model may lack one of a single row
+        by_name = (answer.probabilities for answer in self._answers(X))
+        chances = np.array([[of_text.get(name, 0) for name in names] for of_text in by_name], float)
         chances = chances.reshape(-1, len(self.classes_))
         return chances / chances.sum(1, keepdims=True) if self._form == "label" else chances
 
@@ -160,24 +153,17 @@ class RationaleClassifier(ClassifierMixin, BaseEstimator):
             raise UserError("y has labels of several types. Make them all strings or all numbers.")
         return [written_set(map(_name, own)) if several else _name(own[0]) for own in sets]
 
-    def _train_settings(self, train: Dataset, on_cpu: bool) -> TrainSettings:
-        given = {"sparsity": self.sparsity, "epochs": self.epochs, "encoder": self.encoder}
-        given = {
-            key: v.item() if isinstance(v, np.generic) else v
-            for key, v in given.items()
-            if v is not None
+    def _given(self, on_cpu: bool) -> dict[str, Any]:
+        """The arguments by their keys in params.yaml."""
+        section = {"recipe": self.recipe, "encoder": self.encoder, "sparsity": self.sparsity}
+        section |= {"epochs": self.epochs, "device": "cpu" if on_cpu else "auto"}
+        given: dict[str, Any] = {
+            f"train.{key}": v for key, v in (section | {**(self.settings or {})}).items()
         }
-        given |= {
-            "recipe": self.recipe,
-            "device": "cpu" if on_cpu else "auto",
-            **(self.settings or {}),
-        }
-        # Later texts may be laid out otherwise, so a sentence's place should not count.
-        usual = {"encoder": encoder_for(train.texts), "gate_position": 0.0, "gate_neighbours": 0}
-        fitted = train_settings(**usual | given).fitted_to(task_of(train))
-        settings = train_settings(**usual | {k: v for k, (v, _) in fitted.items()} | given)
-        settings.check()
-        return settings
+        given |= {"seed": self.random_state or 0, "prepare.file": "X", "prepare.aspect": _ASPECT}
+        given |= {"prepare.labels": [{"column": _ASPECT, "multi": self._form != "label"}]}
+        given |= {"prepare.dev_share": self.dev_share, "prepare.test_share": 0.0}
+        return {key: v.item() if isinstance(v, np.generic) else v for key, v in given.items()}
 
 
 def _name(label: Any) -> str:
@@ -205,12 +191,5 @@ def _row(number: int, text: str, label: str, rationale: Any) -> Row:
         marked = gold_spans(text, cell) or None
     except ValueError as error:
         raise UserError(f"Text {number} has an unfit rationale: {error}. {GOLD_FORMS}") from error
-    return Row(str(number), text, {}, label, labels={_ASPECT: label}, marked=marked)
-
-
-def _dataset(rows: Sequence[Row], aspect: Aspect) -> Dataset:
-    marks = [spans_to_flags(row.text, row.marked) if row.marked else None for row in rows]
-    column = LabelColumn(aspect, [row.labels[_ASPECT] for row in rows])
-    return Dataset(
-        [row.text for row in rows], [column], marks if any(r.marked for r in rows) else ()
-    )
+    labels: dict[str, str | None] = {_ASPECT: label}
+    return Row(str(number), text, {_ASPECT: None}, label, labels=labels, line=number, marked=marked)

@@ -11,11 +11,12 @@ import torch
 from yofo.devices import choose_device
 from yofo.encoder.backends import BACKENDS, Backend
 from yofo.encoder.precision import Precision, mixed_precision
-from yofo.errors import UserError, suggest
+from yofo.errors import UserError, log, suggest
 from yofo.methods.inference import predict
 from yofo.methods.protocol import Method
 from yofo.runtime.explainer import BATCH_TOKENS, Explainer
 from yofo.runtime.explanation import Explanations
+from yofo.runtime.model import OnnxModel
 from yofo.runtime.prediction import Prediction, RationaleUnit
 from yofo.runtime.text.pieces import Pieces
 from yofo.saving.folder import Model, load_model, save_model
@@ -119,18 +120,16 @@ def _predict(
 
 
 def _in_int8(model: Model) -> Explainer:
-    """A model that can be exported runs as its export does. Any other has only its layers replaced."""
-    if not model.method.encoder.layers:
+    """The model runs as its export does."""
+    method = model.method
+    if not method.encoder.layers:
         raise UserError(
             "The int8 backend runs the layers of a BERT, RoBERTa or DistilBERT. This model has none: "
             "it is a two-phase baseline, or has k = 0 or another encoder. Leave the backend out."
         )
-    # Late, since these need the extra.
-    from yofo.encoder.int8 import Int8
-    from yofo.runtime.model import OnnxModel
-    from yofo.saving.export import export_parts
+    if method.votes is None:
+        log.warning("Only a model whose words vote runs in int8, so this one runs in float32.")
+        return _in_torch(model, "float32")
+    from yofo.saving.export import export_parts  # late, since it needs the extra
 
-    if model.method.votes is not None:
-        return OnnxModel(export_parts(model, int8=True), torch.get_num_threads()).explainer
-    model.method.encoder.runtime = Int8()
-    return _in_torch(model, "float32")
+    return OnnxModel(export_parts(model, int8=True), torch.get_num_threads()).explainer

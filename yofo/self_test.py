@@ -21,8 +21,9 @@ from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processor
 from yofo.data.benchmarks.demo import generate
 from yofo.devices import choose_device
 from yofo.errors import UserError
-from yofo.methods.registry import train_settings
+from yofo.methods.registry import method_of
 from yofo.rationalizer import Rationalizer
+from yofo.run.resolve import train_settings
 from yofo.saving.folder import Model
 from yofo.training.dataset import Dataset
 from yofo.training.fit import make_jobs, run_here
@@ -74,8 +75,9 @@ def self_test(device: torch.device, run: Runner, /, **shared: Any) -> list[Resul
         shared |= {"encoder": folder, "epochs": 1, "batch_size": _BATCH}
         exact, usual = dict[str, Job](), dict[str, Job]()
         for name, own in _MODELS.items():
-            start = train_settings(**own | shared).load_pretrained()
-            usual |= make_jobs(name, train, dev, train_settings(**own | shared), 0, start)
+            settings = train_settings(**own | shared)
+            start = method_of(settings).starting_point(settings)
+            usual |= make_jobs(name, train, dev, settings, 0, start)
             settings = train_settings(**own | shared | _EXACT)
             exact |= make_jobs(f"exact.{name}", train, dev, settings, 0, start)
     clock: dict[str, list[tuple[float, float]]] = defaultdict(list)

@@ -78,9 +78,6 @@ class PrepareSettings(Section):
     target_correlation: float = about(
         "the mean correlation with the other aspects to reach", default=0.35, ge=0, le=1
     )
-    first_sentence_view: bool = about(
-        "also write train's first sentences, as train.skew_epochs cuts them", default=True
-    )
     demo_rows: int = about("synthetic reviews for train and dev", default=2000, ge=20)
     demo_correlation: float = about(
         "correlation between the synthetic aspects", default=0.3, ge=0, le=1

@@ -14,10 +14,10 @@ from typing import Any
 from benchmarks.in_process import data_file
 from benchmarks.speed.measure import each_in_a_process, print_table, seconds, watching_memory
 from benchmarks.speed.models import ASPECT, trained
-from pipeline.config.params_file import as_params, choose
-from pipeline.config.presets import OWN_DATA_PRESET
+from pipeline.config.params import parse_assignments
 from pipeline.workspace import paths
 from yofo.errors import log
+from yofo.run.resolve import resolve
 from yofo.training.memory import reuse_freed_memory
 
 _HOTELS = "hotel/tripadvisor.csv.gz"
@@ -55,7 +55,7 @@ def _measured(set_up: Callable[[int], Callable[[], object]], size: int) -> tuple
 
 
 def _prepare(rows: int) -> Callable[[], object]:
-    from pipeline.prepare import prepare
+    from pipeline.prepare import prepare_stage
 
     paths.INPUTS.mkdir()
     with (
@@ -66,7 +66,7 @@ def _prepare(rows: int) -> Callable[[], object]:
         csv.writer(file).writerow(["text", ASPECT])
         reviews = islice(csv.DictReader(source), rows)
         csv.writer(file).writerows([row["text"], row["overall"]] for row in reviews)
-    return partial(prepare, *_stage_arguments())
+    return partial(prepare_stage, *_stage_arguments())
 
 
 def _extract(model: Path, rows: int) -> Callable[[], object]:
@@ -96,4 +96,4 @@ def _stage_arguments() -> tuple[Any, Any]:
     """The params, and no MLflow run."""
     columns = [f"prepare.aspect={ASPECT}", f"prepare.labels=[{{column: {ASPECT}}}]"]
     changes = [f"prepare.file={_FILE}", "prepare.text=[text]", *columns]
-    return as_params(choose(OWN_DATA_PRESET, None, changes)), None
+    return resolve(parse_assignments(changes)), None

@@ -30,7 +30,7 @@ _FEWER_TEXTS = {GRADIENTS: 2}
 
 def compare(work: Path, rounds: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        train, _, test = prepared(beer("sentence"), Path(folder))
+        train, _, test = prepared(beer("sentence")).tables.values()
         systems = _peers(work, train) | _ours(work, Path(folder))
     texts = test.having("heldout").column("text")[:_TEXTS]
     speeds: dict[str, list[float]] = {name: [] for name in systems}
@@ -60,13 +60,13 @@ def _peers(work: Path, train: Table) -> dict[str, System]:
 
     peers, every = Peers(trained("plain", work)), (train.column("text"), train.column("label"))
     few = every[0][:_PEER_ROWS], every[1][:_PEER_ROWS]
-    embeddings, _ = embeddings_baseline(load_pretrained(SMALL_ENCODER), few, few)
+    embeddings = embeddings_baseline(load_pretrained(SMALL_ENCODER), few, few, train.target)
     return {
         BASELINE: peers.batched,
         "the same, exported to ONNX Runtime in int8": peers.in_int8(),
         GRADIENTS: peers.integrated_gradients,
         "frozen embeddings and logistic regression, as in SetFit": answers(embeddings),
-        "TF-IDF and logistic regression": answers(tfidf_baseline(every, few)[0]),
+        "TF-IDF and logistic regression": answers(tfidf_baseline(every, few, train.target)),
     }
 
 

@@ -1,36 +1,36 @@
 """Prints the figures of each run as a JSON line, and then Markdown tables of their means.
 
-Each run is what `yofo init --data train.csv --test test.jsonl` sets up, trained in this process.
+Each run is what `yofo train train.csv --test test.jsonl` trains.
 
     YOFO_DATA_DIR=... python -m benchmarks.suite [tweets] [sst] [toxic] [empathy] [banking77]
 """
 
 import argparse
 import json
-import tempfile
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from benchmarks.in_process import data_file, kept_words, prepared, train_and_dev
+from benchmarks.in_process import data_file, kept_words
 from benchmarks.speed.measure import print_table
 from benchmarks.suite.rivals import integrated_gradients, tfidf_weights
-from pipeline.config.own_data import Request, take_in
-from pipeline.config.params_file import as_params
-from pipeline.config.sections import Params
+from pipeline.config.params import parse_assignments
 from pipeline.process.entry import run_program
 from yofo import Rationalizer
+from yofo.data.own.request import Request
 from yofo.data.tables import Table
 from yofo.encoder.pretrained import load_pretrained
 from yofo.evaluation.classifiers import Baseline, embeddings_baseline, tfidf_baseline
-from yofo.evaluation.metrics import balanced_accuracy, f1_interval, overlap_counts, word_scores
+from yofo.evaluation.metrics import f1_interval, overlap_counts, word_scores
 from yofo.evaluation.ranking import Scores
 from yofo.methods.thresholds import best_kept, thresholds_for
+from yofo.run.evaluate import evaluate
+from yofo.run.intake import take_in
+from yofo.run.params import Params
+from yofo.run.train import train
 from yofo.runtime.text.words import Flags, flagged_text
 from yofo.runtime.word_scores import sentence_scores
-from yofo.training.fit import fit
 
 Figures = dict[str, float]
 
@@ -73,18 +73,18 @@ def measure(name: str, seed: int, changes: Sequence[str], with_rivals: bool) -> 
     request = Request(
         folder / "train.csv", test=test_file, gold="gold" if task.gold_share else None
     )
-    with take_in(request, None, [f"seed={seed}", *changes]) as intake:
-        params = as_params(intake.chosen)
-    with tempfile.TemporaryDirectory() as scratch:
-        tables = prepared(params, Path(scratch), f"suite/{name}")
-    model, test = Rationalizer(fit(*train_and_dev(params, tables), params.train, seed)), tables[-1]
-    explained = model.explain(test.column("text"))
-    predicted = [one.aspects[test.aspect].label for one in explained]
-    figures, marks = {"ours": balanced_accuracy(test.column("label"), predicted)}, []
+    given = {"seed": seed, "evaluate.faithfulness_texts": 0} | parse_assignments(changes)
+    with take_in(given, request) as (params, _, splits):
+        assert splits is not None
+    model, test = Rationalizer(train(splits, params).model), splits.tables["test"]
+    scores = evaluate(model, splits, params).figures["test"]
+    figures, marks = {"ours": scores["balanced_accuracy"]}, []
     if task.gold_share:
+        figures |= {"with no flag": scores["f1"]}
         marks = _score_marks(model, test, task, seed, figures)
     if with_rivals:
-        tfidf = _score_rivals(params, tables, task, marks, figures)
+        tfidf = _score_rivals(params, [*splits.tables.values()], task, marks, figures)
+        explained = model.explain(test.column("text"))
         figures |= _deletion(tfidf, test, list(map(kept_words, explained)), seed)
     return figures
 
@@ -101,7 +101,7 @@ def _score_marks(
     plain = word_scores(overlap_counts(list(map(kept_words, model.explain(texts))), gold))
     figures |= {"at the gold share": _f1(marks, gold), "held out": word_scores(held_out)["f1"]}
     figures["from"], figures["to"] = f1_interval(held_out, 1000, seed)
-    figures |= {"with no flag": plain["f1"], "words kept then": plain["sparsity"]}
+    figures["words kept then"] = plain["sparsity"]
     figures["marking everything"] = _f1([np.ones_like(own) for own in gold], gold)
     return marks
 
@@ -110,11 +110,11 @@ def _score_rivals(
     params: Params, tables: list[Table], task: Task, marks: list[Flags], figures: Figures
 ) -> Baseline:
     """Returns the TF-IDF classifier."""
-    train, dev, test = ((table.column("text"), table.column("label")) for table in tables)
+    learnt, dev, test = ((table.column("text"), table.column("label")) for table in tables)
     pretrained = load_pretrained(params.train.encoder)
-    tfidf, _ = tfidf_baseline(train, dev)
-    embeddings, _ = embeddings_baseline(pretrained, train, dev)
-    figures |= {"TF-IDF": tfidf.accuracy(*test), "frozen embeddings": embeddings.accuracy(*test)}
+    tfidf = tfidf_baseline(learnt, dev, tables[0].target)
+    embeddings = embeddings_baseline(pretrained, learnt, dev, tables[0].target)
+    figures |= {"TF-IDF": tfidf.score(*test), "frozen embeddings": embeddings.score(*test)}
     if task.gold_share:
         annotated, last = tables[-1].having("gold"), slice(-_GRADIENT_TEXTS, None)
         texts, gold = annotated.column("text"), annotated.word_flags("gold")
@@ -138,7 +138,7 @@ def _deletion(tfidf: Baseline, test: Table, marks: list[Flags], seed: int) -> Fi
 
     def cost(deleted: list[Flags]) -> float:
         rest = [flagged_text(text, ~own) for text, own in zip(texts, deleted, strict=True)]
-        return tfidf.accuracy(texts, labels) - tfidf.accuracy(rest, labels)
+        return tfidf.score(texts, labels) - tfidf.score(rest, labels)
 
     shuffled = list(map(np.random.default_rng(seed).permutation, marks))
     return {"without our words": cost(marks), "without as many random ones": cost(shuffled)}

@@ -17,6 +17,7 @@ from pipeline.cli import (
     inspect,
     run,
     study,
+    train,
     ui,
     up,
 )
@@ -54,7 +55,7 @@ def _add(command: Callable[..., None], **options: Any) -> None:
     app.command(**options)(program)
 
 
-for _module in (init, inspect, evaluate, export, fetch, run, study, ui, up, down, doctor):
+for _module in (train, init, inspect, evaluate, export, fetch, run, study, ui, up, down, doctor):
     _add(getattr(_module, _module.__name__.rpartition(".")[2]))  # the function of the same name
 _add(explain.explain, cls=explain.DashedTexts)
 

@@ -42,7 +42,10 @@ def evaluate(
     from yofo.data.own.scored import scored_rows
     from yofo.report.destination import require_apart
     from yofo.report.headline import headline
-    from yofo.scoring import OUTPUTS, score
+    from yofo.report.outputs import OUTPUTS, write_outputs
+    from yofo.run.evaluate import evaluate as score
+    from yofo.run.resolve import resolve
+    from yofo.run.scoring import as_test_split
 
     if (output / paths.PARAMS).exists() or (output / paths.MODEL.name).is_dir():
         raise UserError(f"{output} holds a run's own metrics or report. Choose another --output.")
@@ -57,7 +60,8 @@ def evaluate(
         mapping = changed_mapping(origin.get("label_map", {}), parse_map(changes or []))
         rows = scored_rows(sheet, aspect, texts, label, gold, mapping)
     paths.make_folder(output, "Choose another --output.")
-    findings = score(loaded, source.name, rows, output)
+    findings = score(loaded, as_test_split(loaded.model, source.name, rows), resolve({}))
+    write_outputs(findings, output)
     lines = [f"{findings.metrics['test.rows']:,} texts of {sheet.name}"]
     lines += [f"  {name:<38}{value}" for name, value in headline(findings.metrics)]
     lines += left_out_lines(findings.summary, sheet.place)

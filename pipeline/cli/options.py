@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from inspect import Parameter, signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -12,6 +12,7 @@ from pipeline.workspace import paths
 from yofo.data.own.labels import Kind
 from yofo.encoder.backends import Backend
 from yofo.errors import UserError
+from yofo.methods.recipes import RECIPES
 
 if TYPE_CHECKING:
     from yofo.rationalizer import Rationalizer
@@ -26,6 +27,10 @@ ModelAddress = Annotated[
 Assignments = Annotated[
     list[str] | None,
     Option("--set", metavar="KEY=VALUE", help="As in train.sparsity=0.1; may be repeated."),
+]
+RecipeName = Annotated[
+    str | None,
+    Option(metavar="NAME", help=", ".join(RECIPES), autocompletion=lambda: list(RECIPES)),
 ]
 TextColumns = Annotated[
     list[str] | None,
@@ -46,7 +51,7 @@ NoHeader = Annotated[
     bool | None, Option("--no-header", help="The first row is data, and columns are 1, 2, ...")
 ]
 
-# A new flag needs an entry here, and a field of the same name in own_data.Request.
+# A new flag needs an entry here, and a field of the same name in yofo.data.own.request.Request.
 _COLUMN_FLAGS = {
     "text": TextColumns,
     "label": Annotated[
@@ -95,6 +100,12 @@ def with_column_flags(command: Callable[..., None]) -> Callable[..., None]:
     ]
     command.__signature__ = signature(command).replace(parameters=[*own, *flags])  # type: ignore[attr-defined]
     return command
+
+
+def given_settings(recipe: str | None, assignments: list[str] | None) -> dict[str, Any]:
+    from pipeline.config.params import parse_assignments
+
+    return parse_assignments(assignments or []) | ({"train.recipe": recipe} if recipe else {})
 
 
 def load_rationalizer(address: str, device: str | None, backend: Backend) -> "Rationalizer":

@@ -30,7 +30,7 @@ def study(
     ] = False,
 ) -> None:
     """Run a grid of pipeline runs, and make its table."""
-    from pipeline.config.params_file import parse_assignments
+    from pipeline.config.params import parse_assignments
     from pipeline.flows.embedded import embed_prefect, run_flow
     from pipeline.studies.cells import distinct_runs, expand
     from pipeline.studies.declaration import read_study, study_file

@@ -1,19 +1,19 @@
-"""Reading params.yaml, and saying plainly what is wrong with it."""
+"""Reading settings from params.yaml and from the command line."""
 
-import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import flatten_dict
-from pydantic import BaseModel, ValidationError
-from pydantic_core import ErrorDetails
 from ruamel.yaml import YAML, YAMLError
 
-from pipeline.config.sections import Params
+from pipeline.config.migrations import migrated
 from pipeline.workspace import paths
-from yofo.errors import UserError, suggest
-from yofo.methods.registry import train_fields
+from yofo.errors import UserError
+from yofo.run.keys import SECTIONS
+from yofo.run.params import Params
+from yofo.run.resolve import resolve
+
+_NAMES = [f"publish.{name}" for name in ("experiment", "run_name", "register_as", "alias")]
 
 
 def parse_yaml(text: str) -> Any:
@@ -35,76 +35,46 @@ def load_params(path: Path = paths.PARAMS) -> Params:
     if not path.exists():
         fix = "Change to a workspace, or make one with `yofo init DIR`."
         raise UserError(f"There is no {path} here. {fix}")
-    params = validate(read_yaml(path), f"In {path}")
-    if params.publish.log_texts and workspace_format(path.parent) == 1:
-        # In format 1, `yofo init` wrote true into every workspace, so it is nobody's choice.
-        unchosen = params.publish.model_copy(update={"log_texts": None})
-        return params.model_copy(update={"publish": unchosen})
-    return params
+    content, version = read_yaml(path), workspace_format(path.parent)
+    try:
+        return resolve(migrated(flat_keys(content), version, path.parent))
+    except UserError as error:
+        raise UserError(f"In {path}: {error}") from None
 
 
 def workspace_format(workspace: Path = Path()) -> int:
-    graph = workspace / paths.GRAPH
-    text = graph.read_text(encoding="utf-8") if graph.exists() else ""
-    found = re.search(r"^[^#\n]*workspace_format: *(\d+)", text, re.MULTILINE)
-    return int(found[1]) if found else paths.WORKSPACE_FORMAT
+    graph = read_yaml(workspace / paths.GRAPH) if (workspace / paths.GRAPH).exists() else {}
+    variables = [one for one in (graph or {}).get("vars", []) if isinstance(one, dict)]
+    version = next(filter(None, (one.get("workspace_format") for one in variables)), None)
+    if version and version > paths.WORKSPACE_FORMAT:
+        raise UserError(
+            f"This workspace has format {version}, and this YOFO reads up to {paths.WORKSPACE_FORMAT}. Upgrade YOFO."
+        )
+    return version or paths.WORKSPACE_FORMAT
 
 
-def validate(given: object, where: str) -> Params:
-    try:
-        return Params.model_validate(given)
-    except ValidationError as error:
-        problems = {_key(problem): _describe(problem) for problem in reversed(error.errors())}
-        raise UserError(f"{where}: {' '.join(reversed(problems.values()))}") from None
+def flat_keys(content: object) -> dict[str, Any]:
+    """From the nested form of params.yaml to keys such as train.epochs."""
+    if not isinstance(content, dict):
+        raise UserError("the file should hold lines of `key: value`.")
+    given = {str(name): value for name, value in content.items() if name not in SECTIONS}
+    for name in filter(content.__contains__, SECTIONS):
+        if not isinstance(content[name], dict):
+            raise UserError(f"{name} should hold lines of `key: value`.")
+        given |= {f"{name}.{key}": value for key, value in content[name].items()}
+    return given
 
 
-def flatten(nested: Mapping[str, Any], depth: int | None = None) -> dict[str, Any]:
-    """With the keys joined by dots, down to `depth`."""
-    return flatten_dict.flatten(nested, "dot", max_flatten_depth=depth)
-
-
-def flat_params(params: Params, sections: Collection[str] | None = None) -> dict[str, Any]:
-    """By the keys of params.yaml. A value that is itself a mapping stays whole."""
-    return flatten(params.model_dump(include=None if sections is None else set(sections)), depth=2)
-
-
-def described_keys(
-    section: type[BaseModel] = Params, prefix: str = ""
-) -> Iterator[tuple[str, str]]:
-    for name, field in section.model_fields.items():
-        if name == "train":  # the keys of all methods
-            yield from ((f"train.{key}", own.description) for key, own in train_fields().items())
-        elif isinstance(field.default, BaseModel):
-            yield from described_keys(type(field.default), f"{name}.")
-        else:
-            yield f"{prefix}{name}", field.description or ""
-
-
-def unknown_key(key: str) -> str:
-    keys = [name for name, _ in described_keys()]
-    # A key in the wrong section is more likely meant than one that is spelt alike.
-    moved = [name for name in keys if name.split(".")[-1] == key.split(".")[-1]]
-    fix = (
-        f"Did you mean {' or '.join(moved)}?"
-        if moved
-        else suggest(key, [*Params.model_fields, *keys])
-    )
-    return f"{key} is not a setting. {fix}"
-
-
-def _key(problem: ErrorDetails) -> str:
-    return ".".join(map(str, problem["loc"][:2]))
-
-
-def _describe(problem: ErrorDetails) -> str:
-    key = _key(problem)
-    if problem["type"] == "extra_forbidden":
-        return unknown_key(key)
-    if problem["type"] == "value_error":
-        return f"{key}: {problem['ctx']['error']}."
-    if problem["type"] == "model_type":
-        return f"{key or 'the file'} should hold lines of `key: value`."
-    meaning = dict(described_keys()).get(key)
-    return (
-        f"{key} ({meaning}) is {problem['input']!r}, but {problem['msg'].removeprefix('Input ')}."
-    )
+def parse_assignments(assignments: Sequence[str]) -> dict[str, Any]:
+    """From the KEY=VALUE of --set."""
+    given = {}
+    for key, equals, text in (assignment.partition("=") for assignment in assignments):
+        if not equals:
+            raise UserError(f"--set {key} has no value. Write it as --set KEY=VALUE.")
+        # A name such as 2024 or "try: 2" is no number and no mapping.
+        is_name = key in _NAMES and text != "null" and not text.startswith(("'", '"'))
+        try:
+            given[key] = text if is_name else parse_yaml(text)
+        except YAMLError:
+            given[key] = text
+    return given

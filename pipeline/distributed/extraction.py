@@ -13,6 +13,7 @@ from pipeline.workspace import paths
 from yofo.data.tables import rationale_record
 from yofo.devices import Device, choose_device
 from yofo.rationalizer import Rationalizer
+from yofo.runtime.prediction import Aspect
 from yofo.saving.folder import Model, load_model
 
 Block = dict[str, list[Any]]  # the columns id, text and label
@@ -21,7 +22,7 @@ Rows = list[dict[str, Any]]
 
 @contextmanager
 def extracting(
-    blocks: Iterator[Block], aspect: str, batch_tokens: int, device: Device
+    blocks: Iterator[Block], aspect: Aspect, batch_tokens: int, device: Device
 ) -> Iterator[Iterator[Rows]]:
     set_up = partial(_extractor, load_model(paths.MODEL), aspect, batch_tokens)
     if not os.environ.get("RAY_ADDRESS"):
@@ -37,13 +38,13 @@ def extracting(
 
 
 def _extractor(
-    loaded: Model, aspect: str, batch_tokens: int, device: torch.device
+    loaded: Model, aspect: Aspect, batch_tokens: int, device: torch.device
 ) -> Callable[[Block], Rows]:
     loaded.method.to(device)
     model = Rationalizer(loaded)
 
     def rows_of(block: Block) -> Rows:
-        explained = model.explain(block["text"], aspects=aspect, batch_tokens=batch_tokens)
+        explained = model.explain(block["text"], aspects=aspect.name, batch_tokens=batch_tokens)
         rows = zip(block["id"], block["label"], explained, strict=True)
         return [rationale_record(*row, aspect) for row in rows]
 

@@ -7,11 +7,11 @@ from typing import Any
 
 from huggingface_hub import constants
 
-from pipeline.config.params_file import as_assignments, parse_assignments
 from yofo.errors import UserError
+from yofo.run.keys import require_known
 
 # These are linked into data/ by their names.
-_DATA_FILES = ("prepare.file", "prepare.test_file", "prepare.marked_file")
+_DATA_FILES = ("data", "prepare.file", "prepare.test_file", "prepare.marked_file")
 _ENCODERS = ("train.encoder", "retrain.encoder")
 _PATHS = (*_DATA_FILES, *_ENCODERS, "train.word_vectors")
 _HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
@@ -19,16 +19,32 @@ _HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
 
 def confined(overrides: dict[str, Any]) -> dict[str, Any]:
     """The overrides, with weights by their full paths. Call it before any check that reads a file."""
-    # Parsed as a run parses them, where a key with "=" in it sets another key.
-    settings = {key: value for key, value in overrides.items() if key != "preset"}  # a study's key
-    return {key: value for key, value in overrides.items() if key == "preset"} | {
+    require_known(overrides)
+    return {
         key: _confine(key, value) if key in _PATHS and value and isinstance(value, str) else value
-        for key, value in parse_assignments(as_assignments(settings)).items()
+        for key, value in overrides.items()
     }
 
 
+def data_file(key: str, name: str) -> Path:
+    """The file of that name in YOFO_DATA_DIR. `key` is what the user gave it to."""
+    if not os.environ.get("YOFO_DATA_DIR"):
+        raise UserError(
+            f"{key} names a file in YOFO_DATA_DIR. Set that, and start the services again."
+        )
+    if not (path := data_folder() / _confine(key, name)).exists():
+        raise UserError(
+            f"{key} is {name}, which is not in YOFO_DATA_DIR ({data_folder()}). Put it there."
+        )
+    return path
+
+
+def data_folder() -> Path:
+    return Path(os.environ.get("YOFO_DATA_DIR") or constants.HF_HUB_CACHE).expanduser().resolve()
+
+
 def _confine(key: str, name: str) -> str:
-    data = Path(os.environ.get("YOFO_DATA_DIR") or constants.HF_HUB_CACHE).expanduser().resolve()
+    data = data_folder()
     path = data / name
     if key in _DATA_FILES:
         if not PurePath(name).is_absolute() and _is_within(path, data):

@@ -1,8 +1,8 @@
 """The flows behind prefect.yaml. Their parameters name settings, and never a command or a path to write."""
 
+from dataclasses import replace
 from itertools import product
 from math import prod
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from prefect import flow, get_run_logger
@@ -10,10 +10,8 @@ from prefect.runtime import flow_run
 from prefect.states import Completed, Failed, State
 from prefect.task_runners import ThreadPoolTaskRunner
 
-from pipeline.config.params_file import as_assignments, as_params, choose
-from pipeline.config.presets import PRESETS
-from pipeline.config.validation import check_fit
 from pipeline.flows.confinement import confined
+from pipeline.flows.form import Columns, given_and_request
 from pipeline.flows.results import Result, show_results
 from pipeline.flows.runs import RunSpec, execute_run, execute_runs
 from pipeline.flows.study import run_study
@@ -22,8 +20,12 @@ from pipeline.services.plan import Home, runs_at_once
 from pipeline.studies.cells import MAX_RUNS
 from pipeline.studies.declaration import study_file
 from pipeline.studies.outputs import provenance
+from yofo.data.own.labels import Kind
 from yofo.errors import UserError
 from yofo.methods.recipes import RECIPES
+from yofo.run.intake import take_in
+from yofo.run.presets import PRESETS
+from yofo.text.values import as_text
 
 if TYPE_CHECKING:
     PresetName = str
@@ -37,25 +39,35 @@ switch_telemetry_off()
 
 @flow(name="yofo", persist_result=False)
 def run(
-    preset: PresetName = "demo",
+    data: str | None = None,
+    text: Columns = None,
+    label: Columns = None,
+    preset: PresetName | None = None,
     recipe: RecipeName | None = None,
     overrides: Overrides | None = None,
     until: str = "publish",
+    label_kind: Kind | None = None,
+    label_map: list[str] | None = None,
 ) -> State[Any]:
     """One pipeline run, in a workspace of its own.
 
     Args:
-        preset: The data and the settings to start from.
+        data: A labelled file of your own, by its name in YOFO_DATA_DIR as that was set for `yofo up`.
+        text: Its column of texts, or several to join. It is found by itself where that is plain.
+        label: Its column of labels, or several, the main one first.
+        preset: Built-in data in place of a file. With neither, it is demo, which is synthetic.
         recipe: Another recipe than the preset's.
         overrides: Values by their keys in params.yaml, as in {"train.sparsity": 0.1}.
         until: The last stage to run.
+        label_kind: What the label column holds, where that is not plain.
+        label_map: Changes to its classes, as in ["3=mixed", "4..5=good"]; "3=" leaves a value out.
     """
-    folder = _workspace_folder(preset)
+    columns = {"text": text, "label": label, "label_kind": label_kind, "map": label_map}
     try:
-        settings = _checked(preset, recipe, overrides or {})
+        spec = _spec(data, columns, preset, recipe, overrides or {}, until)
     except UserError as error:
         return Failed(message=str(error))
-    state = execute_run(RunSpec(folder, preset, recipe, settings, until))
+    state, folder = execute_run(spec), spec.folder
     show_results([Result(folder, overrides or {}, state)])
     return state
 
@@ -63,34 +75,42 @@ def run(
 @flow(name="yofo", persist_result=False, task_runner=ThreadPoolTaskRunner(runs_at_once()))
 def grid(
     vary: dict[str, list[Any]],
-    preset: PresetName = "demo",
+    data: str | None = None,
+    text: Columns = None,
+    label: Columns = None,
+    preset: PresetName | None = None,
     recipe: RecipeName | None = None,
     overrides: Overrides | None = None,
     until: str = "publish",
+    label_kind: Kind | None = None,
+    label_map: list[str] | None = None,
 ) -> State[Any]:
     """A pipeline run for each combination of values. A failed run does not stop the others.
 
     Args:
         vary: The values to try, as in {"train.sparsity": [0.1, 0.2], "seed": [0, 1]}.
-        preset: The data and the settings to start from.
+        data: A labelled file of your own, by its name in YOFO_DATA_DIR as that was set for `yofo up`.
+        text: Its column of texts, or several to join. It is found by itself where that is plain.
+        label: Its column of labels, or several, the main one first.
+        preset: Built-in data in place of a file. With neither, it is demo, which is synthetic.
         recipe: Another recipe than the preset's.
         overrides: Values that all runs share, by their keys in params.yaml.
         until: The last stage to run.
+        label_kind: What the label column holds, where that is not plain.
+        label_map: Changes to its classes, as in ["3=mixed", "4..5=good"]; "3=" leaves a value out.
     """
+    columns = {"text": text, "label": label, "label_kind": label_kind, "map": label_map}
+    specs = []
     try:
-        cells = combinations(vary)
-        settings = [_checked(preset, recipe, (overrides or {}) | cell) for cell in cells]
+        for number, cell in enumerate(cells := combinations(vary), start=1):
+            spec = _spec(data, columns, preset, recipe, (overrides or {}) | cell, until)
+            with take_in(spec.given, spec.request):  # no run starts unless all can
+                specs.append(replace(spec, folder=spec.folder / str(number)))
     except UserError as error:
         return Failed(message=str(error))
     get_run_logger().info("%d runs, %d at a time.", len(cells), runs_at_once())
-    folders = [_workspace_folder(preset) / str(number + 1) for number in range(len(cells))]
-    states = execute_runs(
-        [
-            RunSpec(folder, preset, recipe, own, until)
-            for folder, own in zip(folders, settings, strict=True)
-        ],
-        [" ".join(as_assignments(cell)) for cell in cells],
-    )
+    titles = [" ".join(f"{key}={as_text(value)}" for key, value in cell.items()) for cell in cells]
+    states, folders = execute_runs(specs, titles), [spec.folder for spec in specs]
     show_results(list(map(Result, folders, cells, states)))
     if failed := [state for state in states if not state.is_completed()]:
         return Failed(message=f"{len(failed)} of {len(cells)} runs failed. {failed[0].message}")
@@ -124,11 +144,15 @@ def combinations(vary: dict[str, list[Any]]) -> list[Overrides]:
     return [dict(zip(vary, values, strict=True)) for values in product(*vary.values())]
 
 
-def _workspace_folder(preset: str) -> Path:
-    return Home.from_environment().runs / f"{preset}-{str(flow_run.id)[-12:]}"
-
-
-def _checked(preset: str, recipe: str | None, overrides: Overrides) -> Overrides:
-    settings = confined(overrides)
-    check_fit(as_params(choose(preset, recipe, as_assignments(settings))))
-    return settings
+def _spec(
+    data: str | None,
+    columns: dict[str, Any],
+    preset: str | None,
+    recipe: str | None,
+    overrides: Overrides,
+    until: str,
+) -> RunSpec:
+    named = {key: value for key, value in (("preset", preset), ("train.recipe", recipe)) if value}
+    given, request = given_and_request(data, columns, overrides | named)
+    name = f"{'file' if request else preset or 'demo'}-{str(flow_run.id)[-12:]}"
+    return RunSpec(Home.from_environment().runs / name, given, request, until)

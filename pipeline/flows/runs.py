@@ -10,8 +10,7 @@ from prefect.cache_policies import NO_CACHE
 from prefect.futures import wait
 from prefect.states import Completed, Failed, State
 
-from pipeline.config.new_workspace import new_workspace
-from pipeline.config.params_file import as_assignments, choose
+from pipeline.config.params_file import new_workspace
 from pipeline.flows.commands import run_module, stop_all, stopping
 from pipeline.flows.stages import run_stages, stage_graph
 from pipeline.process.failures import Outage
@@ -19,15 +18,16 @@ from pipeline.process.locks import file_lock
 from pipeline.services.plan import Home
 from pipeline.workspace.create import commit, require_creatable, share_cache
 from yofo.atomic import atomic_path
+from yofo.data.own.request import Request
 from yofo.errors import UserError, log
+from yofo.run.intake import take_in
 
 
 @dataclass(frozen=True)
 class RunSpec:
     folder: Path
-    preset: str
-    recipe: str | None
-    overrides: dict[str, Any]
+    given: dict[str, Any]  # by the keys of params.yaml
+    request: Request | None = None
     until: str = "publish"
 
 
@@ -67,8 +67,8 @@ def execute_run(spec: RunSpec) -> State[Any]:
         if not folder.exists():  # a retry finds its workspace, and resumes
             with atomic_path(folder) as draft:
                 require_creatable(draft)
-                chosen = choose(spec.preset, spec.recipe, as_assignments(spec.overrides))
-                new_workspace(draft, chosen, {})
+                with take_in(spec.given, spec.request) as intake:
+                    new_workspace(draft, intake)
                 share_cache(draft, home.cache)
         graph = stage_graph(folder, spec.until)
     except UserError as error:

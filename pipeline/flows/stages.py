@@ -21,7 +21,7 @@ from prefect.runtime import flow_run
 from prefect.states import Cancelled, Completed, Failed, State
 from prefect.utilities.urls import url_for
 
-from pipeline.config.params import flat_params, load_params
+from pipeline.config.params import load_params
 from pipeline.flows.commands import run_module, stopping
 from pipeline.process.failures import FAILURE_FILE_VARIABLE, KILLED, FailureReport, Outage
 from pipeline.process.locks import file_lock
@@ -128,7 +128,7 @@ def _lock_name(stage: str, graph: Graph, workspace: Path) -> str:
     """Two workspaces get the same name if the stage and those before it have the same settings."""
     before = networkx.descendants(networkx.DiGraph(graph), stage)
     sections = set().union(*(SECTIONS.get(name, ()) for name in (stage, *before)))
-    return f"{stage}-{digest(flat_params(load_params(workspace / paths.PARAMS), sections))}"
+    return f"{stage}-{digest(load_params(workspace / paths.PARAMS).flat(sections))}"
 
 
 def _flow_run_link() -> dict[str, str]:

@@ -41,10 +41,7 @@ def run_study(
     layers = home.runs / f"frozen-{digest(list(runs))}"  # a resumed study finds this cache
     os.environ[paths.SHARED_LAYERS_VARIABLE] = str(layers)
     states = execute_runs(
-        [
-            RunSpec(home.runs / name, run.preset, None, run.overrides)
-            for name, (_, run) in runs.items()
-        ],
+        [RunSpec(home.runs / name, run.params.given) for name, (_, run) in runs.items()],
         [f"{cell.title}, seed {run.params.seed}" for cell, run in runs.values()],
     )
     shutil.rmtree(layers, ignore_errors=True)

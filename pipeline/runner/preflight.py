@@ -2,11 +2,11 @@
 
 import os
 
-from pipeline.config.sections import Params
-from pipeline.config.validation import check_fit
 from pipeline.distributed.resources import Node, this_machine, worker_needs
 from pipeline.workspace.links import require_inputs
 from pipeline.workspace.records import read_record, record_path
+from yofo.run.checks import check_fit
+from yofo.run.params import Params
 
 
 def check(params: Params) -> None:

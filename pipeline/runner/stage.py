@@ -11,13 +11,14 @@ from typing import NoReturn
 
 import psutil
 
-from pipeline.config.params import flat_params, load_params
-from pipeline.config.sections import Params
+from pipeline.config.params import load_params
 from pipeline.process.entry import run_program
 from pipeline.tracking.live_run import LiveRun
 from pipeline.workspace.fingerprints import digest_files
 from pipeline.workspace.records import SECTIONS, Record, write_record
 from yofo.errors import log
+from yofo.run.params import Params
+from yofo.run.resolve import DEFAULT
 
 Work = Callable[[Params, LiveRun], Record]
 
@@ -28,10 +29,12 @@ def run_stage(stage: str, work: Work) -> NoReturn:
     def main() -> None:
         _end_with_dvc()
         params = load_params()
-        own_params = flat_params(params, SECTIONS[stage])
+        own_params = params.flat(SECTIONS[stage])
         with LiveRun(stage, params, own_params) as live:
             record = work(params, live)
             record.params = own_params | record.params
+            origins = {key: params.values[key].origin for key in own_params}
+            record.origins = {k: v for k, v in (origins | record.origins).items() if v != DEFAULT}
             record.outputs_digest = digest_files(*map(Path, record.outputs))
             for warning in record.warnings:
                 log.warning("Warning: %s", warning)

@@ -1,15 +1,13 @@
-"""What the three training stages share: the library's `fit`, run with checkpoints."""
+"""What the three training stages share: their tables, and a runner with checkpoints."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
 import torch
 
-from pipeline.config.sections import Params
 from pipeline.distributed.checkpoints import Checkpoints
 from pipeline.distributed.cluster import ray_cluster
 from pipeline.distributed.in_process import run_jobs_here
@@ -18,43 +16,35 @@ from pipeline.distributed.resources import worker_needs
 from pipeline.process.locks import file_lock
 from pipeline.tracking.live_run import LiveRun
 from pipeline.workspace import paths
-from pipeline.workspace.fingerprints import code_fingerprint, digest, weights_digest
+from pipeline.workspace.fingerprints import code_fingerprint, digest, digest_files, weights_digest
+from pipeline.workspace.records import SECTIONS, Record
+from yofo.atomic import write_text
 from yofo.errors import log
 from yofo.methods.settings import FitSettings
-from yofo.training.dataset import Dataset
-from yofo.training.fit import Fitted, fit_each
+from yofo.run.params import Params
+from yofo.saving.folder import save_model
+from yofo.training.fit import MAIN_JOB, Fitted, Runner, prefixed
 from yofo.training.job import Job, Point, TrainerState
-
-MAIN_MODEL = "yofo"
 
 
 @contextmanager
-def fitting(
-    stage: str, params: Params, splits: Mapping[str, tuple[Dataset, Dataset]], live: LiveRun
-) -> Iterator[tuple[dict[str, Fitted], Path]]:
-    """A model for each pair of train and dev, and the folder with their frozen layers' output.
+def checkpointed(
+    stage: str, params: Params, tables: Path, live: LiveRun
+) -> Iterator[tuple[Runner, Path]]:
+    """A runner for what learns from those tables, and the folder with the frozen layers' output.
 
     That and the checkpoints stay until the block has succeeded.
     """
     settings = params.trained[section := "train" if stage == "train" else "retrain"]
     # A run resumes from any checkpoint under its name, so the name covers all that shapes the run.
-    data = [
-        (
-            part.texts,
-            [*map(asdict, part.columns)],
-            [m if m is None else m.tolist() for m in part.marks],
-        )
-        for pair in splits.values()
-        for part in pair
-    ]
-    start = weights_digest(settings.weights_source), code_fingerprint(stage)
-    name = digest(settings.model_dump(), params.seed, data, start)
+    start = weights_digest(settings.weights_source), code_fingerprint(stage), settings.device
+    name = digest(params.flat(SECTIONS[stage]), digest_files(tables), start)
     checkpoints = Checkpoints.of(stage, name)
 
     cache = _study_cache(settings) or checkpoints.work_folder / "frozen"
 
-    def on_point(model: str, point: Point) -> None:
-        live.point(_named(model, point))
+    def on_point(job: str, point: Point) -> None:
+        live.point(prefixed(f"{job}.".removeprefix(f"{MAIN_JOB}."), point))
 
     def run(jobs: dict[str, Job]) -> dict[str, TrainerState]:
         if stage != "train" and settings.workers == 1 and not os.environ.get("RAY_ADDRESS"):
@@ -71,15 +61,21 @@ def fitting(
 
     waiting = partial(log.info, "Another process is training the same model. Waiting for it.")
     with file_lock(paths.home() / paths.LOCKS / name, waiting):
-        yield fit_each(splits, settings, params.seed, run), cache
+        yield run, cache
         checkpoints.remove()
 
 
-def curves(fitted: dict[str, Fitted]) -> list[Point]:
-    histories = {name: one.history for name, one in fitted.items()}
-    for one in fitted.values():
-        histories |= one.other_histories
-    return [_named(name, point) for name, history in histories.items() for point in history]
+def classifier_record(name: str, figures: dict[str, float], fitted: dict[str, Fitted]) -> Record:
+    """Saves the classifier of that name. With none fitted, it makes the folder that DVC needs."""
+    folder = paths.CLASSIFIERS / name
+    if not fitted:
+        write_text(
+            folder / "README.txt", "No classifier was trained, since retrain.skip is true.\n"
+        )
+        return Record(figures, [])
+    save_model(folder, fitted[name].model)
+    curves = [prefixed(f"{job}.", point) for job, one in fitted.items() for point in one.history]
+    return Record(figures, [folder.as_posix()], curves)
 
 
 def _study_cache(settings: FitSettings) -> Path | None:
@@ -88,9 +84,3 @@ def _study_cache(settings: FitSettings) -> Path | None:
         return None
     start = weights_digest(settings.weights_source), code_fingerprint("train")
     return Path(folder, digest(settings.precision, settings.device, start))
-
-
-def _named(model: str, point: Point) -> Point:
-    """The curves of a teacher and of other classifiers carry their names, to tell them apart in one MLflow run."""
-    prefix = f"{model}.".removeprefix(f"{MAIN_MODEL}.")
-    return {name if name == "step" else prefix + name: value for name, value in point.items()}

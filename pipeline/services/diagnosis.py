@@ -10,8 +10,6 @@ from pathlib import Path
 from packaging.requirements import Requirement
 
 from pipeline.config.params import load_params
-from pipeline.config.sections import Params
-from pipeline.config.validation import check_fit
 from pipeline.distributed.checkpoints import Checkpoints
 from pipeline.distributed.cluster import ray_cluster
 from pipeline.distributed.resources import this_machine, worker_needs
@@ -28,6 +26,8 @@ from pipeline.workspace.links import find_input, where_to_get
 from yofo.data.sources import source_of
 from yofo.devices import usable_gpus
 from yofo.errors import UserError
+from yofo.run.checks import check_fit
+from yofo.run.params import Params
 from yofo.runtime.text.printable import printable
 
 _LEAST_FREE_BYTES = 2 * 10**9
@@ -79,7 +79,7 @@ def _settings(good: list[Params]) -> str:
     if not paths.PARAMS.exists():
         return "this folder is no workspace"
     good.append(load_params())
-    return f"{good[0].prepare.aspect} in {good[0].prepare.source}, {good[0].train.title}"
+    return f"{good[0].prepare.aspect} in {good[0].prepare.source}, {good[0].name}"
 
 
 def _data(params: Params) -> str:

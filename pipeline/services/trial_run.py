@@ -4,18 +4,18 @@ import uuid
 from functools import partial
 
 from pipeline.config.params import load_params
-from pipeline.config.sections import Params
 from pipeline.distributed.checkpoints import Checkpoints
 from pipeline.distributed.cluster import ray_cluster
 from pipeline.distributed.resources import worker_needs
 from pipeline.workspace import paths
 from yofo.devices import choose_device
+from yofo.run.resolve import resolve
 
 
 def train_every_recipe() -> None:
     from yofo.self_test import report, self_test
 
-    params = load_params() if paths.PARAMS.exists() else Params()
+    params = load_params() if paths.PARAMS.exists() else resolve({})
     workers, checkpoints = params.train.workers, Checkpoints.of("doctor", uuid.uuid4().hex)
     try:
         with ray_cluster():

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from itertools import product
 from math import prod
 
-from pipeline.config.params_file import as_assignments, as_params, choose
-from pipeline.config.sections import Params
-from pipeline.config.validation import check_fit
 from pipeline.studies.declaration import Settings, Study, shared_parts
 from pipeline.workspace.fingerprints import digest
 from yofo.errors import UserError, suggest
+from yofo.run.checks import check_fit
+from yofo.run.params import Params
+from yofo.run.resolve import resolve, with_preset
 
 MAX_RUNS = 1000
 EXPERIMENT = "yofo-studies"
@@ -26,14 +26,12 @@ _STUDY_DEFAULTS: Settings = {
 
 @dataclass(frozen=True)
 class Run:
-    preset: str
-    overrides: Settings
     params: Params
 
     @property
     def name(self) -> str:
         """A digest of the settings, so that studies share the runs that they have in common."""
-        return f"study-{digest(self.params.model_dump())}"
+        return f"study-{digest(self.params.flat())}"
 
 
 @dataclass(frozen=True)
@@ -106,8 +104,5 @@ def _label(value: object) -> str:
 
 
 def _run(settings: Settings, seed: int) -> Run:
-    overrides = settings | {"seed": seed}
-    preset = str(overrides.pop("preset", "demo"))
-    params = as_params(choose(preset, None, as_assignments(overrides)))
-    check_fit(params)
-    return Run(preset, overrides, params)
+    check_fit(params := resolve(with_preset(settings | {"seed": seed})))
+    return Run(params)

@@ -10,7 +10,6 @@ from dataclasses import replace
 from importlib import metadata
 from pathlib import Path
 
-from pipeline.config.sections import PublishSettings
 from pipeline.distributed.resources import this_machine
 from pipeline.studies.cells import EXPERIMENT
 from pipeline.studies.formats import as_csv, as_latex, as_markdown
@@ -22,6 +21,7 @@ from pipeline.workspace.links import CODE_ROOT
 from yofo import __version__
 from yofo.atomic import write_text
 from yofo.errors import UserError
+from yofo.run.params import PublishSettings
 
 
 def provenance(scale: str) -> dict[str, str]:

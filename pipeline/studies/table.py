@@ -69,7 +69,7 @@ def table_rows(study: Study, cells: list[Cell], runs: Path, failures: dict[str, 
         done = [runs / run.name for run in cell.runs if run.name not in failures]
         metrics = [read_record("evaluate", folder).metrics for folder in done]
         params = cell.runs[0].params
-        row = Row(cell.labels, params.train.name, runs=f"{len(done)} of {len(cell.runs)}")
+        row = Row(cell.labels, params.name, runs=f"{len(done)} of {len(cell.runs)}")
         row.values = _values(metrics, _FIGURES | study.figures, 100) | _values(
             metrics, study.counts, 1
         )

@@ -16,7 +16,7 @@ _FIGURE = "dev.balanced_accuracy"
 # Another seed or a trial on fewer rows is still a model of the same data.
 _SAME_DATA = {
     *("file", "test_file", "marked_file", "gold", "group", "test_share", "dev_share"),
-    *("balance", "max_rows", "demo_rows", "first_sentence_view"),
+    *("balance", "max_rows", "demo_rows"),
 }
 
 

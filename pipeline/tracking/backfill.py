@@ -28,6 +28,8 @@ def backfill_run(
             store.client.set_terminated(earlier.info.run_id)
     points, files = [*records["train"].curves] if "train" in records else [], [paths.PARAMS]
     if "train" in records:  # under auto, the recipe is known only now
+        fitted = {k: v for k, v in records["train"].params.items() if k.startswith("fitted.")}
+        store.log_params(parent, fitted)
         store.client.set_tag(parent, "yofo.recipe", records["train"].params["model.name"])
         store.client.set_tag(
             parent, "yofo.supervision", records["train"].params["model.supervision"]

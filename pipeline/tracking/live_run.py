@@ -6,13 +6,13 @@ import uuid
 from collections.abc import Callable
 from typing import Any, Self
 
-from pipeline.config.sections import Params
 from pipeline.tracking.store import DeletedExperiment, Store
 from pipeline.workspace import paths
 from pipeline.workspace.fingerprints import digest, digest_files
 from pipeline.workspace.records import Record
 from yofo.atomic import write_json
 from yofo.errors import log
+from yofo.run.params import Params
 
 FLOW_RUN_VARIABLE = "YOFO_FLOW_RUN_URL"
 
@@ -56,7 +56,7 @@ def link_parent(store: Store, parent: str) -> None:
 def _inputs_digest(params: Params) -> str:
     files = sorted(path for path in paths.INPUTS.rglob("*") if path.is_file())
     stamps = [(path.as_posix(), path.stat().st_size, path.stat().st_mtime_ns) for path in files]
-    return digest(params.model_dump(), stamps, digest_files(paths.FINGERPRINTS))
+    return digest(params.flat(), stamps, digest_files(paths.FINGERPRINTS))
 
 
 class LiveRun:

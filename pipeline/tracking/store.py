@@ -10,8 +10,6 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
-from pipeline.config.params import flat_params
-from pipeline.config.sections import Params, PublishSettings
 from pipeline.process.locks import file_lock
 from pipeline.tracking.mlflow_internals import artifact_root, relocate_artifacts
 from pipeline.tracking.server import is_database, tracking_uri
@@ -24,11 +22,13 @@ from yofo import __version__
 from yofo.data.sources import source_of
 from yofo.errors import UserError
 from yofo.report.redaction import without_texts
+from yofo.run.params import Params, PublishSettings
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
     from mlflow.entities import Run
 
+_RESULT_SECTIONS = ("prepare", "train", "extract", "retrain", "evaluate")
 _PARENT_TAG = "mlflow.parentRunId"
 _BY_CLASS = re.compile(
     r"(train|dev|test)\.classes\."
@@ -107,8 +107,8 @@ class Store:
             "yofo.kind": "pipeline",
             "yofo.token": token,
             "yofo.data": data,
-            "yofo.recipe": train.name,
-            "yofo.settings": digest(params.model_dump(exclude={"seed", "publish"})),
+            "yofo.recipe": params.name,
+            "yofo.settings": digest(params.flat(_RESULT_SECTIONS)),
             "yofo.version": __version__,
             "mlflow.note.content": f"{prepare.aspect} in {source_of(prepare).description}",
         }
@@ -116,10 +116,10 @@ class Store:
             commit = git(Path(), "rev-parse", "--verify", "HEAD")
             tags |= {"yofo.commit": commit, "mlflow.source.git.commit": commit}
         share = f" s={train.sparsity}" if train.sparsity else ""
-        own = flat_params(params, Params.model_fields.keys() - {"publish"})
+        own = params.flat(["preset", "seed", *_RESULT_SECTIONS])
         changes = "".join(f" {change}" for change in self._changes(data, own)[:_NAMED_CHANGES])
         name = (
-            f"{data} {train.name}{share}{changes} seed={params.seed} #{tags['yofo.settings'][:4]}"
+            f"{data} {params.name}{share}{changes} seed={params.seed} #{tags['yofo.settings'][:4]}"
         )
         parent: str = self.client.create_run(self.experiment, tags=tags, run_name=name).info.run_id
         self.log_params(parent, own)

@@ -3,19 +3,21 @@
 import ast
 import hashlib
 import json
+from importlib.util import resolve_name
 from pathlib import Path
 
 from pipeline.workspace.links import CODE_ROOT, PACKAGES, local_weights
 from yofo import __version__
 from yofo.encoder.hub import config_path
 
+_OURS = tuple(f"{package}." for package in PACKAGES)
 # These modules shape no result, except through the settings, whose values a fingerprint has.
 _PLUMBING = (
     *(
         f"pipeline.{name}"
         for name in ("config", "process", "tracking", "workspace", "runner.stage")
     ),
-    "yofo.settings",
+    *(f"yofo.{name}" for name in ("settings", "run.params", "run.resolve")),
 )
 
 
@@ -54,9 +56,13 @@ def _imported_from(module: Path, root: Path, found: set[Path]) -> set[Path]:
     found.add(module)
     for node in ast.walk(ast.parse(module.read_bytes())):
         names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
-        if isinstance(node, ast.ImportFrom) and node.module:
-            names = [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
-        for name in (n for n in names if n.startswith(PACKAGES) and not n.startswith(_PLUMBING)):
-            if (path := root / f"{name.replace('.', '/')}.py") not in found and path.is_file():
-                _imported_from(path, root, found)
+        if isinstance(node, ast.ImportFrom):
+            package = ".".join(module.parent.relative_to(root).parts)
+            source = resolve_name("." * node.level + (node.module or ""), package)
+            names = [source, *(f"{source}.{alias.name}" for alias in node.names)]
+        for name in (n for n in names if n.startswith(_OURS) and not n.startswith(_PLUMBING)):
+            stem = root / name.replace(".", "/")
+            for path in (stem.with_suffix(".py"), stem / "__init__.py"):
+                if path not in found and path.is_file():
+                    _imported_from(path, root, found)
     return found

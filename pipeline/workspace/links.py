@@ -40,7 +40,7 @@ def local_weights(source: str) -> list[Path]:
 def link_weights(sources: Iterable[str]) -> None:
     """Point at the local files that training starts from, so that DVC sees when they change."""
     files = dict.fromkeys(file for source in sources for file in local_weights(source))
-    if paths.LINKED.is_file():  # as the workspaces of 959f422 have it
+    if paths.LINKED.is_file():
         paths.LINKED.unlink()
     shutil.rmtree(paths.LINKED, ignore_errors=True)
     write_text(paths.LINKED / "README.txt", "Delete this folder to have the links renewed.\n")

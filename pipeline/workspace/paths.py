@@ -5,7 +5,7 @@ from pathlib import Path
 
 from yofo.errors import UserError
 
-WORKSPACE_FORMAT = 2
+WORKSPACE_FORMAT = 3
 
 PARAMS = Path("params.yaml")
 GRAPH = Path("dvc.yaml")
@@ -16,7 +16,6 @@ CHECKPOINTS = Path("checkpoints")
 ARTIFACTS = Path("artifacts")
 PREPARED = ARTIFACTS / "data"
 SUMMARY = PREPARED / "summary.json"
-FIRST_SENTENCES = PREPARED / "train_first_sentences.parquet"
 MODEL = ARTIFACTS / "model"
 RATIONALES = ARTIFACTS / "rationales"
 CLASSIFIERS = ARTIFACTS / "classifiers"

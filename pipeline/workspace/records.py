@@ -1,6 +1,7 @@
 """What each stage writes about itself. MLflow's view is built from these alone."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -27,9 +28,10 @@ class Record:
     curves: list[dict[str, float]] = field(default_factory=list)  # points, each with its "step"
     warnings: list[str] = field(default_factory=list)
     params: dict[str, Any] = field(default_factory=dict)
+    origins: dict[str, str] = field(default_factory=dict)  # of the params that are no default
     outputs_digest: str = ""
     # Rows of train whose label may be wrong: the number, another label, and by how much that leads.
-    suspects: list[tuple[int, str, float]] = field(default_factory=list)
+    suspects: Sequence[tuple[int, str, float]] = field(default_factory=list)
 
 
 def record_path(stage: str) -> Path:

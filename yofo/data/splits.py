@@ -38,8 +38,9 @@ class Ledger:
     def summary(self) -> dict[str, Any]:
         counts = {reason: len(found) for reason, found in self.lines.items()}
         lines = {
-            why: sorted(filter(None, found)) for why, found in self.lines.items() if any(found)
+            why: sorted(n for n in found if n is not None) for why, found in self.lines.items()
         }
+        lines = {why: numbers for why, numbers in lines.items() if numbers}
         return {"left_out": counts} | ({"left_out_lines": lines} if lines else {})
 
 

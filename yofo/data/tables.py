@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import datasets
 import numpy as np
@@ -20,7 +20,7 @@ from yofo.errors import UserError
 from yofo.runtime.explanation import Explanation
 from yofo.runtime.prediction import Aspect
 from yofo.runtime.text.words import Flags, Span, runs, spans_to_flags
-from yofo.text.label_sets import written_set
+from yofo.targets import Target, target_of
 
 TABLE_FORMAT = 1
 _METADATA_KEY = b"yofo"
@@ -59,9 +59,11 @@ def prepared_schema(aspects: Collection[str]) -> pa.Schema:
 @dataclass(frozen=True)
 class Table:
     rows: datasets.Dataset
-    aspect: str  # the one that `label` is of
-    classes: tuple[str, ...]
-    multi: bool = False  # each label and prediction is a `written_set`
+    aspect: Aspect  # the one that `label` is of
+
+    @property
+    def target(self) -> Target:
+        return target_of(self.aspect)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -79,12 +81,12 @@ class Table:
         return self.take([index for index, value in enumerate(values) if value])
 
     @property
-    def aspects(self) -> list[str]:
+    def label_columns(self) -> list[str]:
         """Those of a prepared table that it has labels for."""
-        return list(self.rows.features.get("labels", [self.aspect]))
+        return list(self.rows.features.get("labels", [self.aspect.name]))
 
     def labels(self, aspect: str) -> list[str | None]:
-        if aspect == self.aspect:
+        if aspect == self.aspect.name:
             return self.column("label")
         return [row[aspect] for row in self.column("labels")]
 
@@ -119,6 +121,12 @@ class Table:
         ]
 
 
+class Splits(NamedTuple):
+    tables: dict[str, Table]  # train, dev and test
+    summary: dict[str, Any]
+    warnings: list[str]
+
+
 def prepared_record(row: Row, with_gold: bool) -> dict[str, Any]:
     gold = [{"start": start, "end": end} for start, end in row.gold or []]
     with_gold = with_gold and bool(gold)
@@ -129,38 +137,42 @@ def prepared_record(row: Row, with_gold: bool) -> dict[str, Any]:
 
 
 def rationale_record(
-    name: str, label: str | None, whole: Explanation, aspect: str
+    name: str, label: str | None, whole: Explanation, aspect: Aspect
 ) -> dict[str, Any]:
-    found = whole.aspects[aspect]
-    several = None if found.labels is None else written_set(one.label for one in found.labels)
-    kept = ("probability", "word_scores", "drop_layers", "unsure")
+    answer = whole.aspects[aspect.name]
     return (
-        {key: getattr(found, key) for key in kept}
-        | {"id": name, "text": whole.text, "label": label, "prediction": several or found.label}
-        | {"spans": [vars(span) for span in found.spans], "truncated": whole.truncated}
+        {
+            key: getattr(answer, key)
+            for key in ("probability", "word_scores", "drop_layers", "unsure")
+        }
+        | {"id": name, "text": whole.text, "label": label}
+        | {"prediction": target_of(aspect).label_of(answer), "truncated": whole.truncated}
+        | {"spans": [vars(span) for span in answer.spans]}
     )
 
 
-def table_of(records: list[dict[str, Any]], schema: pa.Schema, aspect: Aspect) -> Table:
-    """One that stays in memory."""
-    rows = datasets.Dataset(pa.Table.from_pylist(records, schema), fingerprint="new")
-    return Table(rows, aspect.name, aspect.classes, aspect.multi)
+def table_of(records: Iterable[dict[str, Any]], schema: pa.Schema, aspect: Aspect) -> Table:
+    """One that stays in memory. Only a block of the records is ever held as Python objects."""
+    batches = [pa.RecordBatch.from_pylist(block, schema) for block in _blocks(records, 2048)]
+    return Table(
+        datasets.Dataset(pa.Table.from_batches(batches, schema), fingerprint="new"), aspect
+    )
 
 
 def write_table(
-    path: Path,
-    blocks: Iterable[list[dict[str, Any]]],
-    schema: pa.Schema,
-    aspect: str,
-    classes: Sequence[str],
-    multi: bool = False,
+    path: Path, blocks: Iterable[list[dict[str, Any]]], schema: pa.Schema, aspect: Aspect
 ) -> None:
-    about = {"format_version": TABLE_FORMAT, "aspect": aspect, "classes": list(classes)}
-    about |= {"multi": True} if multi else {}
+    about = {"format_version": TABLE_FORMAT, "aspect": aspect.name, "classes": [*aspect.classes]}
+    about |= {"multi": True} if aspect.multi else {}
     schema = schema.with_metadata({_METADATA_KEY: json.dumps(about)})
     with atomic_path(path) as draft, pq.ParquetWriter(draft, schema) as writer:
         for block in blocks:
             writer.write_table(pa.Table.from_pylist(block, schema))
+
+
+def save_table(path: Path, table: Table) -> None:
+    rows = table.rows.data.table
+    write_table(path, (batch.to_pylist() for batch in rows.to_batches()), rows.schema, table.aspect)
 
 
 def read_table(path: Path) -> Table:
@@ -168,7 +180,7 @@ def read_table(path: Path) -> Table:
     with _readable(path):
         file = TableFile.open(path)
         rows = datasets.Dataset(pq.read_table(path), fingerprint=path.stem)
-    return Table(rows, file.aspect, file.classes, file.multi)
+    return Table(rows, file.aspect)
 
 
 @dataclass(frozen=True)
@@ -177,9 +189,7 @@ class TableFile:
 
     path: Path
     rows: int
-    aspect: str
-    classes: tuple[str, ...]
-    multi: bool
+    aspect: Aspect
 
     @classmethod
     def open(cls, path: Path) -> Self:
@@ -190,17 +200,21 @@ class TableFile:
             raise UserError(
                 f"{path} has format {about['format_version']}, and this YOFO reads up to {TABLE_FORMAT}. Upgrade YOFO."
             )
-        return cls(
-            path, stored.num_rows, about["aspect"], tuple(about["classes"]), "multi" in about
-        )
+        aspect = Aspect(about["aspect"], tuple(about["classes"]), multi="multi" in about)
+        return cls(path, stored.num_rows, aspect)
 
     def blocks(self, columns: list[str], size: int) -> Iterator[dict[str, list[Any]]]:
         """Each has `size` rows, but for the last."""
         with _readable(self.path), pq.ParquetFile(self.path, pre_buffer=False) as file:
             batches = file.iter_batches(size, columns=columns, use_threads=False)
             rows = (row for batch in batches for row in batch.to_pylist())
-            while block := list(islice(rows, size)):
+            for block in _blocks(rows, size):
                 yield {name: [row[name] for row in block] for name in columns}
+
+
+def _blocks(rows: Iterable[dict[str, Any]], size: int) -> Iterator[list[dict[str, Any]]]:
+    remaining = iter(rows)
+    return iter(lambda: list(islice(remaining, size)), [])
 
 
 @contextmanager

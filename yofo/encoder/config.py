@@ -19,7 +19,3 @@ class EncoderConfig(BaseModel):
     prefix: str = ""  # what it was trained to find before a text
     pooling: Literal["mean", "cls"] = "mean"  # how it makes one vector of a text
     stock: dict[str, Any] | None = None  # its config.json, if `transformers` has to run it
-
-    def layer_flops(self, window: int) -> float:
-        """For one token in one layer. Attention is counted over half a window."""
-        return self.hidden * (8 * self.hidden + 4 * self.feed_forward + 2 * window)

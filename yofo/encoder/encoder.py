@@ -1,6 +1,6 @@
 """The embeddings and the stack of layers, with the short cuts that leave their results unchanged."""
 
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Container
 from functools import partial
 
 import torch
@@ -12,9 +12,6 @@ from yofo.encoder.config import EncoderConfig
 from yofo.encoder.kept import train_on_kept
 from yofo.encoder.layer import Layer, Masking
 from yofo.text.batch import Batch
-
-# It runs layers in torch's place at inference, and takes them, `hidden`, `real` and a mask.
-Runtime = Callable[[Sequence[Layer], Tensor, Tensor, Tensor | None], Tensor]
 
 # On a CPU, a larger batch recomputes each layer in the backward pass. Otherwise the few batches of
 # very long texts would set the memory that a whole run needs.
@@ -49,7 +46,6 @@ class Encoder(nn.Module):
         super().__init__()
         self.frozen, self.reads_dropped = frozen, reads_dropped
         self.depth, self.width = config.layers, config.hidden
-        self.runtime: Runtime | None = None
         self.embeddings = Embeddings(config, dropout)
         self.layers = nn.ModuleList(
             Layer(config, dropout, attention_dropout) for _ in range(config.layers)
@@ -94,8 +90,6 @@ class Encoder(nn.Module):
         hard = mask if form == "renormalised" else None
         if hard is not None and not self.training:
             return self._run_without_dropped(depths, hidden, hard > 0)
-        if self.runtime and (mask is None or form == "post_softmax"):
-            return self.runtime(layers, hidden, real, mask)  # type: ignore[arg-type]
         trains_on_cpu, stored, parted = self.training and hidden.is_cpu, real.numel(), False
         if trains_on_cpu and hard is not None and depths.stop not in self.reads_dropped:
             kept = int(hard.count_nonzero())

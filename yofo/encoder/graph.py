@@ -38,13 +38,13 @@ class _Quantised(NamedTuple):
     peaks: str  # (token, 1): the value of the highest level
 
 
-def layers_graph(layers: Sequence[Layer], int8: bool, masked: bool = False) -> bytes:
-    """From `hidden`, (window, token, hidden), and perhaps `mask`, (window * token, 1)."""
+def layers_graph(layers: Sequence[Layer], int8: bool) -> bytes:
+    """From `hidden`, (window, token, hidden), to the same after the layers."""
     graph = _Graph(layers[0].query.in_features, int8)
     hidden = graph.flat("hidden")
     for layer in layers:
-        hidden = graph.layer(layer, hidden, masked)
-    return graph.model(["hidden", "mask"] if masked else ["hidden"], graph.by_window(hidden))
+        hidden = graph.layer(layer, hidden)
+    return graph.model(graph.by_window(hidden))
 
 
 class _Graph:
@@ -61,11 +61,9 @@ class _Graph:
         self._zero = self._constant(_TOKEN_LEVELS + 1, np.uint8)
         self._least_peak = self._constant(1e-12)
 
-    def layer(self, layer: Layer, hidden: str, masked: bool) -> str:
+    def layer(self, layer: Layer, hidden: str) -> str:
         given = self._quantise(hidden)
         query, key, value = (self._linear(p, given) for p in (layer.query, layer.key, layer.value))
-        if masked:
-            value = self._node("Mul", value, "mask")
         attended = self._node(
             "MultiHeadAttention",
             *map(self.by_window, (query, key, value)),
@@ -86,14 +84,14 @@ class _Graph:
     def by_window(self, values: str) -> str:
         return self._node("Reshape", values, self._window_shape)
 
-    def model(self, inputs: list[str], output: str) -> bytes:
-        *given, result = (
+    def model(self, output: str) -> bytes:
+        given, result = (
             helper.make_tensor_value_info(name, TensorProto.FLOAT, None)
-            for name in (*inputs, output)
+            for name in ("hidden", output)
         )
         used = {name for node in self._nodes for name in node.input}
         constants = [constant for constant in self._constants if constant.name in used]
-        graph = helper.make_graph(self._nodes, "layers", given, [result], constants)
+        graph = helper.make_graph(self._nodes, "layers", [given], [result], constants)
         sets = [helper.make_opsetid("", 18), helper.make_opsetid(_CONTRIB, 1)]
         return helper.make_model(graph, opset_imports=sets, ir_version=9).SerializeToString()
 

@@ -34,7 +34,12 @@ class Pretrained:
     tokenizer: Tokenizer
 
     def lowest(self, layers: int) -> "Pretrained":
-        """The same without the layers above these."""
+        """The same without the layers above these. With none, it is a table of vectors."""
+        if not layers:
+            config = self.config
+            return self.of_vectors(
+                self.piece_vectors, self.tokenizer, config.positions, config.prefix
+            )
         above = tuple(f"layers.{n}." for n in range(layers, self.config.layers))
         weights = {key: w for key, w in self.weights.items() if not key.startswith(above)}
         return Pretrained(

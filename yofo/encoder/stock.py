@@ -9,7 +9,6 @@ from yofo.encoder.config import EncoderConfig
 
 class StockEncoder(nn.Module):
     layers = ()  # it has none that another runtime could take over
-    runtime = None
 
     def __init__(self, config: EncoderConfig, frozen: int = 0) -> None:
         import transformers

@@ -21,8 +21,8 @@ def encoded_chunks(
     encoder: AnyEncoder, batch: Batch, depth: int | None = None
 ) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
     """Windows of like length at a time: their rows, their `real`, and this or the last layer's output."""
-    serial, cached = batch.ids.is_cpu and not encoder.runtime, batch.frozen_output
-    for rows, width in batch.chunks(_CPU_CHUNK if serial else _PARALLEL_CHUNK):
+    cached = batch.frozen_output
+    for rows, width in batch.chunks(_CPU_CHUNK if batch.ids.is_cpu else _PARALLEL_CHUNK):
         real, start = batch.real[rows, :width], None if cached is None else cached[rows, :width]
         yield rows, real, encoder.top(batch.ids[rows, :width], real, start, depth).float()
 

@@ -8,22 +8,18 @@ from warnings import catch_warnings
 import numpy as np
 import torch
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import LogisticRegression
-from sklearn.multiclass import OneVsRestClassifier
 from sklearn.preprocessing import normalize
 
 from yofo.devices import choose_device
 from yofo.encoder.pretrained import Pretrained
 from yofo.encoder.vectors import encoded_chunks, window_vectors
-from yofo.evaluation.metrics import balanced_accuracy
-from yofo.methods.criterion import Targets
+from yofo.methods.criterion import Labels
 from yofo.methods.plain import Plain, PlainSettings
 from yofo.runtime.calibration import Calibration
 from yofo.runtime.explainer import BATCH_TOKENS
 from yofo.runtime.text.pieces import PieceSplitter
+from yofo.targets import Target
 from yofo.text.batch import inference_groups
-from yofo.text.label_sets import indicators, set_scores
-from yofo.training.calibration import best_thresholds
 from yofo.training.dataset import Examples
 from yofo.training.loader import Loader
 
@@ -35,45 +31,49 @@ _MOST_WEIGHTS = 5_000_000  # features times classes, which bounds the memory
 
 class Baseline(NamedTuple):
     features: Callable[[Sequence[str]], Any]
+    target: Target
     classifier: Any
-    known: Any  # the features of its training texts
-    # Where a text can have several labels: their names, and their thresholds.
-    names: Sequence[str] = ()
-    calibration: Calibration = Calibration()
+    train_features: Any
+    calibration: Calibration = Calibration()  # it has the thresholds of a set of labels
+    dev_score: float = 0.0
 
-    def accuracy(self, texts: Sequence[str], labels: Sequence[str]) -> float:
+    def score(self, texts: Sequence[str], labels: Sequence[str]) -> float:
         """The balanced accuracy or, with several labels a text, the macro-F1."""
-        return self.score(self.features(texts), labels)
+        return self.score_of(self.features(texts), labels)
 
-    def score(self, features: Any, labels: Sequence[str]) -> float:
-        if not self.names:
-            return balanced_accuracy(labels, self.classifier.predict(features))
-        predicted = self.calibration.predicted(self.classifier.predict_proba(features))
-        return set_scores(indicators(labels, self.names), predicted)["macro_f1"]
+    def score_of(self, features: Any, labels: Sequence[str]) -> float:
+        chances = class_probabilities(self.classifier, features, self.target)
+        predicted = self.target.decode(self.target.decide(chances, self.calibration))
+        return float(self.target.scores(labels, predicted)[self.target.figure])
 
 
-def tfidf_baseline(
-    train: Labelled, dev: Labelled, names: Sequence[str] = ()
-) -> tuple[Baseline, float]:
-    """Of words, signs and pairs of them, with its score on dev. `names` are for sets of labels."""
+def class_probabilities(classifier: Any, features: Any, target: Target) -> np.ndarray:
+    """(text, class), with 0 for a class that the classifier has not seen."""
+    chances = np.zeros((features.shape[0], len(target.classes)))
+    chances[:, classifier.classes_] = classifier.predict_proba(features)
+    return chances
+
+
+def tfidf_baseline(train: Labelled, dev: Labelled, target: Target) -> Baseline:
+    """Of words, signs and pairs of them."""
     vectorizer = TfidfVectorizer(
         token_pattern=r"\w+|[^\w\s]",
         ngram_range=(1, 2),
         sublinear_tf=True,
-        max_features=_MOST_WEIGHTS // max(50, len(names or set(train[1]))),
+        max_features=_MOST_WEIGHTS // max(50, len(target.classes)),
         dtype=np.float32,
     )
-    return _fitted(vectorizer.fit(train[0]).transform, train, dev, names)
+    return _fitted(vectorizer.fit(train[0]).transform, train, dev, target)
 
 
 def embeddings_baseline(
     pretrained: Pretrained,
     train: Labelled,
     dev: Labelled,
+    target: Target,
     cache: Path | None = None,
     on: str = "auto",
-    names: Sequence[str] = (),
-) -> tuple[Baseline, float]:
+) -> Baseline:
     """On the frozen encoder's vector of each text, with the prefix and the pooling that it names.
 
     `cache` may have its output already, from a classifier that was trained on the same texts.
@@ -85,7 +85,7 @@ def embeddings_baseline(
 
     @torch.inference_mode()
     def embed(texts: Sequence[str]) -> Any:
-        loader = Loader(Examples(splitter.split(texts), Targets(*torch.zeros(3, 0))))
+        loader = Loader(Examples(splitter.split(texts), Labels(*torch.zeros(3, 0))))
         if cache:
             loader.use_cache(method, cache)
         vectors = np.zeros((len(texts), config.hidden), np.float32)
@@ -97,7 +97,7 @@ def embeddings_baseline(
             vectors[group] = batch.sum_by_text(by_window).cpu().numpy()
         return normalize(vectors)
 
-    return _fitted(embed, train, dev, names)
+    return _fitted(embed, train, dev, target)
 
 
 def frozen_classifier(pretrained: Pretrained) -> Plain:
@@ -108,20 +108,14 @@ def frozen_classifier(pretrained: Pretrained) -> Plain:
 
 
 def _fitted(
-    features: Callable[[Sequence[str]], Any], train: Labelled, dev: Labelled, names: Sequence[str]
-) -> tuple[Baseline, float]:
-    known, held_out, found = features(train[0]), features(dev[0]), []
+    features: Callable[[Sequence[str]], Any], train: Labelled, dev: Labelled, target: Target
+) -> Baseline:
+    known, held_out, fitted = features(train[0]), features(dev[0]), []
     for strength in _STRENGTHS:
-        one = LogisticRegression(
-            C=strength, class_weight=None if names else "balanced", max_iter=200
-        )
         with catch_warnings(action="ignore"):  # a fit that has not quite converged serves as well
-            if names:
-                each = OneVsRestClassifier(one).fit(known, indicators(train[1], names))
-                chances, truth = each.predict_proba(held_out), indicators(dev[1], names)
-                limits = Calibration(1, 0, best_thresholds(chances, truth), not truth.any(1).all())
-                baseline = Baseline(features, each, known, names, limits)
-            else:
-                baseline = Baseline(features, one.fit(known, train[1]), known)
-        found.append((baseline, baseline.score(held_out, dev[1])))
-    return max(found, key=lambda pair: pair[1])
+            classifier = target.logistic_regression(strength).fit(known, target.encode(train[1]))
+        chances = class_probabilities(classifier, held_out, target)
+        calibration = target.thresholds(chances, target.encode(dev[1]))
+        baseline = Baseline(features, target, classifier, known, calibration)
+        fitted.append(baseline._replace(dev_score=baseline.score_of(held_out, dev[1])))
+    return max(fitted, key=lambda baseline: baseline.dev_score)

@@ -23,7 +23,7 @@ def confidence_scores(rationales: Table) -> dict[str, float]:
     figures |= {} if unsure.all() else {"answered_accuracy": float(right[~unsure].mean())}
     # With several labels, one probability is no claim about the whole set.
     return figures | (
-        {} if rationales.multi else {"calibration_error": calibration_error(chances, right)}
+        {} if rationales.aspect.multi else {"calibration_error": calibration_error(chances, right)}
     )
 
 
@@ -45,5 +45,8 @@ def mistakes(rationales: Table) -> list[int]:
 def _answers(table: Table) -> tuple[NDArray[np.float64], Flags, Flags]:
     pairs = zip(table.column("label"), table.column("prediction"), strict=True)
     right = np.array([label == prediction for label, prediction in pairs], dtype=bool)
-    unsure = table.column("unsure") if "unsure" in table.rows.column_names else [False] * len(table)
-    return np.array(table.column("probability")), right, np.array(unsure, dtype=bool)
+    return (
+        np.array(table.column("probability")),
+        right,
+        np.array(table.column("unsure"), dtype=bool),
+    )

@@ -33,13 +33,6 @@ def f1_interval(counts: NDArray[np.int64], samples: int, seed: int) -> tuple[flo
     return float(low), float(high)
 
 
-def accuracy(labels: ArrayLike, predicted: ArrayLike) -> float:
-    from sklearn.metrics import accuracy_score  # imported late, since it takes a second
-
-    with catch_warnings(action="ignore"):  # many rare classes look like a regression target
-        return float(accuracy_score(labels, predicted))
-
-
 def balanced_accuracy(labels: ArrayLike, predicted: ArrayLike) -> float:
     """The mean recall of the classes that occur in `labels`."""
     from sklearn.metrics import balanced_accuracy_score

@@ -8,11 +8,8 @@ import numpy as np
 from yofo.data.tables import Table
 from yofo.errors import UserError
 from yofo.evaluation.baselines import baseline_scores, random_spans
-from yofo.evaluation.classes import class_scores, label_set_scores
 from yofo.evaluation.confidence import confidence_scores
 from yofo.evaluation.metrics import (
-    accuracy,
-    balanced_accuracy,
     f1_interval,
     overlap_counts,
     word_scores,
@@ -30,11 +27,7 @@ def label_scores(rationales: Table) -> dict[str, Any]:
     labels, predicted = rationales.column("label"), rationales.column("prediction")
     flags = np.concatenate(rationales.word_flags("spans"))
     figures = {"rows": len(labels), "sparsity": float(flags.mean())} | confidence_scores(rationales)
-    if rationales.multi:
-        return figures | label_set_scores(labels, predicted)
-    figures["accuracy"] = accuracy(labels, predicted)
-    figures["balanced_accuracy"] = balanced_accuracy(labels, predicted)
-    return figures | class_scores(labels, predicted, rationales.classes)
+    return figures | rationales.target.scores(labels, predicted)
 
 
 def unit_scores(

@@ -7,8 +7,8 @@ from warnings import catch_warnings
 import numpy as np
 from sklearn.base import clone
 
-from yofo.evaluation.classifiers import Baseline
-from yofo.text.label_sets import indicators, written_set
+from yofo.evaluation.classifiers import Baseline, class_probabilities
+from yofo.runtime.calibration import Calibration
 
 _FOLDS = 4
 
@@ -21,25 +21,17 @@ class Suspect(NamedTuple):
 
 def label_suspects(baseline: Baseline, labels: Sequence[str], seed: int) -> list[Suspect]:
     """Of the rows that the baseline was fitted on, the most suspect first."""
-    folds, names = np.random.default_rng(seed).permutation(len(labels)) % _FOLDS, baseline.names
-    wanted = indicators(labels, names) if names else np.array(labels)
-    found = []
+    folds, target = np.random.default_rng(seed).permutation(len(labels)) % _FOLDS, baseline.target
+    features, encoded, suspects = baseline.train_features, target.encode(labels), list[Suspect]()
     for fold in range(_FOLDS):
-        rows, known = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
-        if not len(rows) or len({labels[row] for row in known.tolist()}) < 2:
+        rows, others = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
+        if not len(rows) or len(np.unique(encoded[others], axis=0)) < 2:
             continue
         with catch_warnings(action="ignore"):  # a fit that has not quite converged serves as well
-            judge = clone(baseline.classifier).fit(baseline.known[known], wanted[known])
-        for row, chances in zip(
-            rows.tolist(), judge.predict_proba(baseline.known[rows]), strict=True
-        ):
-            if names:
-                instead = written_set(
-                    name for name, p in zip(names, chances, strict=True) if p > 0.5
-                )
-                margin = 2 * abs(chances - wanted[row]).max() - 1 if instead != "[]" else 0
-            else:
-                instead = str(judge.classes_[chances.argmax()])
-                margin = chances.max() - chances[judge.classes_ == labels[row]].sum()
-            found += [Suspect(row, instead, float(margin))] if margin > 0 else []
-    return sorted(found, key=lambda suspect: -suspect.margin)
+            judge = clone(baseline.classifier).fit(features[others], encoded[others])
+        chances = class_probabilities(judge, features[rows], target)
+        guesses = target.decide(chances, Calibration(may_be_empty=True))
+        leads = target.likelihoods(chances, guesses) - target.likelihoods(chances, encoded[rows])
+        suspects += map(Suspect, rows.tolist(), target.decode(guesses), leads.max(1).tolist())
+    suspects = [one for one in suspects if one.margin > 0 and target.names(one.instead)]
+    return sorted(suspects, key=lambda suspect: -suspect.margin)

@@ -6,12 +6,11 @@ from typing import Any, ClassVar, Literal
 from torch import Tensor, nn
 
 from yofo.encoder.config import EncoderConfig
-from yofo.encoder.hub import encoder_config
 from yofo.errors import UserError
 from yofo.methods.criterion import Criterion, Terms
 from yofo.methods.heads import Heads, encoder_and_head, long_text_in_parts, pool
 from yofo.methods.protocol import Aspect, Guarantees, Method, Output, ParameterGroup
-from yofo.methods.settings import HEAD_FLOPS, FineTuningSettings, Flops, Schedule
+from yofo.methods.settings import FineTuningSettings, Schedule
 from yofo.methods.votes import LABEL_SMOOTHING, VoteHeads, word_inputs
 from yofo.settings import about
 from yofo.text.batch import Batch
@@ -28,11 +27,6 @@ class PlainSettings(FineTuningSettings):
     @property
     def schedule(self) -> Schedule:
         return Schedule(keeps_best_epoch=True, patience=self.patience)
-
-    def flops(self, aspects: int = 1) -> Flops:
-        frozen, trained = super().flops()
-        head = HEAD_FLOPS * encoder_config(self.encoder).hidden * (self.pooling == "attention")
-        return Flops(frozen, trained + head)
 
     def frozen_count(self, layers: int) -> int:
         # A linear head is too weak to do without tuned layers.

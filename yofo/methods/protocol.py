@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 import torch
@@ -17,7 +17,11 @@ from yofo.methods.criterion import Criterion, Terms
 from yofo.methods.settings import FitSettings
 from yofo.runtime.marking import Marker
 from yofo.runtime.prediction import Aspect, RationaleUnit
+from yofo.targets import target_of
 from yofo.text.batch import Batch
+
+if TYPE_CHECKING:
+    from yofo.encoder.pretrained import Pretrained
 
 Figures = dict[str, float]
 Loss = Callable[[Batch, Criterion], Terms]
@@ -66,6 +70,7 @@ class Method(nn.Module, ABC):
     def __init__(self, settings: FitSettings, config: EncoderConfig, aspects: Sequence[Aspect]):
         super().__init__()
         self.settings, self.config, self.aspects = settings, config, tuple(aspects)
+        self.label_targets = tuple(map(target_of, aspects))
         self.votes: Any = None  # its VoteHeads, if its words vote
 
     @abstractmethod
@@ -89,6 +94,13 @@ class Method(nn.Module, ABC):
         """A factor on a group's learning rate, for the step whose loss had these terms."""
         return 1.0
 
+    @classmethod
+    def starting_point(cls, settings: Any) -> "Pretrained":
+        """The pre-trained weights and the tokenizer that training starts from."""
+        from yofo.encoder.pretrained import load_pretrained  # inference needs no transformers
+
+        return load_pretrained(settings.encoder)
+
     def load_pretrained(self, weights: dict[str, Tensor]) -> None:
         self.encoder.load_state_dict(weights)
 
@@ -105,7 +117,7 @@ class Method(nn.Module, ABC):
 
     def accuracy_advice(self) -> str:
         """What to change if a simple classifier does better."""
-        return "Try the recipe word, which predicts from all words: `yofo init --recipe word`."
+        return "Try the recipe word, which predicts from all words."
 
     def layer_targets(self) -> list[float | None]:
         """The share of words that each layer should see, and the head too if a gate precedes it."""
@@ -146,10 +158,7 @@ class Method(nn.Module, ABC):
         return self.encoder.piece_table.detach().cpu().numpy()
 
     def probabilities(self, output: Output, aspect: int) -> np.ndarray:
-        logits = output.logits[aspect]
-        return (
-            (logits.sigmoid() if self.aspects[aspect].multi else logits.softmax(-1)).cpu().numpy()
-        )
+        return self.label_targets[aspect].probabilities(output.logits[aspect]).cpu().numpy()
 
     def exported_gate(self) -> dict[str, Any] | None:
         """What `yofo.runtime.gate` needs beside the weights, if the method has that gate."""

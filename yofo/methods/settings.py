@@ -1,11 +1,10 @@
 """The settings that methods have in common. Each method declares the rest of its own.
 
-Settings also answer what has to be known before a model exists: whether they suit the encoder, how
-texts are cut, and what a run will cost.
+Settings are plain data. They also say whether they suit the encoder, and how texts are cut.
 """
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple, Self
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import Field, field_validator, model_validator
 from tokenizers import Tokenizer
@@ -21,11 +20,6 @@ from yofo.runtime.prediction import RationaleUnit
 from yofo.runtime.text.pieces import LongTexts, PieceSplitter
 from yofo.settings import Section, about
 from yofo.text.batch import Unit
-
-if TYPE_CHECKING:
-    from yofo.encoder.pretrained import Pretrained
-
-HEAD_FLOPS = 640  # of a word's vote, for each hidden unit
 
 Pooling = Annotated[Literal["cls", "mean"], about("cls, or the mean of the kept tokens")]
 SkewForm = Literal["first_sentence", "forced_mask"]
@@ -50,7 +44,7 @@ class Marking(NamedTuple):
     unit: RationaleUnit
 
     @property
-    def has_shape(self) -> bool:
+    def teaches_extent(self) -> bool:
         """Whether there are enough to learn how far marks reach, and not only their share."""
         return self.unit == "word" and self.texts >= 20
 
@@ -65,13 +59,6 @@ class Task(NamedTuple):
     def share(self, sparsity: float) -> float:
         """The share of words to keep: that of the marked examples, if there are any."""
         return self.marking.share if self.marking else sparsity
-
-
-class Flops(NamedTuple):
-    """Floating-point operations for one word piece's forward pass."""
-
-    frozen: float
-    trained: float
 
 
 class FitSettings(Section):
@@ -93,8 +80,8 @@ class FitSettings(Section):
     max_steps: int | None = about("stop after this many steps", default=None, ge=1)
     batch_size: int = about("texts per step, over all workers", default=16, ge=1)
     learning_rate: float = about("AdamW's peak rate for the encoder", default=1e-4, gt=0, le=1)
-    dropout: float = about("on hidden states", default=0.1, ge=0, lt=1)
-    attention_dropout: float = about("on attention weights; slow on a CPU", default=0.0, ge=0, lt=1)
+    dropout: float = about("dropout on hidden states", default=0.1, ge=0, lt=1)
+    attention_dropout: float = about("dropout on attention weights; slow", default=0.0, ge=0, lt=1)
     workers: int = about(
         "Ray Train workers, each with one GPU or a share of the CPUs", default=1, ge=1
     )
@@ -131,14 +118,6 @@ class FitSettings(Section):
         """The hub name, folder or file that training starts from."""
         return self.encoder
 
-    def candidates(self, task: Task) -> "dict[str, FitSettings]":
-        """What to train, by name. If there are several, `choose` picks one."""
-        return {"": self}
-
-    def choose(self, task: Task, accuracies: dict[str, float]) -> tuple[str, str]:
-        """The candidate to keep, by their balanced dev accuracies, and the reason to tell the user."""
-        return next(iter(accuracies)), ""
-
     def teacher(self) -> "FitSettings | None":
         """What is trained first, on the same pieces. This model starts with the weights of theirs that share a name."""
         return None
@@ -146,11 +125,6 @@ class FitSettings(Section):
     def passes(self, rows: int) -> int:
         """The epochs of this model's own training."""
         return self.epochs
-
-    def load_pretrained(self) -> "Pretrained":
-        from yofo.encoder.pretrained import load_pretrained  # inference needs no transformers
-
-        return load_pretrained(self.encoder)
 
     def check(self, aspects: int = 1) -> None:
         """Raises a UserError if these settings do not suit the encoder or the number of aspects."""
@@ -193,11 +167,6 @@ class FitSettings(Section):
         """The most words in a sentence, if sentences are needed, and whether each is encoded alone."""
         return None, False
 
-    def flops(self, aspects: int = 1) -> Flops:
-        encoder = encoder_config(self.encoder)
-        frozen, layer = self.frozen_count(encoder.layers), encoder.layer_flops(self.max_length)
-        return Flops(frozen * layer, (self.depth(encoder.layers) - frozen) * layer)
-
 
 class FineTuningSettings(FitSettings):
     """For a method that trains the top of its encoder, and new parts above that."""
@@ -205,16 +174,20 @@ class FineTuningSettings(FitSettings):
     frozen_layers: int | None = about(
         "lower layers computed once and not trained; null fits the encoder", default=None, ge=0
     )
-    head_learning_rate: float = about("the same for gates and the head", default=5e-4, gt=0, le=1)
+    head_learning_rate: float = about(
+        "AdamW's peak rate for the gates and the head", default=5e-4, gt=0, le=1
+    )
 
 
 class TrainSettings(FitSettings):
     """For a method that marks rationales. These are the `train` section of params.yaml."""
 
     in_params: ClassVar[bool] = True  # false if its values only ever come from another method's
+    learns_label_sets: ClassVar[bool] = False
 
     method: str = about(
-        "yofo, or a two-phase baseline, which has no recipe: rnp, dr, mgr or mcd", default="yofo"
+        "yofo, word, sentence, auto, or a baseline: rnp, dr, mgr or mcd; null takes the recipe's",
+        default="yofo",
     )
     sparsity: float = about("s: the share of words KEPT", default=0.2, gt=0, lt=1)
     checkpoint: Literal["best", "last"] = about(
@@ -223,7 +196,6 @@ class TrainSettings(FitSettings):
     unsure_share: float = about(
         "the share of dev on which the model may be unsure; 0 for never", default=0.08, ge=0, lt=1
     )
-    _ignored: tuple[str, ...] = ()  # keys that the user set, and that only other methods read
 
     @property
     def schedule(self) -> Schedule:
@@ -242,10 +214,6 @@ class TrainSettings(FitSettings):
     def title(self) -> str:
         return f"method {self.name}"
 
-    @property
-    def learns_ratings(self) -> bool:
-        return False
-
     def other_columns(self, available: Sequence[str]) -> Sequence[str]:
         """The label columns to learn beside the main one."""
         return ()
@@ -254,28 +222,17 @@ class TrainSettings(FitSettings):
         """The share of words to keep for each aspect, the main one first."""
         return (self.sparsity,) * aspects
 
-    def candidates(self, task: Task) -> "dict[str, FitSettings]":
-        if task.multi:
-            raise UserError(f"The {self.title} learns one label a text. Use the recipe word.")
-        if task.marking and not isinstance(self, RecipeSettings):
-            raise UserError(f"The {self.title} learns from no marked examples. Use a recipe.")
-        return {"": self}
-
     def fitted_to(self, task: Task) -> dict[str, tuple[object, str]]:
         """Values that suit a user's data better than these, each with its reason."""
         return (
             {"sparsity": (task.marking.share, "as in the marked examples")} if task.marking else {}
         )
 
-    def notes(self) -> list[str]:
-        """What the log should say of these settings."""
-        return [f"train.{key} has no effect with the {self.title}." for key in self._ignored]
-
 
 class RecipeSettings(TrainSettings, FineTuningSettings):
     """For YOFO's own methods, which take their defaults from a recipe and can learn several aspects."""
 
-    recipe: str = about(", ".join(RECIPES), default="stable")
+    recipe: str | None = about(f"a method with values: {', '.join(RECIPES)}", default=None)
     other_aspects: Literal["all"] | list[str] = about(
         "ratings to learn beside the main one", default=[]
     )
@@ -283,29 +240,18 @@ class RecipeSettings(TrainSettings, FineTuningSettings):
 
     @property
     def name(self) -> str:
-        return "custom" if self._departures() else self.recipe
+        return "custom" if self.departures() else self.recipe or self.method
 
     @property
     def title(self) -> str:
         return f"recipe {self.name}"
 
-    @property
-    def learns_ratings(self) -> bool:
-        return self.graded
-
     def other_columns(self, available: Sequence[str]) -> Sequence[str]:
         return available if self.other_aspects == "all" else self.other_aspects
 
-    def notes(self) -> list[str]:
-        return super().notes() + [
-            f"train.{key} is {getattr(self, key)}, and the recipe {self.recipe} is defined by "
-            f"{'null' if value is None else value}. So this run's recipe is called custom."
-            for key, value in self._departures().items()
-        ]
-
-    def _departures(self) -> dict[str, object]:
+    def departures(self) -> dict[str, object]:
         """The recipe's defining values that these settings override."""
-        defining = RECIPES[self.recipe].defining
+        defining = RECIPES[self.recipe].defining if self.recipe else {}
         return {key: value for key, value in defining.items() if getattr(self, key, value) != value}
 
 
@@ -349,7 +295,7 @@ class GateSettings(ThresholdSettings):
     gate_bias: float = about("starting log-odds of keeping", default=0.0)
     gate_scale: float = about("factor on the gate's logits", default=4.0, gt=0)
     gate_noise: float = about("scale of the Gumbel noise in training", default=1.0, ge=0)
-    sparsity_weight: float = about("beta", default=0.5, ge=0)
+    sparsity_weight: float = about("beta, the weight of the sparsity penalty", default=0.5, ge=0)
 
     def sentence_cutting(self) -> tuple[int | None, bool]:
         return self.longest_sentence if self.unit == "sentence" else None, False
@@ -376,7 +322,9 @@ class TokenGateSettings(GateSettings):
     gate_smoothing: int = about(
         "odd width of a Hann window over the logits; 1 is none", default=21, ge=1
     )
-    contiguity_weight: float = about("gamma", default=0.5, ge=0)
+    contiguity_weight: float = about(
+        "gamma, the weight of the contiguity penalty", default=0.5, ge=0
+    )
     contiguity_term: Literal["sampled", "expected"] = about(
         "on the sampled mask, or expected", default="expected"
     )

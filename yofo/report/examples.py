@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from yofo.data.own.sets import NO_LABEL
 from yofo.data.sampling import evenly
 from yofo.data.tables import Table
 from yofo.evaluation.confidence import mistakes
@@ -18,7 +17,7 @@ from yofo.evaluation.metrics import overlap_counts, word_scores
 from yofo.runtime.explanation import Explanation, Segment
 from yofo.runtime.text.printable import printable
 from yofo.runtime.text.words import spans_to_flags, word_spans
-from yofo.text.label_sets import members, written_set
+from yofo.targets import Target
 
 _MOST_WORDS = 3000  # of one text, so that the page stays light
 _ERRORS_IN = 3  # one example in so many is chosen for being a confident error
@@ -54,10 +53,6 @@ class Example:
         return "right" if self.label == self.prediction else "wrong"
 
 
-def readable(label: str | None, multi: bool) -> str | None:
-    return label and (", ".join(members(label)) or NO_LABEL if multi else label)
-
-
 def pick_examples(
     explain: Explain, prepared: Table, found: Table, count: int, seed: int
 ) -> list[Example]:
@@ -67,10 +62,9 @@ def pick_examples(
     wrong = mistakes(found)[: count // _ERRORS_IN]
     rest = Random(seed).sample(range(len(prepared)), len(prepared))
     labels = prepared.column("label")
-    labels = [labels[row] for row in rest]
-    if prepared.multi:
-        sizes = Counter(name for label in labels for name in members(label))
-        labels = [min(members(label), key=sizes.__getitem__, default="") for label in labels]
+    names = [prepared.target.names(labels[row]) for row in rest]
+    sizes = Counter(name for of_text in names for name in of_text)
+    labels = [min(of_text, key=sizes.__getitem__, default="") for of_text in names]
     drawn = evenly(labels, max(count - len(wrong), len(set(labels))))
     rows = list(dict.fromkeys([*wrong, *(rest[place] for place in drawn)]))
     return examples_of(explain, prepared.take(rows))
@@ -82,10 +76,10 @@ def suspect_examples(
     """`suspects` have the fields of a `Suspect`."""
     rows = train.take([row for row, _, _ in suspects])
     notes = [
-        f"{name}: rather {readable(instead, train.multi)}"
+        f"{name}: rather {train.target.readable(instead)}"
         for name, (_, instead, _) in zip(rows.column("id"), suspects, strict=True)
     ]
-    own = [one for one in examples_of(explain, rows) if one.aspect == train.aspect]
+    own = [one for one in examples_of(explain, rows) if one.aspect == train.aspect.name]
     return [replace(one, note=note) for one, note in zip(own, notes, strict=True)]
 
 
@@ -93,40 +87,41 @@ def examples_of(explain: Explain, prepared: Table) -> list[Example]:
     """An entry for each aspect of each text."""
     explained = explain(prepared.column("text"))
     return [
-        _example(row, aspect, whole, main=aspect == prepared.aspect)
+        _example(row, aspect, whole, prepared.target, main=aspect == prepared.aspect.name)
         for row, whole in zip(prepared.rows.to_list(), explained, strict=True)
         for aspect in whole.aspects
     ]
 
 
-def _example(row: dict[str, Any], aspect: str, whole: Explanation, main: bool) -> Example:
+def _example(
+    row: dict[str, Any], aspect: str, whole: Explanation, target: Target, main: bool
+) -> Example:
     text, found, gold, f1 = row["text"], whole.aspects[aspect], None, None
     if main and row["gold"]:
         flags = spans_to_flags(text, [(span["start"], span["end"]) for span in row["gold"]])
         kept = np.array([layer is None for layer in found.drop_layers])
         gold = _stretches(text, [None if flag else 0 for flag in flags], [])
         f1 = word_scores(overlap_counts([kept], [flags]))["f1"]
-    label, multi = row["label"] if main else row["labels"][aspect], found.labels is not None
-    prediction = written_set(one.label for one in found.labels or ()) if multi else found.label
+    label, prediction = row["label"] if main else row["labels"][aspect], target.label_of(found)
     hidden = max(0, len(found.drop_layers) - _MOST_WORDS)
     start = label or prediction
     editable = {
         "text": text,
-        "label": members(start) if multi else start,
+        "label": start if found.labels is None else target.names(start),
         "words": word_spans(text).tolist(),
         "spans": [(span.start, span.end) for span in found.spans],
     }
     return Example(
         aspect,
-        readable(label, multi),
-        str(readable(prediction, multi)),
+        target.readable(label),
+        str(target.readable(prediction)),
         found.verdict(),
         list(whole.label_rationales(aspect)),
         _stretches(text, list(found.drop_layers), list(found.segments(len(text)))),
         gold,
         f1,
         hidden,
-        members(label) if multi else [label] * bool(label),
+        target.names(label),
         json.dumps(editable, separators=(",", ":")) if main and not hidden else None,
     )
 

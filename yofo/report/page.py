@@ -16,7 +16,7 @@ from yofo.runtime.explanation import vote_style
 
 @dataclass(frozen=True)
 class Findings:
-    metrics: dict[str, float]  # flat
+    figures: dict[str, Any]  # the content of metrics.json
     classes: Sequence[str]  # those that the model knows
     by_class: dict[str, Any]  # `label_scores`, and the name of their "split"
     split: str  # of the examples
@@ -27,7 +27,12 @@ class Findings:
     plots: dict[str, list[dict[str, Any]]]
     examples: list[Example]
     phrases: dict[str, list[Phrase]]
-    suspects: Sequence[Example] = ()  # rows of train whose label may be wrong
+    suspects: Sequence[Example]  # rows of train whose label may be wrong
+    errors: list[list[Any]]  # the lines of errors.csv
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        return flat_figures(self.figures)
 
 
 def flat_figures(metrics: dict[str, Any]) -> dict[str, float]:
@@ -49,6 +54,7 @@ def render_report(findings: Findings) -> str:
     template = environment.get_template("page.html.j2")
     return template.render(
         vars(findings),
+        metrics=findings.metrics,
         headline=headline(findings.metrics),
         multi="confusion" not in findings.by_class,
     )

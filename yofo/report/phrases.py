@@ -9,7 +9,6 @@ from itertools import pairwise
 from yofo.data.tables import Table
 from yofo.runtime.text.printable import printable
 from yofo.runtime.text.words import word_spans
-from yofo.text.label_sets import members
 
 _LONGEST = 3
 _EDGES = re.compile(r"^[^\w]+|[\x21-\x2f\x3a-\x3f\u2000-\u206f\u3000-\u303f\uff01-\uff1f\])}]+$")
@@ -33,7 +32,7 @@ def phrases_of(rationales: Table) -> dict[str, list[Phrase]]:
     return frequent_phrases(
         (names[0], [printable(text[span["start"] : span["end"]]) for span in spans])
         for prediction, text, spans in rows
-        if len(names := members(prediction) if first.multi else [prediction]) == 1
+        if len(names := first.target.names(prediction)) == 1
     )
 
 

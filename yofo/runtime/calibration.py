@@ -20,7 +20,7 @@ class Calibration(NamedTuple):
     may_be_empty: bool = False
     # From marked examples: the weights that turn votes into a word's chance of being marked, and
     # the chance that it needs.
-    shape: Sequence[float] = ()
+    extent_weights: Sequence[float] = ()
     mark_above: float = 0.0
 
     def probabilities(self, raw: Floats, multi: bool) -> Floats:
@@ -44,9 +44,9 @@ class Familiarity(NamedTuple):
     """Where the training texts lie, by the mean of their pieces' embeddings. It holds no text."""
 
     centres: Floats  # (1 + cluster, hidden): the mean of all, and then each cluster's direction
-    least: float  # a text whose nearest cluster has a lower cosine is far from them all
+    threshold: float  # a text whose nearest cluster has a lower cosine is far from them all
 
-    def nearness(self, vectors: Floats) -> Floats:
+    def similarity(self, vectors: Floats) -> Floats:
         return (unit_length(vectors - self.centres[0]) @ self.centres[1:].T).max(1)
 
 

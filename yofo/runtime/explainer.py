@@ -92,8 +92,8 @@ class Explainer:
         by_text = self.predict(pieces, wanted, share, batch_tokens)
         far = np.zeros(len(texts), dtype=bool)
         if self.familiarity is not None:
-            nearness = self.familiarity.nearness(text_vectors(pieces, self.piece_table))
-            far = nearness < self.familiarity.least
+            similarity = self.familiarity.similarity(text_vectors(pieces, self.piece_table))
+            far = similarity < self.familiarity.threshold
         for text, split, predictions, is_far in zip(texts, pieces, by_text, far, strict=True):
             found = {}
             for number, one in zip(wanted, predictions, strict=True):

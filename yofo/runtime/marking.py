@@ -39,8 +39,8 @@ class Marker(NamedTuple):
         if found.weights is None and unit == "sentence":  # they hold words that the gate dropped
             eligible = found.drop_layers != UNREAD
         share = sparsity or (None if gated else self.share)
-        scores = unit_scores(votes, eligible, text, unit, calibration.shape)
-        if share is None and calibration.shape and unit == "word":
+        scores = unit_scores(votes, eligible, text, unit, calibration.extent_weights)
+        if share is None and calibration.extent_weights and unit == "word":
             kept = scores > calibration.mark_above
         elif share is None:
             kept = holding_most_votes(

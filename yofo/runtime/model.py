@@ -20,7 +20,7 @@ from .text.pieces import NO_WORD, Pieces, PieceSplitter, joined_sentences
 from .votes import cast, word_inputs
 from .weights import Floats, Weights, layer_norm
 
-EXPORT_FORMAT = 1
+EXPORT_FORMAT = 2
 DESCRIPTION, WEIGHTS, LAYERS, TOKENIZER = (
     "export.json",
     "weights.npz",
@@ -81,8 +81,8 @@ class OnnxModel:
             about["certified"],
             [Calibration(**one) for one in about["calibrations"]],
             None
-            if about["least_nearness"] is None
-            else Familiarity(weights["centres"], about["least_nearness"]),
+            if about["familiarity_threshold"] is None
+            else Familiarity(weights["centres"], about["familiarity_threshold"]),
             self._embeddings["pieces"],
         )
 

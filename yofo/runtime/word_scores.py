@@ -21,23 +21,23 @@ _LONGEST_SENTENCE = 60  # words; it bounds a text without full stops
 
 
 def unit_scores(
-    votes: Scores, eligible: Flags, text: str, unit: str, shape: Sequence[float] = ()
+    votes: Scores, eligible: Flags, text: str, unit: str, extent_weights: Sequence[float] = ()
 ) -> Scores:
     """For each word, a score of at most 1 that can be compared between texts.
 
-    `shape` has a weight for each of the `shape_features`, where marked examples have set them.
+    `extent_weights` are for the `extent_features`, where marked examples have set them.
     """
     if not eligible.any():
         return np.full(len(votes), -np.inf)
     if unit == "sentence":
         return np.where(eligible, sentence_scores(votes, text), -np.inf)
-    if shape:
-        odds = shape_features(votes, text) @ np.array(shape)
+    if extent_weights:
+        odds = extent_features(votes, text) @ np.array(extent_weights)
         return np.where(eligible, _joined(np.exp(-np.logaddexp(0, -odds)), text), -np.inf)
     return np.where(eligible, _bounded(_joined(_smoothed(votes), text)), -np.inf)
 
 
-def shape_features(votes: Scores, text: str) -> Scores:
+def extent_features(votes: Scores, text: str) -> Scores:
     """(word, feature): what tells how far from the strongest votes a person's marks reach."""
     support = votes.clip(0) / max(votes.clip(0).sum(), 1e-9)
     sums, sizes = _sentence_sums(support, text)

@@ -61,7 +61,7 @@ def export_parts(model: Model, int8: bool) -> Parts:
         "classes": {aspect.name: aspect.classes for aspect in method.aspects},
         "multi": method.aspects[0].multi,
         "calibrations": [one._asdict() for one in model.calibrations],
-        "least_nearness": model.familiarity and model.familiarity.least,
+        "familiarity_threshold": model.familiarity and model.familiarity.threshold,
         "certified": method.guarantees.certified,
         "norm_epsilon": config.norm_epsilon,
         "splitter": settings.splitter_options(config),

@@ -11,15 +11,14 @@ from safetensors.torch import load_file, save_file
 from tokenizers import Tokenizer
 
 from yofo.atomic import atomic_path
-from yofo.encoder.config import EncoderConfig
 from yofo.errors import UserError
-from yofo.methods.protocol import Aspect, Method
-from yofo.methods.registry import METHODS, method_name
+from yofo.methods.protocol import Method
+from yofo.methods.registry import build_method, method_name
 from yofo.runtime.calibration import Calibration, Familiarity
 from yofo.saving.card import model_card
-from yofo.saving.migrations import Description, from_format_1
+from yofo.saving.migrations import migrated
 
-MODEL_FORMAT = 2
+MODEL_FORMAT = 3
 _DESCRIPTION, _WEIGHTS, _TOKENIZER = "yofo.json", "model.safetensors", "tokenizer.json"
 _CARD, _CENTRES = "README.md", "centres"
 
@@ -32,7 +31,7 @@ class Model(NamedTuple):
     familiarity: Familiarity | None = None
 
 
-def save_model(folder: Path, model: Model) -> None:
+def require_replaceable(folder: Path) -> None:
     ours = {_DESCRIPTION, _WEIGHTS, _TOKENIZER} | (
         {_CARD} if (folder / _DESCRIPTION).exists() else set()
     )
@@ -40,7 +39,11 @@ def save_model(folder: Path, model: Model) -> None:
         raise UserError(
             f"{folder} holds other files, which saving would remove. Choose a new folder."
         )
-    method, settings = model.method, _portable_settings(model.method)
+
+
+def save_model(folder: Path, model: Model) -> None:
+    require_replaceable(folder)
+    method, settings = model.method, _settings_without_paths(model.method)
     with atomic_path(folder.resolve()) as draft:
         draft.mkdir()
         weights = {key: w.cpu().contiguous() for key, w in method.state_dict().items()}
@@ -54,7 +57,7 @@ def save_model(folder: Path, model: Model) -> None:
             "encoder": method.config.model_dump(),
             "aspects": [aspect._asdict() for aspect in method.aspects],
             "calibrations": [one._asdict() for one in model.calibrations],
-            "least_nearness": model.familiarity and model.familiarity.least,
+            "familiarity_threshold": model.familiarity and model.familiarity.threshold,
             "origin": model.origin,
             "weights_sha256": _checksum(draft / _WEIGHTS),
         }
@@ -71,7 +74,7 @@ def load_model(folder: Path) -> Model:
     if not (folder / _DESCRIPTION).is_file():
         raise UserError(
             f"{folder} is not a YOFO model: it has no {_DESCRIPTION}. "
-            "Give the artifacts/model folder of a workspace that has been run."
+            "Give the folder model that `yofo train` wrote, or a workspace's artifacts/model."
         )
     try:
         description = json.loads((folder / _DESCRIPTION).read_text(encoding="utf-8"))
@@ -83,12 +86,13 @@ def load_model(folder: Path) -> Model:
         if description["weights_sha256"] != _checksum(folder / _WEIGHTS):
             raise ValueError(f"{_WEIGHTS} is not as it was saved")
         weights = load_file(folder / _WEIGHTS)
-        if version == 1:
-            description = from_format_1(description, weights)
-        method, familiarity = _build(description), None
+        description = migrated(description, weights)
+        method, familiarity = build_method(description), None
         if _CENTRES in weights:
-            familiarity = Familiarity(weights.pop(_CENTRES).numpy(), description["least_nearness"])
-        calibrations = [Calibration(**one) for one in description.get("calibrations", [])]
+            familiarity = Familiarity(
+                weights.pop(_CENTRES).numpy(), description["familiarity_threshold"]
+            )
+        calibrations = [Calibration(**one) for one in description["calibrations"]]
         method.load_state_dict(weights)
         tokenizer = Tokenizer.from_str((folder / _TOKENIZER).read_text(encoding="utf-8"))
         return Model(method.eval(), tokenizer, description["origin"], calibrations, familiarity)
@@ -101,19 +105,7 @@ def load_model(folder: Path) -> Model:
         ) from error
 
 
-def _build(description: Description) -> Method:
-    if (kind := METHODS.get(description["method"])) is None:
-        raise UserError(
-            f"This model's method is {description['method']!r}, which this YOFO does not have. "
-            "Open it with the YOFO that trained it."
-        )
-    aspects = [Aspect(**a | {"classes": tuple(a["classes"])}) for a in description["aspects"]]
-    settings = kind.Settings.model_validate(description["settings"])
-    with torch.random.fork_rng(devices=[]):  # loading must not disturb the caller's random numbers
-        return kind(settings, EncoderConfig(**description["encoder"]), aspects)
-
-
-def _portable_settings(method: Method) -> dict[str, Any]:
+def _settings_without_paths(method: Method) -> dict[str, Any]:
     """A model travels and this machine's paths do not, so only their last names are kept."""
     settings = method.settings
     paths = [name for name in (settings.encoder, settings.weights_source) if Path(name).exists()]

@@ -1,15 +1,43 @@
-"""Bringing the description and the weights of an older model folder to the present format."""
+"""The one place that knows the older formats of a model folder."""
 
 from typing import Any
 
+import torch
 from torch import Tensor
 
-from yofo.methods.registry import METHODS
+from yofo.methods.registry import METHODS, build_method
 
 Description = dict[str, Any]  # the content of yofo.json
 
 
-def from_format_1(old: Description, weights: dict[str, Tensor]) -> Description:
+def migrated(description: Description, weights: dict[str, Tensor]) -> Description:
+    """The description in the present format. The weights are changed in place."""
+    steps = _from_format_1, _from_format_2
+    for step in steps[description["format_version"] - 1 :]:
+        description = step(description, weights)
+    return description
+
+
+def _from_format_2(old: Description, weights: dict[str, Tensor]) -> Description:
+    settings = {key: value for key, value in old["settings"].items() if key != "has_student"}
+    settings |= {"method": old["method"]} if "method" in settings else {}
+    for key in [key for key in weights if key.endswith("gate.usual_size")]:
+        is_teacher = key == "sentence_gate.usual_size"
+        size = weights[key].clone() if is_teacher else torch.tensor(torch.inf)
+        weights[key.replace("usual", "neighbours")] = size
+    if (
+        old["method"] == "sentence_teacher"
+    ):  # it answers by its own gate, and was saved with no other
+        weights |= build_method(old | {"settings": settings}).state_dict() | weights
+    calibrations = [
+        {"extent_weights" if key == "shape" else key: value for key, value in one.items()}
+        for one in old.get("calibrations", [])
+    ]
+    threshold = {"familiarity_threshold": old.get("least_nearness")}
+    return old | threshold | {"settings": settings, "calibrations": calibrations}
+
+
+def _from_format_1(old: Description, weights: dict[str, Tensor]) -> Description:
     """Format 1 described every method as one network with an optional gate."""
     network, origin = old["network"], dict(old["origin"])
     gate, layers, name = network["gate"], network["encoder"]["layers"], network["method"]
@@ -33,7 +61,6 @@ def from_format_1(old: Description, weights: dict[str, Tensor]) -> Description:
         if sentences := gate["sentences"]:
             name, (main, *others) = "sentence_teacher", sentences["shares"]
             settings |= {"sparsity": main, "other_sparsity": max(others, default=None)}
-            recorded |= {"has_student": False}
             settings |= {"topics": sentences["topics"], "length_pull": sentences["pull"]}
             settings |= {f"gate_{key}": sentences[key] for key in ("neighbours", "position")}
     known = METHODS[name].Settings.model_fields

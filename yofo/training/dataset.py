@@ -8,12 +8,12 @@ import numpy as np
 import torch
 
 from yofo.errors import UserError, log
-from yofo.methods.criterion import Targets
+from yofo.methods.criterion import Labels
 from yofo.methods.protocol import Aspect
 from yofo.methods.settings import TrainSettings
 from yofo.runtime.text.pieces import Pieces, PieceSplitter
 from yofo.runtime.text.words import Flags
-from yofo.text.label_sets import indicators
+from yofo.targets import Target, target_of
 
 if TYPE_CHECKING:
     from yofo.data.tables import Table
@@ -50,7 +50,7 @@ class Dataset:
         """With these aspects, or else with the table's main one."""
         columns = [
             LabelColumn(a, table.labels(a.name), table.ratings(a.name) if a.graded else ())
-            for a in aspects or [Aspect(table.aspect, table.classes, multi=table.multi)]
+            for a in aspects or [table.aspect]
         ]
         return cls(table.column("text"), columns, table.marks())
 
@@ -66,19 +66,16 @@ class Dataset:
 
     def tokenized(self, splitter: PieceSplitter, aspects: Sequence[Aspect]) -> "Examples":
         """The classes are numbered as in `aspects`, which are those of train."""
-        parts = zip(*map(_targets, self.columns, aspects), strict=True)
-        labels, weights, ratings = (torch.from_numpy(np.stack(part, axis=1)) for part in parts)
-        return Examples(
-            splitter.split(self.texts),
-            Targets(labels, weights.float(), ratings.float()),
-            self.marks,
-        )
+        parts = zip(*map(_encoded, self.columns, map(target_of, aspects)), strict=True)
+        encoded, weights, ratings = (torch.from_numpy(np.stack(part, axis=1)) for part in parts)
+        labels = Labels(encoded, weights.float(), ratings.float())
+        return Examples(splitter.split(self.texts), labels, self.marks)
 
 
 @dataclass(frozen=True)
 class Examples:
     texts: list[Pieces]
-    targets: Targets
+    labels: Labels
     marks: Sequence[Flags | None] = ()
 
     def __len__(self) -> int:
@@ -87,34 +84,24 @@ class Examples:
 
 def aspects_to_learn(train: "Table", settings: TrainSettings) -> list[Aspect]:
     """The main aspect, and each other one that is asked for and has two classes in train."""
-    if train.multi:
-        return [Aspect(train.aspect, train.classes, multi=True)]
-    classes = {train.aspect: train.classes}
-    for name in settings.other_columns(train.aspects):
-        if len(found := {label for label in train.labels(name) if label is not None}) > 1:
-            classes.setdefault(name, tuple(sorted(found)))
-        else:
+    graded, aspects = getattr(settings, "graded", False), list[Aspect]()
+    for name in dict.fromkeys([train.aspect.name, *settings.other_columns(train.label_columns)]):
+        aspect = train.aspect
+        if name != aspect.name:
+            aspect = Aspect(name, tuple(sorted(filter(None, set(train.labels(name))))))
+        if len(aspect.classes) < 2 and aspects:
             log.info("Left out the aspect %s, which has fewer than two classes in train.", name)
-
-    def graded(name: str) -> bool:
-        # A rating with one value for each class says nothing that the class does not.
-        return settings.learns_ratings and len(set(train.ratings(name)) - {None}) > len(
-            classes[name]
-        )
-
-    return [Aspect(name, known, graded(name)) for name, known in classes.items()]
+        else:
+            # A rating with one value for each class says nothing that the class does not.
+            finer = graded and len(set(train.ratings(name)) - {None}) > len(aspect.classes)
+            aspects.append(aspect._replace(graded=finer))
+    return aspects
 
 
-def _targets(column: LabelColumn, aspect: Aspect) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    if aspect.multi:
-        known = np.array([label is not None for label in column.labels])
-        return indicators(column.labels, aspect.classes), known, np.full(len(known), np.nan)
-    numbers: dict[str | None, int] = {name: n for n, name in enumerate(aspect.classes)}
-    known = np.array([label in numbers for label in column.labels])
-    labels = np.array([numbers.get(label, 0) for label in column.labels], dtype=np.int64)
-    counts = np.bincount(labels[known], minlength=len(numbers))
-    even = known.sum() / max(1, np.count_nonzero(counts))
-    ratings = np.array(column.ratings or [None] * len(labels), dtype=float)
-    if not np.isnan(ratings).all():
-        ratings = (ratings - np.nanmean(ratings)) / (np.nanstd(ratings) or 1)
-    return labels, known * even / counts[labels].clip(1), ratings
+def _encoded(column: LabelColumn, target: Target) -> tuple[np.ndarray, ...]:
+    labels = column.labels
+    return (
+        target.encode(labels),
+        target.weights(labels),
+        target.ratings(column.ratings, len(labels)),
+    )

@@ -12,7 +12,6 @@ import torch
 from yofo.methods.inference import predict, predictions_of
 from yofo.methods.protocol import Figures, Method, Output
 from yofo.methods.thresholds import ShareTable
-from yofo.runtime.calibration import Calibration
 from yofo.runtime.explainer import BATCH_TOKENS
 from yofo.runtime.marking import UNITS
 from yofo.runtime.prediction import Prediction
@@ -46,17 +45,17 @@ def set_share_thresholds(
     method: Method,
     texts: Sequence[str],
     predicted: list[list[Prediction]],
-    shape: Sequence[float] = (),
+    extent_weights: Sequence[float] = (),
 ) -> None:
     """The scores above which a method whose words vote marks each share of these dev texts.
 
-    `shape` is that of the main aspect's marks.
+    `extent_weights` are those of the main aspect's marks.
     """
 
     def scores(found: list[Prediction], text: str, unit: str) -> Iterator[np.ndarray]:
         for aspect, one in enumerate(found):
             assert one.weights is not None
-            yield unit_scores(one.weights, one.kept, text, unit, () if aspect else shape)
+            yield unit_scores(one.weights, one.kept, text, unit, () if aspect else extent_weights)
 
     pairs = list(zip(texts, predicted[:_CALIBRATION_TEXTS], strict=False))
     for unit, table in zip(UNITS, method.votes.share_thresholds, strict=True):
@@ -94,22 +93,16 @@ def dev_figures(method: Method, loader: Loader, world: World) -> Figures:
 
 
 def _score(method: Method, loader: Loader, group: list[int]) -> dict[str, Any]:
-    batch, targets = (
-        replace(loader.batch(group), only=[0]).to(method.device),
-        loader.examples.targets,
-    )
-    labels = targets.labels[group, 0].numpy()
+    batch = replace(loader.batch(group), only=[0]).to(method.device)
+    truth, weights, _ = (values[group, 0].numpy() for values in loader.examples.labels)
+    target = method.label_targets[0]
 
     def on_labels(output: Output, prefix: str = "") -> dict[str, Any]:
         chances = method.probabilities(output, 0)
-        if method.aspects[0].multi:  # the thresholds are set later, so these are even odds
-            right = (Calibration().predicted(chances) == labels).all(1)
-            own = np.where(labels, chances, 1 - chances).prod(1)
-        else:
-            right, own = chances.argmax(1) == labels, chances[np.arange(len(labels)), labels]
-        return {f"{prefix}right": right, f"{prefix}chance": own}
+        right, likelihoods = target.correct(chances, truth), target.likelihoods(chances, truth)
+        return {f"{prefix}right": right, f"{prefix}chance": likelihoods.prod(1)}
 
-    found = on_labels(output := method(batch)) | {"weight": targets.weights[group, 0].numpy()}
+    found = on_labels(output := method(batch)) | {"weight": weights}
     if output.selections:
         moved = method.random_mask(output.selections[-1].mask, batch, np.random.default_rng(group))
         found |= on_labels(method(batch, mask=moved), "random_")

@@ -1,8 +1,4 @@
-"""From texts and labels to a trained model.
-
-model = fit(Dataset.of(texts, labels), Dataset.of(dev_texts, dev_labels), train_settings())
-Rationalizer(model).explain("A new text.")
-"""
+"""From data sets and one method's settings to trained models, here or through another runner."""
 
 import tempfile
 from collections.abc import Callable, Mapping
@@ -16,7 +12,8 @@ import torch
 from yofo import __version__
 from yofo.devices import choose_device
 from yofo.errors import UserError, log
-from yofo.methods.settings import FitSettings, Task
+from yofo.methods.registry import method_of
+from yofo.methods.settings import FitSettings
 from yofo.saving.folder import Model
 from yofo.training.calibration import set_on_dev
 from yofo.training.callbacks import Bars
@@ -26,7 +23,6 @@ from yofo.training.loop import Trainer
 from yofo.training.skew import skewed_parts
 from yofo.training.supervision import (
     marked_origin,
-    marking_of,
     with_marks_repeated,
     without_shortcuts,
 )
@@ -35,14 +31,20 @@ from yofo.training.world import World
 if TYPE_CHECKING:
     from yofo.encoder.pretrained import Pretrained
 
+MAIN_JOB = "yofo"  # the name of the job that trains the model itself
 # It runs the training loop on each job in turn, here or on a cluster.
 Runner = Callable[[dict[str, Job]], dict[str, TrainerState]]
+
+
+class Plan(NamedTuple):
+    train: Dataset
+    dev: Dataset  # it sets the thresholds and chooses the epoch
+    settings: FitSettings
 
 
 class Fitted(NamedTuple):
     model: Model
     history: list[Point]
-    other_histories: dict[str, list[Point]]  # of its teacher and its rivals, by their jobs' names
 
 
 def run_here(
@@ -65,48 +67,33 @@ def run_here(
     return states
 
 
-def fit(
-    train: Dataset, dev: Dataset, settings: FitSettings, seed: int = 0, run: Runner = run_here
-) -> Model:
-    """`dev` sets the thresholds and chooses the epoch."""
-    return fit_each({"model": (train, dev)}, settings, seed, run)["model"].model
-
-
 def fit_each(
-    splits: Mapping[str, tuple[Dataset, Dataset]], settings: FitSettings, seed: int, run: Runner
+    plans: Mapping[str, Plan], seed: int, run: Runner = run_here, device: torch.device | None = None
 ) -> dict[str, Fitted]:
-    """A model for each pair of train and dev, with one start of the runner for them all."""
-    task = task_of(next(iter(splits.values()))[0])
-    options = settings.candidates(task)
-    starts = {key: own.load_pretrained() for key, own in options.items()}
-    # The candidates' names appear in the log only where there is a choice.
-    titles = {n: {key: f"{n}.{key}" if len(options) > 1 else n for key in options} for n in splits}
+    """With one start of the runner for them all. `device` is for what follows the training loop."""
     jobs: dict[str, Job] = {}
-    marked = {name: marked_origin(train) for name, (train, _) in splits.items()}
-    splits = {name: (without_shortcuts(train), dev) for name, (train, dev) in splits.items()}
-    for name, pair in splits.items():
-        for key, title in titles[name].items():
-            jobs |= make_jobs(title, *pair, options[key], seed, starts[key])
+    prepared = {}
+    for name, (train, dev, settings) in plans.items():
+        start, cleaned = method_of(settings).starting_point(settings), without_shortcuts(train)
+        jobs |= make_jobs(name, cleaned, dev, settings, seed, start)
+        prepared[name] = cleaned, start.tokenizer
     states, fitted = run(jobs), {}
-    for name, (train, dev) in splits.items():
-        accuracies = {k: states[t].chosen["balanced_accuracy"] for k, t in titles[name].items()}
-        key, reason = settings.choose(task, accuracies)
-        title = titles[name][key]
-        job, state = jobs[title].after(states), states[title]
+    for name, (train, dev, settings) in plans.items():
+        job, state, (cleaned, tokenizer) = jobs[name].after(states), states[name], prepared[name]
         method = job.new_method(state.chosen_weights).eval()
         origin = {"version": __version__, "seed": seed, "rows": len(train.texts)}
         origin |= {"dev_rows": len(job.dev), "dev": state.chosen}
-        origin |= {"warnings": method.warnings(state.chosen)}
-        origin |= {"choice": reason} if reason else {}
-        origin |= marked[name]
-        model = set_on_dev(Model(method, starts[key].tokenizer, origin), job, train, dev)
-        others = {t: states[t].history for t in jobs if t.startswith(f"{name}.") and t != title}
-        fitted[name] = Fitted(model, state.history, others)
+        origin |= {"warnings": method.warnings(state.chosen)} | marked_origin(train)
+        where = device or choose_device("cpu" if settings.device == "cpu" else "auto")
+        model = set_on_dev(Model(method, tokenizer, origin), job, cleaned, dev, where)
+        taught = states[job.teacher].history if job.teacher else []
+        fitted[name] = Fitted(model, state.history + [prefixed("teacher.", p) for p in taught])
     return fitted
 
 
-def task_of(train: Dataset) -> Task:
-    return Task(train.texts, train.columns[0].aspect.multi, marking_of(train.texts, train.marks))
+def prefixed(prefix: str, point: Point) -> Point:
+    """The curves of several jobs carry their names, to tell them apart in one history."""
+    return {name if name == "step" else prefix + name: value for name, value in point.items()}
 
 
 def make_jobs(
@@ -140,7 +127,7 @@ def make_jobs(
     job = Job(settings, seed, pretrained.config, pretrained.weights, aspects, own, held, skew)
     if teacher is None:
         return {name: job}
-    whole, title = teacher.load_pretrained(), f"{name}.teacher"
+    whole, title = method_of(teacher).starting_point(teacher), f"{name}.teacher"
     return {
         title: replace(job, settings=teacher, config=whole.config, encoder_weights=whole.weights),
         name: replace(job, skew=None, teacher=title),

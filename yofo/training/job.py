@@ -9,7 +9,7 @@ from torch import Tensor
 
 from yofo.encoder.config import EncoderConfig
 from yofo.methods.protocol import Aspect, Figures, Method
-from yofo.methods.registry import METHODS, method_name
+from yofo.methods.registry import method_of
 from yofo.methods.settings import FitSettings
 from yofo.training.dataset import Examples
 
@@ -50,7 +50,7 @@ class Job:
     def new_method(self, weights: dict[str, Tensor] | None = None) -> Method:
         """The model at the start of training, or with `weights` that were trained from there."""
         torch.manual_seed(self.seed)
-        method = METHODS[method_name(self.settings)](self.settings, self.config, self.aspects)
+        method = method_of(self.settings)(self.settings, self.config, self.aspects)
         method.load_pretrained(self.encoder_weights)
         own = method.state_dict()
         if given := {k: w for k, w in self.taught.items() if k in own} | (weights or {}):

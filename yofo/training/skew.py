@@ -57,8 +57,8 @@ def memorisation(method: Method, skew: Skew) -> Figures:
         for group in inference_groups(examples.texts, BATCH_TOKENS):
             batch = Batch.of([examples.texts[index] for index in group]).to(method.device)
             predicted = _without_selection(method, batch).logits[0].argmax(1).cpu()
-            right[group] = (predicted == examples.targets.labels[group, 0]).float()
-        return float(np.average(right, weights=examples.targets.weights[:, 0]))
+            right[group] = (predicted == examples.labels.encoded[group, 0]).float()
+        return float(np.average(right, weights=examples.labels.weights[:, 0]))
 
     method.eval()
     train, dev = accuracy(skew.train), accuracy(skew.dev)
@@ -82,9 +82,9 @@ def generator_loss(method: Method, batch: Batch, criterion: Criterion) -> Terms:
     """For keeping each text's first token exactly when its label is the last class."""
     scores = next(one.scores for one in method(batch).selections if one.thresholded)
     logits = scores[_first_windows(batch), 0, 1]
-    positive = criterion.targets.labels[:, 0] == len(method.aspects[0].classes) - 1
+    positive = criterion.labels.encoded[:, 0] == len(method.aspects[0].classes) - 1
     errors = functional.binary_cross_entropy_with_logits(logits, positive.float(), reduction="none")
-    weights = criterion.targets.weights[:, 0]
+    weights = criterion.labels.weights[:, 0]
     right = criterion.mean(weights * ((logits > 0) == positive)) / criterion.mean(weights)
     return {"loss": criterion.mean(weights * errors), "first_token_accuracy": right}
 

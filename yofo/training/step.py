@@ -9,7 +9,7 @@ from torch import nn
 
 from yofo.encoder.precision import mixed_precision
 from yofo.errors import log
-from yofo.methods.criterion import Criterion, Targets, Terms, add_terms
+from yofo.methods.criterion import Criterion, Labels, Terms, add_terms
 from yofo.methods.protocol import Loss, Method
 from yofo.text.batch import Batch, send
 from yofo.training.loader import Loader
@@ -74,8 +74,11 @@ class Stepper:
         """This worker's texts of the batch."""
 
         def part(own: list[int]) -> Part:
-            targets = Targets(*(send(values[own], device) for values in loader.examples.targets))
-            return loader.batch(own).to(device), Criterion(targets, progress, self.world.all_reduce)
+            labels = Labels(*(send(values[own], device) for values in loader.examples.labels))
+            criterion = Criterion(
+                labels, self.method.label_targets, progress, self.world.all_reduce
+            )
+            return loader.batch(own).to(device), criterion
 
         texts, device = self.world.shard(indices), self.world.device
         return [part(texts[first :: self.parts]) for first in range(min(len(texts), self.parts))]

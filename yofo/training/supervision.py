@@ -12,18 +12,18 @@ import numpy as np
 from yofo.data.copies import loose_key
 from yofo.data.files.sheet import listed
 from yofo.errors import log
-from yofo.methods.criterion import Targets
+from yofo.methods.criterion import Labels
 from yofo.methods.inference import predict
 from yofo.methods.protocol import Method
 from yofo.methods.settings import Marking
 from yofo.runtime.text.pieces import Pieces
 from yofo.runtime.text.sentences import sentence_edges
 from yofo.runtime.text.words import Flags, flagged_text, word_count, word_spans
-from yofo.runtime.word_scores import shape_features
+from yofo.runtime.word_scores import extent_features
 from yofo.training.dataset import Dataset, Examples
 
 _SHARE_OF_TEXTS, _MOST_REPEATS = 0.1, 20
-_MOST_SHAPING = 2000  # texts
+_MOST_FITTED = 2000  # texts
 _LEAST_SEEN, _MOST_MARKED, _TELLING = 5, 0.2, 0.85
 _LONGEST_SENTENCE, _WHOLE, _IN_SENTENCES = 60, 0.8, 0.7
 
@@ -44,15 +44,19 @@ def marking_of(texts: Sequence[str], marks: Sequence[Flags | None]) -> Marking |
     return Marking(len(pairs), round(float(share), 3), unit)  # type: ignore[arg-type]
 
 
-def fit_shape(method: Method, train: Dataset, pieces: list[Pieces]) -> dict[str, Any]:
-    """A `Calibration`'s `shape` and `mark_above`: a logistic regression from votes to marks."""
+def fit_mark_extent(method: Method, train: Dataset, pieces: list[Pieces]) -> dict[str, Any]:
+    """A `Calibration`'s `extent_weights` and `mark_above`: a logistic regression from votes to marks."""
     from sklearn.linear_model import LogisticRegression  # late, since it takes a second
 
-    rows = [row for row, own in enumerate(train.marks) if own is not None][:_MOST_SHAPING]
-    if not rows or not (marking := marking_of(train.texts, train.marks)) or not marking.has_shape:
+    rows = [row for row, own in enumerate(train.marks) if own is not None][:_MOST_FITTED]
+    if (
+        not rows
+        or not (marking := marking_of(train.texts, train.marks))
+        or not marking.teaches_extent
+    ):
         return {}
     votes: list[Any] = [found[0].weights for found in predict(method, [pieces[n] for n in rows])]
-    features = np.concatenate(list(map(shape_features, votes, (train.texts[n] for n in rows))))
+    features = np.concatenate(list(map(extent_features, votes, (train.texts[n] for n in rows))))
     wanted = np.concatenate([train.marks[row] for row in rows])
     if wanted.all():
         return {}
@@ -60,7 +64,10 @@ def fit_shape(method: Method, train: Dataset, pieces: list[Pieces]) -> dict[str,
     chances = np.sort(fitted.predict_proba(features)[:, 1])[::-1]
     expected_f1 = 2 * chances.cumsum() / (np.arange(1, len(chances) + 1) + chances.sum())
     # A word adds to the expected F1 if its chance is over half of that F1.
-    return {"shape": fitted.coef_[0].round(4).tolist(), "mark_above": float(expected_f1.max() / 2)}
+    return {
+        "extent_weights": fitted.coef_[0].round(4).tolist(),
+        "mark_above": float(expected_f1.max() / 2),
+    }
 
 
 def marked_origin(train: Dataset) -> dict[str, Any]:
@@ -131,8 +138,8 @@ def with_marks_repeated(examples: Examples) -> Examples:
         return examples
     repeats = int(np.clip(round(_SHARE_OF_TEXTS * len(examples) / len(marked)), 1, _MOST_REPEATS))
     rows = [*range(len(examples)), *marked * (repeats - 1)]
-    targets = Targets(*(values[rows] for values in examples.targets))
-    targets.weights[marked] /= repeats
-    targets.weights[len(examples) :] /= repeats
+    labels = Labels(*(values[rows] for values in examples.labels))
+    labels.weights[marked] /= repeats
+    labels.weights[len(examples) :] /= repeats
     texts, marks = [examples.texts[n] for n in rows], [examples.marks[n] for n in rows]
-    return replace(examples, texts=texts, targets=targets, marks=marks)
+    return replace(examples, texts=texts, labels=labels, marks=marks)

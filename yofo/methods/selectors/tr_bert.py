@@ -38,6 +38,6 @@ class Policy(Gate):
             by_gate.append((chosen * candidates).sum(-1))
             candidates = candidates & (mask > 0)
         log_chances = batch.sum_by_text(torch.stack(by_gate).sum(0))  # (text, aspect)
-        errors, counted = criterion.label_errors(output.logits), criterion.targets.weights > 0
+        errors, counted = criterion.label_errors(output.logits), criterion.labels.weights > 0
         regret = (errors - criterion.mean(errors, counted)).detach()
         return criterion.mean(regret * (log_chances - log_chances.detach()), counted)

@@ -19,7 +19,9 @@ _USUAL_SIZE_QUANTILE = 0.99
 
 class SentenceGate(nn.Module):
     shares: Tensor
-    usual_size: Tensor  # the number of word pieces in a long training text
+    # In a text of more word pieces than these, position and neighbours count for less.
+    usual_size: Tensor
+    neighbours_size: Tensor
 
     def __init__(self, settings: SentenceGateSettings, hidden: int, aspects: int) -> None:
         super().__init__()
@@ -30,6 +32,7 @@ class SentenceGate(nn.Module):
         shares = torch.tensor(settings.shares(aspects))
         self.register_buffer("shares", shares, persistent=False)
         self.register_buffer("usual_size", torch.tensor(torch.inf))
+        self.register_buffer("neighbours_size", torch.tensor(torch.inf))
         rest = ((1 - shares.sum()).clamp_min(0.02) / settings.topics).repeat(settings.topics)
         odds = torch.cat([shares.log() + settings.gate_bias, rest.log()])
         with torch.no_grad():
@@ -44,11 +47,14 @@ class SentenceGate(nn.Module):
     def set_usual_size(self, lengths: Sequence[int]) -> None:
         self.usual_size.fill_(float(np.quantile(lengths, _USUAL_SIZE_QUANTILE)))
 
-    def forward(self, vectors: Tensor, sizes: Tensor, fade_neighbours: bool = False) -> Tensor:
+    def forward(self, vectors: Tensor, sizes: Tensor) -> Tensor:
         """(text, sentence, state) logits. `sizes` is (text, sentence), and 0 on padding."""
         own = logits = self.content(vectors) * self.settings.gate_scale
         # The position curve was fitted on training lengths, so it is scaled down for much longer texts.
-        trust = (self.usual_size / sizes.sum(1)).clamp_max(1)[:, None, None]
+        trust, neighbour_trust = (
+            (size / sizes.sum(1)).clamp_max(1)[:, None, None]
+            for size in (self.usual_size, self.neighbours_size)
+        )
         if bound := self.settings.gate_position:
             # Bounded, so that a sentence in an unusual place is still found by what it says.
             knots = bound * torch.tanh(self.by_position * GAIN / bound)
@@ -58,7 +64,7 @@ class SentenceGate(nn.Module):
             heard = functional.conv1d(
                 beliefs, self.by_neighbours, padding=self.settings.gate_neighbours
             )
-            logits = own + (trust if fade_neighbours else 1) * heard.mT * GAIN
+            logits = own + neighbour_trust * heard.mT * GAIN
         return logits
 
     def keep_logits(self, states: Tensor, sizes: Tensor) -> Tensor:

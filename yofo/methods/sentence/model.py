@@ -5,7 +5,7 @@ The gate comes trained from the teacher. Here the encoder and the votes learn.
 """
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
@@ -22,6 +22,9 @@ from yofo.methods.votes import LABEL_SMOOTHING, VoteHeads, word_inputs
 from yofo.runtime.text.pieces import joined_sentences
 from yofo.text.batch import Batch, send
 
+if TYPE_CHECKING:
+    from yofo.encoder.pretrained import Pretrained
+
 _TURNS = 10_007  # a prime, so that a text meets another aspect in the next epoch
 
 
@@ -37,6 +40,11 @@ class Sentence(SentenceMethod):
         self.encoder.embeddings.requires_grad_(False)  # the gate depends on them
         self.quick_gate = QuickGate(settings, config.hidden, len(aspects)).requires_grad_(False)
         self.votes = VoteHeads(config.hidden, aspects, settings.light_dropout)
+
+    @classmethod
+    def starting_point(cls, settings: SentenceSettings) -> "Pretrained":
+        whole = super().starting_point(settings)
+        return whole.lowest(settings.depth(whole.config.layers))
 
     def forward(
         self, batch: Batch, mask: Tensor | None = None, sparsity: float | None = None

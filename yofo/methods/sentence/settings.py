@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import model_validator
 
 from yofo.encoder.config import EncoderConfig
-from yofo.methods.settings import FitSettings, Flops, GatedRecipeSettings, Schedule, Task
+from yofo.methods.settings import FitSettings, GatedRecipeSettings, Schedule, Task
 from yofo.methods.word.settings import VoteSettings, epochs_for
 from yofo.runtime.text.sentences import sentence_edges
 from yofo.settings import about
@@ -21,6 +21,9 @@ _READER_STEPS, _MOST_READER_EPOCHS = 100, 10
 class SentenceGateSettings(GatedRecipeSettings):
     takes_any_encoder: ClassVar[bool] = True
 
+    unit: Literal["sentence"] = about(
+        "what a gate keeps or drops: piece, word or sentence", default="sentence"
+    )
     context: Literal["sentence"] = about(
         "what the encoder sees at once: the text, or one sentence", default="sentence"
     )
@@ -29,7 +32,12 @@ class SentenceGateSettings(GatedRecipeSettings):
     trim_sentences: bool = about(
         "neither read nor mark punctuation that stands alone at a sentence's ends", default=False
     )
-    gate_neighbours: int = about("sentences heard on each side", default=2, ge=0, le=100)
+    gate_neighbours: int = about(
+        "the neighbours on each side that affect a sentence's score",
+        default=2,
+        ge=0,
+        le=100,
+    )
     gate_position: float = about(
         "the most that position adds to a logit; 0 is blind", default=2.0, ge=0
     )
@@ -60,8 +68,6 @@ class SentenceGateSettings(GatedRecipeSettings):
 class TeacherSettings(SentenceGateSettings):
     in_params: ClassVar[bool] = False
 
-    has_student: bool = True
-
     def frozen_count(self, layers: int) -> int:
         return layers
 
@@ -77,7 +83,8 @@ class SentenceSettings(SentenceGateSettings, VoteSettings):
 
     @property
     def schedule(self) -> Schedule:
-        return Schedule(keeps_best_epoch=self.checkpoint == "best")  # the skew is the teacher's
+        # Skewed pre-training applies to the teacher, not to the reader.
+        return Schedule(keeps_best_epoch=self.checkpoint == "best")
 
     def passes(self, rows: int) -> int:
         fitted = epochs_for(rows, self.batch_size, _READER_STEPS, _MOST_READER_EPOCHS)
@@ -85,13 +92,10 @@ class SentenceSettings(SentenceGateSettings, VoteSettings):
 
     def teacher(self) -> FitSettings:
         shared = {key: getattr(self, key) for key in SentenceGateSettings.model_fields}
-        return TeacherSettings.model_validate(shared)
+        return TeacherSettings.model_validate(shared | {"method": "sentence_teacher"})
 
     def frozen_count(self, layers: int) -> int:
         return min(self.depth(layers), self.frozen_layers or 0)
-
-    def flops(self, aspects: int = 1) -> Flops:
-        return Flops(0, sum(self.shares(min(2, aspects))) * sum(super().flops()))
 
     def fitted_to(self, task: Task) -> dict[str, tuple[object, str]]:
         changes = super().fitted_to(task) | self.more_epochs(

@@ -1,7 +1,7 @@
 """The teacher of the sentence model's gate: it judges each sentence after the whole encoder has read it.
 
 Its own gate learns from labels, through linear heads on the kept sentences' vectors, and the quick
-gate learns to copy it. A sentence model of format 1 is this method, without a student.
+gate learns to copy it.
 """
 
 from collections.abc import Iterable, Sequence
@@ -48,8 +48,8 @@ class Teacher(SentenceMethod):
         self.register_buffer("spread", torch.ones(config.hidden))
         for weights in self.heads.parameters():
             nn.init.zeros_(weights)
-        if settings.has_student:  # the sentence model takes it over by this name
-            self.quick_gate = QuickGate(settings, config.hidden, len(aspects))
+        # The sentence model takes it over by this name.
+        self.quick_gate = QuickGate(settings, config.hidden, len(aspects))
 
     def set_up(self, sample: Iterable[Batch], lengths: Sequence[int]) -> None:
         vectors = torch.cat(list(map(self.frozen_output, sample)))
@@ -59,6 +59,7 @@ class Teacher(SentenceMethod):
         self.spread.copy_(spread.clamp_min(spread.mean() / 10 + 1e-6))
         for gate in (self.sentence_gate, self.quick_gate.gate):
             gate.set_usual_size(lengths)
+        self.sentence_gate.neighbours_size.copy_(self.sentence_gate.usual_size)
 
     def forward(
         self, batch: Batch, mask: Tensor | None = None, sparsity: float | None = None
@@ -123,10 +124,10 @@ class Teacher(SentenceMethod):
         return (self.frozen_output(batch) - self.centre) / self.spread
 
     def _states(self, vectors: Tensor, batch: Batch) -> Tensor:
-        """(text, sentence, state) logits. The answers of format 1 rest on `fade_neighbours`."""
+        """(text, sentence, state) logits."""
         sizes = by_text(sentence_sizes(batch), batch)
         with torch.autocast(vectors.device.type, enabled=False):
-            return self.sentence_gate(by_text(vectors, batch), sizes, fade_neighbours=True)
+            return self.sentence_gate(by_text(vectors, batch), sizes)
 
     def _classify(self, vectors: Tensor, batch: Batch, keep: Tensor, scores: Tensor) -> Output:
         """Each aspect's head reads the length-weighted mean of its own sentences."""

@@ -1,6 +1,8 @@
 """What the two-phase methods share: generators that choose words, and a predictor that reads them."""
 
 from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor, nn
@@ -17,6 +19,9 @@ from yofo.methods.two_phase.readers import Transformer, new_reader
 from yofo.methods.two_phase.settings import TwoPhaseSettings
 from yofo.methods.yofo.model import penalties
 from yofo.text.batch import Batch
+
+if TYPE_CHECKING:
+    from yofo.encoder.pretrained import Pretrained
 
 _LABEL_WEIGHT = 0.9
 
@@ -90,6 +95,15 @@ class TwoPhase(ThresholdMethod):
 
     def warnings(self, dev: Figures) -> list[str]:
         return gate_warnings(dev, self.settings, "learning_rate", "contiguity_weight")
+
+    @classmethod
+    def starting_point(cls, settings: TwoPhaseSettings) -> "Pretrained":
+        from yofo.methods.two_phase.vectors import read_glove, vectors_of_encoder
+
+        if settings.word_vectors:
+            return read_glove(Path(settings.word_vectors))
+        pretrained = super().starting_point(settings)
+        return vectors_of_encoder(pretrained) if settings.reader == "gru" else pretrained
 
     def forward(
         self, batch: Batch, mask: Tensor | None = None, sparsity: float | None = None

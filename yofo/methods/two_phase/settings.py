@@ -1,18 +1,13 @@
 """The settings that the two-phase baselines share."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import model_validator
 
 from yofo.errors import UserError
-from yofo.methods.settings import Flops, TokenGateSettings
+from yofo.methods.settings import TokenGateSettings
 from yofo.settings import about
-
-if TYPE_CHECKING:
-    from yofo.encoder.pretrained import Pretrained
-
-_BIGRU_PAIR_FLOPS = 2e6  # four times their arithmetic, since their many small steps are slow
 
 
 class TwoPhaseSettings(TokenGateSettings):
@@ -54,14 +49,6 @@ class TwoPhaseSettings(TokenGateSettings):
     def weights_source(self) -> str:
         return self.word_vectors or self.encoder
 
-    def load_pretrained(self) -> "Pretrained":
-        from yofo.methods.two_phase.vectors import read_glove, vectors_of_encoder
-
-        if self.word_vectors:
-            return read_glove(Path(self.word_vectors))
-        pretrained = super().load_pretrained()
-        return vectors_of_encoder(pretrained) if self.reader == "gru" else pretrained
-
     def check(self, aspects: int = 1) -> None:
         if not self.word_vectors:
             super().check(aspects)
@@ -69,6 +56,3 @@ class TwoPhaseSettings(TokenGateSettings):
             raise UserError(
                 f"train.word_vectors is {self.word_vectors}, which is no file. Mend it."
             )
-
-    def flops(self, aspects: int = 1) -> Flops:
-        return Flops(0, _BIGRU_PAIR_FLOPS if self.reader == "gru" else 2 * super().flops().trained)

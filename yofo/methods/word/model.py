@@ -1,6 +1,7 @@
 """The encoder gathers context up to layer k, and then each word votes. No higher layer runs."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from torch import Tensor
 
@@ -19,6 +20,9 @@ from yofo.methods.votes import LABEL_SMOOTHING, VoteHeads, word_inputs
 from yofo.methods.word.settings import WordSettings
 from yofo.text.batch import Batch
 
+if TYPE_CHECKING:
+    from yofo.encoder.pretrained import Pretrained
+
 _SUM = "The words' weights add up exactly to the predicted class's logit, marked or not."
 
 
@@ -33,6 +37,11 @@ class Word(Method):
             self.encoder.requires_grad_(False)
         self.votes = VoteHeads(config.hidden, aspects, settings.dropout)
         self.unit = settings.rationale_unit or "word"
+
+    @classmethod
+    def starting_point(cls, settings: WordSettings) -> "Pretrained":
+        whole = super().starting_point(settings)
+        return whole.lowest(settings.depth(whole.config.layers))
 
     @property
     def guarantees(self) -> Guarantees:  # type: ignore[override]

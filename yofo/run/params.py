@@ -1,14 +1,15 @@
-"""The typed form of params.yaml. The library has the sections `prepare` and `train`."""
+"""Every setting of a run, typed. `resolve` fills them in, and params.yaml is their written form."""
 
 import re
+from collections.abc import Collection
 from typing import Any, Self
 
-from pydantic import SerializeAsAny, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from yofo.devices import Device
 from yofo.methods.plain import PlainSettings
-from yofo.methods.registry import train_settings
 from yofo.methods.settings import FitSettings, TrainSettings
+from yofo.run.presets import Value
 from yofo.settings import PrepareSettings, Section, about
 from yofo.text.values import as_text
 
@@ -78,20 +79,33 @@ class PublishSettings(Section):
 
 
 class Params(Section):
+    preset: str | None = about("the values that a null or a missing key starts from", default=None)
     seed: int = about("for the splits, the weights and the noise", default=0, ge=0, lt=2**31)
     prepare: PrepareSettings = PrepareSettings()
-    train: SerializeAsAny[TrainSettings] = train_settings()
     extract: ExtractSettings = ExtractSettings()
     retrain: RetrainSettings = RetrainSettings()
     evaluate: EvaluateSettings = EvaluateSettings()
     publish: PublishSettings = PublishSettings()
+    # These are no keys. `candidates` has the `train` section, once for each recipe that auto tries.
+    candidates: dict[str, TrainSettings] = Field({}, exclude=True)
+    given: dict[str, Any] = Field({}, exclude=True)  # what they were resolved from
+    values: dict[str, Value] = Field({}, exclude=True)  # of every key that applies
+    notes: list[str] = Field([], exclude=True)  # what the log should say of them
 
-    @field_validator("train", mode="before")
-    @classmethod
-    def _for_the_chosen_method(cls, given: Any) -> Any:
-        if not isinstance(given, dict):
-            return given
-        return train_settings(**{str(key): value for key, value in given.items()})
+    @property
+    def train(self) -> TrainSettings:
+        """Under auto it is the first candidate's, which has the encoder and the workers of all."""
+        return next(iter(self.candidates.values()))
+
+    @property
+    def name(self) -> str:
+        """The recipe or the baseline, for tags and tables."""
+        return "auto" if len(self.candidates) > 1 else self.train.name
+
+    def flat(self, sections: Collection[str] | None = None) -> dict[str, Any]:
+        """The values by their keys, of these sections or of all."""
+        wanted = (key for key in self.values if not sections or key.split(".")[0] in sections)
+        return {key: self.values[key].value for key in wanted}
 
     @property
     def device(self) -> Device:

@@ -2,14 +2,20 @@
 
 from pathlib import Path
 
-from pipeline.config.sections import Params
+from yofo.data.own.source import OWN_FILE
 from yofo.data.sources import source_of
 from yofo.encoder.hub import config_path, encoder_file
 from yofo.errors import UserError, suggest
+from yofo.run.params import Params
 
 
 def check_fit(params: Params) -> None:
     """What the types cannot tell: that the settings suit each other, the source and the encoders."""
+    if params.prepare.file and params.prepare.source != OWN_FILE:
+        raise UserError(
+            f"prepare.file names {params.prepare.file}, and prepare.source is {params.prepare.source}, "
+            "which would be read in its place. Set prepare.source to file, or prepare.file to null."
+        )
     source, main = source_of(params.prepare), params.prepare.aspect
     aspects = {main, *params.train.other_columns(source.rated)}
     if unknown := aspects - {main, *source.rated}:
@@ -32,7 +38,8 @@ def check_fit(params: Params) -> None:
             "The retrain stage learns from the train split's rationales. Set extract.skip_train "
             "to false, or retrain.skip to true."
         )
-    params.train.check(len(aspects))
+    for candidate in params.candidates.values():
+        candidate.check(len(aspects))
     if params.prepare.marked_file and not params.prepare.file:
         raise UserError("prepare.marked_file is for a file of your own. Set it to null.")
     if not params.retrain.skip:

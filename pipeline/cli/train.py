@@ -1,0 +1,67 @@
+import shlex
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from pipeline.cli.options import (
+    FILE_FORMATS,
+    Assignments,
+    RecipeName,
+    given_settings,
+    with_column_flags,
+)
+from pipeline.workspace import paths
+from yofo.errors import UserError
+from yofo.runtime.text.printable import printable
+
+
+@with_column_flags
+def train(
+    data: Annotated[Path, Argument(metavar="FILE", help=f"Labelled texts: {FILE_FORMATS}.")],
+    output: Annotated[
+        Path, Option(metavar="DIR", help="For model/, metrics.json, report.html and errors.csv.")
+    ] = Path("yofo-run"),
+    recipe: RecipeName = None,
+    assignments: Assignments = None,
+    **columns: Any,
+) -> None:
+    """Train a model on a labelled file, and say how good it is."""
+    from yofo.data.own.request import Request
+    from yofo.report.destination import require_apart
+    from yofo.report.outputs import ERRORS, OUTPUTS, REPORT, write_outputs
+    from yofo.report.summary import verdict
+    from yofo.run.in_process import run_all
+    from yofo.run.intake import take_in
+    from yofo.saving.folder import require_replaceable
+    from yofo.training.fit import run_here
+
+    if (output / paths.PARAMS).exists():
+        raise UserError(
+            f"{output} is a workspace, with results of its own. Choose another --output."
+        )
+    require_replaceable(folder := output / "model")
+    # Retraining on the rationales is for research, and takes several times as long as the model.
+    given = {"retrain.skip": True} | given_settings(recipe, assignments)
+    with take_in(given, Request.of(data, **columns)) as (params, files, splits):
+        for file in files.values():
+            for name in OUTPUTS:
+                require_apart(output / name, data, file)
+    if params.train.workers > 1:
+        raise UserError("Several workers need Ray. Leave train.workers out, or use `yofo init`.")
+    assert splits is not None
+    paths.make_folder(output, "Choose another --output.")
+    model, findings = run_all(splits, params, partial(run_here, progress=True))
+    model.save_pretrained(folder)
+    write_outputs(findings, output)
+    lines = ["", *filter(None, [findings.settings["model.choice"]])]
+    lines += [f"It learnt from {findings.settings['model.supervision']}."] * bool(
+        findings.settings["model.marked"]
+    )
+    lines += [*(f"Warning: {warning}" for warning in findings.warnings), *verdict(findings)]
+    lines += [
+        f"Next, read its highlights in {output / REPORT} and its mistakes in {output / ERRORS}, or try it:",
+        f'  yofo explain {shlex.quote(str(folder))} "A text of your own."',
+    ]
+    print(printable("\n".join(lines)))

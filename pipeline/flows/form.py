@@ -1,0 +1,62 @@
+"""A deployment's parameters in the terms of `yofo init`, and its messages in the terms of the form."""
+
+import re
+from typing import Any
+
+from pipeline.flows.confinement import confined, data_file
+from yofo.data.own.request import Request
+from yofo.errors import UserError
+from yofo.run.keys import in_section, validated
+from yofo.settings import PrepareSettings
+
+Columns = str | list[str] | None
+_FLAGS = {
+    "--map": "the parameter label_map",
+    "--no-header": 'the override "prepare.header": false',
+    **{f"--{name}": f"the override prepare.{name}_file" for name in ("test", "marked")},
+    **{
+        f"--{n}": f"the override prepare.{n}"
+        for n in ("encoding", "where", "split", "group", "gold")
+    },
+    **{
+        f"--{name}": f"the parameter {name.replace('-', '_')}"
+        for name in ("data", "preset", "text", "label", "label-kind")
+    },
+}
+
+
+def given_and_request(
+    data: str | None, columns: dict[str, Any], overrides: dict[str, Any]
+) -> tuple[dict[str, Any], Request | None]:
+    """`columns` has fields of a Request. The override prepare.file means what `data` does."""
+    given = confined(overrides)
+    keys = validated(PrepareSettings, in_section("prepare", given), "prepare")
+    columns = {
+        k: [v] if k in ("text", "label") and isinstance(v, str) and v else v
+        for k, v in columns.items()
+    }
+    if not (name := data or keys.file):
+        return given, Request.of(None, **columns)
+    files = {
+        field: data_file(f"prepare.{field}_file", file)
+        for field, file in (("test", keys.test_file), ("marked", keys.marked_file))
+        if file
+    }
+    if data and keys.file not in (None, data):
+        raise UserError("data and the override prepare.file name two files. Leave one out.")
+    columns["text"] = columns["text"] or keys.text
+    columns["label"] = columns["label"] or [label.column for label in keys.labels]
+    columns |= {field: getattr(keys, field) for field in ("encoding", "split", "group", "gold")}
+    columns["where"] = [f"{column}={v}" for column, values in keys.where.items() for v in values]
+    # The workspace gets copies of these files, under names that `take_in` chooses.
+    given = {key: value for key, value in given.items() if not key.endswith("file")}
+    path = data_file("data" if data else "prepare.file", name)
+    return given, Request.of(path, no_header=not keys.header, **columns, **files)
+
+
+def without_flags(message: str) -> str:
+    """Whoever fills in Prefect's form cannot pass a flag."""
+    message = re.sub(
+        r"--where ([^=\s]+)=(\w+)", r'the override "prepare.where": {"\1": ["\2"]}', message
+    )
+    return re.sub(r"(?<![\w'-])--[a-z-]+", lambda flag: _FLAGS.get(flag[0], flag[0]), message)

@@ -1,0 +1,1 @@
+"""A run, whichever front end starts it: `resolve`, `prepare`, `train` and `evaluate`."""

@@ -1,0 +1,109 @@
+"""The other classifiers, which a model and its rationales are measured against."""
+
+from collections import Counter
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from yofo.data.sampling import evenly
+from yofo.data.tables import Table
+from yofo.encoder.pretrained import load_pretrained
+from yofo.errors import log
+from yofo.evaluation.baselines import random_spans
+from yofo.evaluation.classifiers import embeddings_baseline, tfidf_baseline
+from yofo.evaluation.suspects import Suspect, label_suspects
+from yofo.run.params import Params
+from yofo.runtime.text.words import Flags, flagged_text
+from yofo.training.dataset import Dataset
+from yofo.training.fit import Fitted, Plan, Runner, fit_each
+
+_MOST_ROWS = 50_000  # more would take the baselines longer than the model
+_SUSPECTS = 50
+Figures = dict[str, float]
+
+
+def retrain_on_rationales(
+    rationales: dict[str, Table], params: Params, run: Runner
+) -> tuple[Figures, dict[str, Fitted]]:
+    """Fresh classifiers on the rationales alone, on random spans, and perhaps on all the rest."""
+    choices: dict[str, Callable[[Flags], Flags]] = {
+        "rationale": lambda kept: kept,
+        "random": partial(random_spans, random=np.random.default_rng(params.seed)),
+    }
+    choices |= {"complement": np.invert} if params.retrain.complement else {}
+    tables, plans = _train_and_dev(rationales, params), {}
+    for name, choose in choices.items():
+        shown = (
+            map(flagged_text, t.column("text"), map(choose, t.word_flags("spans"))) for t in tables
+        )
+        train, dev = map(Dataset.with_texts, map(Dataset.of_table, tables), shown)
+        plans[name] = Plan(train, dev, params.trained["retrain"])
+    figures, fitted = _fit(plans, tables[1], params, run)
+    labels = tables[1].column("label")
+    commonest = Counter(rationales["train"].column("label")).most_common(1)[0][0]
+    majority = tables[1].target.scores(labels, [commonest] * len(labels))
+    return figures | _named("majority", majority, tables[1]), fitted
+
+
+def train_on_full_texts(
+    prepared: dict[str, Table], params: Params, run: Runner
+) -> tuple[Figures, dict[str, Fitted]]:
+    tables = _train_and_dev(prepared, params)
+    train, dev = (Dataset.of_table(table).with_texts(table.column("text")) for table in tables)
+    return _fit({"full_text": Plan(train, dev, params.trained["retrain"])}, tables[1], params, run)
+
+
+def fit_baselines(
+    prepared: dict[str, Table], params: Params, cache: Path | None = None
+) -> tuple[Figures, list[Suspect]]:
+    """Their scores, as in baselines.dev.tfidf, and the rows of train that the best one doubts.
+
+    `cache` has the frozen output of the classifier on full texts.
+    """
+    tables = [prepared[split].having("label") for split in ("train", "dev", "test")]
+    rows, target = evenly(tables[0].column("label"), _MOST_ROWS), tables[0].target
+    tables[0] = tables[0].take(rows)
+    train, dev, test = ((table.column("text"), table.column("label")) for table in tables)
+    log.info("Fitting the baselines on %d texts.", len(rows))
+    baselines, encoder = {"tfidf": tfidf_baseline(train, dev, target)}, params.train.encoder
+    if params.train.weights_source == encoder and not params.retrain.skip:  # GloVe is no encoder
+        cache = cache if params.retrain.encoder == encoder else None
+        pretrained = load_pretrained(encoder)
+        baselines["embeddings"] = embeddings_baseline(
+            pretrained, train, dev, target, cache, params.device
+        )
+    figures = {f"baselines.dev.{name}": one.dev_score for name, one in baselines.items()}
+    figures |= {
+        f"baselines.test.{name}": one.score(*test) for name, one in baselines.items() if test[0]
+    }
+    judge = max(baselines.values(), key=lambda one: one.dev_score)
+    suspects = label_suspects(judge, train[1], params.seed)[:_SUSPECTS]
+    return figures, [one._replace(row=rows[one.row]) for one in suspects]
+
+
+def _train_and_dev(tables: dict[str, Table], params: Params) -> tuple[Table, Table]:
+    train = tables["train"]
+    if (most := params.retrain.max_rows) and len(train) > most:
+        log.info("Learning from %d of %d train rows, by retrain.max_rows.", most, len(train))
+        train = train.take(
+            range(most) if train.aspect.multi else evenly(train.column("label"), most)
+        )
+    return train, tables["dev"]
+
+
+def _fit(
+    plans: dict[str, Plan], dev: Table, params: Params, run: Runner
+) -> tuple[Figures, dict[str, Fitted]]:
+    fitted, figures = fit_each(plans, params.seed, run), Figures()
+    for name, one in fitted.items():
+        figures |= _named(name, one.model.origin["dev"], dev)
+    return figures, fitted
+
+
+def _named(name: str, scores: Figures, dev: Table) -> Figures:
+    return {
+        f"{name}_{kind}": scores[kind]
+        for kind in ("accuracy", "balanced_accuracy", dev.target.figure)
+    }

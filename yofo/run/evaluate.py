@@ -1,0 +1,205 @@
+"""From a model and labelled rows to the metrics, the errors and the content of the report."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from random import Random
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from yofo.data.tables import RATIONALE_SCHEMA, Splits, Table, rationale_record, table_of
+from yofo.evaluation.confidence import accuracy_by_answered, mistakes
+from yofo.evaluation.faithfulness import Classifier, Rationale, accuracy_by_share, faithfulness
+from yofo.evaluation.metrics import judged_split
+from yofo.evaluation.ranking import f1_by_share
+from yofo.evaluation.scores import (
+    annotated,
+    label_scores,
+    rationale_scores,
+    shares_by_layer,
+    unit_scores,
+)
+from yofo.progress import progress_bar
+from yofo.rationalizer import Rationalizer
+from yofo.report.examples import pick_examples, suspect_examples
+from yofo.report.page import Findings
+from yofo.report.phrases import phrases_of
+from yofo.run.params import Params
+from yofo.runtime.marking import UNITS
+from yofo.saving.facts import model_facts
+from yofo.training.job import Point
+
+_BLOCK_ROWS = 512
+_CURVE_FACTOR = 3  # an accuracy needs more texts than a mean probability does
+_NOISE = 0.02  # a baseline has to lead by this much to draw a warning
+
+
+class Context(NamedTuple):
+    """What a whole run knows beside its model. A saved model is scored without it."""
+
+    history: Sequence[Point] = ()
+    others: dict[str, float] | None = None  # the figures of `yofo.run.compare`
+    suspects: Sequence[Sequence[Any]] = ()
+    judge: Rationalizer | None = None  # the classifier on full texts
+
+
+def explained(model: Rationalizer, prepared: Table) -> Table:
+    """The main aspect's predictions and rationales, as the stage `extract` stores them."""
+
+    def records() -> Iterator[dict[str, Any]]:
+        for block in prepared.rows.select_columns(["id", "label", "text"]).iter(_BLOCK_ROWS):
+            answers = model.explain(block["text"], aspects=prepared.aspect.name)
+            for row in zip(block["id"], block["label"], answers, strict=True):
+                yield rationale_record(*row, prepared.aspect)
+            bar.update(len(answers))
+
+    with progress_bar(
+        "explain", len(prepared), "text", disable=len(prepared) <= _BLOCK_ROWS
+    ) as bar:
+        return table_of(records(), RATIONALE_SCHEMA, prepared.aspect)
+
+
+def evaluate(
+    model: Rationalizer,
+    splits: Splits,
+    params: Params,
+    rationales: dict[str, Table] | None = None,
+    context: Context = Context(),  # noqa: B008
+) -> Findings:
+    """`splits` may have a test table alone. `rationales` has those that are explained already."""
+    prepared, method, settings = splits.tables, model.model.method, params.evaluate
+    rationales = dict(rationales or {})
+    scored = [split for split in ("dev", "test") if split in prepared]
+    rationales |= {
+        name: explained(model, prepared[name]) for name in scored if name not in rationales
+    }
+    metrics: dict[str, Any] = {split: label_scores(rationales[split]) for split in scored}
+    labelled = "test" if metrics["test"] else scored[0]
+    marked, gold = annotated(rationales["test"], prepared["test"])
+    if len(gold):
+        by_words = rationale_scores(marked, gold, settings.bootstrap_samples, params.seed)
+        metrics |= by_words | {"test": metrics["test"] | by_words["test"]}
+        metrics["test"] |= _by_unit(model, gold, metrics["test"])
+    rows = [figures["rows"] for figures in metrics["test"].get("classes", {}).values()]
+    judged = judged_split(rows, len(gold)) if "dev" in prepared else "test"
+    warnings = _add_context(metrics, context, judged, model)
+    by_share: list[dict[str, float]] = []
+    if count := settings.faithfulness_texts:
+        sample = _sample(rationales["test" if len(prepared["test"]) else "dev"], count, params.seed)
+        classify, judge = _classifier(model), _classifier(context.judge) if context.judge else None
+        metrics["faithfulness"] = faithfulness(_rationales(sample), classify, judge, params.seed)
+        sample = _sample(rationales[judged].having("label"), _CURVE_FACTOR * count, params.seed)
+        if len(sample) and not sample.aspect.multi:
+            numbers = {name: number for number, name in enumerate(sample.aspect.classes)}
+            labels = [numbers.get(label, -1) for label in sample.column("label")]
+            by_share = accuracy_by_share(_rationales(sample), labels, classify, params.seed)
+    # A reader may correct the examples and train on them, so they leave test alone unless it has gold.
+    shown, train = "test" if len(gold) else scored[0], rationales.get("train", ())
+    explain_main = partial(model.explain, aspects=gold.aspect.name)
+    suspects = context.suspects[: settings.examples]
+    plots: dict[str, list[Any]] = {
+        "training": _curve(context.history, "train.", ["kept_share"]),
+        "dev": _curve(
+            context.history, "dev_epoch.", ["random_mask_balanced_accuracy", "decisiveness"]
+        ),
+        "accuracy": by_share,
+        # Without gold rationales it is empty, since dvc.yaml names the file.
+        "shares": f1_by_share(marked.word_scores(), gold.word_flags("gold")) if len(gold) else [],
+        "layers": shares_by_layer(rationales[scored[0]], method.layer_targets()),
+        "answered": accuracy_by_answered(rationales[labelled].having("label")),
+    }
+    return Findings(
+        figures={name: section for name, section in metrics.items() if section},
+        classes=gold.aspect.classes,
+        by_class=metrics[labelled] | {"split": labelled if "dev" in prepared else "given"},
+        split=shown if "dev" in prepared else "given",
+        judged=judged,
+        summary=splits.summary,
+        settings=model_facts(model.model) | ({"seed": params.seed} if "dev" in prepared else {}),
+        warnings=splits.warnings + model.model.origin.get("warnings", []) + warnings,
+        plots=plots,
+        examples=pick_examples(
+            model.explain if "dev" in prepared else explain_main,
+            prepared[shown],
+            rationales[shown],
+            settings.examples,
+            params.seed,
+        ),
+        phrases=phrases_of(rationales["train" if len(train) else scored[0]]),
+        suspects=suspect_examples(explain_main, prepared["train"], suspects) if suspects else [],
+        errors=_errors(rationales[labelled]),
+    )
+
+
+def _add_context(
+    metrics: dict[str, Any], context: Context, judged: str, model: Rationalizer
+) -> list[str]:
+    """Adds the figures of the other classifiers and of the skew. Returns a warning if one wins."""
+    others, method = context.others or {}, model.model.method
+    target, prefix = method.label_targets[0], f"baselines.{judged}."
+    baselines = {k.removeprefix(prefix): v for k, v in others.items() if k.startswith(prefix)}
+    metrics.setdefault("baselines", {}).update(
+        {f"{k}_{target.figure}": v for k, v in baselines.items()}
+    )
+    metrics["retrain"] = {key: v for key, v in others.items() if not key.startswith("baselines.")}
+    skewed = _curve(context.history, "skewed.", [])
+    metrics["skew"] = {key: v for point in skewed for key, v in point.items() if key != "step"}
+    if not baselines or (ours := metrics[judged][target.figure]) >= baselines["tfidf"] - _NOISE:
+        return []
+    return [
+        f"TF-IDF with logistic regression is more accurate than this model: its {target.figure_name} on "
+        f"the {judged} split is {baselines['tfidf']:.1%}, against {ours:.1%}. {method.accuracy_advice()}"
+    ]
+
+
+def _by_unit(
+    model: Rationalizer, gold: Table, default_scores: dict[str, float]
+) -> dict[str, float]:
+    figures: dict[str, float] = {}
+    for unit in UNITS:
+        scores = default_scores
+        if unit != model.model.method.unit:
+            answers = model.explain(gold.column("text"), unit=unit, aspects=gold.aspect.name)
+            scores = unit_scores(answers, gold.aspect.name, gold.word_flags("gold"))
+        figures |= {f"{unit}_{name}": scores[name] for name in ("f1", "sparsity")}
+    return figures
+
+
+def _classifier(model: Rationalizer) -> Classifier:
+    def classify(texts: list[str]) -> np.ndarray:
+        answers = model.explain(texts, aspects=(main := model.aspects[0]))
+        return np.array([one.aspects[main].class_probabilities for one in answers], dtype=float)
+
+    return classify
+
+
+def _sample(table: Table, count: int, seed: int) -> Table:
+    return table.take(Random(seed).sample(range(len(table)), min(count, len(table))))
+
+
+def _rationales(table: Table) -> list[Rationale]:
+    return list(
+        map(Rationale, table.column("text"), table.word_flags("spans"), table.word_scores())
+    )
+
+
+def _curve(history: Sequence[Point], prefix: str, plotted: Sequence[str]) -> list[dict[str, Any]]:
+    """dvc.yaml plots some figures that only a gate has, and DVC needs their keys in every point."""
+    return [
+        dict.fromkeys(plotted) | {name.removeprefix(prefix): value for name, value in point.items()}
+        for point in history
+        if any(name.startswith(prefix) for name in point)
+    ]
+
+
+def _errors(rationales: Table) -> list[list[Any]]:
+    lines: list[list[Any]] = [
+        ["line", "text", "label", "prediction", "probability", "unsure", "rationale", "spans"]
+    ]
+    for row in rationales.take(mistakes(rationales)).rows.to_list():
+        spans = [[span["start"], span["end"]] for span in row["spans"]]
+        labels = (rationales.target.readable(row[key]) for key in ("label", "prediction"))
+        quoted = " … ".join(row["text"][start:end] for start, end in spans)
+        line = row["id"].rpartition(":")[2]  # an id is the file's name and the line
+        lines.append([line, row["text"], *labels, row["probability"], row["unsure"], quoted, spans])
+    return lines

@@ -1,0 +1,84 @@
+"""From what a user gave, with or without a file of their own, to settings that are sure to run."""
+
+import re
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from yofo.data.files.reader import open_sheet
+from yofo.data.own.overview import overview
+from yofo.data.own.request import Request, prepare_keys
+from yofo.data.own.source import read_own
+from yofo.data.tables import Splits
+from yofo.encoder.language import SMALL_ENCODER
+from yofo.errors import UserError, log
+from yofo.run.checks import check_fit, check_tokenizers
+from yofo.run.params import Params
+from yofo.run.prepare import prepare
+from yofo.run.presets import Value
+from yofo.run.resolve import resolve, with_preset
+from yofo.run.train import suitable_candidates, task_of
+
+_WEIGHTS = ("train.encoder", "retrain.encoder", "train.word_vectors")
+
+
+class Intake(NamedTuple):
+    params: Params
+    files: dict[str, Path]  # the user's files, by the names that the settings have for them
+    splits: Splits | None  # of those files
+
+
+@contextmanager
+def take_in(given: Mapping[str, Any], request: Request | None = None) -> Iterator[Intake]:
+    """It reads and splits a user's file, so that whatever is wrong is said before any long work."""
+    # A relative path is meant from here, and a workspace's stages run elsewhere.
+    local = {k: Path(v) for k in _WEIGHTS if (v := given.get(k)) and isinstance(v, str)}
+    given = {**given, **{key: str(path.resolve()) for key, path in local.items() if path.exists()}}
+    if request and given.get("preset"):
+        raise UserError("A preset brings its own data. Leave out either --preset or --data.")
+    with ExitStack() as stack:
+        intake = (
+            _with_file(given, request, stack)
+            if request
+            else Intake(resolve(with_preset(given)), {}, None)
+        )
+        check_fit(intake.params)
+        check_tokenizers(intake.params)
+        for note in intake.params.notes:
+            log.warning("Note: %s", note)
+        yield intake
+
+
+def _with_file(given: dict[str, Any], request: Request, stack: ExitStack) -> Intake:
+    sheet = stack.enter_context(open_sheet(request.data, request.header, request.encoding))
+    header = None if request.no_header else [*request.text, *filter(None, [request.gold])]
+    test = request.test and stack.enter_context(open_sheet(request.test, header)).path
+    marked = request.marked and stack.enter_context(open_sheet(request.marked, header)).path
+    files: dict[str, Path] = {}
+    keys = prepare_keys(sheet, request)
+    for key, path in (("file", sheet.path), ("test_file", test), ("marked_file", marked)):
+        if path:
+            keys[key] = _name_in_workspace(path, taken=files)
+            files[keys[key]] = path
+    given = {f"prepare.{key}": Value(v, "your file") for key, v in keys.items()} | given
+    params = resolve(given)
+    corpus = read_own(sheet, params.prepare, test, marked)
+    log.info(overview(sheet, corpus, params.prepare))
+    splits = prepare(corpus, params)
+    log.info("splits    %s", ", ".join(f"{name} {len(t):,}" for name, t in splits.tables.items()))
+    params = resolve(given, task := task_of(splits.tables["train"]))
+    if params.train.encoder != SMALL_ENCODER and not given.get("train.encoder"):
+        log.info("encoder   %s, for texts that are not English", params.train.encoder)
+    suitable_candidates(params, task)  # this refuses a method that cannot learn the task
+    if params.prepare.labels[1:] and not params.train.other_columns([params.prepare.aspect]):
+        log.warning("Warning: Only the first label is learnt. For several, use the recipe auto.")
+    return Intake(params, files, splits)
+
+
+def _name_in_workspace(path: Path, taken: Collection[str]) -> str:
+    name = re.sub(r"[\x00-\x1f\\:\ud800-\udfff]", "_", path.name)
+    # DVC passes over some names, and the folder has a note of its own.
+    while name.casefold() in (*map(str.casefold, taken), "readme.txt") or name.startswith("."):
+        name = f"_{name}"
+    return name

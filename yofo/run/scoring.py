@@ -1,0 +1,33 @@
+"""A labelled file as the test split of a saved model."""
+
+from collections import Counter
+
+from yofo.data.corpus import Row
+from yofo.data.files.sheet import listed
+from yofo.data.splits import Ledger
+from yofo.data.tables import Splits, prepared_record, prepared_schema, table_of
+from yofo.errors import UserError
+from yofo.saving.folder import Model
+from yofo.training.supervision import short_key
+
+
+def as_test_split(model: Model, name: str, read: list[Row]) -> Splits:
+    """`name` is that of the file which the rows are from."""
+    aspect, target, ledger = model.method.aspects[0], model.method.label_targets[0], Ledger()
+    rows = ledger.sift(read, lambda row: "" if row.label else row.no_label.removeprefix("test: "))
+    if marks := set(model.origin.get("marked_keys", ())):
+        why = "one of the model's marked examples"
+        if not (rows := ledger.sift(rows, lambda row: why * (short_key(row.text) in marks))):
+            raise UserError(f"Every row of {name} is {why}. Score it on other texts.")
+    counts, warnings = Counter(label for row in rows for label in target.names(row.label)), []
+    if new := Counter({label: n for label, n in counts.items() if label not in aspect.classes}):
+        warnings.append(
+            f"The model lacks the class {listed(new)}, so {new.total()} labels count as errors. "
+            "Train it anew, or add --map VALUE=CLASS."
+        )
+    records = (prepared_record(row, True) | {"raw": None, "labels": None} for row in rows)
+    summary = {"description": name, "aspect": aspect.name, "rows_read": len(read)}
+    summary |= {"splits": {"scored": {"rows": len(rows), "classes": counts}}} | ledger.summary()
+    return Splits(
+        {"test": table_of(records, prepared_schema([aspect.name]), aspect)}, summary, warnings
+    )
