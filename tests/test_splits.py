@@ -115,6 +115,11 @@ def test_the_majority_label_of_equal_texts_wins_in_any_order(seed):
     assert len(found) == len(expected)
 
 
+def test_a_users_file_keeps_the_splits_of_the_release():
+    splits = repr(sorted(split_of(made(0, 300)).items()))
+    assert hashlib.sha256(splits.encode()).hexdigest()[:12] == "c3f708266b41"
+
+
 def test_the_demo_keeps_the_splits_that_its_figures_rest_on():
     settings = PrepareSettings()
     splits, _ = make_splits(SOURCES["demo"].read(Path(), settings, 0), settings, 0)

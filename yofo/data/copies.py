@@ -6,6 +6,7 @@ import unicodedata
 import zlib
 from collections import Counter
 from collections.abc import Iterator
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +18,7 @@ from yofo.data.corpus import Row
 _SIGNS = {c: " " for c in (*range(0xC0), *range(0x2000, 0x2070), 0x3000) if not chr(c).isalnum()}
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\s\d\u3040-\u9fff]+")  # kana and Han have no spaces
 _HASHES, _BAND, _LEAST_OVERLAP = 128, 4, 0.7
-_MULTIPLIERS = np.random.RandomState(0).randint(2**32, size=(_HASHES, 1), dtype=np.uint32) | 1
+_MULTIPLIERS = np.random.RandomState(0).randint(2**32, size=_HASHES, dtype=np.uint32) | 1
 
 
 def exact_key(text: str) -> bytes:
@@ -41,7 +42,7 @@ def majority(copies: list[Row], aspect: str) -> Row | None:
 
 def clusters(rows: list[Row], seed: int) -> list[list[Row]]:
     """The rows that must share a split, in an order that depends on their own content alone."""
-    signatures, groups = np.array([_min_hash(row.text) for row in rows]), dict[str, int]()
+    signatures, groups = _signatures(rows), dict[str, int]()
     grouped = {(n, groups.setdefault(row.group, n)) for n, row in enumerate(rows) if row.group}
     alike, sizes = set(_near_copies(signatures)), Counter(row.label for row in rows)
     found = _components(len(rows), grouped | alike)
@@ -58,10 +59,24 @@ def clusters(rows: list[Row], seed: int) -> list[list[Row]]:
     return [[rows[n] for n in cluster] for cluster in found]
 
 
-def _min_hash(text: str) -> NDArray[np.uint32]:
-    """Two signatures agree in about the share of words that their texts have in common."""
-    words = set(_WORD.findall(text.casefold().translate(_SIGNS))) or {text}
-    return np.min(_MULTIPLIERS * np.array([zlib.crc32(w.encode()) for w in words], np.uint32), 1)
+def _signatures(rows: list[Row]) -> NDArray[np.uint32]:
+    """(row, hash): two rows agree in about the share of words that their texts have in common."""
+    from datasketch import MinHash  # it is slow to import, and reading a file does not need it
+
+    words = (set(_WORD.findall(r.text.casefold().translate(_SIGNS))) or {r.text} for r in rows)
+    permutations = _MULTIPLIERS, np.zeros_like(_MULTIPLIERS)
+    sketches = MinHash.generator(
+        words, hashfunc=cache(_word_hash), permutations=permutations, scheme="affine32"
+    )
+    return np.array([sketch.hashvalues for sketch in sketches])
+
+
+def _word_hash(word: str) -> int:
+    """Splits are drawn from CRC-32, so this undoes the MurmurHash3 finaliser that datasketch adds."""
+    value = zlib.crc32(word.encode())
+    value = (value ^ value >> 16) * 0x7ED1B41D % 2**32
+    value = (value ^ value >> 13 ^ value >> 26) * 0xA5CB9243 % 2**32
+    return value ^ value >> 16
 
 
 def _near_copies(signatures: NDArray[np.uint32]) -> Iterator[tuple[int, int]]:
