@@ -161,6 +161,9 @@ def test_a_row_knows_the_line_on_which_it_starts(tmp_path):
         ("letter.tsv", 'text\tlabel\n"Dear Jo\nbye"\ta\n', [["Dear Jo\nbye", "a"]]),
         ("replaced.csv", "text\ncafé \ufffd\n", [["café \ufffd"]]),
         ("gaps.jsonl", '{"text": "a", "n": NaN}\n{"Text": 7}', [["a", ""], ["7", ""]]),
+        ("gaps.json", r'[{"text": "NaN \" NaN", "n": NaN}, {"text": "\ude00", "n": 123456789012345678901}]',
+         [['NaN " NaN', ""], ["\ude00", "123456789012345678901"]]),
+        ("joined.jsonl", '{"text": "a"},\n{"text": "b"}{"text": "c"}', [["a"], ["b"], ["c"]]),
         ("one row.jsonl", '{"text": "a", "gold": [{"end": 1}]}', [["a", '[{"end": 1}]']]),
         ("single.parquet", parquet(pa.table({"n": pa.array([0.4], pa.float32())})), [["0.4"]]),
     ],
@@ -188,6 +191,7 @@ def test_awkward_files(tmp_path, name, content, rows):
         ("a.parquet", FORMS["table.parquet"][:200], "damaged"),
         ("a.jsonl", '{"text": "a"}\n{"text": \n', "Line 2 .* not JSON"),
         ("a.json", '[{"text": "a"},', "not JSON"),
+        ("a.json", '[\n{"text": "a"},\n{"text": b},\n{"text": "c"}]', "Line 3 .* not JSON"),
         ("a.json", '["a"]', "row 1, is not a JSON object"),
         ("a.json", '{"text": {"0": "a"}}', "columns and not rows"),
     ],
@@ -286,7 +290,7 @@ def test_a_pipe_is_read_like_a_file(tmp_path):
     assert read(tmp_path / "pipe") == ROWS
 
 
-@pytest.mark.parametrize("form", ["csv", "jsonl", "json"])
+@pytest.mark.parametrize("form", ["csv", "jsonl", "json", "wrapped.json"])
 def test_a_longer_file_takes_no_more_memory(tmp_path, form):
     def peak(count):
         rows = [{"text": "word " * 1000, "n": n} for n in range(count)]
@@ -294,6 +298,7 @@ def test_a_longer_file_takes_no_more_memory(tmp_path, form):
             "csv": delimited([rows[0], *(row.values() for row in rows)]),
             "jsonl": "\n".join(map(json.dumps, rows)),
             "json": json.dumps(rows),
+            "wrapped.json": json.dumps({"data": rows}),
         }
         (tmp_path / f"a.{form}").write_text(forms[form])
         tracemalloc.start()

@@ -2,31 +2,46 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any
+
+import ijson
 
 from yofo.data.files.grid import names_any
 from yofo.data.files.plain import TextFile
-from yofo.data.files.sheet import BLOCK, TEXT_NAMES, Record, Sheet, fold
+from yofo.data.files.sheet import (
+    BLOCK,
+    MOST_ROW_CHARACTERS,
+    TEXT_NAMES,
+    Record,
+    Sheet,
+    fold,
+    too_long,
+)
 from yofo.errors import UserError
 
 _LAYOUT = 'Give JSON Lines: one object a line, such as {"text": "A fine meal."}'
-_MOST_VALUE_CHARACTERS = 200_000_000  # a list under a key is one value, and is read at once
-_BETWEEN = re.compile(r"[\s,]*")
-_CUT_TOKEN = 16  # an error this near the end of what has been read may be a token cut in two
+_IJSON = ijson.get_backend("python")  # the C parser fails on half an emoji, and on a 20-digit id
+_WHOLE_LINE = re.compile(r"\s*\{.*\}[ \t,]*[\r\n]\s*\{")
+_STRING = r'"(?:[^"\\]++|\\.)*+"'
+_STRING_OR_NAN = re.compile(rf"({_STRING})|NaN|-?Infinity")
+_TO_LAST_COMMA = re.compile(rf'(?:(?:{_STRING}|[^",]++)*+,)*+')
 
 
 def object_sheet(file: TextFile, expected: Sequence[str]) -> Sheet:
+    with file.open() as stream:
+        by_line = _WHOLE_LINE.match(stream.read(BLOCK))
     in_list = file.first_line.startswith("[")
-    key = None if in_list else _wrapping_key(file, expected)
-    place = "row" if in_list or key else "line"
+    key = None if in_list or by_line else _wrapping_key(file, expected)
+    prefix = f"{key}.item" if key else "item" if in_list else ""
+    place = "row" if prefix else "line"
     spellings: dict[str, str] = {}
 
     def records() -> Iterator[Record]:
-        values = _values(file, in_list)
+        values = _lines(file) if by_line else _streamed(file, partial(_IJSON.items, prefix=prefix))
         if place == "row":
-            values = enumerate(next(values)[1][key] if key else (row for _, row in values), 1)
+            values = enumerate((row for _, row in values), 1)
         for line, row in values:
             if not isinstance(row, dict):
                 raise UserError(f"{file.name}, {place} {line}, is not a JSON object. {_LAYOUT}")
@@ -43,45 +58,59 @@ def object_sheet(file: TextFile, expected: Sequence[str]) -> Sheet:
 
 def _wrapping_key(file: TextFile, expected: Sequence[str]) -> str | None:
     """The key of the rows in a file such as {"version": 2, "data": [{...}, {...}]}."""
-    values = [value for _, value in islice(_values(file, False), 2)]
-    if len(values) != 1 or not isinstance(whole := values[0], dict):
+    keys, kinds = [], dict[str, str]()  # ijson's first event at each path, such as start_map
+    for _, (path, event, value) in _streamed(file, _IJSON.parse):
+        if not path and event == "map_key":
+            keys.append(value)
+        elif not path and event != "end_map" and kinds:
+            return None  # a second value starts
+        kinds.setdefault(path, event)
+    if names_any([key for key in keys if kinds[key] == "string"], expected or ["text"]):
         return None
-    if any(isinstance(whole[k], str) and names_any([k], expected or ["text"]) for k in whole):
-        return None
-    lists = [k for k, v in whole.items() if isinstance(v, list) and v and isinstance(v[0], dict)]
-    if not lists and any(isinstance(whole.get(k), dict | list) for k in (*expected, *TEXT_NAMES)):
+    lists = [key for key in keys if kinds.get(f"{key}.item") == "start_map"]
+    if not lists and any(kinds.get(k, "").startswith("start") for k in (*expected, *TEXT_NAMES)):
         raise UserError(f"{file.name} holds columns and not rows. {_LAYOUT}")
     if len(lists) > 1:
         raise UserError(f"{file.name} has rows under each of {lists}. Save one list a file.")
     return lists[0] if lists else None
 
 
-def _values(file: TextFile, in_list: bool) -> Iterator[tuple[int, Any]]:
-    """Each value of the file, or of the list that it is, with the line on which it starts."""
+def _lines(file: TextFile) -> Iterator[tuple[int, Any]]:
+    """Files that were joined may have two objects on a line."""
     decoder = json.JSONDecoder()
-    with file.open() as stream:
-        buffer, ended = stream.read(BLOCK), False
-        at = buffer.index("[") + 1 if in_list else 0
-        line = 1 + buffer.count("\n", 0, at)
-        while True:
-            start = _BETWEEN.match(buffer, at).end()  # type: ignore[union-attr]
-            line += buffer.count("\n", at, at := start)
-            if in_list and buffer.startswith("]", at):
-                in_list, at = False, at + 1
-                continue
-            if ended and at == len(buffer) and not in_list:
-                return
+    for number, line in enumerate(file.lines(), 1):
+        while line := line.lstrip(", \t\r\n"):
             try:
-                value, at = decoder.raw_decode(buffer, start)
+                value, end = decoder.raw_decode(line)
             except (RecursionError, ValueError) as error:
-                cause, where = getattr(error, "msg", error), f"Line {line} of {file.name}"
-                near_end = getattr(error, "pos", 0) > len(buffer) - _CUT_TOKEN
-                if ended or not (near_end or str(cause).startswith("Unterminated")):
-                    raise UserError(f"{where} is not JSON ({cause}). {_LAYOUT}") from error
-                if len(buffer) - start > _MOST_VALUE_CHARACTERS:
-                    raise UserError(f"{where} starts a value of over 200 MB. {_LAYOUT}") from error
-                more = stream.read(max(BLOCK, len(buffer) - start))
-                buffer, at, ended = buffer[start:] + more, 0, not more
-            else:
-                yield line, value
-                line += buffer.count("\n", start, at)
+                raise _not_json(file, number, getattr(error, "msg", error)) from error
+            yield number, value
+            line = line[end:]
+
+
+def _streamed(file: TextFile, parser: Callable[..., Iterator[Any]]) -> Iterator[tuple[int, Any]]:
+    """What one of ijson's parsers gives, with the line that it has reached."""
+    line = 1
+
+    def pieces() -> Iterator[bytes]:
+        """Python writes NaN, which ijson refuses. No piece ends in a string, where NaN is text."""
+        nonlocal line
+        with file.open() as stream:
+            rest = ""
+            while text := rest + (more := stream.readline(BLOCK)):
+                end = len(text) if len(more) < BLOCK else _TO_LAST_COMMA.match(text).end()  # type: ignore[union-attr]
+                if len(rest := text[end:]) > MOST_ROW_CHARACTERS:
+                    raise too_long(f"Line {line} of {file.name}")
+                if end:
+                    yield _STRING_OR_NAN.sub(lambda token: token[1] or "null", text[:end]).encode()
+                line += more.endswith(("\n", "\r"))
+
+    try:
+        for value in parser(ijson.from_iter(pieces()), multiple_values=True, use_float=True):
+            yield line, value
+    except (ijson.JSONError, json.JSONDecodeError) as error:
+        raise _not_json(file, line, getattr(error, "msg", str(error)[:60])) from error
+
+
+def _not_json(file: TextFile, line: int, cause: object) -> UserError:
+    return UserError(f"Line {line} of {file.name} is not JSON ({cause}). {_LAYOUT}")
