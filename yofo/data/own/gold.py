@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from yofo.data.files.sheet import Sheet, listed
+from yofo.errors import UserError
 from yofo.runtime.text.words import Span, runs, spaced_spans
 from yofo.text.values import as_text
 
@@ -17,6 +19,15 @@ GOLD_FORMS = "Quote the text's words, or give spans such as [[0, 21]], or a 0 or
 _FLAGS = re.compile(r"[01](?:[\s,;]+[01])*")
 _SPANS = re.compile(r"(?:\d+\s*[-:]\s*\d+[\s,;]*)+")
 _BETWEEN_QUOTES = re.compile(r'[|;\n…"“”]|\.\.\.|, ')
+
+
+def gold_column(sheet: Sheet, name: str | None) -> str:
+    """The column that is named, or else the one with a usual name. Empty if there is none."""
+    columns = [sheet.column(name, "--gold")] if name else sheet.named(GOLD_NAMES)
+    if columns[1:]:
+        fix = "Rename all but one or, in a file to score on, name one with --gold."
+        raise UserError(f"{sheet.name} has rationales in {listed(columns)}. {fix}")
+    return "".join(columns)
 
 
 def gold_spans(text: str, cell: object) -> list[Span]:

@@ -1,35 +1,11 @@
 """Marked examples: texts of a user's own, with the right words marked, or with a corrected label."""
 
-from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from yofo.data.copies import exact_key
 from yofo.data.corpus import Row
-from yofo.data.files.sheet import Record, Sheet, listed
-from yofo.data.own.gold import GOLD_FORMS, GOLD_NAMES, gold_spans
-from yofo.errors import UserError
 
 Placed = tuple[str, Row]  # a split's name, which is empty for a row that is left out, and the row
-
-
-def marked_rows(
-    sheet: Sheet, file: str, texts: list[str], label_of: Callable[[Record], str | None]
-) -> Iterator[Row]:
-    if len(golds := sheet.named(GOLD_NAMES)) != 1:
-        raise UserError(
-            f"{sheet.name} needs one column of marked words, and has {listed(golds or sheet.fields)}. "
-            f"Call it rationale. {GOLD_FORMS}"
-        )
-    for record in sheet.records():
-        text = sheet.text(record, texts).encode(errors="replace").decode()
-        try:
-            spans = gold_spans(text, record.get(golds[0]))
-        except (ValueError, RecursionError) as error:
-            where = sheet.where(record.line)
-            raise UserError(f"{where} has an unfit rationale: {error}. {GOLD_FORMS}") from error
-        yield Row(
-            f"{file}:{record.line}", text, {}, label_of(record), line=record.line, marked=spans
-        )
 
 
 def with_marked(
@@ -49,7 +25,9 @@ def with_marked(
     for row in marked:
         old = known.get(key := exact_key(row.text), blank)
         label = row.label or old.label
-        if label and row.text.strip() and (row.marked or label != old.label):
+        if not row.labels:  # it was left out as it was read
+            idle.append(replace(row, no_label=row.no_label.replace("test: ", "marked: ", 1)))
+        elif label and (row.marked or label != old.label):
             if key in taking:
                 idle.append(
                     replace(taking[key], label=None, no_label="marked: a later row has that text")
@@ -59,7 +37,7 @@ def with_marked(
                 row, label=label, raw=raw, labels=old.labels | {aspect: label}, group=old.group
             )
         else:
-            why = "no word is marked" if label else "no label" if row.text.strip() else "empty text"
+            why = "no word is marked" if label else "no label"
             idle.append(replace(row, label=None, no_label=f"marked: {why}"))
     kept = [
         ("", replace(row, label=None, no_label="replaced by its marked example"))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from yofo.data.corpus import Row
 from yofo.data.files.sheet import Sheet, listed
 from yofo.data.own.columns import label_column
-from yofo.data.own.gold import GOLD_NAMES
+from yofo.data.own.gold import gold_column
 from yofo.data.own.labels import RANGE, Labeller, Mapping, value_key
 from yofo.data.own.mapping import infer_mapping, require_fit
 from yofo.data.own.sets import member_counts
@@ -26,9 +26,7 @@ def scored_rows(
     mapping: Mapping,
 ) -> list[Row]:
     """`mapping` is the one of training, with the user's changes. A row that is left out has a reason."""
-    golds = [sheet.column(gold, "--gold")] if gold else sheet.named(GOLD_NAMES)
-    if golds[1:]:
-        raise UserError(f"{sheet.name} has rationales in {listed(golds)}. Name one with --gold.")
+    gold = gold_column(sheet, gold)
     column = label or (aspect.name if sheet.has(aspect.name) else label_column(sheet, texts))
     own = LabelSettings(column=sheet.column(column, "--label"), multi=aspect.multi)
     settings = PrepareSettings(test_file=sheet.name, aspect=own.column, text=[*texts], labels=[own])
@@ -47,7 +45,7 @@ def scored_rows(
     labeller = Labeller(mapping if rated else spelt | mapping, counts)
     if not aspect.multi:
         require_fit(own.column, counts, labeller, main=False)
-    rows = [row for _, row in reader.rows({own.column: labeller}, "".join(golds))]
+    rows = [row for _, row in reader.rows({own.column: labeller}, gold)]
     if not label_counts(rows, aspect).keys() & {*aspect.classes}:
         raise UserError(
             f"No row of {sheet.name} has a label that the model knows: {own.column!r} has "

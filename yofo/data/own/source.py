@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -9,10 +10,10 @@ from yofo.data.corpus import Corpus, InputFile, Row, Source
 from yofo.data.files.reader import open_sheet
 from yofo.data.files.sheet import Record, Sheet, fold, listed, require_size
 from yofo.data.own.columns import SPLITS, text_columns
-from yofo.data.own.gold import GOLD_FORMS, GOLD_NAMES, gold_spans
+from yofo.data.own.gold import GOLD_FORMS, GOLD_NAMES, gold_column, gold_spans
 from yofo.data.own.labels import Kind, Label, Labeller, labels_in, value_key
 from yofo.data.own.mapping import infer_mapping, require_fit
-from yofo.data.own.marked import Placed, marked_rows, with_marked
+from yofo.data.own.marked import Placed, with_marked
 from yofo.data.own.sets import label_set, member_counts, set_in
 from yofo.errors import UserError
 from yofo.settings import LabelSettings, PrepareSettings
@@ -20,7 +21,7 @@ from yofo.text.label_sets import members, written_set
 from yofo.text.values import as_text
 
 OWN_FILE = "file"
-Labellers = dict[str, Labeller]
+Labellers = Mapping[str, Callable[[str], Label]]
 
 
 def own_source(settings: PrepareSettings) -> Source:
@@ -84,16 +85,14 @@ class RowReader:
                 spans = gold_spans(text, record.get(gold)) if gold and split == "test" else []
             except (ValueError, RecursionError) as error:
                 raise UserError(f"{where} has an unfit rationale: {error}. {GOLD_FORMS}") from error
-            found = {name: self.label(labellers, record, name) for name in self.labels}
+            found = {name: self._label(labellers, record, name) for name in self.labels}
             labels = {name: label.name for name, label in found.items()}
             reason = found[self.main].reason if self.labels[self.main] else ""
             group = as_text(record.get(self.group)).strip().casefold() or None
             row = partial(row, labels=labels, no_label=reason, group=group, heldout=True)
             yield split, row({n: found[n].rating for n in found}, labels[self.main], spans or None)
 
-    def label(
-        self, labellers: Mapping[str, Callable[[str], Label]], record: Record, name: str
-    ) -> Label:
+    def _label(self, labellers: Labellers, record: Record, name: str) -> Label:
         written = self._written(record, name)
         return label_set(labellers[name], written) if self._multi else labellers[name](written)
 
@@ -135,13 +134,11 @@ def read_own(
         header = [*settings.text, *filter(None, [settings.gold])] if settings.header else None
         with open_sheet(test_file, header) as test_sheet:
             test = list(_test_rows(test_sheet, labellers, settings))
-        if new := _classes(test, settings.multi) - classes:
-            fix = "which the training data lacks. Write the labels of both files alike."
-            raise UserError(f"{test_sheet.name} has the class {listed(new)}, {fix}")
+            _require_classes(test_sheet, test, classes, settings.multi)
         rows += test
     if marked_file:
         with open_sheet(marked_file, settings.text if settings.header else None) as marked_sheet:
-            marked = _marked_rows(marked_sheet, labellers, settings, classes)
+            marked = _marked_rows(marked_sheet, labellers[settings.aspect], settings, classes)
         rows = with_marked(rows, marked, settings.aspect, list(labellers))
     unread = [] if marked_file or gold else sheet.named(GOLD_NAMES)
     warnings = [
@@ -159,39 +156,48 @@ def _classes(rows: list[Placed], multi: bool) -> set[str]:
     return {name for own in labels for name in members(own)} if multi else labels
 
 
-def _marked_rows(
-    sheet: Sheet, labellers: Labellers, settings: PrepareSettings, classes: set[str]
-) -> list[Row]:
-    """The label is written as in the training file, or is a class's name, as the report saves it."""
-    column = next(filter(sheet.has, [settings.aspect, "label"]), settings.aspect)
-    texts = (
-        settings.text if all(map(sheet.has, settings.text)) else text_columns(sheet, [], [column])
-    )
-    label = LabelSettings(column=column, multi=settings.multi)
-    reader = RowReader(sheet, settings.model_copy(update={"text": texts, "labels": [label]}), True)
-    own, names = labellers[settings.aspect], {value_key(name): name for name in classes}
-
-    def labeller(written: str) -> Label:
-        return Label(names[key]) if (key := value_key(written)) in names else own(written)
-
-    def label_of(record: Record) -> str | None:
-        return reader.label({column: labeller}, record, column).name
-
-    rows = list(marked_rows(sheet, str(settings.marked_file), reader.texts, label_of))
-    if new := _classes([("", row) for row in rows], settings.multi) - classes:
+def _require_classes(sheet: Sheet, rows: list[Placed], classes: set[str], multi: bool) -> None:
+    if new := _classes(rows, multi) - classes:
         fix = "which the training data lacks. Write the labels of both files alike."
         raise UserError(f"{sheet.name} has the class {listed(new)}, {fix}")
-    return rows
 
 
-def _test_rows(sheet: Sheet, labellers: Labellers, settings: PrepareSettings) -> Iterator[Placed]:
-    golds = [sheet.column(settings.gold, "--gold")] if settings.gold else sheet.named(GOLD_NAMES)
+def _reader_beside(sheet: Sheet, settings: PrepareSettings, gold: str) -> RowReader:
+    """For a test file or a marked one, in which the text's column may have another name."""
     if not all(map(sheet.has, settings.text)):
-        settings = settings.model_copy(update={"text": text_columns(sheet, [], golds)})
-    reader = RowReader(sheet, settings, test=True)
-    if golds[1:] or not (golds or reader.labels[settings.aspect]):
+        texts = text_columns(sheet, [], [gold, *(label.column for label in settings.labels)])
+        settings = settings.model_copy(update={"text": texts})
+    return RowReader(sheet, settings, test=True)
+
+
+def _marked_rows(
+    sheet: Sheet, labeller: Labeller, settings: PrepareSettings, classes: set[str]
+) -> list[Row]:
+    """The label is written as in the training file, or is a class's name, as the report saves it."""
+    if not (gold := gold_column(sheet, None)):
+        need = f"{sheet.name} needs one column of marked words, and has {listed(sheet.fields)}"
+        raise UserError(f"{need}. Call it rationale. {GOLD_FORMS}")
+    column = next(filter(sheet.has, [settings.aspect, "label"]), settings.aspect)
+    labels = [LabelSettings(column=column, multi=settings.multi)]
+    changes = {"aspect": column, "labels": labels, "test_file": settings.marked_file}
+    reader = _reader_beside(sheet, settings.model_copy(update=changes), gold)
+    names = {value_key(name): name for name in classes}
+
+    def by_name_or_map(written: str) -> Label:
+        return Label(names[key]) if (key := value_key(written)) in names else labeller(written)
+
+    rows = list(reader.rows({column: by_name_or_map}, gold))
+    _require_classes(sheet, rows, classes, settings.multi)
+    return [replace(row, marked=row.gold or [], gold=None, heldout=False) for _, row in rows]
+
+
+def _test_rows(
+    sheet: Sheet, labellers: dict[str, Labeller], settings: PrepareSettings
+) -> Iterator[Placed]:
+    reader = _reader_beside(sheet, settings, gold := gold_column(sheet, settings.gold))
+    if not (gold or reader.labels[settings.aspect]):
         need = f"{sheet.name} needs the label {settings.aspect!r} or one column of rationales"
-        raise UserError(f"{need}, and has {listed(golds or sheet.fields)}. Name it with --gold.")
+        raise UserError(f"{need}, and has {listed(sheet.fields)}. Name it with --gold.")
     for name, counts in () if settings.multi else reader.label_counts().items():
         require_fit(name, counts, labellers[name], main=False)
-    return reader.rows(labellers, "".join(golds))
+    return reader.rows(labellers, gold)
