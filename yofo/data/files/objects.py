@@ -31,7 +31,7 @@ _TO_LAST_COMMA = re.compile(rf'(?:(?:{_STRING}|[^",]++)*+,)*+')
 
 def object_sheet(file: TextFile, expected: Sequence[str]) -> Sheet:
     with file.open() as stream:
-        by_line = _WHOLE_LINE.match(stream.read(BLOCK))
+        by_line = _WHOLE_LINE.match(stream.read(BLOCK)) or not file.first_line
     in_list = file.first_line.startswith("[")
     key = None if in_list or by_line else _wrapping_key(file, expected)
     prefix = f"{key}.item" if key else "item" if in_list else ""
