@@ -60,3 +60,11 @@ def test_the_annotations_are_not_overwritten_and_no_document_lies_elsewhere(mode
 def test_classes_keep_their_names_unless_the_file_plainly_has_others():
     assert spellings(["no", "none"], {"NO", "None", ""}) == {"no": "NO", "none": "None"}
     assert spellings(["negative", "neutral"], {"NE"}) == {n: n for n in ("negative", "neutral")}
+
+
+def test_a_no_break_space_parts_no_tokens_of_the_results(model_folder, movies):
+    (movies / "docs/a.txt").write_text("ten\xa0euros for soup\ncold\ttoo .", encoding="utf-8")
+    explain(model_folder, [], movies, None, "eraser", movies / "out.jsonl")
+    (rationale,) = json.loads((movies / "out.jsonl").read_text().splitlines()[0])["rationales"]
+    assert len(rationale["soft_rationale_predictions"]) == 5
+    assert len(rationale["soft_sentence_predictions"]) == 2

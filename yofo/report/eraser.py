@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from yofo.data.files.eraser import sentence_tokens
 from yofo.data.files.sheet import fold
 from yofo.evaluation.faithfulness import AOPC_SHARES, Rationale
 from yofo.runtime.explanation import EMPTY_NOTE, AspectExplanation, Explanation
-from yofo.runtime.text.words import Flags, flagged_text, runs, spaced_spans, word_spans
+from yofo.runtime.text.words import Flags, flagged_text, runs, word_spans
 from yofo.text.values import as_text
 
 _KINDS = ("comprehensiveness_classification_scores", "sufficiency_classification_scores")
@@ -59,13 +60,13 @@ def result(
 
 
 def _by_token(rationale: Rationale) -> dict[str, Any]:
-    """ERASER's tokens are what white space separates, and its sentences are lines."""
-    starts = [start for start, _ in spaced_spans(rationale.text)]
+    sentences = sentence_tokens(rationale.text)
+    starts = [start for sentence in sentences for start, _ in sentence]
     tokens = np.searchsorted(starts, word_spans(rationale.text)[:, 0], side="right") - 1
     scores, kept = np.zeros(len(starts)), np.zeros(len(starts), dtype=bool)
     np.maximum.at(scores, tokens, rationale.scores)
     kept[tokens[rationale.kept]] = True
-    lengths = filter(None, (len(line.split()) for line in rationale.text.split("\n")))
+    lengths = map(len, sentences)
     return {
         "hard_rationale_predictions": [{"start_token": a, "end_token": b} for a, b in runs(kept)],
         "soft_rationale_predictions": scores.tolist(),

@@ -76,10 +76,23 @@ def dataset_as_parquet(source: Path, target: Path) -> None:
 def _cells(column: pa.Array, feature: Any) -> Any:
     if pa.types.is_float32(column.type):  # as a double, 0.4 would be 0.4000000059
         column = column.cast(pa.string()).cast(pa.float64())
-    # `datasets` stores a class as a number, and -1 for a row that has none.
-    if isinstance(feature, dict) and feature.get("_type") == "ClassLabel":
-        return map(dict(enumerate(feature["names"])).get, column.to_pylist())
-    return column.to_pylist()
+    return (_with_names(cell, feature) for cell in column.to_pylist())
+
+
+def _with_names(cell: Any, feature: Any) -> Any:
+    """`datasets` stores a class as a number, also within a list or an object, and -1 for none."""
+    if isinstance(feature, list):  # as its earlier releases describe a list
+        feature = {"feature": feature[0]}
+    if cell is None or not isinstance(feature, dict):
+        return cell
+    if isinstance(cell, list):
+        return [_with_names(item, feature.get("feature", feature)) for item in cell]
+    if isinstance(cell, dict):
+        fields = feature.get("feature", feature)
+        return {key: _with_names(value, fields.get(key)) for key, value in cell.items()}
+    if feature.get("_type") == "ClassLabel" and isinstance(cell, int):
+        return feature["names"][cell] if 0 <= cell < len(feature["names"]) else None
+    return cell
 
 
 def _string_lengths(column: pa.Array) -> Iterator[pa.Array]:

@@ -1,13 +1,24 @@
 """ERASER's layout: a JSON Lines file of annotations, whose texts are the files in docs/ beside it."""
 
 import json
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from yofo.data.corpus import open_text, parsing
+from yofo.data.files.sheet import fold
 from yofo.errors import UserError
-from yofo.runtime.text.words import spaced_spans
+from yofo.runtime.text.words import Span
+from yofo.text.values import as_text
+
+_TOKEN = re.compile("[^ ]+")
+
+
+def sentence_tokens(text: str) -> list[list[Span]]:
+    """ERASER strips each line and cuts it at the space alone, so a no-break space parts nothing."""
+    lines = re.finditer(r"\S(?:[^\r\n]*\S)?", text)
+    return [[token.span() for token in _TOKEN.finditer(text, *line.span())] for line in lines]
 
 
 def is_eraser(path: Path) -> bool:
@@ -22,7 +33,8 @@ def annotation(line: str, document: Callable[[str], str]) -> dict[str, Any]:
     given = json.loads(line)
     evidence = [span for group in given["evidences"] for span in group]
     (docid,) = given.get("docids") or {s["docid"] for s in evidence} or [given["annotation_id"]]
-    tokens = spaced_spans(text := document(docid).strip())
+    text = document(docid).strip()
+    tokens = [token for sentence in sentence_tokens(text) for token in sentence]
     gold = sorted(
         (tokens[span["start_token"]][0], tokens[span["end_token"] - 1][1])
         for span in evidence
@@ -40,6 +52,7 @@ def eraser_as_json(path: Path, target: Path) -> None:
             )
         return file.read_text(encoding="utf-8")
 
+    queries = set()
     with open_text(path) as lines, target.open("w", encoding="utf-8") as rows:
         for number, line in enumerate(lines, start=1):
             if line.strip():
@@ -47,3 +60,9 @@ def eraser_as_json(path: Path, target: Path) -> None:
                     row = annotation(line, document)
                 row["gold"] = [{"start": start, "end": end} for start, end in row["gold"]]
                 print(json.dumps(row), file=rows)
+                queries.add(fold(as_text(json.loads(line).get("query"))))
+    if len(queries) > 1:
+        raise UserError(
+            f"In {path} the label depends on the query, which differs from row to row, and YOFO "
+            "classifies one text. Make a table whose text holds both the query and the document."
+        )

@@ -13,8 +13,11 @@ from yofo.errors import UserError
 
 
 class TextFile:
-    def __init__(self, path: Path, name: str, encoding: str | None) -> None:
-        self.path, self.name, self.encoding = path, name, encoding or _detected(path, name)
+    def __init__(self, path: Path, name: str, encoding: str | None, shared: bool = False) -> None:
+        """An encoding that is `shared` was named for another file, and does not hold for Unicode."""
+        if not encoding or (shared and _guess(_sample(path)).lower().startswith("utf")):
+            encoding = _detected(path, name)
+        self.path, self.name, self.encoding = path, name, encoding
         with self.open() as file:
             self.first_line = next(iter(file.read(BLOCK).lstrip().splitlines()), "")
 
@@ -37,16 +40,24 @@ class TextFile:
                 yield line
 
 
-def _detected(path: Path, name: str) -> str:
+def _sample(path: Path) -> bytearray:
     with path.open("rb") as file:
         # Past the start, only lines that are not ASCII can tell encodings apart.
         data = bytearray(file.read(1024) + file.readline(BLOCK))
         while len(data) < BLOCK and (line := file.readline(BLOCK)):
             data += b"" if line.isascii() else line
+    return data
+
+
+def _guess(data: bytearray) -> str:
     guess = chardet.detect(data, max_bytes=len(data) or 1, prefer_superset=True)
     found = guess["encoding"] or "utf-8"
-    if found == "Windows-1252" and data.isascii():  # it reads the same, and the name would alarm
-        return "utf-8"
+    # ASCII reads the same in both, and the other name would alarm.
+    return "utf-8" if found == "Windows-1252" and data.isascii() else found
+
+
+def _detected(path: Path, name: str) -> str:
+    found = _guess(data := _sample(path))
     # One stray byte rules UTF-8 out, and any other encoding would then garble the whole file.
     signs = len(data.decode(errors="ignore")) - len(data.decode("ascii", "ignore"))
     if "utf" not in found.lower() and 0 < data.decode(errors="replace").count("\ufffd") <= signs:

@@ -6,9 +6,10 @@ import sys
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import partial
 from io import BufferedIOBase
 from pathlib import Path
 from typing import BinaryIO
@@ -38,8 +39,13 @@ def is_hub_name(source: Path) -> bool:
 
 
 @contextmanager
-def open_sheet(source: Path, header: Header = (), encoding: str | None = None) -> Iterator[Sheet]:
-    """A folder, a data set or a pipe first becomes a file, which is the sheet's `path`."""
+def open_sheet(
+    source: Path, header: Header = (), encoding: str | None = None, shared: bool = False
+) -> Iterator[Sheet]:
+    """A folder, a data set or a pipe first becomes a file, which is the sheet's `path`.
+
+    `shared` says that the encoding was named for another file, so this one may be Unicode.
+    """
     name = "standard input" if source == STANDARD_INPUT else str(source)
     with ExitStack() as stack:
         spare = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="yofo-")))
@@ -54,7 +60,9 @@ def open_sheet(source: Path, header: Header = (), encoding: str | None = None) -
                 eraser_as_json(source, path := spare / source.name)
                 form, encoding = "ERASER's annotations, with their docs", "utf-8"
             elif source.is_dir():
-                folder_as_json(source, path := spare / f"{stem}.jsonl", encoding)
+                folder_as_json(
+                    source, path := spare / f"{stem}.jsonl", None if shared else encoding
+                )
                 form, encoding = "a folder per class", "utf-8"
             elif source == STANDARD_INPUT:
                 _copy(sys.stdin.buffer, path := spare / _PIPED, name)
@@ -64,7 +72,9 @@ def open_sheet(source: Path, header: Header = (), encoding: str | None = None) -
             if _start(path).startswith(b"\x1f\x8b"):
                 (unpacked := spare / "unpacked" / path.name.removesuffix(".gz")).parent.mkdir()
                 _copy(stack.enter_context(gzip.open(path)), unpacked, name)
-            sheet = _file_sheet(unpacked, name, header, encoding, stack)
+            sheet = _file_sheet(
+                unpacked, name, header, partial(TextFile, encoding=encoding, shared=shared), stack
+            )
         except (gzip.BadGzipFile, EOFError, zlib.error, zipfile.BadZipFile) as error:
             raise UserError(f"{name} is damaged or cut short ({error}). Copy it again.") from error
         except OSError as error:
@@ -73,7 +83,11 @@ def open_sheet(source: Path, header: Header = (), encoding: str | None = None) -
 
 
 def _file_sheet(
-    path: Path, name: str, header: Header, encoding: str | None, stack: ExitStack
+    path: Path,
+    name: str,
+    header: Header,
+    as_text_file: Callable[[Path, str], TextFile],
+    stack: ExitStack,
 ) -> Sheet:
     require_size(name, path.stat().st_size)
     if (start := _start(path)) == b"PAR1":
@@ -84,7 +98,7 @@ def _file_sheet(
         return workbook_sheet(stack.enter_context(path.open("rb")), name, header)
     if start == b"\xd0\xcf\x11\xe0":
         raise UserError(f"{name} is an old or encrypted Excel file. Save it as plain xlsx or CSV.")
-    file, suffix, piped = TextFile(path, name, encoding), path.suffix.lower(), path.name == _PIPED
+    file, suffix, piped = as_text_file(path, name), path.suffix.lower(), path.name == _PIPED
     if suffix in (".json", ".jsonl", ".ndjson") or _JSON_START.match(file.first_line):
         return object_sheet(file, header or ())
     if suffix not in (".csv", ".tsv") and FASTTEXT_LABEL.search(file.first_line):

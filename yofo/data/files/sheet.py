@@ -23,6 +23,10 @@ TEXT_NAMES = (
 )
 
 
+class Matches(list[Any]):
+    """What a path finds in several items of a list, as opposed to a list that the file holds."""
+
+
 class Record(NamedTuple):
     line: int  # on which the row starts, or its number where the form has no lines
     cells: dict[str, Any]
@@ -78,16 +82,29 @@ class Sheet:
         return found[0]
 
     def text(self, record: Record, columns: Sequence[str]) -> str:
-        """The columns' texts, as paragraphs."""
-        cells, where = list(map(record.get, columns)), self.where(record.line)
+        """The columns' texts, as paragraphs. So are the items of a list, such as a chat's turns."""
+        # The default column was nobody's choice, so a list there is taken for a mistake.
+        cells = [record.get(n) if n == "text" else _joined(record.get(n)) for n in columns]
+        where = self.where(record.line)
         if any(isinstance(cell, list | dict | bytes) for cell in cells):
-            fix = "Write the text as a string, or name another column with --text."
+            fix = f"Write the text as a string, or give --text one of {listed(self.fields)}."
             raise UserError(f"{where} has a list or an object under {listed(columns)}. {fix}")
         parts = list(map(as_text, cells))
         text = parts[0] if len(parts) == 1 else "\n\n".join(filter(str.strip, parts))
         if len(text) > MOST_CHARACTERS:
             raise too_long(where)
         return text
+
+
+def _joined(cell: Any) -> Any:
+    """A list of strings as one. Any other cell stays as it is."""
+    if not isinstance(cell, list):
+        return cell
+    parts = [_joined(part) for part in cell if part is not None]
+    if not all(isinstance(part, str) for part in parts):
+        return cell
+    tokens = not isinstance(cell, Matches) and not any(" " in part for part in parts)
+    return (" " if tokens else "\n\n").join(filter(str.strip, parts))
 
 
 def _follow(value: Any, steps: list[str]) -> Any:
@@ -98,7 +115,7 @@ def _follow(value: Any, steps: list[str]) -> Any:
         return _follow(value.get(steps[0]), steps[1:]) if isinstance(value, dict) else None
     if steps[0].isdecimal():
         return _follow(value[at], steps[1:]) if (at := int(steps[0])) < len(value) else None
-    found = [part for item in value if (part := _follow(item, steps)) is not None]
+    found = Matches(part for item in value if (part := _follow(item, steps)) is not None)
     return found if found[1:] else next(iter(found), None)
 
 

@@ -6,6 +6,7 @@ from itertools import islice
 
 from yofo.data.files.sheet import SAMPLE_ROWS, TEXT_NAMES, Sheet, fold, listed
 from yofo.data.own.gold import GOLD_NAMES
+from yofo.data.own.votes import VOTERS
 from yofo.errors import UserError
 from yofo.runtime.text.words import word_spans
 from yofo.text.values import as_text
@@ -17,7 +18,7 @@ SPLITS |= dict.fromkeys(("dev", "development", "val", "valid", "validation"), "d
 _LABEL_NAMES = (
     ("label", "labels", "target", "class", "y", "cats"),
     ("category", "sentiment", "rating", "stars", "score", "intent", "topic", "polarity"),
-    ("choices", "accept", "tags"),  # as labelling tools call them
+    ("choices", "accept", "tags", "taxonomy", "label.responses"),  # as labelling tools call them
 )
 
 
@@ -87,8 +88,10 @@ def split_column(sheet: Sheet) -> str | None:
 def require_accepted(sheet: Sheet, taken: Sequence[str]) -> None:
     """Labelling tools export the labels that an annotator rejected along with the accepted."""
     for column in set(sheet.named(("answer", "status", "decision"))) - set(taken):
+        if VOTERS.search(fold(column.rpartition(".")[0])):
+            continue  # these are the statuses of single votes, which the vote heeds
         found = {fold(as_text(record.get(column))) for record in sheet.records()}
-        good = found & {"accept", "accepted"}
+        good = found & {"accept", "accepted", *(["submitted"] if "discarded" in found else [])}
         if good and (bad := found & {"reject", "rejected", "ignore", "ignored", "discarded"}):
             raise UserError(
                 f"{sheet.name} has rows whose {column!r} is {listed(sorted(bad))}, so their labels "

@@ -18,6 +18,7 @@ GOLD_FORMS = "Quote the text's words, or give spans such as [[0, 21]], or a 0 or
 
 _FLAGS = re.compile(r"[01](?:[\s,;]+[01])*")
 _SPANS = re.compile(r"(?:\d+\s*[-:]\s*\d+[\s,;]*)+")
+_OFFSET_WORDS = re.compile("_?(offset|char|index|idx|pos)_?", re.IGNORECASE)  # as in start_offset
 _BETWEEN_QUOTES = re.compile(r'[|;\n…"“”]|\.\.\.|, ')
 
 
@@ -63,7 +64,11 @@ def _parsed(written: str) -> list[Any]:
 
 
 def _spans(text: str, item: object) -> list[Span]:
+    if isinstance(item, dict):
+        item = {_OFFSET_WORDS.sub("", str(key)).lower(): value for key, value in item.items()}
     match item:
+        case {"start": int(start), "end": int(end), "text": str(quote)} if quote.strip():
+            return [_span_of_quote(text, quote, start, end)]
         case {"start": int(start), "end": int(end)} | [int(start), int(end), *_]:
             return [(start, end)]
         case str(quote) | {"text": str(quote)}:
@@ -76,3 +81,19 @@ def _spans(text: str, item: object) -> list[Span]:
                 return [span for part in parts for span in _spans(text, part)]
             raise ValueError(f"{quote[:40]!r} is not in the text")
     raise ValueError(f"{as_text(item)[:40]} is neither a span nor a flag")
+
+
+def _span_of_quote(text: str, quote: str, start: int, end: int) -> Span:
+    """A span's own text wins over its offsets, which a tool may count in UTF-16 or in bytes."""
+
+    def distance(span: Span) -> int:
+        before = text[: span[0]]
+        units = len(before.encode("utf-16-le", "replace")) // 2
+        return min(abs(start - at) for at in (span[0], units, len(before.encode(errors="replace"))))
+
+    if text[start:end].split() == quote.split():
+        return start, min(end, len(text))
+    words = r"\s+".join(map(re.escape, quote.split()))
+    if not (spans := [match.span() for match in re.finditer(words, text, re.IGNORECASE)]):
+        raise ValueError(f"the span {start}-{end} says {quote[:40]!r}, which is not in the text")
+    return min(spans, key=distance)

@@ -5,13 +5,14 @@ out. With a range, the column is a rating. Without one, a value that no key cove
 """
 
 import ast
+import json
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
-from yofo.data.files.sheet import fold
+from yofo.data.files.sheet import Matches, fold
 from yofo.data.own.ratings import DECIMAL, parse
 from yofo.errors import UserError
 from yofo.text.values import as_text
@@ -34,21 +35,54 @@ class Label(NamedTuple):
 
 def as_collection(cell: Any) -> Any:
     """A list or a dict, if the cell is one or spells one. Any other cell stays as it is."""
-    if isinstance(cell, str) and re.match(r"""\[(['"\]]|\d+[],])|\{['"].*\d\}$""", cell):
-        with suppress(ValueError, SyntaxError):  # as pandas writes a list into a CSV file
-            return ast.literal_eval(cell)
+    # Qualtrics has a row of cells such as {"ImportId":"QID1"}, which hold no labels.
+    if isinstance(cell, str) and re.match(r"""\[|\{.*[^"']\}$""", cell, re.DOTALL):
+        # pandas writes a list into CSV as Python does, and an array of numbers without commas.
+        spelt = ",".join(cell.split()) if re.fullmatch(r"\[\d[\d.\s]*\]", cell) else cell
+        for load in (json.loads, ast.literal_eval):
+            with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+                if isinstance(value := load(spelt), list | dict):
+                    return value
     return cell
 
 
 def labels_in(cell: Any) -> list[str]:
-    """A list gives its items, and a dict the keys that it marks. Raises TypeError for others."""
+    """A list gives its items, and a dict its one list, or else the keys that it marks.
+
+    A list of names within a list is a path in a taxonomy. Raises TypeError for other objects.
+    """
     if isinstance(cell := as_collection(cell), dict):
+        if len(cell) == 1 and isinstance(inner := next(iter(cell.values())), list):
+            return labels_in(inner)
         if not all(mark is None or 0 <= mark <= 1 for mark in cell.values()):
             raise TypeError
         return [as_text(name) for name, mark in cell.items() if mark and mark >= 0.5]
     if isinstance(cell, list):
-        return [name for item in cell for name in labels_in(item)]
+        items = cell if isinstance(cell, Matches) else map(_path_as_name, cell)
+        return [name for item in items for name in labels_in(item)]
     return [name] if (name := " ".join(as_text(cell).split())) else []
+
+
+def _path_as_name(item: Any) -> Any:
+    is_path = isinstance(item, list) and all(isinstance(step, str) for step in item)
+    return " > ".join(item) if is_path else item
+
+
+def are_indicators(cells: Iterable[Any]) -> bool:
+    """Whether the cells that are not blank are lists of one length, with a 0 or 1 for each label."""
+    lengths = set()
+    for cell in map(as_collection, cells):
+        if isinstance(cell, list) and all(flag in (0, 1) for flag in cell):
+            lengths.add(len(cell))
+        elif as_text(cell).strip():
+            return False
+    return len(lengths - {0}) == 1 and max(lengths) > 1
+
+
+def indicated(cell: Any) -> Any:
+    """The places of the ones, so [1, 0, 1] gives [0, 2]. A blank cell stays as it is."""
+    flags = as_collection(cell)
+    return [place for place, flag in enumerate(flags) if flag] if isinstance(flags, list) else cell
 
 
 def value_key(written: str, by_number: bool = False) -> str:

@@ -16,7 +16,7 @@ _TRUTHS |= dict.fromkeys(("false", "f", "no", "n", "0"), "false")
 _RATING_NAME = re.compile(r"\b(ratings?|stars?|scores?|nps|csat|satisfaction|sentiment)\b")
 _CLASS_NAME = re.compile(r"\b(class|category|topic|intent|type|code|id|queue|priority)(e?s)?\b")
 _REGION = re.compile("(?!NA|NO|OK)[A-Z]{2}|APAC|EMEA|LATAM")
-_IN_PARAMS = "In a workspace, edit the column's map in prepare.labels."
+IN_PARAMS = "In a workspace, edit the column's map in prepare.labels."
 
 
 def infer_mapping(
@@ -42,6 +42,17 @@ def holds_sets(column: str, counts: Counter[str], kind: Kind | None, changes: Ma
     named = set(map(value_key, changes))
     sets = [value for value in _label_sets(counts) if value_key(value) not in named]
     return bool(sets) and not _scale(column, _by_key(counts), named, kind, main=True)
+
+
+def require_parted(column: str, labels: Counter[str], changes: Mapping, kind: Kind | None) -> None:
+    """Stops where the user says that there are sets, and an unknown separator joins their labels."""
+    for label in labels.keys() - changes.keys() if kind == "sets" else ():
+        parts = re.split(r" ?[^\w ]+ ?", label)
+        if parts[1:] and labels.keys() >= set(parts):
+            raise UserError(
+                f"In {column!r}, {label!r} seems to join several labels. Put one of , ; | # + "
+                f"between them, or add --map {f'{label}={label}'!r} if it is one label."
+            )
 
 
 def _scale(
@@ -96,7 +107,7 @@ def require_fit(column: str, counts: Counter[str], labeller: Labeller, main: boo
         fix = "Name another column with --label or, for ratings, add --label-kind ratings."
         raise UserError(f"{column!r} has over {MOST_CLASSES:,} classes, the limit. {fix}")
     elif main and worded and free["NA"] > counts.total() / 10:
-        fix = f"Add --map NA=NA for a class, or --map NA= to leave its rows out. {_IN_PARAMS}"
+        fix = f"Add --map NA=NA for a class, or --map NA= to leave its rows out. {IN_PARAMS}"
         raise UserError(f"In {column!r}, NA may be a class or no label. {fix}")
 
 
@@ -110,7 +121,7 @@ def _require_scale(column: str, values: Counter[str], labeller: Labeller) -> Non
         raise UserError(
             f"The scale of {column!r} has changed, or is not its map's: the ratings run from "
             f"{found[0]:g} to {found[-1]:g}, and the map from {low:g} to {high:g}. Map every value, "
-            f"as in {scales.polar_ranges(found[0], found[-1])}. {_IN_PARAMS}"
+            f"as in {scales.polar_ranges(found[0], found[-1])}. {IN_PARAMS}"
         )
 
 

@@ -1,5 +1,6 @@
 """Marked examples: texts of a user's own, with the right words marked, or with a corrected label."""
 
+from collections import defaultdict
 from dataclasses import replace
 
 from yofo.data.copies import exact_key
@@ -19,15 +20,19 @@ def with_marked(
     known = {
         k: row for k, (split, row) in zip(keys, rows, strict=True) if split in ("train", "dev")
     }
+    labels = defaultdict(set)  # a text's rows may disagree
+    for key, (_, row) in zip(keys, rows, strict=True):
+        labels[key].add(row.label)
     blank = Row("", "", dict.fromkeys(names), None, labels=dict.fromkeys(names))
     taking: dict[bytes, Row] = {}
     idle: list[Row] = []
     for row in marked:
         old = known.get(key := exact_key(row.text), blank)
-        label = row.label or old.label
+        label = row.label or taking.get(key, old).label
         if not row.labels:  # it was left out as it was read
             idle.append(replace(row, no_label=row.no_label.replace("test: ", "marked: ", 1)))
-        elif label and (row.marked or label != old.label):
+        elif label and (row.marked or labels[key] != {label}):
+            labels[key] = {label}
             if key in taking:
                 idle.append(
                     replace(taking[key], label=None, no_label="marked: a later row has that text")

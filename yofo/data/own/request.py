@@ -8,8 +8,8 @@ from typing import Any, Self
 from yofo.data.files.sheet import Sheet, listed
 from yofo.data.own.columns import label_column, require_accepted, split_column, text_columns
 from yofo.data.own.labels import Kind, parse_map, value_key
-from yofo.data.own.mapping import holds_sets, infer_mapping
-from yofo.data.own.sets import member_counts
+from yofo.data.own.mapping import holds_sets, infer_mapping, require_parted
+from yofo.data.own.sets import EMPTY_SET, labels_with_separators, member_counts
 from yofo.data.own.source import RowReader
 from yofo.errors import UserError
 from yofo.settings import PrepareSettings
@@ -68,12 +68,16 @@ def prepare_keys(sheet: Sheet, request: Request) -> dict[str, Any]:
     keys |= {"header": not request.no_header, "encoding": encoding}
     counts = RowReader(sheet, PrepareSettings(**keys)).label_counts()
     if not names[1:] and holds_sets(names[0], counts[names[0]], request.label_kind, changes):
-        labels[0]["multi"] = True
+        changes = {
+            name: name for name in sorted(labels_with_separators(counts[names[0]]))
+        } | changes
+        labels[0] |= {"multi": True, "map": changes}
         sets = RowReader(sheet, PrepareSettings(**keys)).label_counts()
         counts = {names[0]: member_counts(sets[names[0]])}
+        require_parted(names[0], counts[names[0]], changes, request.label_kind)
     elif request.label_kind == "sets":
         raise UserError("A column with sets of labels has to be the only one. Name one --label.")
-    known = {value_key(value, by_number=True) for value in counts[names[0]]}
+    known = {value_key(value, by_number=True) for value in (*counts[names[0]], EMPTY_SET)}
     if unknown := [key for key in changes if ".." not in key and value_key(key, True) not in known]:
         fix = f"Name one of {listed(counts[names[0]])}, or a range such as 4..5."
         raise UserError(f"--map names the value {unknown[0]!r}, which {names[0]!r} lacks. {fix}")

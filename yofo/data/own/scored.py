@@ -28,10 +28,12 @@ def scored_rows(
     """`mapping` is the one of training, with the user's changes. A row that is left out has a reason."""
     gold = gold_column(sheet, gold)
     column = label or (aspect.name if sheet.has(aspect.name) else label_column(sheet, texts))
-    own = LabelSettings(column=sheet.column(column, "--label"), multi=aspect.multi)
+    known = {name: name for name in aspect.classes} | mapping
+    own = LabelSettings(column=sheet.column(column, "--label"), multi=aspect.multi, map=known)
     settings = PrepareSettings(test_file=sheet.name, aspect=own.column, text=[*texts], labels=[own])
     reader = RowReader(sheet, settings, test=True)
     counts = reader.label_counts()[own.column]
+    reader.require_meant_empty(own.column, counts, mapping)
     counts = member_counts(counts) if aspect.multi else counts
     named, classes = set(map(value_key, mapping)), set(map(value_key, aspect.classes))
     if not aspect.multi and not mapping and classes.isdisjoint(map(value_key, counts)):

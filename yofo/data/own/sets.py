@@ -2,26 +2,57 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 from yofo.data.corpus import Row
-from yofo.data.own.labels import BLANK, Label, as_collection, labels_in
+from yofo.data.own.labels import BLANK, UNWANTED, Label, as_collection, labels_in
 from yofo.text.label_sets import members, written_set
 
-BETWEEN_LABELS = re.compile(r" ?[,;|] ?|(?<=\d) (?=\d)")
+# No separator within brackets counts, nor the signs at the end of C# and C++.
+BETWEEN_LABELS = re.compile(r"(?: ?[,;|] ?|(?<=\d) (?=\d)|(?<=\S)[#+](?=\w))(?![^()]{0,200}\))")
 NO_LABEL = "(no label)"
+EMPTY_SET = written_set([])
 
 
-def set_in(cells: list[Any]) -> str:
+def label_pattern(known: Iterable[str]) -> re.Pattern[str]:
+    """It finds each label of a cell. Those that are `known` stay whole, separators and all."""
+    whole = sorted(filter(BETWEEN_LABELS.search, known), key=len, reverse=True)
+    label = "|".join([*map(re.escape, whole), ".*?"])
+    return re.compile(f"({label})(?:{BETWEEN_LABELS.pattern}|$)", re.IGNORECASE)
+
+
+def set_in(cells: list[Any], pattern: re.Pattern[str]) -> str:
     """Empty for blank cells. An empty list says that no label applies."""
     found, listed = list[str](), False
     for cell in map(as_collection, cells):
         listed |= (whole := isinstance(cell, list | dict))
         for name in labels_in(cell):
-            found += [name] if whole else filter(None, BETWEEN_LABELS.split(name))
+            found += [name] if whole else filter(None, pattern.findall(name))
     return written_set(found) if found or listed else ""
+
+
+def labels_with_separators(counts: Counter[str]) -> set[str]:
+    """Such as "Prices, fees or refunds" or "R+D", whose parts never occur without each other."""
+    values = [value for value in counts.elements() if not value.startswith("[")]
+    parts = Counter(part for value in values for part in BETWEEN_LABELS.split(value))
+    pairs = Counter(pair for value in values for pair in pairwise(BETWEEN_LABELS.split(value)))
+    labels = set()
+    for value in set(values):
+        label, *later = pieces = BETWEEN_LABELS.split(value)
+        for separator, before, after in zip(
+            BETWEEN_LABELS.findall(value), pieces, later, strict=False
+        ):
+            inseparable = 1 < pairs[before, after] == parts[before] == parts[after]
+            if inseparable and separator in (", ", "+"):
+                label += separator + after
+            else:
+                labels.add(label)
+                label = after
+        labels.add(label)
+    return set(filter(BETWEEN_LABELS.search, labels))
 
 
 def member_counts(sets: Counter[str]) -> Counter[str]:
@@ -31,6 +62,8 @@ def member_counts(sets: Counter[str]) -> Counter[str]:
 def label_set(labeller: Callable[[str], Label], written: str) -> Label:
     found = list(map(labeller, members(written)))
     if not written or (found and all(label.reason == BLANK for label in found)):
+        return Label(None, reason=BLANK)
+    if written == EMPTY_SET and labeller(written).reason == UNWANTED:
         return Label(None, reason=BLANK)
     return Label(written_set(label.name for label in found if label.name))
 
