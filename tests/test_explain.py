@@ -1,4 +1,6 @@
+import copy
 import json
+import pickle
 import shutil
 import sys
 
@@ -63,8 +65,11 @@ def test_each_piece_belongs_to_its_word(encoders, kind):
     ]
 
 
-def test_a_special_token_in_a_text_is_text(encoder):
-    splitter = PieceSplitter(load_pretrained(encoder).tokenizer, 64, "windows")
+@pytest.mark.parametrize(
+    "passed_on", [lambda same: same, copy.deepcopy, lambda one: pickle.loads(pickle.dumps(one))]
+)
+def test_a_special_token_in_a_text_is_text(encoder, passed_on):
+    splitter = passed_on(PieceSplitter(load_pretrained(encoder).tokenizer, 64, "windows"))
     ids = splitter.split(["a [SEP] b [CLS]"])[0].windows[0].ids.tolist()
     assert ids.count(ids[0]) == ids.count(ids[-1]) == 1
 

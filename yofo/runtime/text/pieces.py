@@ -80,6 +80,10 @@ class PieceSplitter:
         self._longest_sentence = longest_sentence
         self._by_sentence, self._trim = by_sentence, trim
 
+    def __setstate__(self, state: dict[str, object]) -> None:
+        vars(self).update(state)
+        self.tokenizer.encode_special_tokens = True  # a tokenizer's pickle leaves this out
+
     def split(self, texts: Sequence[str]) -> list[Pieces]:
         pieces: list[Pieces] = []
         for first in range(0, len(texts), _TEXTS_AT_ONCE):
