@@ -1,20 +1,28 @@
 """Encoders other than BERT's kin, and what an encoder's files say of its use."""
 
+import hashlib
+import io
 import json
+import re
 import shutil
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+from threading import Thread
 
 import pytest
 import torch
 import transformers
+from huggingface_hub import constants, hf_hub_download
 
 from pipeline.config.params_file import as_params, choose
 from pipeline.config.validation import check_fit, check_tokenizers
 from tests.tiny import ROWS, TEXTS, dataset, make_job, save_encoder, tiny_settings
 from yofo import Rationalizer, UserError
+from yofo.encoder.hub import encoder_config
+from yofo.encoder.pretrained import load_pretrained
 from yofo.text.batch import Batch
 from yofo.training.fit import fit
 
-KINDS = ("deberta-v2", "electra", "camembert", "mpnet", "modernbert")
+KINDS = ("deberta-v2", "electra", "camembert", "mpnet", "modernbert", "longformer", "squeezebert")
 
 
 @pytest.fixture(scope="module", params=KINDS)
@@ -59,11 +67,8 @@ def test_a_sentences_vector_is_that_of_transformers(other):
 
 @torch.no_grad()
 def test_the_prefix_and_the_pooling_are_those_that_the_files_name(encoder, tmp_path):
-    folder = shutil.copytree(encoder, tmp_path / "encoder")
-    (folder / "1_Pooling").mkdir()
-    (folder / "1_Pooling/config.json").write_text('{"pooling_mode_cls_token": true}')
-    prompts = {"prompts": {"query": "query: ", "passage": "passage: "}}
-    (folder / "config_sentence_transformers.json").write_text(json.dumps(prompts))
+    prompts = {"query": "query: ", "passage": "passage: "}
+    folder = with_prompts(encoder, tmp_path / "copy", prompts=prompts, default_prompt_name="query")
     job = make_job(str(folder), recipe="sentence", teacher=True)
     splitter = job.settings.splitter(job.settings.load_pretrained().tokenizer, job.config)
     (text,) = splitter.split(["the soup"])
@@ -91,3 +96,134 @@ def test_a_tokenizer_without_offsets_is_refused(encoder, tmp_path):
     check_fit(params)
     with pytest.raises(UserError, match="not a fast one"):
         check_tokenizers(params)
+
+
+def with_prompts(encoder, folder, **described):
+    folder = shutil.copytree(encoder, folder)
+    (folder / "1_Pooling").mkdir()
+    (folder / "1_Pooling/config.json").write_text('{"pooling_mode_cls_token": true}')
+    (folder / "config_sentence_transformers.json").write_text(json.dumps(described))
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("prompts", "default", "prefix"),
+    [
+        ({"query": "query: ", "document": ""}, None, ""),
+        ({"query": "query: ", "document": "passage: "}, "document", "passage: "),
+        ({"query": "query: ", "Classification": "classify: "}, None, "classify: "),
+    ],
+)
+def test_a_prompt_for_search_is_no_prefix(encoder, tmp_path, prompts, default, prefix):
+    folder = with_prompts(encoder, tmp_path / "copy", prompts=prompts, default_prompt_name=default)
+    assert encoder_config(str(folder)).prefix == prefix
+
+
+@pytest.mark.parametrize(
+    ("kind", "options", "cause"),
+    [
+        ("convbert", {}, "reads the padding"),
+        ("fnet", {}, "reads the padding"),
+        ("xmod", {}, "does not run.*language"),
+        ("gpt2", {}, "one direction"),
+        ("bert", {"is_decoder": True}, "one direction"),
+        ("bart", {}, "a decoder too"),
+        ("vit", {}, "cannot be built.*vocab_size"),
+    ],
+)
+def test_an_unfit_architecture_is_refused_before_its_weights_are_needed(
+    tmp_path, kind, options, cause
+):
+    sizes = {"hidden_size": 32, "num_attention_heads": 4}
+    transformers.AutoConfig.for_model(kind, **sizes, **options).save_pretrained(tmp_path)
+    with pytest.raises(UserError, match=f"'{kind}', no encoder.*{cause}.*Choose"):
+        check_fit(as_params(choose("demo", "word", [f"train.encoder={tmp_path}"])))
+
+
+def test_the_trial_leaves_the_callers_random_numbers_alone(tmp_path):
+    folder, before = save_encoder(tmp_path, "ernie"), torch.get_rng_state()
+    encoder_config(folder)
+    assert torch.equal(torch.get_rng_state(), before)
+
+
+class Hub(SimpleHTTPRequestHandler):
+    """Serves a folder as the hub serves a model. `server.failing` maps a file to its answer."""
+
+    def send_head(self):
+        file = re.sub(".*/resolve/[^/]+/|^/", "", self.path)
+        path = self.server.folder / file
+        usual = (200, None) if path.is_file() else (404, self.server.absence_code)
+        status, code = self.server.failing.get(file, usual)
+        content = path.read_bytes() if status == 200 else b""
+        self.send_response(status)
+        self.send_header("Content-Length", len(content))
+        if status == 200 or code:
+            self.send_header("X-Repo-Commit", "a" * 40)
+            self.send_header("ETag", hashlib.sha1(content).hexdigest())
+            self.send_header("X-Error-Code", code or "")
+        self.end_headers()
+        return io.BytesIO(content)
+
+
+@pytest.fixture
+def hub(encoder, tmp_path, monkeypatch):
+    with HTTPServer(("127.0.0.1", 0), Hub) as server:
+        prompts = {"prompts": {"classification": "classify: "}}
+        server.folder = with_prompts(encoder, tmp_path / "served", **prompts)
+        server.failing, server.absence_code = {}, "EntryNotFound"
+        # The client has already read HF_ENDPOINT and the others into these.
+        address = f"http://127.0.0.1:{server.server_port}"
+        template = constants.HUGGINGFACE_CO_URL_TEMPLATE.replace(constants.ENDPOINT, address)
+        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+        monkeypatch.setattr(constants, "ENDPOINT", address)
+        monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
+        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+        monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
+        monkeypatch.setattr("time.sleep", lambda seconds: None)  # between its retries
+        Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def usage():
+    config = encoder_config("some/encoder")
+    return config.prefix, config.pooling
+
+
+@pytest.mark.parametrize("file", ["config_sentence_transformers.json", "1_Pooling/config.json"])
+@pytest.mark.parametrize("answer", [(503, None), (403, None), (404, "RepoNotFound")])
+def test_a_failed_download_is_not_taken_for_a_file_that_does_not_exist(hub, file, answer):
+    hub.failing[file] = answer
+    with pytest.raises(UserError, match=f"its {file} could not be fetched"):
+        usage()
+    hub.failing.clear()
+    assert usage() == ("classify: ", "cls")
+
+
+@pytest.mark.parametrize("file", ["config.json", "model.safetensors"])
+def test_a_gated_encoder_asks_for_a_login(hub, file):
+    hub.failing[file] = (401, "GatedRepo")
+    with pytest.raises(UserError, match=r"is gated.*hf auth login"):
+        load_pretrained("some/encoder")
+
+
+@pytest.mark.parametrize("absence_code", ["EntryNotFound", None], ids=["hub", "mirror"])
+def test_what_was_fetched_once_needs_no_connection(hub, absence_code):
+    hub.absence_code = absence_code
+    (hub.folder / "config_sentence_transformers.json").unlink()
+    assert usage() == ("", "cls")
+    hub.shutdown()
+    hub.server_close()
+    assert usage() == ("", "cls")
+
+
+def test_only_offline_mode_takes_the_cache_for_all_there_is(hub, monkeypatch):
+    hf_hub_download("some/encoder", "config.json")
+    hub.shutdown()
+    hub.server_close()
+    with pytest.raises(UserError, match=r"Check the connection.*HF_HUB_OFFLINE=1"):
+        usage()
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    assert usage() == ("", "mean")
+    with pytest.raises(UserError, match="not in the cache, and HF_HUB_OFFLINE is set"):
+        encoder_config("another/encoder")

@@ -58,6 +58,10 @@ def save_encoder(folder, kind="bert"):
     inner = {"hidden_dim": 64} if kind == "distilbert" else {"intermediate_size": 64}
     if kind == "modernbert":  # its usual special tokens lie beyond this vocabulary
         inner |= {f"{name}_token_id": 0 for name in ("pad", "bos", "eos", "cls", "sep")}
+    if kind == "longformer":  # a published one has a window for each layer
+        inner |= {"attention_window": [8] * LAYERS}
+    if kind == "squeezebert":
+        inner |= {"embedding_size": 32}
     config = transformers.AutoConfig.for_model(
         kind,
         vocab_size=len(tokenizer),

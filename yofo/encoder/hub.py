@@ -2,16 +2,19 @@
 
 import json
 from contextlib import suppress
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import hf_hub_download, try_to_load_from_cache
+from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
+from huggingface_hub.errors import EntryNotFoundError, GatedRepoError
 
 from yofo.encoder.config import EncoderConfig
 from yofo.errors import UserError
 
 _OWN_LAYERS = ("bert", "roberta", "xlm-roberta", "camembert", "distilbert")
 _FIX = "Choose an encoder such as intfloat/e5-small-v2."
+LOG_IN = "log in with `hf auth login` or set HF_TOKEN."
 
 
 def encoder_config(name: str) -> EncoderConfig:
@@ -19,10 +22,9 @@ def encoder_config(name: str) -> EncoderConfig:
     try:
         stock = json.loads(config_path(name).read_text(encoding="utf-8"))
         absolute = stock.get("position_embedding_type", "absolute") == "absolute"
-        if stock.get("is_decoder"):
-            raise UserError(f"{name} is a decoder. {_FIX}")
-        own = stock.get("model_type") in _OWN_LAYERS and absolute
-        return EncoderConfig(**(_own_sizes(stock) if own else _stock_sizes(name)), **_usage(name))
+        if stock.get("model_type") in _OWN_LAYERS and absolute and not stock.get("is_decoder"):
+            return EncoderConfig(**_own_sizes(stock), **_usage(name))
+        return _stock_config(name).model_copy(update=_usage(name))
     except (json.JSONDecodeError, KeyError, AttributeError) as error:
         raise UserError(f"The files of encoder {name} are damaged ({error!r}). {_FIX}") from error
 
@@ -33,21 +35,52 @@ def config_path(name: str) -> Path:
     if Path(name).is_dir():
         fix = "Give a folder that transformers' save_pretrained wrote."
         raise UserError(f"The encoder folder {name} has no config.json. {fix}")
-    raise UserError(
-        f"The encoder {name} is not a folder, and could not be fetched from the Hugging Face hub. "
-        "Check its spelling and the connection."
-    )
+    raise _not_fetched(name, "config.json")
 
 
 def encoder_file(name: str, file: str) -> Path | None:
-    """From the encoder's folder, the cache or the hub. None if it is in none of them."""
+    """From the encoder's folder, the cache or the hub. None only if the encoder has no such file."""
     if Path(name).is_dir():
         return path if (path := Path(name, file)).is_file() else None
-    with suppress(Exception):  # the hub's errors and its HTTP library's share no base class
-        # The cache also remembers that a file does not exist.
-        found = try_to_load_from_cache(name, file) or hf_hub_download(name, file)
-        return Path(found) if isinstance(found, str) else None
+    try:
+        # The cache also remembers that a file does not exist. In offline mode it is all there is.
+        cached = try_to_load_from_cache(name, file)
+        if cached or constants.HF_HUB_OFFLINE:
+            return Path(cached) if isinstance(cached, str) else None
+        return Path(hf_hub_download(name, file))
+    except GatedRepoError as error:
+        raise UserError(f"The encoder {name} is gated. Accept its terms, and {LOG_IN}") from error
+    except Exception as error:  # the hub's errors and its HTTP library's share no base class
+        status = getattr(getattr(error.__cause__, "response", None), "status_code", None)
+        # The client raises EntryNotFoundError for a lost connection too.
+        if not (isinstance(error, EntryNotFoundError) and status == HTTPStatus.NOT_FOUND):
+            raise _not_fetched(name, file) from error
+    if file != "config.json":
+        _remember_absence(config_path(name).parent, file)
     return None
+
+
+def _remember_absence(snapshot: Path, file: str) -> None:
+    """As the hub's client does, but not for a mirror's bare 404. The next run needs no connection."""
+    marker = snapshot.parents[1] / ".no_exist" / snapshot.name / file
+    with suppress(OSError):  # the cache may be read-only
+        marker.parent.mkdir(parents=True, exist_ok=True)
+        marker.touch()
+
+
+def _not_fetched(name: str, file: str) -> UserError:
+    if constants.HF_HUB_OFFLINE:
+        fix = (
+            "It is not in the cache, and HF_HUB_OFFLINE is set. Check its spelling, or unset that."
+        )
+    elif file == "config.json":
+        fix = f"Check its spelling and the connection. If it is private, {LOG_IN}"
+    else:
+        fix = "Check the connection and try again, or set HF_HUB_OFFLINE=1 if the cache has it all."
+    return UserError(
+        f"The encoder {name} is not a folder, and its {file} could not be fetched from the "
+        f"Hugging Face hub. {fix}"
+    )
 
 
 def _usage(name: str) -> dict[str, Any]:
@@ -59,9 +92,10 @@ def _usage(name: str) -> dict[str, Any]:
 
     described, pooling = read("config_sentence_transformers.json"), read("1_Pooling/config.json")
     prompts = {key.lower(): text for key, text in (described.get("prompts") or {}).items()}
-    wanted = ("classification", str(described.get("default_prompt_name")).lower(), "query")
+    # A prompt for another task, such as a search's query, counts only if it is the default one.
+    wanted = ("classification", str(described.get("default_prompt_name")).lower())
     by_cls = pooling.get("pooling_mode_cls_token") or pooling.get("pooling_mode") == "cls"
-    prefix = next((prompts[key] for key in wanted if key in prompts), "")
+    prefix = next(filter(None, map(prompts.get, wanted)), "")
     return {"prefix": prefix, "pooling": "cls" if by_cls else "mean"}
 
 
@@ -83,25 +117,40 @@ def _own_sizes(stock: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _stock_sizes(name: str) -> dict[str, Any]:
+def _stock_config(name: str) -> EncoderConfig:
     import transformers
-    from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_NAMES
 
+    from yofo.encoder.trial import architecture_flaw
+
+    transformers.logging.set_verbosity_error()
     try:
-        config = transformers.AutoConfig.from_pretrained(
+        stock = transformers.AutoConfig.from_pretrained(
             config_path(name).parent, trust_remote_code=False
         )
     except ValueError as error:
         raise UserError(f"transformers does not know the architecture of {name}. {_FIX}") from error
-    # An architecture that fills in masked words reads in both directions.
-    if config.model_type not in MODEL_FOR_MASKED_LM_MAPPING_NAMES or config.is_encoder_decoder:
-        raise UserError(f"{name} has the architecture {config.model_type!r}, no encoder. {_FIX}")
-    return {
-        "vocabulary": config.vocab_size,
-        "positions": config.max_position_embeddings - 2,  # some count from the padding index
-        "hidden": config.hidden_size,
-        "feed_forward": getattr(config, "intermediate_size", 4 * config.hidden_size),
-        "heads": config.num_attention_heads,
-        "layers": config.num_hidden_layers,
-        "stock": json.loads(config.to_json_string(use_diff=False)) | {"_name_or_path": ""},
-    }
+    if stock.is_encoder_decoder:
+        raise no_encoder(name, stock.model_type, "it has a decoder too")
+    try:
+        config = EncoderConfig(
+            vocabulary=stock.vocab_size,
+            positions=stock.max_position_embeddings - 2,  # some count from the padding index
+            hidden=stock.hidden_size,
+            feed_forward=getattr(stock, "intermediate_size", 4 * stock.hidden_size),
+            heads=getattr(stock, "num_attention_heads", 0),
+            layers=stock.num_hidden_layers,
+            stock=json.loads(stock.to_json_string(use_diff=False)) | {"_name_or_path": ""},
+        )
+        flaw = architecture_flaw(config.model_dump_json())
+    except Exception as error:  # each architecture fails in its own way
+        flaw = f"it cannot be built as one ({error})"
+    if flaw:
+        raise no_encoder(name, stock.model_type, flaw)
+    return config
+
+
+def no_encoder(name: str, architecture: str, flaw: str) -> UserError:
+    flaw = " ".join(flaw.split())
+    return UserError(
+        f"{name} has the architecture {architecture!r}, no encoder for YOFO: {flaw}. {_FIX}"
+    )

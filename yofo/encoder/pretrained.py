@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -10,8 +11,9 @@ from tokenizers import Tokenizer
 from torch import Tensor
 
 from yofo.encoder.config import EncoderConfig
-from yofo.encoder.hub import encoder_config
+from yofo.encoder.hub import LOG_IN, encoder_config, no_encoder
 from yofo.encoder.layer import ACTIVATIONS
+from yofo.encoder.trial import flaw
 from yofo.errors import UserError
 
 # Our name: (BERT's and RoBERTa's, DistilBERT's).
@@ -73,6 +75,8 @@ def load_pretrained(name: str) -> Pretrained:
     weights = model.state_dict() | {"embeddings.pieces": model.get_input_embeddings().weight.data}
     if config.stock is None:
         weights = under_our_names(weights, config, model.config.model_type == "distilbert")
+    elif cause := flaw(model, config):  # now with all its layers and its own weights
+        raise no_encoder(name, model.config.model_type, cause)
     return Pretrained(config, weights, load_tokenizer(name))
 
 
@@ -107,6 +111,8 @@ def _load(loader: Any, name: str, **options: Any) -> Any:
 
 def _unusable(name: str, cause: str) -> UserError:
     fix = "It needs its weights and its tokenizer files."
+    if not Path(name).is_dir():  # transformers calls a file missing that it may not download
+        fix += f" Check the connection. If it is gated, {LOG_IN}"
     return UserError(f"The encoder {name} could not be loaded: {cause} {fix}")
 
 

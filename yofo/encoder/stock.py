@@ -17,11 +17,12 @@ class StockEncoder(nn.Module):
         super().__init__()
         assert config.stock is not None
         stock: Any = config.stock | {"num_hidden_layers": config.layers, "dtype": "float32"}
-        if stock.get("layer_types"):
-            stock["layer_types"] = stock["layer_types"][: config.layers]
+        for per_layer in ("layer_types", "attention_window"):
+            if isinstance(stock.get(per_layer), list):
+                stock[per_layer] = stock[per_layer][: config.layers]
         model: Any = transformers.AutoModel.from_config(transformers.AutoConfig.for_model(**stock))
-        if hasattr(model, "pooler"):
-            model.pooler = None
+        if getattr(model, "pooler", None):  # its output is never read, but some always call it
+            model.pooler = nn.Identity()
         self.model, self.frozen = model.requires_grad_(not frozen).eval(), frozen
         self.depth, self.width = config.layers, config.hidden
 
