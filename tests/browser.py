@@ -23,11 +23,9 @@ def opened(file=None):
     if not (browser := next(found, None)):
         pytest.skip("Chromium is not on PATH")
     with sync_playwright() as playwright:
-        page, errors = (
-            playwright.chromium.launch(executable_path=browser, args=_FLAGS).new_page(),
-            [],
-        )
-        page.on("pageerror", lambda error: errors.append(error))
+        context = playwright.chromium.launch(executable_path=browser, args=_FLAGS).new_context()
+        page, errors = context.new_page(), []
+        context.on("weberror", lambda error: errors.append(error.error))
         if file:
             page.goto(file.as_uri())
         yield page

@@ -16,7 +16,7 @@ from yofo.data.tables import Table
 from yofo.evaluation.confidence import mistakes
 from yofo.evaluation.metrics import overlap_counts, word_scores
 from yofo.runtime.explanation import Explanation, Segment
-from yofo.runtime.text.printable import printable
+from yofo.runtime.text.printable import isolated, without_controls
 from yofo.runtime.text.words import spans_to_flags, word_spans
 from yofo.text.label_sets import members, written_set
 
@@ -111,6 +111,7 @@ def _example(row: dict[str, Any], aspect: str, whole: Explanation, main: bool) -
     hidden = max(0, len(found.drop_layers) - _MOST_WORDS)
     start = label or prediction
     editable = {
+        "id": row["id"],
         "text": text,
         "label": members(start) if multi else start,
         "words": word_spans(text).tolist(),
@@ -120,8 +121,8 @@ def _example(row: dict[str, Any], aspect: str, whole: Explanation, main: bool) -
         aspect,
         readable(label, multi),
         str(readable(prediction, multi)),
-        found.verdict(),
-        list(whole.label_rationales(aspect)),
+        found.verdict(shown=isolated),
+        list(whole.label_rationales(aspect, for_html=True)),
         _stretches(text, list(found.drop_layers), list(found.segments(len(text)))),
         gold,
         f1,
@@ -145,7 +146,7 @@ def _stretches(text: str, drop_layers: list[int | None], votes: list[Segment]) -
 
     def pieces(start: int, end: int) -> list[tuple[str, int]]:
         cuts = [start, *(start + 1 + np.flatnonzero(np.diff(levels[start:end]))), end]
-        return [(printable(text[a:b]), int(levels[a])) for a, b in pairwise(cuts)]
+        return [(without_controls(text[a:b]), int(levels[a])) for a, b in pairwise(cuts)]
 
     ranges = pairwise([*edges, runs[-1][1][-1][1]]) if runs else ()
     return [Stretch(pieces(*own), layer) for own, (layer, _) in zip(ranges, runs, strict=True)]

@@ -12,6 +12,7 @@ from yofo.report.examples import Example
 from yofo.report.headline import headline
 from yofo.report.phrases import Phrase
 from yofo.runtime.explanation import vote_style
+from yofo.runtime.text.printable import isolated
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,8 @@ def render_report(findings: Findings) -> str:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
+        # Any plain string may be a user's. Markup is a subclass, and is left as it is.
+        finalize=lambda value: isolated(value) if type(value) is str else value,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from yofo.data.tables import Table
-from yofo.runtime.text.printable import printable
+from yofo.runtime.text.printable import DIRECTION_MARK
 from yofo.runtime.text.words import word_spans
 from yofo.text.label_sets import members
 
@@ -31,7 +31,7 @@ def phrases_of(rationales: Table) -> dict[str, list[Phrase]]:
     first = rationales.take(range(min(len(rationales), _ROWS)))
     rows = zip(*map(first.column, ("prediction", "text", "spans")), strict=True)
     return frequent_phrases(
-        (names[0], [printable(text[span["start"] : span["end"]]) for span in spans])
+        (names[0], [text[span["start"] : span["end"]] for span in spans])
         for prediction, text, spans in rows
         if len(names := members(prediction) if first.multi else [prediction]) == 1
     )
@@ -72,11 +72,17 @@ def frequent_phrases(rationales: Iterable[tuple[str, list[str]]]) -> dict[str, l
 
 
 def _phrases(span: str) -> Iterator[str]:
-    words = [_EDGES.sub("", span[start:end]).lower() for start, end in word_spans(span).tolist()]
+    words = [_bare(span[start:end]) for start, end in word_spans(span).tolist()]
     for length in range(1, _LONGEST + 1):
         for first in range(len(words) - length + 1):
             if all(part := words[first : first + length]):
                 yield " ".join(part)
+
+
+def _bare(word: str) -> str:
+    """Without the punctuation at its ends. Direction marks stay, since they order the phrase."""
+    bare = _EDGES.sub(lambda edge: "".join(DIRECTION_MARK.findall(edge[0])), word).lower()
+    return bare if DIRECTION_MARK.sub("", bare) else ""
 
 
 def _overlap(first: str, second: str) -> bool:

@@ -15,7 +15,7 @@ from typing import Any
 from yofo.data.files.sheet import BLOCK
 from yofo.errors import UserError
 from yofo.runtime.explanation import EMPTY_NOTE, LEVELS, TOP, Explanation
-from yofo.runtime.text.printable import printable
+from yofo.runtime.text.printable import isolated, printable
 from yofo.text.values import as_text
 
 # A terminal's colours for each level of a vote, from pale to strong.
@@ -71,7 +71,7 @@ def for_terminal(explanation: Explanation, coloured: bool, top: int = TOP) -> st
         lines += [
             printable(f"{name}: {found.verdict(top)}"),
             f"  {''.join(parts)}",
-            *(f"  {line}" for line in explanation.label_rationales(name)),
+            *(f"  {printable(line)}" for line in explanation.label_rationales(name)),
         ]
         ranked = sorted(found.words, key=lambda word: -abs(word.weight))
         for side, sign in (("for", 1), ("against", -1)):
@@ -96,7 +96,7 @@ def _styled(pieces: list[tuple[str, int]], marked: bool, coloured: bool) -> str:
 
 def _terminal(answers: Iterable[Answer], layout: Layout) -> Iterator[str]:
     for answer in answers:
-        if others := _in_a_line(layout.others(answer)):
+        if others := _in_a_line(layout.others(answer), printable):
             yield f"# {others}\n"
         yield for_terminal(answer.explanation, layout.coloured, layout.top) + "\n"
 
@@ -169,7 +169,7 @@ def _eraser(answers: Iterable[Answer], layout: Layout) -> Iterator[str]:
 def _html(answers: Iterable[Answer], layout: Layout) -> Iterator[str]:
     yield _PAGE
     for number, answer in enumerate(answers, start=1):
-        about = escape(f"{number}. {_in_a_line(layout.others(answer))}")
+        about = escape(f"{number}. {_in_a_line(layout.others(answer), isolated)}")
         yield f"<article><small>{about}</small>{answer.explanation._repr_html_(layout.top)}</article>\n"
     yield "</html>\n"
 
@@ -184,9 +184,9 @@ WRITERS: dict[str, Callable[[Iterable[Answer], Layout], Iterator[str] | Iterator
 }
 
 
-def _in_a_line(cells: dict[str, Any]) -> str:
-    filled = (f"{name}: {text}" for name, cell in cells.items() if (text := as_text(cell)))
-    return " ".join(printable(" · ".join(filled)).split())
+def _in_a_line(cells: dict[str, Any], shown: Callable[[str], str]) -> str:
+    filled = (f"{shown(k)}: {shown(text)}" for k, cell in cells.items() if (text := as_text(cell)))
+    return " ".join(" · ".join(filled).split())
 
 
 def csv_line(cells: list[Any]) -> str:

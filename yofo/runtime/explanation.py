@@ -1,12 +1,12 @@
 """What a model says about a text."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from html import escape
 from itertools import groupby, pairwise, starmap
 from typing import Any, NamedTuple
 
-from .text.printable import printable
+from .text.printable import isolated, printable, without_controls
 
 EMPTY_NOTE = "empty text"
 LEVELS = 4  # the strengths of a vote that are shown apart
@@ -67,12 +67,14 @@ class AspectExplanation:
         """The most probable classes, in order."""
         return dict(sorted(self.probabilities.items(), key=lambda pair: -pair[1])[:count])
 
-    def verdict(self, top: int = TOP) -> str:
-        """For people: the answer, and the runners-up that have a chance."""
+    def verdict(self, top: int = TOP, shown: Callable[[str], str] = str) -> str:
+        """For people: the answer, and the runners-up that have a chance. `shown` writes a class."""
         given = {one.label: one.probability for one in self.labels or ()}
         given = given if self.labels is not None else {self.label: self.probability}
         rest = {k: p for k, p in self.top(top).items() if k not in given and p >= _WORTH_SHOWING}
-        answer, others = (", ".join(f"{k} ({p:.2f})" for k, p in d.items()) for d in (given, rest))
+        answer, others = (
+            ", ".join(f"{shown(k)} ({p:.2f})" for k, p in part.items()) for part in (given, rest)
+        )
         others *= len(self.classes) > 2
         return (answer or "no label") + ", unsure" * self.unsure + f"; then {others}" * bool(others)
 
@@ -130,16 +132,22 @@ class Explanation:
         """Whether there was nothing to read. The labels are then only the model's bias."""
         return not self.text.strip()
 
-    def parts(self, aspect: str) -> Iterator[tuple[list[tuple[str, int]], bool]]:
+    def parts(
+        self, aspect: str, shown: Callable[[str], str] = printable
+    ) -> Iterator[tuple[list[tuple[str, int]], bool]]:
         """The marked and unmarked parts in order. Each is pieces of text, safe to print, with levels."""
-        text, segments = printable(self.text), self.aspects[aspect].segments(len(self.text))
+        text, segments = shown(self.text), self.aspects[aspect].segments(len(self.text))
         for marked, part in groupby(segments, lambda segment: segment.marked):
             yield [(text[start:end], level) for start, end, _, level in part], marked
 
-    def label_rationales(self, aspect: str) -> Iterator[str]:
+    def label_rationales(self, aspect: str, for_html: bool = False) -> Iterator[str]:
         """Where there are several labels, a line with the words of each."""
         for one in labels if len(labels := self.aspects[aspect].labels or ()) > 1 else ():
-            yield printable(f"{one.label}: {self.quote(one.spans)}")
+            if for_html:
+                quotes = (isolated(self.text, span.start, span.end) for span in one.spans)
+                yield f"{isolated(one.label)}: {' … '.join(quotes)}"
+            else:
+                yield f"{one.label}: {self.quote(one.spans)}"
 
     def quote(self, spans: Sequence[ScoredSpan]) -> str:
         return " … ".join(self.text[span.start : span.end] for span in spans)
@@ -159,13 +167,17 @@ class Explanation:
             return f"<p><i>{EMPTY_NOTE}</i></p>"
         page = ""
         for name, found in self.aspects.items():
-            parts = ((("".join(starmap(_shaded, own))), kept) for own, kept in self.parts(name))
-            marked = "".join(f"{_MARK}{part}</mark>" if kept else part for part, kept in parts)
-            by_label = "".join(f"<br>{escape(line)}" for line in self.label_rationales(name))
+            text = ""
+            for pieces, marked in self.parts(name, without_controls):
+                part = "".join(starmap(_shaded, pieces))
+                text += f"{_MARK}{part}</mark>" if marked else part
+            by_label = "<br>".join(map(escape, self.label_rationales(name, for_html=True)))
             # The class keeps a notebook from typesetting what stands between two dollar signs.
+            # The text is a block, since no direction mark reaches beyond one.
             page += (
-                f'<p class="tex2jax_ignore mathjax_ignore">{escape(name)}: <b>{escape(found.verdict(top))}</b>'
-                f'<br><span dir="auto" style="white-space: pre-wrap">{marked}</span>{by_label}</p>'
+                '<div class="tex2jax_ignore mathjax_ignore" style="margin: .5em 0">'
+                f"{escape(isolated(name))}: <b>{escape(found.verdict(top, isolated))}</b>"
+                f'<div dir="auto" style="white-space: pre-wrap">{text}</div>{by_label}</div>'
             )
         return page + "<p><i>The model read only the start of this text.</i></p>" * self.truncated
 
