@@ -12,6 +12,7 @@ import pytest
 import torch
 import transformers
 from huggingface_hub import constants, hf_hub_download
+from safetensors.torch import load_file, save_file
 
 from pipeline.config.params_file import as_params, choose
 from pipeline.config.validation import check_fit, check_tokenizers
@@ -124,11 +125,11 @@ def test_a_prompt_for_search_is_no_prefix(encoder, tmp_path, prompts, default, p
     [
         ("convbert", {}, "reads the padding"),
         ("fnet", {}, "reads the padding"),
-        ("xmod", {}, "does not run.*language"),
-        ("gpt2", {}, "one direction"),
-        ("bert", {"is_decoder": True}, "one direction"),
+        ("xmod", {}, "language unknown"),
+        ("gpt2", {}, "both directions"),
+        ("bert", {"is_decoder": True}, "both directions"),
         ("bart", {}, "a decoder too"),
-        ("vit", {}, "cannot be built.*vocab_size"),
+        ("vit", {}, "vocab_size"),
     ],
 )
 def test_an_unfit_architecture_is_refused_before_its_weights_are_needed(
@@ -138,6 +139,15 @@ def test_an_unfit_architecture_is_refused_before_its_weights_are_needed(
     transformers.AutoConfig.for_model(kind, **sizes, **options).save_pretrained(tmp_path)
     with pytest.raises(UserError, match=f"'{kind}', no encoder.*{cause}.*Choose"):
         check_fit(as_params(choose("demo", "word", [f"train.encoder={tmp_path}"])))
+
+
+def test_the_trial_is_repeated_with_the_encoders_own_weights(tmp_path):
+    folder = save_encoder(tmp_path, "electra")
+    weights = load_file(path := tmp_path / "model.safetensors")
+    save_file({key: w * (".value." not in key) for key, w in weights.items()}, path)
+    assert encoder_config(folder).stock
+    with pytest.raises(UserError, match="does not read in both directions"):
+        load_pretrained(folder)
 
 
 def test_the_trial_leaves_the_callers_random_numbers_alone(tmp_path):

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import subprocess
+from datetime import date
 from pathlib import Path
 
 import pytest
@@ -14,7 +15,7 @@ from tests.test_reader import delimited
 from tests.tiny import TEXTS
 from yofo import AspectExplanation, Explanation, Rationalizer, ScoredSpan, UserError
 from yofo.data.files.reader import open_sheet
-from yofo.report.writers import for_terminal
+from yofo.report.writers import WRITERS, Answer, Layout, for_terminal
 
 HEADER = ["id", "body", "text", "service_prediction"]
 ROWS = [
@@ -47,6 +48,12 @@ def test_json_lines_carry_the_other_columns(written, expected):
         for row, found in zip(ROWS, expected, strict=True)
     ]
     assert (lines[1]["note"], lines[1]["aspects"]["service"]["label"]) == ("empty text", None)
+
+
+def test_json_lines_hold_no_nan(expected):
+    cells = {"scores": [0.1, float("nan"), {"top": float("inf")}], "day": date(2020, 1, 2)}
+    (line,) = WRITERS["jsonl"]([Answer(expected[0], cells)], Layout(["service"], [*cells], []))
+    assert line.startswith('{"scores": [0.1, null, {"top": null}], "day": "2020-01-02", "text"')
 
 
 def test_csv_holds_no_formula(written, expected):

@@ -60,10 +60,7 @@ class Encoder(nn.Module):
 
     def forward(self, batch: Batch, depth: int | None = None) -> Tensor:
         """The output of layer `depth`, or of the last, with nothing masked."""
-        depth = len(self.layers) if depth is None else depth
-        if batch.frozen_output is None:
-            return self.run(range(depth), self.embeddings(batch.ids), batch.real)
-        return self.run(range(self.frozen, depth), batch.frozen_output, batch.real)
+        return self.top(batch.ids, batch.real, batch.frozen_output, depth)
 
     @property
     def piece_table(self) -> Tensor:

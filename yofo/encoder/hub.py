@@ -1,7 +1,9 @@
 """Finding a pre-trained encoder and reading what its files say of it, without loading its weights."""
 
 import json
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any
@@ -20,11 +22,11 @@ LOG_IN = "log in with `hf auth login` or set HF_TOKEN."
 def encoder_config(name: str) -> EncoderConfig:
     """Reads small files alone, so that a wrong setting is caught before any large download."""
     try:
-        stock = json.loads(config_path(name).read_text(encoding="utf-8"))
+        stock = json.loads(text := config_path(name).read_text(encoding="utf-8"))
         absolute = stock.get("position_embedding_type", "absolute") == "absolute"
         if stock.get("model_type") in _OWN_LAYERS and absolute and not stock.get("is_decoder"):
             return EncoderConfig(**_own_sizes(stock), **_usage(name))
-        return _stock_config(name).model_copy(update=_usage(name))
+        return _stock_config(name, text).model_copy(update=_usage(name))
     except (json.JSONDecodeError, KeyError, AttributeError) as error:
         raise UserError(f"The files of encoder {name} are damaged ({error!r}). {_FIX}") from error
 
@@ -55,24 +57,19 @@ def encoder_file(name: str, file: str) -> Path | None:
         # The client raises EntryNotFoundError for a lost connection too.
         if not (isinstance(error, EntryNotFoundError) and status == HTTPStatus.NOT_FOUND):
             raise _not_fetched(name, file) from error
+    # The client remembers the hub's 404, but not a mirror's. The next run should need no connection.
     if file != "config.json":
-        _remember_absence(config_path(name).parent, file)
+        snapshot = config_path(name).parent
+        marker = snapshot.parents[1] / ".no_exist" / snapshot.name / file
+        with suppress(OSError):  # the cache may be read-only
+            marker.parent.mkdir(parents=True, exist_ok=True)
+            marker.touch()
     return None
-
-
-def _remember_absence(snapshot: Path, file: str) -> None:
-    """As the hub's client does, but not for a mirror's bare 404. The next run needs no connection."""
-    marker = snapshot.parents[1] / ".no_exist" / snapshot.name / file
-    with suppress(OSError):  # the cache may be read-only
-        marker.parent.mkdir(parents=True, exist_ok=True)
-        marker.touch()
 
 
 def _not_fetched(name: str, file: str) -> UserError:
     if constants.HF_HUB_OFFLINE:
-        fix = (
-            "It is not in the cache, and HF_HUB_OFFLINE is set. Check its spelling, or unset that."
-        )
+        fix = "It is not in the cache, and HF_HUB_OFFLINE is set. Check the name, or unset that."
     elif file == "config.json":
         fix = f"Check its spelling and the connection. If it is private, {LOG_IN}"
     else:
@@ -117,10 +114,12 @@ def _own_sizes(stock: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _stock_config(name: str) -> EncoderConfig:
+@cache
+def _stock_config(name: str, _config_json: str) -> EncoderConfig:
+    """The trial takes a moment, so it is repeated only if config.json has changed."""
     import transformers
 
-    from yofo.encoder.trial import architecture_flaw
+    from yofo.encoder.trial import try_architecture
 
     transformers.logging.set_verbosity_error()
     try:
@@ -129,9 +128,9 @@ def _stock_config(name: str) -> EncoderConfig:
         )
     except ValueError as error:
         raise UserError(f"transformers does not know the architecture of {name}. {_FIX}") from error
-    if stock.is_encoder_decoder:
-        raise no_encoder(name, stock.model_type, "it has a decoder too")
-    try:
+    with on_trial(name, stock.model_type):
+        if stock.is_encoder_decoder:
+            raise ValueError("it has a decoder too")
         config = EncoderConfig(
             vocabulary=stock.vocab_size,
             positions=stock.max_position_embeddings - 2,  # some count from the padding index
@@ -141,16 +140,16 @@ def _stock_config(name: str) -> EncoderConfig:
             layers=stock.num_hidden_layers,
             stock=json.loads(stock.to_json_string(use_diff=False)) | {"_name_or_path": ""},
         )
-        flaw = architecture_flaw(config.model_dump_json())
-    except Exception as error:  # each architecture fails in its own way
-        flaw = f"it cannot be built as one ({error})"
-    if flaw:
-        raise no_encoder(name, stock.model_type, flaw)
+        try_architecture(config)
     return config
 
 
-def no_encoder(name: str, architecture: str, flaw: str) -> UserError:
-    flaw = " ".join(flaw.split())
-    return UserError(
-        f"{name} has the architecture {architecture!r}, no encoder for YOFO: {flaw}. {_FIX}"
-    )
+@contextmanager
+def on_trial(name: str, architecture: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # each architecture fails in its own way
+        cause = " ".join(str(error).split()).rstrip(".")
+        raise UserError(
+            f"{name} has the architecture {architecture!r}, no encoder for YOFO: {cause}. {_FIX}"
+        ) from error

@@ -11,9 +11,9 @@ from tokenizers import Tokenizer
 from torch import Tensor
 
 from yofo.encoder.config import EncoderConfig
-from yofo.encoder.hub import LOG_IN, encoder_config, no_encoder
+from yofo.encoder.hub import LOG_IN, encoder_config, on_trial
 from yofo.encoder.layer import ACTIVATIONS
-from yofo.encoder.trial import flaw
+from yofo.encoder.trial import try_model
 from yofo.errors import UserError
 
 # Our name: (BERT's and RoBERTa's, DistilBERT's).
@@ -75,8 +75,9 @@ def load_pretrained(name: str) -> Pretrained:
     weights = model.state_dict() | {"embeddings.pieces": model.get_input_embeddings().weight.data}
     if config.stock is None:
         weights = under_our_names(weights, config, model.config.model_type == "distilbert")
-    elif cause := flaw(model, config):  # now with all its layers and its own weights
-        raise no_encoder(name, model.config.model_type, cause)
+    else:
+        with on_trial(name, model.config.model_type):
+            try_model(model, config)  # now with all its layers and its own weights
     return Pretrained(config, weights, load_tokenizer(name))
 
 

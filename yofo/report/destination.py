@@ -61,18 +61,14 @@ def open_output(target: Path | None, binary: bool) -> Iterator[IO[Any]]:
         sys.stdout.reconfigure(errors="replace", newline="")  # type: ignore[union-attr]
         yield sys.stdout.buffer if binary else sys.stdout
         return
-
-    def opened(path: Path) -> IO[Any]:
-        if binary:
-            return path.open("wb")
-        return path.open("w", encoding="utf-8", errors="replace", newline="")
-
+    as_text = {"mode": "w", "encoding": "utf-8", "errors": "replace", "newline": ""}
+    options: dict[str, Any] = {"mode": "wb"} if binary else as_text
     try:
         if target.exists() and not target.is_file():  # a pipe or a device cannot be replaced
-            with opened(target) as file:
+            with target.open(**options) as file:
                 yield file
         else:
-            with atomic_path(target.resolve()) as draft, opened(draft) as file:
+            with atomic_path(target.resolve()) as draft, draft.open(**options) as file:
                 if target.exists():  # a private file's draft is private from the start
                     draft.chmod(target.stat().st_mode)
                 yield file

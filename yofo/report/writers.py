@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import math
 import re
 import tempfile
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
@@ -108,7 +107,9 @@ def _jsonl(answers: Iterable[Answer], layout: Layout) -> Iterator[str]:
         name: _unused(name, {*ours, *others}, "input_") if name in ours else name for name in others
     }
     for answer in answers:
-        given = {names[name]: _finite(cell) for name, cell in layout.others(answer).items()}
+        cells = {names[name]: cell for name, cell in layout.others(answer).items()}
+        # JSON has no NaN and no infinity, so they are read back as null.
+        given = json.loads(json.dumps(cells, default=str), parse_constant=lambda _: None)
         yield json.dumps(given | answer.explanation.to_dict(layout.top), default=str) + "\n"
 
 
@@ -219,12 +220,3 @@ def _unused(name: str, taken: set[str], prefix: str) -> str:
     while name in taken:
         name = prefix + name
     return name
-
-
-def _finite(cell: Any) -> Any:
-    """JSON has no NaN."""
-    if isinstance(cell, dict):
-        return {key: _finite(value) for key, value in cell.items()}
-    if isinstance(cell, list):
-        return list(map(_finite, cell))
-    return None if isinstance(cell, float) and not math.isfinite(cell) else cell
