@@ -53,10 +53,11 @@ def test_two_tabs_share_their_corrections(report):
         mark(editor(first, "parcel"), "late")
         mark(editor(second, "charged"), "twice")
         first.get_by_text("2 corrections").wait_for(timeout=10_000)
-        assert saved(first) == saved(second) == [
+        assert saved(first) == saved(second)
+        assert saved(first) == [
             {"text": ROWS[0][0], "label": "delivery", "rationale": [[15, 19]]},
             {"text": ROWS[1][0], "label": "billing", "rationale": [[15, 20]]},
-        ]  # fmt: skip
+        ]
         editor(second, "parcel").get_by_text("Discard").click()
         first.get_by_text("1 correction").wait_for()
         assert first.locator(".word[aria-pressed=true]").all_inner_texts() == ["twice"]
@@ -128,3 +129,18 @@ def test_a_page_without_storage_still_saves(report):
         mark(editor(page, "charged"), "twice")
         assert "2 corrections, which this view cannot keep" in page.inner_text("#corrected")
         assert len(saved(page)) == 2
+
+
+def test_a_range_of_words_outlasts_a_change_to_a_set_of_labels(encoder, tmp_path):
+    texts, labels = zip(*tickets(200, several=True), strict=True)
+    classifier = RationaleClassifier(encoder=encoder, settings={"k": 0})
+    classifier.fit(texts, [label.split(",") for label in labels]).save_pretrained(tmp_path / "m")
+    evaluate(tmp_path / "m", write_csv(tmp_path / "new.csv", ROWS), tmp_path / "out")
+    with opened(tmp_path / "out/report.html") as page:
+        mark(late := editor(page, "parcel"), "parcel")
+        late.get_by_role("button", name="late").click(modifiers=["Shift"])
+        late.locator("select").select_option(["billing", "fault"])
+        page.reload()
+        assert saved(page) == [
+            {"text": ROWS[0][0], "label": ["billing", "fault"], "rationale": [[4, 19]]}
+        ]
