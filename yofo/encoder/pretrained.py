@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -10,8 +11,9 @@ from tokenizers import Tokenizer
 from torch import Tensor
 
 from yofo.encoder.config import EncoderConfig
-from yofo.encoder.hub import encoder_config
+from yofo.encoder.hub import LOG_IN, encoder_config, on_trial
 from yofo.encoder.layer import ACTIVATIONS
+from yofo.encoder.trial import try_model
 from yofo.errors import UserError
 
 # Our name: (BERT's and RoBERTa's, DistilBERT's).
@@ -78,6 +80,9 @@ def load_pretrained(name: str) -> Pretrained:
     weights = model.state_dict() | {"embeddings.pieces": model.get_input_embeddings().weight.data}
     if config.stock is None:
         weights = under_our_names(weights, config, model.config.model_type == "distilbert")
+    else:
+        with on_trial(name, model.config.model_type):
+            try_model(model, config)  # now with all its layers and its own weights
     return Pretrained(config, weights, load_tokenizer(name))
 
 
@@ -112,6 +117,8 @@ def _load(loader: Any, name: str, **options: Any) -> Any:
 
 def _unusable(name: str, cause: str) -> UserError:
     fix = "It needs its weights and its tokenizer files."
+    if not Path(name).is_dir():  # transformers calls a file missing that it may not download
+        fix += f" Check the connection. If it is gated, {LOG_IN}"
     return UserError(f"The encoder {name} could not be loaded: {cause} {fix}")
 
 

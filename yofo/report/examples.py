@@ -15,7 +15,7 @@ from yofo.data.tables import Table
 from yofo.evaluation.confidence import mistakes
 from yofo.evaluation.metrics import overlap_counts, word_scores
 from yofo.runtime.explanation import Explanation, Segment
-from yofo.runtime.text.printable import printable
+from yofo.runtime.text.printable import isolated, without_controls
 from yofo.runtime.text.words import spans_to_flags, word_spans
 from yofo.targets import Target
 
@@ -106,6 +106,7 @@ def _example(
     hidden = max(0, len(found.drop_layers) - _MOST_WORDS)
     start = label or prediction
     editable = {
+        "id": row["id"],
         "text": text,
         "label": start if found.labels is None else target.names(start),
         "words": word_spans(text).tolist(),
@@ -115,8 +116,8 @@ def _example(
         aspect,
         target.readable(label),
         str(target.readable(prediction)),
-        found.verdict(),
-        list(whole.label_rationales(aspect)),
+        found.verdict(shown=isolated),
+        list(whole.label_rationales(aspect, for_html=True)),
         _stretches(text, list(found.drop_layers), list(found.segments(len(text)))),
         gold,
         f1,
@@ -140,7 +141,7 @@ def _stretches(text: str, drop_layers: list[int | None], votes: list[Segment]) -
 
     def pieces(start: int, end: int) -> list[tuple[str, int]]:
         cuts = [start, *(start + 1 + np.flatnonzero(np.diff(levels[start:end]))), end]
-        return [(printable(text[a:b]), int(levels[a])) for a, b in pairwise(cuts)]
+        return [(without_controls(text[a:b]), int(levels[a])) for a, b in pairwise(cuts)]
 
     ranges = pairwise([*edges, runs[-1][1][-1][1]]) if runs else ()
     return [Stretch(pieces(*own), layer) for own, (layer, _) in zip(ranges, runs, strict=True)]

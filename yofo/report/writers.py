@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import math
 import re
 import tempfile
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
@@ -15,7 +14,7 @@ from typing import Any
 from yofo.data.files.sheet import BLOCK
 from yofo.errors import UserError
 from yofo.runtime.explanation import EMPTY_NOTE, LEVELS, TOP, Explanation
-from yofo.runtime.text.printable import printable
+from yofo.runtime.text.printable import isolated, printable
 from yofo.text.values import as_text
 
 # A terminal's colours for each level of a vote, from pale to strong.
@@ -71,7 +70,7 @@ def for_terminal(explanation: Explanation, coloured: bool, top: int = TOP) -> st
         lines += [
             printable(f"{name}: {found.verdict(top)}"),
             f"  {''.join(parts)}",
-            *(f"  {line}" for line in explanation.label_rationales(name)),
+            *(f"  {printable(line)}" for line in explanation.label_rationales(name)),
         ]
         ranked = sorted(found.words, key=lambda word: -abs(word.weight))
         for side, sign in (("for", 1), ("against", -1)):
@@ -96,7 +95,7 @@ def _styled(pieces: list[tuple[str, int]], marked: bool, coloured: bool) -> str:
 
 def _terminal(answers: Iterable[Answer], layout: Layout) -> Iterator[str]:
     for answer in answers:
-        if others := _in_a_line(layout.others(answer)):
+        if others := _in_a_line(layout.others(answer), printable):
             yield f"# {others}\n"
         yield for_terminal(answer.explanation, layout.coloured, layout.top) + "\n"
 
@@ -108,7 +107,9 @@ def _jsonl(answers: Iterable[Answer], layout: Layout) -> Iterator[str]:
         name: _unused(name, {*ours, *others}, "input_") if name in ours else name for name in others
     }
     for answer in answers:
-        given = {names[name]: _finite(cell) for name, cell in layout.others(answer).items()}
+        cells = {names[name]: cell for name, cell in layout.others(answer).items()}
+        # JSON has no NaN and no infinity, so they are read back as null.
+        given = json.loads(json.dumps(cells, default=str), parse_constant=lambda _: None)
         yield json.dumps(given | answer.explanation.to_dict(layout.top), default=str) + "\n"
 
 
@@ -169,7 +170,7 @@ def _eraser(answers: Iterable[Answer], layout: Layout) -> Iterator[str]:
 def _html(answers: Iterable[Answer], layout: Layout) -> Iterator[str]:
     yield _PAGE
     for number, answer in enumerate(answers, start=1):
-        about = escape(f"{number}. {_in_a_line(layout.others(answer))}")
+        about = escape(f"{number}. {_in_a_line(layout.others(answer), isolated)}")
         yield f"<article><small>{about}</small>{answer.explanation._repr_html_(layout.top)}</article>\n"
     yield "</html>\n"
 
@@ -184,9 +185,9 @@ WRITERS: dict[str, Callable[[Iterable[Answer], Layout], Iterator[str] | Iterator
 }
 
 
-def _in_a_line(cells: dict[str, Any]) -> str:
-    filled = (f"{name}: {text}" for name, cell in cells.items() if (text := as_text(cell)))
-    return " ".join(printable(" · ".join(filled)).split())
+def _in_a_line(cells: dict[str, Any], shown: Callable[[str], str]) -> str:
+    filled = (f"{shown(k)}: {shown(text)}" for k, cell in cells.items() if (text := as_text(cell)))
+    return " ".join(" · ".join(filled).split())
 
 
 def csv_line(cells: list[Any]) -> str:
@@ -219,12 +220,3 @@ def _unused(name: str, taken: set[str], prefix: str) -> str:
     while name in taken:
         name = prefix + name
     return name
-
-
-def _finite(cell: Any) -> Any:
-    """JSON has no NaN."""
-    if isinstance(cell, dict):
-        return {key: _finite(value) for key, value in cell.items()}
-    if isinstance(cell, list):
-        return list(map(_finite, cell))
-    return None if isinstance(cell, float) and not math.isfinite(cell) else cell
