@@ -102,7 +102,7 @@ def _summary(params: Params, records: dict[str, Record]) -> str:
     lines = [f"\n{params.prepare.aspect} in {data}, {trained['model.title']}"]
     lines += filter(None, [trained["model.choice"]])
     lines += [f"It learnt from {trained['model.supervision']}."] * bool(trained.get("model.marked"))
-    lines += [f"  {name:<38}{value}" for name, value in headline(records["evaluate"].metrics)]
+    lines += [f"  {name:<42}{value}" for name, value in headline(records["evaluate"].metrics)]
     lines += [f"Warning: {warning}" for warning in all_warnings(records)]
     return "\n".join([*lines, f"Report: {paths.REPORT.resolve()}"])
 

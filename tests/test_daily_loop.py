@@ -31,7 +31,7 @@ def test_a_highlight_is_corrected_saved_and_learnt_from(encoder, tmp_path):
     march = [(f"😀 <b>{text}", label) for text, label in tickets(20, several=True, seed=1)]
     write_csv(tmp_path / "march.csv", [("He was charged.", "delivery"), *march])
     settings = {"train.encoder": encoder, "retrain.epochs": 1, "evaluate.faithfulness_texts": 5}
-    assert "macro-F1, TF-IDF baseline" in follow(first, tmp_path, settings).stdout
+    assert "macro-F1 on test, TF-IDF baseline" in follow(first, tmp_path, settings).stdout
     assert json.loads((tmp_path / "w/metrics.json").read_text())["test"]["macro_f1"] > 0.9
     with (tmp_path / "march/errors.csv").open() as file:
         assert ("2", "billing") in [

@@ -146,7 +146,7 @@ def test_an_unfit_architecture_is_refused_before_its_weights_are_needed(
     sizes = {"hidden_size": 32, "num_attention_heads": 4}
     transformers.AutoConfig.for_model(kind, **sizes, **options).save_pretrained(tmp_path)
     with pytest.raises(UserError, match=f"'{kind}', no encoder.*{cause}.*Choose"):
-        check_fit(as_params(choose("demo", "word", [f"train.encoder={tmp_path}"])))
+        check_fit(of_preset("demo", "word", [f"train.encoder={tmp_path}"]))
 
 
 def test_the_trial_is_repeated_with_the_encoders_own_weights(tmp_path):

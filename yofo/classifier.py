@@ -3,28 +3,33 @@
 import os
 from collections.abc import Iterable, Mapping
 from functools import partial
-from typing import Any, Self
+from itertools import count
+from typing import Any, Literal, Self
 
 import numpy as np
+import torch
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.preprocessing import MultiLabelBinarizer
 from sklearn.utils.validation import check_is_fitted
 
 from yofo.data.corpus import Corpus, Row
 from yofo.data.own.gold import GOLD_FORMS, gold_spans
+from yofo.data.own.labels import are_indicators, indicated
 from yofo.data.own.overview import left_out_lines
-from yofo.devices import choose_device
+from yofo.devices import choose_device, usable_gpus
 from yofo.errors import UserError, log
 from yofo.rationalizer import Rationalizer
 from yofo.run.prepare import prepare
 from yofo.run.resolve import resolve
 from yofo.run.train import train
-from yofo.runtime.explanation import AspectExplanation, Explanations
+from yofo.runtime.explainer import as_column
+from yofo.runtime.explanation import Explanations
 from yofo.text.label_sets import written_set
 from yofo.text.values import as_text
 from yofo.training.fit import run_here
 
 _ASPECT = "label"
+Form = Literal["label", "lists", "indicators", "one-hot"]
 
 
 class RationaleClassifier(ClassifierMixin, BaseEstimator):
@@ -57,56 +62,82 @@ class RationaleClassifier(ClassifierMixin, BaseEstimator):
         `rationales` has None for most texts, and the right words of a few: quoted, as spans, or as
         a 0 or 1 for each word.
         """
-        texts, labels = _texts(X), self._labels(y)
+        texts, (form, classes, labels) = _texts(X), _labels(y)
         marks = [None] * len(texts) if rationales is None else list(rationales)
         if not len(texts) == len(labels) == len(marks):
             raise UserError(
                 f"There are {len(texts)} texts, {len(labels)} labels and {len(marks)} rationales. "
                 "Give one of each for every text, with None for no rationale."
             )
-        if len(self.classes_) < 2:
+        if len(classes) < 2:
             raise UserError("A classifier needs two classes. Add texts of another.")
         if not 0 < self.dev_share < 1:
             raise UserError(f"dev_share is {self.dev_share}. Give a share between 0 and 1.")
         device = choose_device(self.device)
-        params = resolve(self._given(device.type == "cpu"))
-        rows = list(map(_row, range(len(texts)), texts, labels, marks))
-        splits = prepare(Corpus(rows, test=[], own=True), params)
+        params = resolve(self._given(device.type == "cpu", multi=form in ("lists", "indicators")))
+        splits = prepare(
+            Corpus(list(map(_row, count(), texts, labels, marks)), [], own=True), params
+        )
         for line in left_out_lines(splits.summary, "text"):
             log.warning(line)
-        run = partial(run_here, device=device, progress=self.verbose)
-        model = train(splits, params, run, device).model
+        # Training seeds torch, and the caller's random numbers are not ours to change.
+        with torch.random.fork_rng(usable_gpus()):
+            model = train(
+                splits, params, partial(run_here, device=device, progress=self.verbose), device
+            ).model
         for warning in model.origin["warnings"]:
             log.warning("Warning: %s", warning)
         model.method.to(device)
-        self.rationalizer_ = Rationalizer(model)
+        # These are set together and last, so that a failed fit leaves the earlier model whole.
+        self.rationalizer_, self.classes_, self._form = Rationalizer(model), classes, form
         return self
 
     def predict(self, X: Iterable[str]) -> Any:
-        """In the form that `y` had."""
-        answers = self._answers(X)
+        """In the form that `y` had. An empty text gets no label: None, an empty list, or zeros."""
+        explained, target = (
+            self.explain(_texts(X)),
+            self.rationalizer_.model.method.label_targets[0],
+        )
         places = {as_text(name): n for n, name in enumerate(self.classes_.tolist())}
-        if self._form == "label":
-            return self.classes_[[places[found.label] for found in answers]]
-        sets = [sorted(places[one.label] for one in found.labels or ()) for found in answers]
+        labels = (None if one.empty else target.label_of(one.aspects[_ASPECT]) for one in explained)
+        sets = [sorted(places[name] for name in target.names(label)) for label in labels]
         if self._form == "lists":
-            return [self.classes_[own].tolist() for own in sets]
-        return MultiLabelBinarizer(classes=self.classes_).fit_transform(sets)
+            return [self.classes_[numbers].tolist() for numbers in sets]
+        if self._form != "label":
+            return MultiLabelBinarizer(classes=self.classes_).fit_transform(sets)
+        choices = self.classes_ if all(sets) else np.array([*self.classes_.tolist(), None], object)
+        return choices[[numbers[0] if numbers else -1 for numbers in sets]]
 
     def predict_proba(self, X: Iterable[str]) -> np.ndarray:
-        """(text, class), calibrated, in the order of `classes_`."""
-        names = list(map(as_text, self.classes_.tolist()))  # the model may lack one of a single row
-        by_name = (answer.probabilities for answer in self._answers(X))
+        """(text, class) in the order of `classes_`, calibrated to the classes' shares of `y`.
+
+        `predict` treats the classes alike, so it may give a rare one that is not the most probable.
+        """
+        by_name = [one.aspects[_ASPECT].probabilities for one in self.explain(_texts(X))]
+        names = list(map(as_text, self.classes_.tolist()))  # the model lacks a class of one row
         chances = np.array([[of_text.get(name, 0) for name in names] for of_text in by_name], float)
-        chances = chances.reshape(-1, len(self.classes_))
-        return chances / chances.sum(1, keepdims=True) if self._form == "label" else chances
+        chances = chances.reshape(-1, len(names))
+        return (
+            chances / chances.sum(1, keepdims=True)
+            if self._form in ("label", "one-hot")
+            else chances
+        )
 
     def score(self, X: Iterable[str], y: Any, sample_weight: Any = None) -> float:
-        """The accuracy. Several labels count as right only all together."""
-        if self._form != "lists":
-            return float(super().score(X, y, sample_weight))
-        right = [set(own) == set(wanted) for own, wanted in zip(self.predict(X), y, strict=True)]
-        return float(np.average(right, weights=sample_weight))
+        """The accuracy on the texts that are not empty. Several labels count as right only all together."""
+        texts, y = _texts(X), y.toarray() if hasattr(y, "toarray") else y
+        guesses = self.predict(texts)
+        if self._form == "lists":
+            right = np.array([set(a) == set(b) for a, b in zip(guesses, y, strict=True)])
+        else:
+            truth = np.array(y if hasattr(y, "ndim") and y.ndim == 2 else list(y), dtype=object)
+            right = (guesses == truth.reshape(guesses.shape)).reshape(len(texts), -1).all(1)
+        weights = np.array([bool(text.strip()) for text in texts])
+        return float(
+            np.average(
+                right, weights=weights * (1 if sample_weight is None else np.asarray(sample_weight))
+            )
+        )
 
     def explain(self, X: str | Iterable[str], **options: Any) -> Explanations:
         """As `Rationalizer.explain`. The one aspect is called "label"."""
@@ -124,36 +155,7 @@ class RationaleClassifier(ClassifierMixin, BaseEstimator):
         tags.classifier_tags.multi_label = True
         return tags
 
-    def _answers(self, X: Iterable[str]) -> list[AspectExplanation]:
-        return [one.aspects[_ASPECT] for one in self.explain(_texts(X))]
-
-    def _labels(self, y: Any) -> list[str]:
-        """Sets `classes_`, and returns each text's label as a table has it."""
-        y = y.toarray() if hasattr(y, "toarray") else y
-        if getattr(y, "ndim", 1) == 2:
-            y = np.asarray(y)
-            if y.shape[1] > 1:
-                if not np.isin(y, (0, 1)).all():
-                    raise UserError("y has several columns, so it may hold only 0 and 1.")
-                self._form, self.classes_ = "indicators", np.arange(y.shape[1])
-                return [written_set(map(str, np.flatnonzero(row))) for row in y]
-            y = y[:, 0]
-        given = list(y)
-        several = any(isinstance(one, list | tuple | set | np.ndarray) for one in given)
-        sets = [[one] if np.isscalar(one) or not several else one for one in given]
-        for number, own in enumerate(sets):
-            if own is None or not all(np.isscalar(one) and _name(one).strip() for one in own):
-                raise UserError(f"Text {number} has no label. Give it one, or leave it out.")
-        self._form = "lists" if several else "label"
-        self.classes_ = np.unique([one for own in sets for one in own])
-        names = np.array(
-            [_name(one) for own in sets for one in np.asarray(list(own))], dtype=object
-        )
-        if set(names) != set(map(as_text, self.classes_.tolist())):
-            raise UserError("y has labels of several types. Make them all strings or all numbers.")
-        return [written_set(map(_name, own)) if several else _name(own[0]) for own in sets]
-
-    def _given(self, on_cpu: bool) -> dict[str, Any]:
+    def _given(self, on_cpu: bool, multi: bool) -> dict[str, Any]:
         """The arguments by their keys in params.yaml."""
         section = {"recipe": self.recipe, "encoder": self.encoder, "sparsity": self.sparsity}
         section |= {"epochs": self.epochs, "device": "cpu" if on_cpu else "auto"}
@@ -161,34 +163,60 @@ class RationaleClassifier(ClassifierMixin, BaseEstimator):
             f"train.{key}": v for key, v in (section | {**(self.settings or {})}).items()
         }
         given |= {"seed": self.random_state or 0, "prepare.file": "X", "prepare.aspect": _ASPECT}
-        given |= {"prepare.labels": [{"column": _ASPECT, "multi": self._form != "label"}]}
+        given |= {"prepare.labels": [{"column": _ASPECT, "multi": multi}]}
         given |= {"prepare.dev_share": self.dev_share, "prepare.test_share": 0.0}
-        return {key: v.item() if isinstance(v, np.generic) else v for key, v in given.items()}
+        return {key: _plain(value) for key, value in given.items()}
 
 
-def _name(label: Any) -> str:
-    return as_text(label.item() if isinstance(label, np.generic) else label)
+def _labels(y: Any) -> tuple[Form, np.ndarray, list[str]]:
+    """The form of `y`, its classes, and each text's label as a table has it."""
+    y = y.toarray() if hasattr(y, "toarray") else y
+    is_matrix = getattr(y, "ndim", 1) == 2 and y.shape[1] > 1
+    if getattr(y, "ndim", 1) == 2:
+        y = np.asarray(y) if is_matrix else np.asarray(y)[:, 0]
+    given = list(map(_plain, y))
+    if all(isinstance(one, list) and one for one in given) and are_indicators(given):
+        sets = [[*map(str, indicated(row))] for row in given]
+        if all(len(names) == 1 for names in sets):
+            return "one-hot", np.arange(len(given[0])), [names[0] for names in sets]
+        return "indicators", np.arange(len(given[0])), list(map(written_set, sets))
+    if is_matrix:
+        raise UserError("y has several columns, so it may hold only 0 and 1.")
+    sets = [one if isinstance(one, list) else [one] for one in given]
+    for number, labels in enumerate(sets):
+        if not all(np.isscalar(one) and as_text(one).strip() for one in labels):
+            raise UserError(f"Text {number} has no label. Give it one, or leave it out.")
+        if any(isinstance(one, float) and not one.is_integer() for one in labels):
+            raise UserError(
+                f"Text {number} has the label {given[number]}, which is a measurement and no class. Cut "
+                "the numbers into classes first, as with y > 0.5, or make them strings."
+            )
+    classes = np.unique([one for labels in sets for one in labels])
+    if {as_text(one) for labels in sets for one in labels} != set(map(as_text, classes.tolist())):
+        raise UserError("y has labels of several types. Make them all strings or all numbers.")
+    if any(isinstance(one, list) for one in given):
+        return "lists", classes, [written_set(map(as_text, labels)) for labels in sets]
+    return "label", classes, list(map(as_text, given))
+
+
+def _plain(value: Any) -> Any:
+    """With Python's own numbers in place of NumPy's, and a list for any collection."""
+    if isinstance(value, list | tuple | set | np.ndarray):
+        return list(map(_plain, value))
+    return value.item() if isinstance(value, np.generic) else value
 
 
 def _texts(given: Any) -> list[str]:
-    if getattr(given, "ndim", 1) == 2 and given.shape[1] == 1:
-        given = np.asarray(given)[:, 0]
-    if isinstance(given, str) or getattr(given, "ndim", 1) != 1:
-        raise UserError("X has to be one column of texts, such as a list or frame['text'].")
-    for number, text in enumerate(texts := list(given)):
+    for number, text in enumerate(texts := as_column(given)):
         if not isinstance(text, str):
             raise UserError(f"Text {number} is {text!r}. Leave it out, or make it a string.")
     return list(map(str, texts))
 
 
 def _row(number: int, text: str, label: str, rationale: Any) -> Row:
+    text = text.encode(errors="replace").decode()  # half of an emoji cannot be stored
     try:
-        cell = (
-            np.asarray(rationale, object).tolist()
-            if isinstance(rationale, np.ndarray | tuple)
-            else rationale
-        )
-        marked = gold_spans(text, cell) or None
+        marked = gold_spans(text, _plain(rationale)) or None
     except ValueError as error:
         raise UserError(f"Text {number} has an unfit rationale: {error}. {GOLD_FORMS}") from error
     labels: dict[str, str | None] = {_ASPECT: label}

@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Iterable
+from copy import deepcopy
 from functools import partial
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import torch
 
@@ -26,8 +27,14 @@ class Rationalizer:
     """Make one with `from_pretrained`."""
 
     def __init__(self, model: Model, backend: Backend = "auto") -> None:
-        self._model, self._method = model, model.method
+        self._model, self._method, self._backend = model, model.method, backend
         self._explainer = _in_int8(model) if backend == "int8" else _in_torch(model, backend)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle has the weights on the CPU, so that it opens on a machine without a GPU."""
+        on_cpu = self._method.device.type == "cpu"
+        model = self._model if on_cpu else self._model._replace(method=deepcopy(self._method).cpu())
+        return _unpickled, (model, self._backend, "cpu" if on_cpu else "auto")
 
     @property
     def certified(self) -> bool:
@@ -90,6 +97,11 @@ class Rationalizer:
         return self._explainer.explain(
             texts, unit=unit, aspects=aspects, sparsity=sparsity, batch_tokens=batch_tokens
         )
+
+
+def _unpickled(model: Model, backend: Backend, device: str) -> Rationalizer:
+    model.method.to(choose_device(device))
+    return Rationalizer(model, backend)
 
 
 def _in_torch(model: Model, backend: Backend) -> Explainer:

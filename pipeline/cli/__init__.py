@@ -21,6 +21,7 @@ from pipeline.cli import (
     ui,
     up,
 )
+from pipeline.cli.options import Command
 from pipeline.process.entry import run_program
 from yofo import __version__
 
@@ -46,13 +47,13 @@ def yofo(
     """Train a text classifier that marks the words that it rests on."""
 
 
-def _add(command: Callable[..., None], **options: Any) -> None:
+def _add(command: Callable[..., None], cls: type[Command] = Command) -> None:
     # run_program goes inside Typer, which would otherwise swallow Ctrl-C and a closed pipe.
     @wraps(command)
     def program(**arguments: Any) -> None:
         run_program(partial(command, **arguments))
 
-    app.command(**options)(program)
+    app.command(cls=cls)(program)
 
 
 for _module in (train, init, inspect, evaluate, export, fetch, run, study, ui, up, down, doctor):

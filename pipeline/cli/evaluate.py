@@ -42,7 +42,7 @@ def evaluate(
     from yofo.data.own.scored import scored_rows
     from yofo.report.destination import require_apart
     from yofo.report.headline import headline
-    from yofo.report.outputs import OUTPUTS, write_outputs
+    from yofo.report.outputs import OUTPUTS, require_own_outputs, write_outputs
     from yofo.run.evaluate import evaluate as score
     from yofo.run.resolve import resolve
     from yofo.run.scoring import as_test_split
@@ -53,6 +53,7 @@ def evaluate(
     with open_sheet(source, header, encoding) as sheet:
         for name in OUTPUTS:
             require_apart(output / name, source, sheet.path)
+        require_own_outputs(output)
         loaded = load_rationalizer(model, device, "auto")
         texts = learnt_text_columns(sheet, columns or [], loaded.text_columns)
         aspect, origin = loaded.model.method.aspects[0], loaded.model.origin
@@ -61,9 +62,9 @@ def evaluate(
         rows = scored_rows(sheet, aspect, texts, label, gold, mapping)
     paths.make_folder(output, "Choose another --output.")
     findings = score(loaded, as_test_split(loaded.model, source.name, rows), resolve({}))
-    write_outputs(findings, output)
     lines = [f"{findings.metrics['test.rows']:,} texts of {sheet.name}"]
-    lines += [f"  {name:<38}{value}" for name, value in headline(findings.metrics)]
+    lines += [f"  {name:<42}{value}" for name, value in headline(findings.metrics)]
     lines += left_out_lines(findings.summary, sheet.place)
+    write_outputs(findings, output)
     print(printable("\n".join([*lines, *(f"Warning: {text}" for text in findings.warnings)])))
     log.info("Wrote %s into %s.", ", ".join(OUTPUTS), output)

@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
-from typer.core import TyperCommand
 
 from pipeline.cli.options import (
     FILE_FORMATS,
+    Command,
     DeviceName,
     Encoding,
     ModelAddress,
@@ -51,7 +51,7 @@ _DASHED_TEXT = re.compile(r"(?!--[\w-]+=)-(.* |\d*\.?\d+$)", re.DOTALL)
 TextAndRow = tuple[str, dict[str, Any]]
 
 
-class DashedTexts(TyperCommand):
+class DashedTexts(Command):
     """Reads an argument such as "- cold soup" or "-1" as a text, and not as an unknown flag."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:

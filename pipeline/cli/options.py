@@ -1,5 +1,6 @@
 """The flags that several commands share."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from inspect import Parameter, signature
@@ -7,11 +8,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
+from typer.core import TyperCommand
 
 from pipeline.workspace import paths
 from yofo.data.own.labels import Kind
 from yofo.encoder.backends import Backend
-from yofo.errors import UserError
+from yofo.errors import UserError, log
 from yofo.methods.recipes import RECIPES
 
 if TYPE_CHECKING:
@@ -91,6 +93,20 @@ _COLUMN_FLAGS = {
 }
 
 
+class Command(TyperCommand):
+    """Refuses a second value for a flag that takes one, where Click would drop the first."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        for flag, count in Counter(given).items():
+            if count > 1 and not (flag.multiple or getattr(flag, "is_flag", False)):
+                ctx.fail(
+                    f"{flag.opts[0]} is given {count} times, and takes one value. "
+                    "Give it once; several files have to be joined into one."
+                )
+        return super().parse_args(ctx, args)
+
+
 def with_column_flags(command: Callable[..., None]) -> Callable[..., None]:
     """Show Typer the column flags in place of the command's `**columns`. Unset ones are None."""
     *own, _ = signature(command).parameters.values()
@@ -105,7 +121,11 @@ def with_column_flags(command: Callable[..., None]) -> Callable[..., None]:
 def given_settings(recipe: str | None, assignments: list[str] | None) -> dict[str, Any]:
     from pipeline.config.params import parse_assignments
 
-    return parse_assignments(assignments or []) | ({"train.recipe": recipe} if recipe else {})
+    assignments = [*(assignments or []), *([f"train.recipe={recipe}"] if recipe else [])]
+    for key, count in Counter(one.partition("=")[0] for one in set(assignments)).items():
+        if count > 1:
+            log.warning("Note: %s is given %d values, and takes the last.", key, count)
+    return parse_assignments(assignments)
 
 
 def load_rationalizer(address: str, device: str | None, backend: Backend) -> "Rationalizer":

@@ -29,8 +29,7 @@ def train(
 ) -> None:
     """Train a model on a labelled file, and say how good it is."""
     from yofo.data.own.request import Request
-    from yofo.report.destination import require_apart
-    from yofo.report.outputs import ERRORS, OUTPUTS, REPORT, write_outputs
+    from yofo.report.outputs import ERRORS, REPORT, require_own_outputs, write_outputs
     from yofo.report.summary import verdict
     from yofo.run.in_process import run_all
     from yofo.run.intake import take_in
@@ -41,20 +40,17 @@ def train(
         raise UserError(
             f"{output} is a workspace, with results of its own. Choose another --output."
         )
+    require_own_outputs(output)
     require_replaceable(folder := output / "model")
     # Retraining on the rationales is for research, and takes several times as long as the model.
     given = {"retrain.skip": True} | given_settings(recipe, assignments)
-    with take_in(given, Request.of(data, **columns)) as (params, files, splits):
-        for file in files.values():
-            for name in OUTPUTS:
-                require_apart(output / name, data, file)
+    with take_in(given, Request.of(data, **columns)) as (params, _, splits):
+        assert splits is not None
     if params.train.workers > 1:
         raise UserError("Several workers need Ray. Leave train.workers out, or use `yofo init`.")
-    assert splits is not None
     paths.make_folder(output, "Choose another --output.")
     model, findings = run_all(splits, params, partial(run_here, progress=True))
-    model.save_pretrained(folder)
-    write_outputs(findings, output)
+    write_outputs(findings, output, also=partial(model.save_pretrained, folder))
     lines = ["", *filter(None, [findings.settings["model.choice"]])]
     lines += [f"It learnt from {findings.settings['model.supervision']}."] * bool(
         findings.settings["model.marked"]

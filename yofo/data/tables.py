@@ -37,6 +37,7 @@ RATIONALE_SCHEMA = pa.schema(
         ("word_scores", pa.list_(pa.float32())),
         ("drop_layers", pa.list_(pa.int16())),
         ("unsure", pa.bool_()),
+        ("probabilities", pa.list_(pa.float32())),
     ]
 )
 
@@ -131,9 +132,8 @@ def prepared_record(row: Row, with_gold: bool) -> dict[str, Any]:
     gold = [{"start": start, "end": end} for start, end in row.gold or []]
     with_gold = with_gold and bool(gold)
     own = {"gold": gold if with_gold else None, "heldout": with_gold and row.heldout}
-    return (
-        vars(row) | own | {"marked": [{"start": a, "end": b} for a, b in row.marked or []] or None}
-    )
+    marked = None if row.marked is None else [{"start": a, "end": b} for a, b in row.marked]
+    return vars(row) | own | {"marked": marked}  # a correction of the label alone has []
 
 
 def rationale_record(
@@ -148,6 +148,7 @@ def rationale_record(
         | {"id": name, "text": whole.text, "label": label}
         | {"prediction": target_of(aspect).label_of(answer), "truncated": whole.truncated}
         | {"spans": [vars(span) for span in answer.spans]}
+        | {"probabilities": list(answer.class_probabilities)}
     )
 
 

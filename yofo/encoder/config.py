@@ -18,4 +18,5 @@ class EncoderConfig(BaseModel):
     norm_epsilon: float = 1e-12
     prefix: str = ""  # what it was trained to find before a text
     pooling: Literal["mean", "cls"] = "mean"  # how it makes one vector of a text
+    unknown_votes: bool = True  # whether a piece that its tokenizer does not know has a vote
     stock: dict[str, Any] | None = None  # its config.json, if `transformers` has to run it

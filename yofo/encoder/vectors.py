@@ -46,8 +46,9 @@ class WordVectors:
     """The mean of each word's pieces, summed chunk by chunk. Words are numbered through the batch."""
 
     def __init__(self, batch: Batch, hidden: int) -> None:
-        self._numbers, words = batch.word_numbers, sum(batch.word_counts)
-        # The last row takes the pieces that belong to no word.
+        # The last row takes the pieces that belong to no word, and those that have no vote.
+        words, silent = sum(batch.word_counts), batch.ids == batch.texts[0].silent_piece
+        self._numbers = batch.word_numbers.masked_fill(silent, words)
         self._sums = torch.zeros(words + 1, hidden, device=batch.ids.device)
         ones = torch.ones_like(self._numbers, dtype=torch.float32).flatten()
         self.pieces = ones.new_zeros(words + 1).index_add_(0, self._numbers.flatten(), ones)[:-1]

@@ -11,7 +11,7 @@ _PERCENTS = range(10, 101, 10)
 
 
 def calibration_error(chances: NDArray[np.float64], right: Flags) -> float:
-    """The expected gap between the top probability and the accuracy, in bins of equal width."""
+    """The expected gap between a probability and how often it comes true, in bins of equal width."""
     bins = np.minimum(chances * _BINS, _BINS - 1).astype(int)
     return float(np.abs(np.bincount(bins, chances - right)).sum() / len(right))
 
@@ -25,6 +25,20 @@ def confidence_scores(rationales: Table) -> dict[str, float]:
     return figures | (
         {} if rationales.aspect.multi else {"calibration_error": calibration_error(chances, right)}
     )
+
+
+def class_calibration(rationales: Table) -> dict[str, dict[str, float]]:
+    """For each class, on all rows. The error of the top label alone would hide that of a rare class."""
+    chances = np.array(rationales.column("probabilities"))
+    truth = rationales.target.indicators(rationales.column("label"))
+    return {
+        name: {
+            "share": float(has.mean()),
+            "mean_probability": float(column.mean()),
+            "calibration_error": calibration_error(column, has),
+        }
+        for name, column, has in zip(rationales.aspect.classes, chances.T, truth.T, strict=True)
+    }
 
 
 def accuracy_by_answered(rationales: Table) -> list[dict[str, float]]:

@@ -8,7 +8,7 @@ import numpy as np
 from yofo.data.tables import Table
 from yofo.errors import UserError
 from yofo.evaluation.baselines import baseline_scores, random_spans
-from yofo.evaluation.confidence import confidence_scores
+from yofo.evaluation.confidence import class_calibration, confidence_scores
 from yofo.evaluation.metrics import (
     f1_interval,
     overlap_counts,
@@ -27,7 +27,11 @@ def label_scores(rationales: Table) -> dict[str, Any]:
     labels, predicted = rationales.column("label"), rationales.column("prediction")
     flags = np.concatenate(rationales.word_flags("spans"))
     figures = {"rows": len(labels), "sparsity": float(flags.mean())} | confidence_scores(rationales)
-    return figures | rationales.target.scores(labels, predicted)
+    figures |= (scores := rationales.target.scores(labels, predicted))
+    calibration = class_calibration(rationales)
+    for name, by_class in scores["classes"].items():
+        by_class |= calibration.get(name, {})
+    return figures
 
 
 def unit_scores(

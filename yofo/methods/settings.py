@@ -160,6 +160,7 @@ class FitSettings(Section):
             "long_texts": self.long_texts,
             "longest_sentence": longest,
             "by_sentence": by_sentence,
+            "unknown_votes": encoder.unknown_votes,
             "prefix": encoder.prefix if self.takes_any_encoder else "",
         }
 

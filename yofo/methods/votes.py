@@ -7,8 +7,9 @@ weighted vote is exactly its share of a logit.
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -19,6 +20,9 @@ from yofo.methods.protocol import Aspect, Output
 from yofo.runtime.votes import LABEL_GAIN, OWN_WEIGHT
 from yofo.text.batch import Batch
 
+if TYPE_CHECKING:
+    from yofo.encoder.pretrained import Pretrained
+
 LABEL_SMOOTHING = 0.1
 _VOTE_UNITS, _ATTENTION_UNITS = 256, 64
 _LOOKED_UP_TOKENS = 8192
@@ -26,7 +30,7 @@ _LOOKED_UP_TOKENS = 8192
 
 class WordInputs(NamedTuple):
     vectors: Tensor  # (word, hidden): what a head reads
-    read: Tensor  # (word,): false for a word that has no piece
+    read: Tensor  # (word,): false for a word that has no known piece
 
 
 class VoteOutput(NamedTuple):
@@ -133,6 +137,11 @@ class VoteHeads(nn.ModuleList):
         output.ratings |= {} if voted.rating is None else {aspect: voted.rating}
         if aspect == 0:
             output.attention, output.label_weights = voted.attention, voted.label_weights
+
+
+def for_votes(start: "Pretrained") -> "Pretrained":
+    """The unknown piece stands for any text that the encoder cannot read, so it gets no vote."""
+    return replace(start, config=start.config.model_copy(update={"unknown_votes": False}))
 
 
 def word_inputs(encoder: AnyEncoder, batch: Batch) -> WordInputs:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from yofo.data.seen import CORRECTED
 from yofo.data.tables import RATIONALE_SCHEMA, Splits, Table, rationale_record, table_of
 from yofo.evaluation.confidence import accuracy_by_answered, mistakes
 from yofo.evaluation.faithfulness import Classifier, Rationale, accuracy_by_share, faithfulness
@@ -83,6 +84,8 @@ def evaluate(
     rows = [figures["rows"] for figures in metrics["test"].get("classes", {}).values()]
     judged = judged_split(rows, len(gold)) if "dev" in prepared else "test"
     warnings = _add_context(metrics, context, judged, model)
+    if corrected := splits.summary["left_out"].get(CORRECTED):
+        warnings.append(_count_corrections(metrics["test"], corrected))
     by_share: list[dict[str, float]] = []
     if count := settings.faithfulness_texts:
         sample = _sample(rationales["test" if len(prepared["test"]) else "dev"], count, params.seed)
@@ -152,6 +155,21 @@ def _add_context(
     ]
 
 
+def _count_corrections(test: dict[str, Any], corrected: int) -> str:
+    """People correct the errors, so the rest of such a file is easier than all of it was."""
+    rows = test["rows"] + corrected
+    test |= {
+        "corrected_rows": corrected,
+        "accuracy_with_corrected": test["accuracy"] * test["rows"] / rows,
+    }
+    return (
+        f"The model has learnt from your corrections of {corrected:,} of these {rows:,} rows, and the others "
+        "are the easier ones. So those count as wrong in the accuracy, which can be set beside an earlier "
+        "model's on this file. All other figures are of the rest, and cannot. To measure a gain, score "
+        "both models on a file that you have not corrected."
+    )
+
+
 def _by_unit(
     model: Rationalizer, gold: Table, default_scores: dict[str, float]
 ) -> dict[str, float]:
@@ -166,6 +184,10 @@ def _by_unit(
 
 
 def _classifier(model: Rationalizer) -> Classifier:
+    """With balanced probabilities, of which the highest is the label's."""
+    balanced = [calibration.balanced() for calibration in model.model.calibrations]
+    model = Rationalizer(model.model._replace(calibrations=balanced))
+
     def classify(texts: list[str]) -> np.ndarray:
         answers = model.explain(texts, aspects=(main := model.aspects[0]))
         return np.array([one.aspects[main].class_probabilities for one in answers], dtype=float)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from yofo.data.files.reader import open_sheet
 from yofo.data.own.overview import overview
 from yofo.data.own.request import Request, prepare_keys
-from yofo.data.own.source import read_own
+from yofo.data.own.source import open_beside, read_own
 from yofo.data.tables import Splits
 from yofo.encoder.language import SMALL_ENCODER
 from yofo.errors import UserError, log
@@ -19,6 +19,7 @@ from yofo.run.prepare import prepare
 from yofo.run.presets import Value
 from yofo.run.resolve import resolve, with_preset
 from yofo.run.train import suitable_candidates, task_of
+from yofo.settings import PrepareSettings
 
 _WEIGHTS = ("train.encoder", "retrain.encoder", "train.word_vectors")
 
@@ -52,11 +53,12 @@ def take_in(given: Mapping[str, Any], request: Request | None = None) -> Iterato
 
 def _with_file(given: dict[str, Any], request: Request, stack: ExitStack) -> Intake:
     sheet = stack.enter_context(open_sheet(request.data, request.header, request.encoding))
-    header = None if request.no_header else [*request.text, *filter(None, [request.gold])]
-    test = request.test and stack.enter_context(open_sheet(request.test, header)).path
-    marked = request.marked and stack.enter_context(open_sheet(request.marked, header)).path
     files: dict[str, Path] = {}
     keys = prepare_keys(sheet, request)
+    test, marked = (
+        path and stack.enter_context(open_beside(path, PrepareSettings(**keys))).path
+        for path in (request.test, request.marked)
+    )
     for key, path in (("file", sheet.path), ("test_file", test), ("marked_file", marked)):
         if path:
             keys[key] = _name_in_workspace(path, taken=files)

@@ -4,21 +4,22 @@ from collections import Counter
 
 from yofo.data.corpus import Row
 from yofo.data.files.sheet import listed
+from yofo.data.seen import CORRECTED, LEARNT, short_key, unpacked_keys
 from yofo.data.splits import Ledger
 from yofo.data.tables import Splits, prepared_record, prepared_schema, table_of
 from yofo.errors import UserError
 from yofo.saving.folder import Model
-from yofo.training.supervision import short_key
 
 
 def as_test_split(model: Model, name: str, read: list[Row]) -> Splits:
     """`name` is that of the file which the rows are from."""
     aspect, target, ledger = model.method.aspects[0], model.method.label_targets[0], Ledger()
     rows = ledger.sift(read, lambda row: "" if row.label else row.no_label.removeprefix("test: "))
-    if marks := set(model.origin.get("marked_keys", ())):
-        why = "one of the model's marked examples"
-        if not (rows := ledger.sift(rows, lambda row: why * (short_key(row.text) in marks))):
-            raise UserError(f"Every row of {name} is {why}. Score it on other texts.")
+    for key, reason in (("marked_keys", CORRECTED), ("learnt_keys", LEARNT)):
+        known = unpacked_keys(model.origin.get(key, ""))
+        rows = ledger.note(reason, rows, [row for row in rows if short_key(row.text) not in known])
+    if not rows:
+        raise UserError(f"The model has learnt from every row of {name}. Score it on other texts.")
     counts, warnings = Counter(label for row in rows for label in target.names(row.label)), []
     if new := Counter({label: n for label, n in counts.items() if label not in aspect.classes}):
         warnings.append(

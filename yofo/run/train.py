@@ -2,6 +2,7 @@
 
 import torch
 
+from yofo.data.seen import packed_keys
 from yofo.data.tables import Splits, Table
 from yofo.errors import UserError
 from yofo.methods.auto import against_sentences, choose
@@ -38,6 +39,11 @@ def train(
     model.origin.update(data=splits.summary["description"])
     model.origin.update(
         {k: v for k, v in splits.summary.items() if k in ("text_columns", "label_map")}
+    )
+    texts, marks = task.texts, tables["train"].column("marked")
+    model.origin["learnt_keys"] = packed_keys([*texts, *tables["dev"].column("text")])
+    model.origin["marked_keys"] = packed_keys(
+        t for t, m in zip(texts, marks, strict=True) if m is not None
     )
     return Fitted(model, history)
 

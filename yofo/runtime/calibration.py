@@ -14,7 +14,7 @@ class Calibration(NamedTuple):
     """Of one aspect. The defaults change nothing."""
 
     temperature: float = 1.0  # the logits are divided by it
-    unsure_below: float = 0.0  # a probability of the top class
+    unsure_below: float = 0.0  # a balanced probability of the top class
     # Where a text can have several labels: the probability that each needs, and whether none is an answer.
     thresholds: Sequence[float] = ()
     may_be_empty: bool = False
@@ -22,16 +22,23 @@ class Calibration(NamedTuple):
     # the chance that it needs.
     extent_weights: Sequence[float] = ()
     mark_above: float = 0.0
+    # For each class, what its logit gains after the temperature. Training weighs the classes alike,
+    # and these bring back their real shares.
+    offsets: Sequence[float] = ()
 
     def probabilities(self, raw: Floats, multi: bool) -> Floats:
-        """The classes are on the last axis. Their order stays as it is."""
-        if self.temperature == 1:
+        """The classes are on the last axis."""
+        if self.temperature == 1 and not self.offsets:
             return raw
         logits = np.log(raw.clip(1e-30))
         if not multi:
-            return softmax(logits / self.temperature)
+            return softmax(logits / self.temperature + np.array(self.offsets or 0, raw.dtype))
         odds = (logits - np.log((1 - raw).clip(1e-8))) / self.temperature
         return np.exp(-np.logaddexp(0, -odds))
+
+    def balanced(self) -> "Calibration":
+        """As if all classes were equally common, which is how labels and `unsure` are decided."""
+        return self._replace(offsets=())
 
     def predicted(self, probabilities: Floats) -> NDArray[np.bool_]:
         """Which of several labels a text gets."""
@@ -41,7 +48,7 @@ class Calibration(NamedTuple):
 
 
 class Familiarity(NamedTuple):
-    """Where the training texts lie, by the mean of their pieces' embeddings. It holds no text."""
+    """Where the training texts lie, by the mean of their known pieces' embeddings."""
 
     centres: Floats  # (1 + cluster, hidden): the mean of all, and then each cluster's direction
     threshold: float  # a text whose nearest cluster has a lower cosine is far from them all
@@ -54,7 +61,8 @@ def text_vectors(texts: Sequence[Pieces], piece_table: Floats) -> Floats:
     vectors = np.zeros((len(texts), piece_table.shape[1]), np.float32)
     for vector, text in zip(vectors, texts, strict=True):
         for window in text.windows:
-            vector += piece_table[window.ids[window.words != NO_WORD]].sum(0)
+            known = (window.words != NO_WORD) & (window.ids != text.silent_piece)
+            vector += piece_table[window.ids[known]].sum(0)
     return unit_length(vectors)
 
 

@@ -1,9 +1,10 @@
 """From texts to explanations, whatever computes the predictions."""
 
 from array import array
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -57,7 +58,10 @@ class Explainer:
                 f"The sparsity is the share of words to keep, and {sparsity} is not one. "
                 "Give a number above 0 and at most 1, such as 0.3."
             )
-        texts, wanted = [texts] if isinstance(texts, str) else list(texts), self.numbers(aspects)
+        texts, wanted = (
+            [texts] if isinstance(texts, str) else as_column(texts),
+            self.numbers(aspects),
+        )
         for index, text in enumerate(texts):
             if not isinstance(text, str):
                 raise TypeError(f"Text {index} is a {type(text).__name__}. Pass strings only.")
@@ -90,10 +94,11 @@ class Explainer:
         # For the other unit, the gate keeps at least its own share, and the choice is among that.
         share = sparsity if own_unit or (sparsity or 0) > (self.marker.share or 0) else None
         by_text = self.predict(pieces, wanted, share, batch_tokens)
-        far = np.zeros(len(texts), dtype=bool)
+        may_doubt = any(calibration.unsure_below for calibration in self.calibrations)
+        far = np.array([text.unreadable and may_doubt for text in pieces])
         if self.familiarity is not None:
             similarity = self.familiarity.similarity(text_vectors(pieces, self.piece_table))
-            far = similarity < self.familiarity.threshold
+            far |= similarity < self.familiarity.threshold
         for text, split, predictions, is_far in zip(texts, pieces, by_text, far, strict=True):
             found = {}
             for number, one in zip(wanted, predictions, strict=True):
@@ -111,6 +116,16 @@ class Explainer:
             yield Explanation(text, found, split.truncated, self.certified and own_unit)
 
 
+def as_column(texts: Any) -> list[Any]:
+    """A table's one column is taken. Iterating over the table would give the column's name."""
+    if getattr(texts, "ndim", 1) == 2 and texts.shape[1] == 1:
+        texts = np.asarray(texts)[:, 0]
+    is_table = getattr(texts, "ndim", 1) != 1 or hasattr(texts, "column_names")
+    if is_table or isinstance(texts, str | Mapping):
+        raise UserError("Give one column of texts, such as a list or frame['text'].")
+    return list(texts)
+
+
 def _answer(
     words: np.ndarray,
     aspect: Aspect,
@@ -120,6 +135,7 @@ def _answer(
     is_far: bool,
 ) -> AspectExplanation:
     chances = calibration.probabilities(found.probabilities, aspect.multi)
+    confidence = calibration.balanced().probabilities(found.probabilities, aspect.multi).max()
     best, labels = found.probabilities.argmax(), None
     if found.label_weights is None:
         marked = mark(found)
@@ -148,7 +164,7 @@ def _answer(
         array("f", chances.tobytes()),
         offsets,
         weights,
-        unsure=bool(is_far or chances[best] < calibration.unsure_below),
+        unsure=bool(is_far or confidence < calibration.unsure_below),
         labels=labels,
     )
 

@@ -10,6 +10,7 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from .calibration import Calibration, Familiarity
+from .checksums import require_checksums
 from .errors import UserError
 from .explainer import Explainer
 from .gate import Gate
@@ -50,9 +51,13 @@ def load(folder: str | os.PathLike[str], threads: int | None = None) -> Explaine
     path = Path(folder)
     if not (path / DESCRIPTION).is_file():
         raise UserError(f"{path} has no {DESCRIPTION}. Give a folder that `yofo export` wrote.")
-    description = json.loads((path / DESCRIPTION).read_text(encoding="utf-8"))
-    if description["format_version"] != EXPORT_FORMAT:
-        raise UserError(f"{path} has another format. Load it with the code in that folder.")
+    try:
+        description = json.loads((path / DESCRIPTION).read_text(encoding="utf-8"))
+        if description["format_version"] != EXPORT_FORMAT:
+            raise UserError(f"{path} has another format. Load it with the code in that folder.")
+        require_checksums(path, description["sha256"])
+    except (OSError, KeyError, json.JSONDecodeError) as error:
+        raise UserError(f"The export in {path} is damaged ({error}). Copy it again.") from error
     with np.load(path / WEIGHTS) as stored:
         weights = dict(stored)
     tokenizer = Tokenizer.from_file(str(path / TOKENIZER))
@@ -101,7 +106,8 @@ class OnnxModel:
     def _by_words(self, texts: list[Pieces], aspects: list[int]) -> Iterator[list[Prediction]]:
         def prediction(text: Pieces, votes: Votes) -> Prediction:
             logits = np.full(text.word_count, -np.inf, np.float32)
-            logits[votes.words] = np.inf
+            words = np.concatenate([window.words for window in text.windows])
+            logits[words[words != NO_WORD]] = np.inf
             return _prediction(logits, np.where(logits > 0, KEPT, UNREAD), votes)
 
         for by_text in self._votes(texts, aspects):
@@ -135,7 +141,9 @@ class OnnxModel:
             ]
             (by_text,) = self._votes([short for short, _ in joined], [aspect])
             yield [
-                _prediction(logits[start:end], layers[start:end], votes._replace(words=numbers))
+                _prediction(
+                    logits[start:end], layers[start:end], votes._replace(words=numbers[votes.words])
+                )
                 for start, end, votes, (_, numbers) in zip(
                     edges[:-1], edges[1:], by_text, joined, strict=True
                 )
@@ -145,7 +153,7 @@ class OnnxModel:
         """By aspect and text."""
         windows = [window for text in texts for window in text.windows]
         ids, words = (np.concatenate([getattr(w, n) for w in windows]) for n in ("ids", "words"))
-        read = np.flatnonzero(words != NO_WORD)
+        read = np.flatnonzero((words != NO_WORD) & (ids != texts[0].silent_piece))
         owners = np.arange(len(texts)).repeat([text.length for text in texts])[read]
         starts = _starts((owners << 32) + words[read])
         pieces = np.diff(starts, append=len(read)).astype(np.float32)[:, None]

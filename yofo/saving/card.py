@@ -1,5 +1,6 @@
 """The README.md of a model folder: its data, settings, figures and limits."""
 
+import difflib
 import re
 from typing import Any
 
@@ -37,6 +38,14 @@ def model_card(method: Method, settings: dict[str, Any], origin: dict[str, Any])
     return "\n\n".join(parts) + "\n"
 
 
+def with_notes(card: str, earlier_card: str, readme: str) -> str:
+    """The card, and then all that `readme` has beyond the card that it once was."""
+    lines = readme.splitlines()
+    changes = difflib.SequenceMatcher(None, earlier_card.splitlines(), lines, False).get_opcodes()
+    notes = ["\n".join(lines[a:b]).strip() for kind, _, _, a, b in changes if kind != "equal"]
+    return card + "".join(f"\n{note}\n" for note in notes if note)
+
+
 def _data(method: Method, origin: dict[str, Any]) -> str:
     classes = {_plain(a.name): _plain(", ".join(a.classes)) for a in method.aspects}
     source = f" of {_plain(origin['data'])}" if "data" in origin else ""
@@ -56,7 +65,7 @@ def _figures(origin: dict[str, Any]) -> str:
         name: f"{origin['dev'][key]:.1%}" for key, name in _FIGURES.items() if key in origin["dev"]
     }
     return (
-        f"For the first aspect, on {origin['dev_rows']:,} dev texts. The workspace's report has the "
+        f"For the first aspect, on {origin['dev_rows']:,} dev texts. The run's report has the "
         f"figures on the test split.\n\n{_table(('figure', 'value'), figures)}"
     )
 
@@ -64,8 +73,9 @@ def _figures(origin: dict[str, Any]) -> str:
 def _limits(method: Method, origin: dict[str, Any]) -> list[str]:
     limits = [
         "It gives every text a best guess. `unsure` catches many of the wrong ones, and not all.",
-        "The classes were weighted equally in training, so probabilities overstate a rare one.",
+        "Its labels treat the classes alike, so a rare one may be given with a probability under a half.",
         "It carries the biases of its encoder and of its labels.",
+        "It holds no training text, but a short hash of each, which can confirm a guess of a whole one.",
         method.guarantees.statement,
     ]
     if method.settings.long_texts == "truncate":

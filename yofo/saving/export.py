@@ -1,15 +1,15 @@
 """A model as a folder that runs without torch or YOFO, and the same parts for the int8 backend."""
 
-import json
 import shutil
 from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
 
-from yofo.atomic import atomic_path
+from yofo.atomic import atomic_path, write_json
 from yofo.encoder.graph import layers_graph
 from yofo.errors import UserError
+from yofo.runtime.checksums import checksums
 from yofo.runtime.model import DESCRIPTION, EXPORT_FORMAT, LAYERS, TOKENIZER, WEIGHTS, Parts
 from yofo.saving.folder import Model
 
@@ -78,7 +78,6 @@ def export_model(model: Model, folder: Path, int8: bool) -> None:
         raise UserError(f"{folder} is not empty. Choose a new folder, or remove that one.")
     parts = export_parts(model, int8)
     texts = {
-        DESCRIPTION: json.dumps(parts.description, indent=2) + "\n",
         TOKENIZER: parts.tokenizer.to_str(),
         "README.md": _README,
         "requirements.txt": "".join(f"{name}=={version(name)}\n" for name in _REQUIREMENTS),
@@ -89,3 +88,5 @@ def export_model(model: Model, folder: Path, int8: bool) -> None:
             (draft / name).write_text(text, encoding="utf-8")
         np.savez(draft / WEIGHTS, allow_pickle=False, **parts.weights)
         (draft / LAYERS).write_bytes(parts.graph)
+        sums = {"sha256": checksums(draft, (TOKENIZER, WEIGHTS, LAYERS))}
+        write_json(draft / DESCRIPTION, parts.description | sums)

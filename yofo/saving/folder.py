@@ -1,8 +1,9 @@
 """A model on disk: yofo.json, model.safetensors, tokenizer.json, and a card in README.md."""
 
-import hashlib
 import json
+import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,12 +11,13 @@ import torch
 from safetensors.torch import load_file, save_file
 from tokenizers import Tokenizer
 
-from yofo.atomic import atomic_path
+from yofo.atomic import atomic_path, write_json, write_text
 from yofo.errors import UserError
 from yofo.methods.protocol import Method
 from yofo.methods.registry import build_method, method_name
 from yofo.runtime.calibration import Calibration, Familiarity
-from yofo.saving.card import model_card
+from yofo.runtime.checksums import checksums, require_checksums
+from yofo.saving.card import model_card, with_notes
 from yofo.saving.migrations import migrated
 
 MODEL_FORMAT = 3
@@ -50,6 +52,7 @@ def save_model(folder: Path, model: Model) -> None:
         if model.familiarity:
             weights[_CENTRES] = torch.from_numpy(model.familiarity.centres)
         save_file(weights, draft / _WEIGHTS)
+        write_text(draft / _TOKENIZER, model.tokenizer.to_str())
         description = {
             "format_version": MODEL_FORMAT,
             "method": method_name(method.settings),
@@ -59,15 +62,22 @@ def save_model(folder: Path, model: Model) -> None:
             "calibrations": [one._asdict() for one in model.calibrations],
             "familiarity_threshold": model.familiarity and model.familiarity.threshold,
             "origin": model.origin,
-            "weights_sha256": _checksum(draft / _WEIGHTS),
+            "sha256": checksums(draft, (_WEIGHTS, _TOKENIZER)),
+            "card": (card := model_card(method, settings, model.origin)),
         }
-        texts = {
-            _DESCRIPTION: json.dumps(description, indent=2) + "\n",
-            _TOKENIZER: model.tokenizer.to_str(),
-            _CARD: model_card(method, settings, model.origin),
-        }
-        for name, text in texts.items():
-            (draft / name).write_text(text, encoding="utf-8")
+        write_json(draft / _DESCRIPTION, description)
+        write_text(draft / _CARD, with_notes(card, *_earlier_card(folder)))
+        shutil.copymode(draft / _CARD, draft / _WEIGHTS)  # safetensors makes it private
+
+
+def _earlier_card(folder: Path) -> tuple[str, str]:
+    """The card of the model that is there as it was written, if that is known, and as it is now."""
+    if not (folder / _CARD).exists():
+        return "", ""
+    readme = (folder / _CARD).read_text(encoding="utf-8", errors="replace")
+    with suppress(ValueError, KeyError):
+        return json.loads((folder / _DESCRIPTION).read_bytes())["card"], readme
+    return "", readme
 
 
 def load_model(folder: Path) -> Model:
@@ -83,10 +93,12 @@ def load_model(folder: Path) -> Model:
                 f"The model in {folder} has format {version}, and this YOFO reads up to {MODEL_FORMAT}. "
                 "Upgrade YOFO."
             )
-        if description["weights_sha256"] != _checksum(folder / _WEIGHTS):
-            raise ValueError(f"{_WEIGHTS} is not as it was saved")
+        (folder / _WEIGHTS).open(
+            "rb"
+        ).close()  # safetensors calls a file that it may not read missing
         weights = load_file(folder / _WEIGHTS)
         description = migrated(description, weights)
+        require_checksums(folder, description["sha256"])
         method, familiarity = build_method(description), None
         if _CENTRES in weights:
             familiarity = Familiarity(
@@ -95,9 +107,13 @@ def load_model(folder: Path) -> Model:
         calibrations = [Calibration(**one) for one in description["calibrations"]]
         method.load_state_dict(weights)
         tokenizer = Tokenizer.from_str((folder / _TOKENIZER).read_text(encoding="utf-8"))
+        if tokenizer.get_vocab_size() > method.config.vocabulary:
+            raise ValueError(f"{_TOKENIZER} is another model's")
         return Model(method.eval(), tokenizer, description["origin"], calibrations, familiarity)
     except UserError:
         raise
+    except PermissionError as error:
+        raise UserError(f"You may not read {error.filename}. Ask its owner to allow it.") from error
     except Exception as error:  # tokenizers raises a bare Exception
         raise UserError(
             f"The model in {folder} is damaged ({str(error).splitlines()[0]}). "
@@ -111,8 +127,3 @@ def _settings_without_paths(method: Method) -> dict[str, Any]:
     paths = [name for name in (settings.encoder, settings.weights_source) if Path(name).exists()]
     values = settings.model_dump(include=set(method.Settings.model_fields))
     return {key: Path(v).resolve().name if v in paths else v for key, v in values.items()}
-
-
-def _checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

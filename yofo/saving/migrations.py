@@ -33,8 +33,10 @@ def _from_format_2(old: Description, weights: dict[str, Tensor]) -> Description:
         {"extent_weights" if key == "shape" else key: value for key, value in one.items()}
         for one in old.get("calibrations", [])
     ]
-    threshold = {"familiarity_threshold": old.get("least_nearness")}
-    return old | threshold | {"settings": settings, "calibrations": calibrations}
+    renamed = {"familiarity_threshold": old.get("least_nearness")}
+    renamed |= {"sha256": {"model.safetensors": old["weights_sha256"]}}
+    origin = old["origin"] | {"marked_keys": "".join(old["origin"].get("marked_keys", []))}
+    return old | renamed | {"origin": origin} | {"settings": settings, "calibrations": calibrations}
 
 
 def _from_format_1(old: Description, weights: dict[str, Tensor]) -> Description:
@@ -70,4 +72,5 @@ def _from_format_1(old: Description, weights: dict[str, Tensor]) -> Description:
         "encoder": network["encoder"],
         "aspects": network["aspects"],
         "origin": origin,
+        "weights_sha256": old["weights_sha256"],
     }

@@ -9,7 +9,7 @@ import numpy as np
 from yofo.runtime.calibration import Calibration
 from yofo.runtime.explanation import AspectExplanation
 from yofo.runtime.weights import Floats
-from yofo.targets.target import Target, scores_by_class
+from yofo.targets.target import TEMPERATURE_PRIOR, Target, scores_by_class
 from yofo.text.label_sets import members, written_set
 
 if TYPE_CHECKING:
@@ -28,9 +28,7 @@ class LabelSet(Target):
         return written_set(one.label for one in answer.labels or ())
 
     def encode(self, labels: Sequence[str | None]) -> np.ndarray:
-        """(text, class): whether the text has that label."""
-        rows = [[name in names for name in self.classes] for names in map(members, labels)]
-        return np.array(rows, dtype=bool).reshape(len(labels), len(self.classes))
+        return self.indicators(labels)
 
     def decode(self, encoded: np.ndarray) -> list[str]:
         return [written_set(compress(self.classes, row)) for row in encoded]
@@ -52,10 +50,21 @@ class LabelSet(Target):
     def likelihoods(self, probabilities: Floats, encoded: np.ndarray) -> Floats:
         return np.where(encoded, probabilities, 1 - probabilities)
 
-    def calibrate(self, raw: Floats, encoded: np.ndarray, unsure_level: float) -> Calibration:
-        scaled = self._temperature(raw, encoded, multi=True)
+    def calibrate(
+        self, raw: Floats, encoded: np.ndarray, shares: Floats, unsure: float
+    ) -> Calibration:
+        """Each label's bias has learnt its share already."""
+        from scipy.optimize import minimize_scalar
+
+        def log_loss(log_temperature: float) -> float:
+            chances = Calibration(np.exp(log_temperature)).probabilities(raw.astype(float), True)
+            prior = TEMPERATURE_PRIOR * log_temperature**2
+            return prior - np.log(self.likelihoods(chances, encoded).clip(1e-12)).sum()
+
+        best = minimize_scalar(log_loss, bounds=(-2, 2), method="bounded").x
+        scaled = Calibration(round(float(np.exp(best)), 4))
         chances = scaled.probabilities(raw, True)
-        level = min(0.95, np.quantile(chances.max(1), unsure_level)) * (unsure_level > 0)
+        level = min(0.95, np.quantile(chances.max(1), unsure)) * (unsure > 0)
         return self.thresholds(chances, encoded)._replace(
             temperature=scaled.temperature, unsure_below=round(float(level), 4)
         )

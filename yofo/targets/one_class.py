@@ -9,11 +9,13 @@ import numpy as np
 
 from yofo.runtime.calibration import Calibration
 from yofo.runtime.explanation import AspectExplanation
-from yofo.runtime.weights import Floats
-from yofo.targets.target import Target, scores_by_class
+from yofo.runtime.weights import Floats, softmax
+from yofo.targets.target import TEMPERATURE_PRIOR, Target, scores_by_class
 
 if TYPE_CHECKING:
     from torch import Tensor
+
+_OFFSET_PRIOR = 2  # it keeps a class with few dev rows near the offset that its share gives
 
 
 class OneClass(Target):
@@ -54,11 +56,37 @@ class OneClass(Target):
     def likelihoods(self, probabilities: Floats, encoded: np.ndarray) -> Floats:
         return np.take_along_axis(probabilities, encoded[:, None], axis=1)
 
-    def calibrate(self, raw: Floats, encoded: np.ndarray, unsure_level: float) -> Calibration:
-        scaled = self._temperature(raw, encoded, multi=False)
+    def calibrate(
+        self, raw: Floats, encoded: np.ndarray, shares: Floats, unsure: float
+    ) -> Calibration:
+        """A temperature, and for each class an offset that starts from the log of its share."""
+        from scipy.optimize import minimize
+
+        logits, start = np.log(raw.astype(float).clip(1e-30)), np.log(shares.clip(1e-6))
+        truth = encoded[:, None] == np.arange(len(self.classes))
+
+        def loss_and_gradient(values: Floats) -> tuple[float, Floats]:
+            log_temperature, changes = values[0], values[1:]
+            scaled = logits / np.exp(log_temperature)
+            chances = softmax(scaled + start + changes)
+            prior = TEMPERATURE_PRIOR * log_temperature**2 + _OFFSET_PRIOR * changes @ changes
+            by_temperature = (
+                2 * TEMPERATURE_PRIOR * log_temperature - ((chances - truth) * scaled).sum()
+            )
+            by_offset = 2 * _OFFSET_PRIOR * changes + (chances - truth).sum(0)
+            return prior - np.log(chances[truth].clip(1e-300)).sum(), np.r_[
+                by_temperature, by_offset
+            ]
+
+        bounds = [(-2, 2)] * (1 + len(start))
+        best = minimize(loss_and_gradient, np.zeros(len(bounds)), jac=True, bounds=bounds).x
+        balanced, offsets = Calibration(round(float(np.exp(best[0])), 4)), start + best[1:]
         # A class that is more likely wrong than right is always unsure, and a near certain one never.
-        level = np.quantile(scaled.probabilities(raw, False).max(1), unsure_level).clip(0.5, 0.95)
-        return scaled._replace(unsure_below=round(float(level), 4) * (unsure_level > 0))
+        level = np.quantile(balanced.probabilities(raw, False).max(1), unsure).clip(0.5, 0.95)
+        return balanced._replace(
+            unsure_below=round(float(level), 4) * (unsure > 0),
+            offsets=(offsets - offsets.mean()).round(4).tolist(),
+        )
 
     def logistic_regression(self, strength: float) -> Any:
         from sklearn.linear_model import LogisticRegression

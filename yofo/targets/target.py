@@ -14,6 +14,9 @@ from yofo.runtime.weights import Floats
 if TYPE_CHECKING:
     from torch import Tensor
 
+# The weight of a prior that holds the temperature near 1 where dev is tiny, or has no error.
+TEMPERATURE_PRIOR = 5
+
 
 @dataclass(frozen=True)
 class Target(ABC):
@@ -60,8 +63,10 @@ class Target(ABC):
         """(text, decision): the probability that each decision on a text gives to the truth."""
 
     @abstractmethod
-    def calibrate(self, raw: Floats, encoded: np.ndarray, unsure_level: float) -> Calibration:
-        """From dev. A text may be unsure if its top probability is in that share of the lowest."""
+    def calibrate(
+        self, raw: Floats, encoded: np.ndarray, shares: Floats, unsure: float
+    ) -> Calibration:
+        """From dev, and the classes' shares of train. The least confident `unsure` of dev are unsure."""
 
     @abstractmethod
     def scores(self, labels: Sequence[str], predicted: Sequence[str]) -> dict[str, Any]:
@@ -81,20 +86,13 @@ class Target(ABC):
             (self.decide(probabilities, Calibration()) == encoded).reshape(len(encoded), -1).all(1)
         )
 
+    def indicators(self, labels: Sequence[str | None]) -> np.ndarray:
+        """(text, class): whether the text has that class."""
+        rows = [[name in names for name in self.classes] for names in map(self.names, labels)]
+        return np.array(rows, dtype=bool).reshape(len(labels), len(self.classes))
+
     def readable(self, label: str | None) -> str | None:
         return label and (", ".join(self.names(label)) or "(no label)")
-
-    def _temperature(self, raw: Floats, encoded: np.ndarray, multi: bool) -> Calibration:
-        from scipy.optimize import minimize_scalar
-
-        def log_loss(log_temperature: float) -> float:
-            scaled = Calibration(np.exp(log_temperature)).probabilities(raw.astype(float), multi)
-            # The prior holds the temperature near 1 where dev is tiny, or has no error.
-            prior = 5 * log_temperature**2
-            return prior - np.log(self.likelihoods(scaled, encoded).clip(1e-12)).sum()
-
-        best = minimize_scalar(log_loss, bounds=(-2, 2), method="bounded").x
-        return Calibration(round(float(np.exp(best)), 4))
 
 
 def scores_by_class(

@@ -1,7 +1,5 @@
 """Setting temperatures, thresholds and the limits of `unsure` from dev's labels."""
 
-from warnings import catch_warnings
-
 import numpy as np
 import torch
 from sklearn.cluster import KMeans
@@ -18,6 +16,7 @@ from yofo.training.supervision import fit_mark_extent
 
 _DEV_TEXTS, _DEV_TEXTS_OF_SETS = 1500, 5000  # a threshold for each label needs more
 _FAR_PART = 0.125  # of the unsure share, which goes to the texts that are far from training
+_LEAST_TEXTS = 10  # behind any stored vector, since one text's words can be read off its own
 _CLUSTER_TEXTS, _MOST_CLUSTERS, _MOST_TEXTS, _ROUNDS = 20, 512, 20_000, 4
 
 
@@ -37,9 +36,12 @@ def set_on_dev(model: Model, job: Job, train: Dataset, dev: Dataset, device: tor
     for number, target in enumerate(method.label_targets):
         truth, weights, _ = (values[: len(pieces), number].numpy() for values in job.dev.labels)
         raw = np.stack([by_aspect[number].probabilities for by_aspect in predicted])[weights > 0]
+        counts = target.indicators(train.columns[number].labels).sum(0)
         truth, level = truth[weights > 0], (share or 0) * (1 - _FAR_PART)
         calibrations.append(
-            fitted := target.calibrate(raw, truth, level) if len(raw) else Calibration()
+            fitted := target.calibrate(raw, truth, counts / counts.sum(), level)
+            if len(raw)
+            else Calibration()
         )
         if multi:  # the figures during training had no thresholds yet
             guesses = target.decide(fitted.probabilities(raw, multi), fitted)
@@ -52,13 +54,26 @@ def set_on_dev(model: Model, job: Job, train: Dataset, dev: Dataset, device: tor
 
 def fit_familiarity(
     train: list[Pieces], dev: list[Pieces], piece_table: Floats, unsure_share: float
-) -> Familiarity:
+) -> Familiarity | None:
     vectors = text_vectors(train[:: 1 + len(train) // _MOST_TEXTS], piece_table)
+    # Copies of a text, as of a marked example, count once, and so do texts with no known piece.
+    vectors = np.array(list({vector.tobytes(): vector for vector in vectors}.values()))
+    if len(vectors) < _LEAST_TEXTS:
+        return None
     vectors = unit_length(vectors - (mean := vectors.mean(0)))
-    starts = vectors[:: max(_CLUSTER_TEXTS, len(vectors) // _MOST_CLUSTERS)]
-    with catch_warnings(action="ignore"):  # there may be fewer distinct texts than clusters
-        centres = KMeans(len(starts), init=starts, max_iter=_ROUNDS).fit(vectors).cluster_centers_
-    clusters = Familiarity(np.vstack([mean, unit_length(centres)]), -1)
+    members = clusters_of(vectors)
+    centres = unit_length(np.array([vectors[members == n].sum(0) for n in np.unique(members)]))
+    clusters = Familiarity(np.vstack([mean, centres]), -1)
     similarity = clusters.similarity(text_vectors(dev, piece_table))
     threshold = np.quantile(similarity, unsure_share * _FAR_PART, method="lower") - 1e-4
     return clusters._replace(threshold=round(float(threshold), 5))
+
+
+def clusters_of(vectors: Floats) -> np.ndarray:
+    """Each vector's cluster by k-means. The members of too small a cluster join the nearest other."""
+    starts = vectors[:: max(_CLUSTER_TEXTS, len(vectors) // _MOST_CLUSTERS)]
+    means = KMeans(len(starts), init=starts, max_iter=_ROUNDS).fit(vectors)
+    sizes = np.bincount(means.labels_, minlength=len(starts))
+    large = np.flatnonzero(sizes >= _LEAST_TEXTS) if sizes.max() >= _LEAST_TEXTS else np.array([0])
+    nearest = large[means.transform(vectors)[:, large].argmin(1)]
+    return np.where(np.isin(means.labels_, large), means.labels_, nearest)

@@ -22,7 +22,6 @@ from yofo.training.job import Job, OnPoint, Point, Skew, TrainerState
 from yofo.training.loop import Trainer
 from yofo.training.skew import skewed_parts
 from yofo.training.supervision import (
-    marked_origin,
     with_marks_repeated,
     without_shortcuts,
 )
@@ -83,7 +82,8 @@ def fit_each(
         method = job.new_method(state.chosen_weights).eval()
         origin = {"version": __version__, "seed": seed, "rows": len(train.texts)}
         origin |= {"dev_rows": len(job.dev), "dev": state.chosen}
-        origin |= {"warnings": method.warnings(state.chosen)} | marked_origin(train)
+        origin |= {"warnings": method.warnings(state.chosen)}
+        origin |= {"marked": n} if (n := sum(m is not None for m in train.marks)) else {}
         where = device or choose_device("cpu" if settings.device == "cpu" else "auto")
         model = set_on_dev(Model(method, tokenizer, origin), job, cleaned, dev, where)
         taught = states[job.teacher].history if job.teacher else []

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from yofo.data.copies import loose_key
 from yofo.data.files.sheet import listed
 from yofo.errors import log
 from yofo.methods.criterion import Labels
@@ -68,16 +67,6 @@ def fit_mark_extent(method: Method, train: Dataset, pieces: list[Pieces]) -> dic
         "extent_weights": fitted.coef_[0].round(4).tolist(),
         "mark_above": float(expected_f1.max() / 2),
     }
-
-
-def marked_origin(train: Dataset) -> dict[str, Any]:
-    """What a model keeps of its marked examples, so that it is never scored on them."""
-    texts = [text for text, own in zip(train.texts, train.marks, strict=False) if own is not None]
-    return {"marked": len(texts), "marked_keys": sorted(map(short_key, texts))} if texts else {}
-
-
-def short_key(text: str) -> str:
-    return loose_key(text)[:5].hex()
 
 
 def without_shortcuts(train: Dataset) -> Dataset:

@@ -98,8 +98,11 @@ def parse_map(pairs: Sequence[str]) -> Mapping:
     """From the VALUE=CLASS of --map."""
     if bare := [pair for pair in pairs if "=" not in pair]:
         raise UserError(f"{bare[0]} has no =. Write it as in --map 3=mixed.")
-    parts = (pair.rpartition("=") for pair in pairs)
-    return {value.strip(): name.strip() or None for value, _, name in parts}
+    mapping: Mapping = {}
+    for value, _, name in (map(str.strip, pair.rpartition("=")) for pair in pairs):
+        if mapping.setdefault(value, name or None) != (name or None):
+            raise UserError(f"--map gives {value!r} two classes. Keep one of them.")
+    return mapping
 
 
 def changed_mapping(usual: Mapping, changes: Mapping) -> Mapping:

@@ -18,7 +18,7 @@ from yofo.methods.protocol import Aspect, Output, ParameterGroup
 from yofo.methods.sentence.base import SentenceMethod, selection
 from yofo.methods.sentence.quick_gate import QuickGate
 from yofo.methods.sentence.settings import SentenceSettings
-from yofo.methods.votes import LABEL_SMOOTHING, VoteHeads, word_inputs
+from yofo.methods.votes import LABEL_SMOOTHING, VoteHeads, for_votes, word_inputs
 from yofo.runtime.text.pieces import joined_sentences
 from yofo.text.batch import Batch, send
 
@@ -44,7 +44,7 @@ class Sentence(SentenceMethod):
     @classmethod
     def starting_point(cls, settings: SentenceSettings) -> "Pretrained":
         whole = super().starting_point(settings)
-        return whole.lowest(settings.depth(whole.config.layers))
+        return for_votes(whole.lowest(settings.depth(whole.config.layers)))
 
     def forward(
         self, batch: Batch, mask: Tensor | None = None, sparsity: float | None = None

@@ -16,7 +16,7 @@ from yofo.methods.protocol import (
     Output,
     ParameterGroup,
 )
-from yofo.methods.votes import LABEL_SMOOTHING, VoteHeads, word_inputs
+from yofo.methods.votes import LABEL_SMOOTHING, VoteHeads, for_votes, word_inputs
 from yofo.methods.word.settings import WordSettings
 from yofo.text.batch import Batch
 
@@ -41,7 +41,7 @@ class Word(Method):
     @classmethod
     def starting_point(cls, settings: WordSettings) -> "Pretrained":
         whole = super().starting_point(settings)
-        return whole.lowest(settings.depth(whole.config.layers))
+        return for_votes(whole.lowest(settings.depth(whole.config.layers)))
 
     @property
     def guarantees(self) -> Guarantees:  # type: ignore[override]

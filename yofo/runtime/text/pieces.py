@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice, pairwise
 from typing import Literal, NamedTuple
 
@@ -38,6 +38,8 @@ class Pieces:
     truncated: bool
     by_sentence: bool = False  # each window is a sentence
     opening: int = 1  # the pieces at the start of each window: [CLS] and the encoder's prefix
+    silent_piece: int = -1  # the id of the unknown piece, if that has no vote
+    unreadable: bool = False  # most of its characters are in unknown pieces
 
     @property
     def word_count(self) -> int:
@@ -65,6 +67,7 @@ class PieceSplitter:
         by_sentence: bool = False,
         prefix: str = "",
         trim: bool = False,
+        unknown_votes: bool = True,
     ) -> None:
         """With `longest_sentence` it finds the sentences, and with `by_sentence` each is a window.
 
@@ -76,6 +79,9 @@ class PieceSplitter:
         _spell_out_special_tokens(tokenizer)
         *self._opening, self._sep = tokenizer.encode(prefix.strip()).ids  # [CLS] and the prefix
         self._room = max(1, max_length - len(self._opening) - 1)
+        unknown = tokenizer.token_to_id(getattr(tokenizer.model, "unk_token", None) or "<unk>")
+        self.unknown_piece: int = -1 if unknown is None else unknown
+        self._silent_piece = -1 if unknown_votes else self.unknown_piece
         self._truncate = long_texts == "truncate"
         self._longest_sentence = longest_sentence
         self._by_sentence, self._trim = by_sentence, trim
@@ -111,7 +117,8 @@ class PieceSplitter:
     def _cut(self, segments: _Segments, encodings: list[Encoding]) -> Pieces:
         counts = list(map(len, encodings))
         ids = np.array([piece for encoding in encodings for piece in encoding.ids], np.int64)
-        ends = np.array([end for encoding in encodings for _, end in encoding.offsets], np.int64)
+        offsets = [offset for encoding in encodings for offset in encoding.offsets]
+        starts, ends = np.array(offsets, np.int64).reshape(-1, 2).T
         words = _word_of_each_piece(ends + np.repeat(segments.offsets, counts), segments.words)
         sentences = None
         if segments.sentences is not None:
@@ -129,7 +136,9 @@ class PieceSplitter:
         columns += [] if sentences is None else [_framed(sentences, edges, no_words)]
         windows = tuple(map(Window, *columns))
         spans, truncated = segments.words.astype(np.int32), edges[-1] < len(ids)
-        return Pieces(windows, spans, truncated, self._by_sentence, len(self._opening))
+        unreadable = bool((ends - starts) @ np.where(ids == self.unknown_piece, 1, -1) > 0)
+        cutting = self._by_sentence, len(self._opening), self._silent_piece
+        return Pieces(windows, spans, truncated, *cutting, unreadable)
 
     def _window_edges(self, words: NDArray[np.int64]) -> list[int]:
         """Windows of about equal length, so that none is a scrap, cut between words if possible."""
@@ -162,7 +171,8 @@ def joined_sentences(
         _framed(ids, edges, first[:opening], first[-1]),
         _framed(words, edges, [NO_WORD] * opening),
     )
-    return Pieces(tuple(map(Window, *columns)), text.spans[numbers], False, False, opening), numbers
+    windows = tuple(map(Window, *columns))
+    return replace(text, windows=windows, spans=text.spans[numbers], by_sentence=False), numbers
 
 
 def _trimmed(text: str, start: int, end: int) -> tuple[int, int]:
