@@ -140,7 +140,9 @@ def test_a_temperature_mends_overconfidence():
     random = np.random.default_rng(0)
     logits = random.normal(size=(4000, 5)) * 2
     truth = np.eye(5, dtype=bool)[(logits + random.gumbel(size=logits.shape)).argmax(1)]
-    fitted = OneClass(tuple("abcde")).calibrate(raw := softmax(3 * logits), truth.argmax(1), 0.07)
+    fitted = OneClass(tuple("abcde")).calibrate(
+        raw := softmax(3 * logits), truth.argmax(1), np.full(5, 0.2), 0.07
+    )
     right = truth[np.arange(4000), logits.argmax(1)]
     assert fitted.temperature == pytest.approx(3, rel=0.1)
     assert calibration_error(fitted.probabilities(raw, False).max(1), right) < 0.03

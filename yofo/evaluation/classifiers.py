@@ -113,7 +113,8 @@ def _fitted(
     known, held_out, fitted = features(train[0]), features(dev[0]), []
     for strength in _STRENGTHS:
         with catch_warnings(action="ignore"):  # a fit that has not quite converged serves as well
-            classifier = target.logistic_regression(strength).fit(known, target.encode(train[1]))
+            classifier = target.logistic_regression(strength, known.shape[1])
+            classifier.fit(known, target.encode(train[1]))
         chances = class_probabilities(classifier, held_out, target)
         calibration = target.thresholds(chances, target.encode(dev[1]))
         baseline = Baseline(features, target, classifier, known, calibration)

@@ -73,7 +73,7 @@ class LabelSet(Target):
         thresholds = best_thresholds(probabilities, encoded)
         return Calibration(thresholds=thresholds, may_be_empty=not encoded.any(1).all())
 
-    def logistic_regression(self, strength: float) -> Any:
+    def logistic_regression(self, strength: float, features: int) -> Any:
         from sklearn.linear_model import LogisticRegression
         from sklearn.multiclass import OneVsRestClassifier
 

@@ -88,10 +88,13 @@ class OneClass(Target):
             offsets=(offsets - offsets.mean()).round(4).tolist(),
         )
 
-    def logistic_regression(self, strength: float) -> Any:
+    def logistic_regression(self, strength: float, features: int) -> Any:
         from sklearn.linear_model import LogisticRegression
 
-        return LogisticRegression(C=strength, class_weight="balanced", max_iter=200)
+        # With millions of weights, twenty passes of SAGA are as accurate as L-BFGS, and far quicker.
+        is_large = features * len(self.classes) > 1_000_000
+        solver = {"solver": "saga", "max_iter": 20} if is_large else {"max_iter": 200}
+        return LogisticRegression(C=strength, class_weight="balanced", random_state=0, **solver)
 
     def scores(self, labels: Sequence[str], predicted: Sequence[str]) -> dict[str, Any]:
         occurring, pairs = {*labels, *predicted}, Counter(zip(labels, predicted, strict=True))

@@ -73,7 +73,7 @@ class Target(ABC):
         """The metrics. A mean over classes is over those that occur or are predicted."""
 
     @abstractmethod
-    def logistic_regression(self, strength: float) -> Any:
+    def logistic_regression(self, strength: float, features: int) -> Any:
         """A scikit-learn classifier of encoded labels, for the baselines."""
 
     def thresholds(self, probabilities: Floats, encoded: np.ndarray) -> Calibration:
