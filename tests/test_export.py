@@ -4,10 +4,12 @@ import json
 import os
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 
+from pipeline.cli.export import export
 from tests.commands import run
 from tests.tiny import ROWS, TEXTS, as_model, dataset, lively_network, make_job, save_encoder
 from yofo import Rationalizer, UserError
@@ -114,12 +116,24 @@ del sys.modules["pydantic"]
 import json, mlflow.pyfunc, pandas
 served = mlflow.pyfunc.load_model({str(exported)!r})
 given = pandas.DataFrame({{"text": {TEXTS[:2]!r}}})
-print(json.dumps([served.predict(given), served.predict(given, {{"aspects": ["food"]}})]))
+by_dict = served.predict(given.to_dict("list"))
+print(json.dumps([served.predict(given), by_dict, served.predict(given, {{"aspects": ["food"]}})]))
 """
-    every, one = json.loads(without_torch(program, tmp_path))
+    every, by_dict, one = json.loads(without_torch(program, tmp_path))
+    assert by_dict == every
     int8 = Rationalizer.from_pretrained(model, backend="int8")
     assert every == [found.to_dict() for found in int8.explain(TEXTS[:2])]
     assert list(one[0]["aspects"]) == ["food"]
+
+
+def test_an_export_that_is_interrupted_late_leaves_nothing(folders, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("mlflow.models.Model.to_yaml", Mock(side_effect=KeyboardInterrupt))
+        with pytest.raises(KeyboardInterrupt):
+            export(str(folders[0]), tmp_path / "served")
+    assert not list(tmp_path.iterdir())
+    export(str(folders[0]), tmp_path / "served")
+    assert (tmp_path / "served/MLmodel").exists()
 
 
 def test_what_cannot_be_exported_is_refused_and_nothing_is_overwritten(

@@ -16,11 +16,11 @@ def export(
     ] = "float32",
 ) -> None:
     """Write a word or sentence model as a folder that runs without torch."""
-    from pipeline.tracking.registry import make_servable
+    from pipeline.tracking.registry import serving_files
     from yofo.saving.export import PACKAGE, export_model
     from yofo.saving.folder import load_model
 
+    for_mlflow = serving_files(f"{PACKAGE}:load")
     with model_folder(model) as source:
-        export_model(load_model(source), folder, int8=backend == "int8")
-    make_servable(folder, f"{PACKAGE}.served")
+        export_model(load_model(source), folder, backend == "int8", for_mlflow)
     log.info("Wrote %s. Its README.md says how to run it.", folder)

@@ -27,6 +27,7 @@ _MODEL_TAG = "yofo.model_id"
 # YOFO's own code is copied into the model, since installing it would bring Ray, Prefect and DVC.
 _REQUIREMENTS = ("mlflow", "numpy", "pandas", "pydantic", "safetensors", "tokenizers", "torch")
 _PYTHON_ENV = "python_env.yaml"
+_SERVED, _SERVED_SOURCE = "yofo_served", Path(__file__).with_name("served.py")
 _EXAMPLE = "The soup was lovely. Our waiter was dreadful."  # never one of the user's texts
 
 
@@ -93,30 +94,32 @@ def fetched_model(address: str) -> Iterator[Path]:
         yield found[0].parent
 
 
-def make_servable(folder: Path, loader_module: str) -> None:
-    """Adds the file by which MLflow serves a folder that holds its own code and requirements."""
+def serving_files(loader: str) -> dict[str, str]:
+    """By name, the files that let MLflow serve an export. `loader` is its MODULE:FUNCTION."""
     mlflow = import_mlflow()
     described = mlflow.models.Model(signature=_signature())
-    mlflow.pyfunc.add_to_model(described, loader_module, data=".", code=".", python_env=_PYTHON_ENV)
-    described.save(folder / "MLmodel")
+    places = {"data": ".", "code": ".", "python_env": _PYTHON_ENV}
+    mlflow.pyfunc.add_to_model(described, _SERVED, model_config={"loader": loader}, **places)
     needs = {"python": platform.python_version(), "dependencies": ["mlflow", "-r requirements.txt"]}
-    (folder / _PYTHON_ENV).write_text(json.dumps(needs), encoding="utf-8")  # JSON is YAML too
+    return {
+        "MLmodel": described.to_yaml(),
+        _PYTHON_ENV: json.dumps(needs),  # JSON is YAML too
+        f"{_SERVED}.py": _SERVED_SOURCE.read_text(encoding="utf-8"),
+    }
 
 
 def _save_for_serving(temporary: Path) -> Path:
     import mlflow.pyfunc
     import pandas as pd
 
-    code = shutil.copytree(
-        CODE_ROOT / "yofo", temporary / "yofo", ignore=shutil.ignore_patterns("__pycache__")
-    )
     described = json.loads((paths.MODEL / "yofo.json").read_text(encoding="utf-8"))
     requirements = [*_REQUIREMENTS, *(["transformers"] if described["encoder"]["stock"] else [])]
     mlflow.pyfunc.save_model(
         temporary / "served",
-        python_model=str(Path(__file__).with_name("served.py")),
-        artifacts={"model": str(paths.MODEL)},
-        code_paths=[str(code)],
+        loader_module=_SERVED,
+        model_config={"loader": "yofo:Rationalizer.from_pretrained"},
+        data_path=paths.MODEL,
+        code_paths=[CODE_ROOT / "yofo", shutil.copy(_SERVED_SOURCE, temporary / f"{_SERVED}.py")],
         signature=_signature(),
         input_example=pd.DataFrame({"text": [_EXAMPLE]}),
         pip_requirements=[f"{name}=={version(name).partition('+')[0]}" for name in requirements],

@@ -1,29 +1,23 @@
-"""The model as MLflow loads it. This file is copied into each logged model, beside `yofo`."""
+"""A model as MLflow loads it. Each export and each logged model holds a copy of this file.
 
+It imports nothing of YOFO, since an export's code has another name than a logged model's.
+"""
+
+from pkgutil import resolve_name
 from typing import Any
 
-import pandas as pd
-from mlflow.models import set_model
-from mlflow.pyfunc import PythonModel, PythonModelContext
 
-from yofo import Rationalizer
-from yofo.runtime.explanation import TOP
+class Served:
+    def __init__(self, folder: str, config: dict[str, str]) -> None:
+        self._model = resolve_name(config["loader"])(folder)
 
-
-class Served(PythonModel):
-    def load_context(self, context: PythonModelContext) -> None:
-        self._model = Rationalizer.from_pretrained(context.artifacts["model"])
-
-    def predict(
-        self,
-        context: PythonModelContext,
-        model_input: pd.DataFrame,
-        params: dict[str, Any] | None = None,
-    ) -> Any:
-        texts = ["" if pd.isna(text) else text for text in model_input["text"]]
-        options = {name: value for name, value in (params or {}).items() if value}
-        top = options.pop("top", TOP)
-        return [found.to_dict(top) for found in self._model.explain(texts, **options)]
+    def predict(self, model_input: Any, params: dict[str, Any]) -> list[dict[str, Any]]:
+        """MLflow has checked both against the signature, and filled in the default parameters."""
+        # MLflow turns {"text": [...]} into a single row that holds the list.
+        texts = model_input["text"].explode().fillna("").tolist()
+        options = {name: value for name, value in params.items() if value}
+        shown = {"top": options.pop("top")} if "top" in options else {}
+        return [answer.to_dict(**shown) for answer in self._model.explain(texts, **options)]
 
 
-set_model(Served())
+_load_pyfunc = Served  # the name that MLflow calls

@@ -72,7 +72,9 @@ def export_parts(model: Model, int8: bool) -> Parts:
     return Parts(description, weights, graph, model.tokenizer)
 
 
-def export_model(model: Model, folder: Path, int8: bool) -> None:
+def export_model(
+    model: Model, folder: Path, int8: bool, extra_files: dict[str, str] | None = None
+) -> None:
     """`folder` is new or empty. An earlier export is not replaced, since a user may have added to it."""
     if folder.is_file() or (folder.is_dir() and any(folder.iterdir())):
         raise UserError(f"{folder} is not empty. Choose a new folder, or remove that one.")
@@ -82,7 +84,7 @@ def export_model(model: Model, folder: Path, int8: bool) -> None:
         TOKENIZER: parts.tokenizer.to_str(),
         "README.md": _README,
         "requirements.txt": "".join(f"{name}=={version(name)}\n" for name in _REQUIREMENTS),
-    }
+    } | (extra_files or {})
     with atomic_path(folder.resolve()) as draft:
         shutil.copytree(_RUNTIME, draft / PACKAGE, ignore=shutil.ignore_patterns("__pycache__"))
         for name, text in texts.items():
