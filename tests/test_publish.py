@@ -1,6 +1,9 @@
 """What `publish` sends to a real MLflow store, from records that are written by hand."""
 
+import ast
+import re
 import shutil
+import sys
 
 import pytest
 
@@ -8,11 +11,14 @@ from pipeline.config.params import load_params
 from pipeline.config.params_file import choose, render
 from pipeline.publish import main, publish
 from pipeline.tracking.live_run import LiveRun
+from pipeline.tracking.registry import _save_for_serving
 from pipeline.tracking.store import Store
 from pipeline.workspace import paths
 from pipeline.workspace.links import CODE_ROOT
 from pipeline.workspace.records import SECTIONS, Record, read_record, write_record
+from tests.commands import run
 from tests.test_formats import RELEASED
+from yofo import Rationalizer
 from yofo.atomic import write_text
 from yofo.errors import UserError
 
@@ -165,13 +171,33 @@ def test_a_deleted_experiment_stays_deleted(monkeypatch, caplog):
     assert store.client.get_experiment(store.experiment).lifecycle_stage == "deleted"
 
 
-def test_a_runs_name_says_how_it_differs_from_the_first():
+def test_a_runs_name_starts_with_how_it_differs_from_the_first():
     def name(*assignments):
         settle(*assignments)
         store = Store(load_params().publish)
         return store.client.get_run(store.new_parent(load_params(), "token")).info.run_name
 
-    names = name(), name("train.epochs=7"), name("retrain.skip=true")
-    assert len(set(names)) == 3
-    assert " epochs=7 seed=0 #" in names[1]
-    assert "retrain.skip=True" in names[2]
+    first = name("train.sparsity=0.2")
+    assert re.fullmatch(r"sparsity=0.2 seed=0 demo-service stable #\w{4}", first)
+    assert name("train.sparsity=0.3").startswith("sparsity=0.3 demo-service stable #")
+    assert name("train.sparsity=0.2", "train.epochs=7", "seed=1").startswith("seed=1 epochs=7 demo")
+    assert name("train.sparsity=0.2", "retrain.skip=true").startswith("retrain.skip=True demo")
+    assert name("train.sparsity=0.2", "train.recipe=paper").startswith("recipe=paper ")
+
+
+def test_a_versions_snippet_predicts_and_its_description_has_the_figures(
+    model_folder, monkeypatch, tmp_path
+):
+    monkeypatch.setattr("pipeline.tracking.registry._save_for_serving", _save_for_serving)
+    shutil.copytree(model_folder, paths.MODEL, dirs_exist_ok=True)
+    settle(*OWN, *ALIAS)
+    published(accuracy=0.75)
+    client = Store(load_params().publish).client
+    description = client.get_model_version("triage", "1").description
+    assert description.startswith("- balanced dev accuracy: **0.750**")
+    store = re.search(r"set to `(.+?)`", description)[1]
+    snippet = re.search(r"```python\n(.*)```", description, re.DOTALL)[1]
+    printed = run(sys.executable, "-c", snippet, cwd=tmp_path, MLFLOW_TRACKING_URI=store).stdout
+    texts = ast.literal_eval(re.search(r"texts = (.*)", snippet)[1])
+    (answer,) = Rationalizer.from_pretrained(model_folder).explain(texts)
+    assert printed.strip() == str(answer.to_dict()["aspects"])

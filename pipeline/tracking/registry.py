@@ -11,12 +11,15 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from pipeline.process.redaction import without_secrets
 from pipeline.tracking.mlflow_internals import relocate_artifacts
 from pipeline.tracking.server import tracking_uri
 from pipeline.tracking.store import Store, import_mlflow
 from pipeline.workspace import paths
 from pipeline.workspace.links import CODE_ROOT
+from pipeline.workspace.records import read_record
 from yofo.errors import UserError
+from yofo.report.headline import headline
 from yofo.runtime.explanation import TOP
 
 if TYPE_CHECKING:
@@ -29,6 +32,18 @@ _REQUIREMENTS = ("mlflow", "numpy", "pandas", "pydantic", "safetensors", "tokeni
 _PYTHON_ENV = "python_env.yaml"
 _SERVED, _SERVED_SOURCE = "yofo_served", Path(__file__).with_name("served.py")
 _EXAMPLE = "The soup was lovely. Our waiter was dreadful."  # never one of the user's texts
+_DESCRIPTION = """{figures}
+
+With `MLFLOW_TRACKING_URI` set to `{store}`, this loads the model and predicts:
+
+```python
+import mlflow
+
+model = mlflow.pyfunc.load_model({address!r})
+texts = [{example!r}]
+for answer in model.predict({{"text": texts}}):
+    print(answer["aspects"])
+```"""
 
 
 def log_model(store: Store, parent: str) -> str:
@@ -58,13 +73,22 @@ def register(store: Store, parent: str, model: str, name: str) -> "ModelVersion"
     except MlflowException as error:
         if error.error_code != "RESOURCE_ALREADY_EXISTS":
             raise
-    earlier = [
-        one for one in client.search_model_versions(f"run_id = '{parent}'") if one.name == name
-    ]
-    return (
-        earlier[0]
-        if earlier
-        else client.create_model_version(name, f"models:/{model}", parent, model_id=model)
+    for earlier in client.search_model_versions(f"run_id = '{parent}'"):
+        if earlier.name == name:
+            return earlier
+    made = client.create_model_version(name, f"models:/{model}", parent, model_id=model)
+    description = _description(f"models:/{name}/{made.version}")
+    return client.update_model_version(name, made.version, description)
+
+
+def _description(address: str) -> str:
+    """A version's figures, and a program that uses it."""
+    figures = headline(read_record("evaluate").metrics)
+    return _DESCRIPTION.format(
+        figures="\n".join(f"- {name}: **{value}**" for name, value in figures),
+        store=without_secrets(tracking_uri()),
+        address=address,
+        example=_EXAMPLE,
     )
 
 

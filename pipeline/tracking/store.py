@@ -30,10 +30,9 @@ if TYPE_CHECKING:
     from mlflow.entities import Run
 
 _PARENT_TAG = "mlflow.parentRunId"
-_BY_CLASS = re.compile(
-    r"(train|dev|test)\.classes\."
-)  # hundreds of metrics would bury the accuracy
-_CLASS_TABLE, _NAMED_CHANGES = "by_class.json", 3
+# Hundreds of metrics would bury the accuracy, so these go into a table.
+_BY_CLASS, _CLASS_TABLE = re.compile(r"(train|dev|test)\.classes\."), "by_class.json"
+_MAIN_SETTINGS, _NAMED_CHANGES = ("train.sparsity", "seed"), 3
 _ODD_IN_NAME = re.compile(r"[^\w .-]|\.{2,}")
 
 
@@ -115,30 +114,28 @@ class Store:
         with suppress(UserError):  # the workspace may have no commit
             commit = git(Path(), "rev-parse", "--verify", "HEAD")
             tags |= {"yofo.commit": commit, "mlflow.source.git.commit": commit}
-        share = f" s={train.sparsity}" if train.sparsity else ""
-        own = flat_params(params, Params.model_fields.keys() - {"publish"})
-        changes = "".join(f" {change}" for change in self._changes(data, own)[:_NAMED_CHANGES])
-        name = (
-            f"{data} {train.name}{share}{changes} seed={params.seed} #{tags['yofo.settings'][:4]}"
-        )
+        settings = flat_params(params, Params.model_fields.keys() - {"publish"})
+        differences = self._differences(data, settings)
+        name = f"{differences} {data} {train.name} #{tags['yofo.settings'][:4]}"
         parent: str = self.client.create_run(self.experiment, tags=tags, run_name=name).info.run_id
-        self.log_params(parent, own)
+        self.log_params(parent, settings)
         self.label(parent)
         return parent
 
-    def _changes(self, data: str, own: dict[str, Any]) -> list[str]:
-        """The settings in which a run differs from the experiment's first one on its data."""
+    def _differences(self, data: str, settings: dict[str, Any]) -> str:
+        """How a run differs from the experiment's first on its data, or else its main settings."""
         query, order = "tags.`yofo.kind` = 'pipeline'", ["attributes.start_time ASC"]
         runs = self.client.search_runs([self.experiment], query, max_results=200, order_by=order)
-        first = next(
-            (run.data.params for run in runs if run.data.tags.get("yofo.data") == data), {}
+        first = next((r.data.params for r in runs if r.data.tags.get("yofo.data") == data), {})
+        # Another recipe changes many other settings, which must not crowd these out.
+        keys = dict.fromkeys(["train.method", "train.recipe", *_MAIN_SETTINGS, *settings])
+        values = {key: str(settings[key]) for key in keys if key in settings}
+        changed = [key for key, value in values.items() if first.get(key, value) != value]
+        named = changed or [key for key in _MAIN_SETTINGS if settings.get(key) is not None]
+        return " ".join(
+            f"{key.removeprefix('train.')}={values[key].split('/')[-1][:30]}"
+            for key in named[:_NAMED_CHANGES]
         )
-        named = ("seed", "train.sparsity", "train.recipe", "train.method")
-        return [
-            f"{key.removeprefix('train.')}={str(value).split('/')[-1][:30]}"
-            for key, value in own.items()
-            if key not in named and first.get(key, str(value)) != str(value)
-        ]
 
     def log_class_table(self, run: str, metrics: dict[str, float]) -> None:
         """A row for each class, in a file that the UI shows as a table."""
