@@ -8,6 +8,7 @@ import torch
 
 from pipeline.distributed.ray_data import map_ordered
 from yofo.encoder.precision import mixed_precision
+from yofo.errors import log
 from yofo.methods.protocol import Method
 from yofo.progress import progress_bar
 from yofo.training.job import Job
@@ -27,6 +28,7 @@ def encode_frozen_layers(name: str, job: Job, folder: Path) -> None:
         return
     set_up = partial(_writer, method)
     total = sum(len(shard.batches) for shard in missing)
+    log.info("%s: Encoding the frozen layers on Ray Data", name)
     with progress_bar(f"{name}: frozen layers on Ray Data", total, "batch") as bar:
         for batches in map_ordered(set_up, missing, use_gpus=settings.device != "cpu"):
             bar.update(batches)

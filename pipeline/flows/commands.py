@@ -22,10 +22,13 @@ def run_module(arguments: list[str], workspace: Path, variables: Mapping[str, st
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)])
     # A temporary server's log is never read, and a terminal draws progress bars better.
     logged = bool(os.environ.get("PREFECT_API_URL"))
+    environment = {**os.environ, **variables, "PATH": path, "PYTHONUNBUFFERED": "1"}
+    if logged:
+        environment |= {"TQDM_DISABLE": "1", "HF_HUB_DISABLE_PROGRESS_BARS": "1"}
     watchdog = subprocess.Popen(
         [sys.executable, "-m", "pipeline.flows.watchdog", sys.executable, "-m", *arguments],
         cwd=workspace,
-        env={**os.environ, **variables, "PATH": path, "PYTHONUNBUFFERED": "1"},
+        env=environment,
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE if logged else None,
         stderr=subprocess.STDOUT if logged else None,

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from prefect import flow, get_run_logger
 from prefect.runtime import flow_run
-from prefect.states import Completed, Failed, State
+from prefect.states import Completed, State
 from prefect.task_runners import ThreadPoolTaskRunner
 
 from pipeline.config.params_file import as_assignments, as_params, choose
 from pipeline.config.presets import PRESETS
 from pipeline.config.validation import check_fit
 from pipeline.flows.confinement import confined
-from pipeline.flows.results import Result, show_results
+from pipeline.flows.results import Result, refusal, show_results
 from pipeline.flows.runs import RunSpec, execute_run, execute_runs
 from pipeline.flows.study import run_study
 from pipeline.process.entry import switch_telemetry_off
@@ -54,7 +54,7 @@ def run(
     try:
         settings = _checked(preset, recipe, overrides or {})
     except UserError as error:
-        return Failed(message=str(error))
+        return refusal(str(error))
     state = execute_run(RunSpec(folder, preset, recipe, settings, until))
     show_results([Result(folder, overrides or {}, state)])
     return state
@@ -81,7 +81,7 @@ def grid(
         cells = combinations(vary)
         settings = [_checked(preset, recipe, (overrides or {}) | cell) for cell in cells]
     except UserError as error:
-        return Failed(message=str(error))
+        return refusal(str(error))
     get_run_logger().info("%d runs, %d at a time.", len(cells), runs_at_once())
     folders = [_workspace_folder(preset) / str(number + 1) for number in range(len(cells))]
     states = execute_runs(
@@ -93,7 +93,7 @@ def grid(
     )
     show_results(list(map(Result, folders, cells, states)))
     if failed := [state for state in states if not state.is_completed()]:
-        return Failed(message=f"{len(failed)} of {len(cells)} runs failed. {failed[0].message}")
+        return refusal(f"{len(failed)} of {len(cells)} runs failed. {failed[0].message}")
     return Completed()
 
 
@@ -112,7 +112,7 @@ def study(
     try:
         path, settings = study_file(name, home.studies), confined(overrides or {})
     except UserError as error:
-        return Failed(message=str(error))
+        return refusal(str(error))
     return run_study(path, settings, provenance(scale), home.results / scale)
 
 

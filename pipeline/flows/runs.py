@@ -13,6 +13,7 @@ from prefect.states import Completed, Failed, State
 from pipeline.config.new_workspace import new_workspace
 from pipeline.config.params_file import as_assignments, choose
 from pipeline.flows.commands import run_module, stop_all, stopping
+from pipeline.flows.results import refusal
 from pipeline.flows.stages import run_stages, stage_graph
 from pipeline.process.failures import Outage
 from pipeline.process.locks import file_lock
@@ -72,13 +73,13 @@ def execute_run(spec: RunSpec) -> State[Any]:
                 share_cache(draft, home.cache)
         graph = stage_graph(folder, spec.until)
     except UserError as error:
-        return Failed(message=str(error))
+        return refusal(str(error))
     state = run_stages(folder, graph, home.locks)
     if not state.is_completed():
         return state
     commit(folder, "Record the results")
     if os.environ.get("YOFO_DVC_REMOTE") and not _push(folder, return_state=True).is_completed():
-        return Failed(message=f"The results are in {folder}, but `dvc push` failed there.")
+        return refusal(f"The results are in {folder}, but `dvc push` failed there.")
     return state
 
 

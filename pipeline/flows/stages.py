@@ -1,6 +1,5 @@
 """The pipeline as a Prefect flow: one task per stage of DVC's graph, each run through DVC."""
 
-import logging
 import os
 import signal
 import subprocess
@@ -16,13 +15,13 @@ from dvc.repo import Repo
 from dvc.stage import PipelineStage
 from prefect import flow, get_run_logger, task
 from prefect.cache_policies import NO_CACHE
-from prefect.exceptions import FailedRun, TerminationSignal
 from prefect.runtime import flow_run
 from prefect.states import Cancelled, Completed, Failed, State
 from prefect.utilities.urls import url_for
 
 from pipeline.config.params import flat_params, load_params
 from pipeline.flows.commands import run_module, stopping
+from pipeline.flows.results import refusal
 from pipeline.process.failures import FAILURE_FILE_VARIABLE, KILLED, FailureReport, Outage
 from pipeline.process.locks import file_lock
 from pipeline.process.redaction import without_secrets
@@ -108,8 +107,7 @@ def run_stages(workspace: Path, graph: Graph, locks: Path | None = None) -> Stat
                 return Cancelled(message=state.message)
             if not state.is_completed():
                 status = "FAILED"
-                known = isinstance(state.data, Outage)
-                return Failed(message=str(state.data) if known else state.message)
+                return refusal(str(state.data if isinstance(state.data, Outage) else state.message))
             finished[stage] = state
         status = "FINISHED"
     finally:
@@ -148,15 +146,3 @@ def _end_mlflow_run(workspace: Path, status: str, stages: list[str]) -> None:
     )
     if done.returncode:
         get_run_logger().warning("%s", without_secrets(done.stderr.strip()))
-
-
-def _without_traceback(record: logging.LogRecord) -> bool:
-    if record.exc_info and isinstance(
-        record.exc_info[1], UserError | FailedRun | TerminationSignal | KeyboardInterrupt
-    ):
-        record.exc_info = None
-    return True
-
-
-for _name in ("prefect.task_runs", "prefect.flow_runs"):
-    logging.getLogger(_name).addFilter(_without_traceback)

@@ -7,10 +7,10 @@ from typing import Any
 
 from prefect import flow, get_run_logger
 from prefect.artifacts import create_markdown_artifact
-from prefect.states import Completed, Failed, State
+from prefect.states import Completed, State
 from prefect.task_runners import ThreadPoolTaskRunner
 
-from pipeline.flows.results import mlflow_ids
+from pipeline.flows.results import mlflow_ids, refusal
 from pipeline.flows.runs import RunSpec, execute_runs
 from pipeline.process.redaction import without_secrets
 from pipeline.services.plan import Home, runs_at_once
@@ -36,7 +36,7 @@ def run_study(
         runs = distinct_runs(cells)
         require_data(run for _, run in runs.values())
     except UserError as error:
-        return Failed(message=str(error))
+        return refusal(str(error))
     get_run_logger().info("%s", describe_runs(path.stem, scale, cells, home))
     layers = home.runs / f"frozen-{digest(list(runs))}"  # a resumed study finds this cache
     os.environ[paths.SHARED_LAYERS_VARIABLE] = str(layers)
@@ -64,15 +64,15 @@ def run_study(
     try:
         log_study(open_store(home.top), table, tracked)
     except UserError as error:
-        return Failed(message=f"The table is in {output}. {error}")
+        return refusal(f"The table is in {output}. {error}")
     except Exception as error:  # from MLflow, SQLAlchemy, HTTP or an artifact store
-        return Failed(
-            message=f"The table is in {output}, but MLflow did not take it ({type(error).__name__}). "
+        return refusal(
+            f"The table is in {output}, but MLflow did not take it ({type(error).__name__}). "
             "Check MLFLOW_TRACKING_URI, then run the study again."
         )
     if failures:
-        return Failed(
-            message=f"{len(failures)} of {len(runs)} runs failed, and the table marks them. "
+        return refusal(
+            f"{len(failures)} of {len(runs)} runs failed, and the table marks them. "
             "The same study again repeats only those."
         )
     return Completed()

@@ -2,9 +2,11 @@
 
 import ipaddress
 import json
+import logging
 import os
 import re
 import signal
+from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -28,6 +30,11 @@ def processes_in(folder):
     return [
         process for process in everyone if Path(process.info["cwd"] or "/").is_relative_to(folder)
     ]
+
+
+def has_exited(flow_run):
+    environments = (process.info["environ"] or {} for process in psutil.process_iter(["environ"]))
+    return all(found.get("PREFECT__FLOW_RUN_ID") != flow_run for found in environments)
 
 
 def cells_of(cluster, grid):
@@ -56,7 +63,7 @@ def test_a_deployment_trains_on_both_nodes_and_is_complete_in_mlflow(cluster, fi
     training = cluster.log(first_run, tasks["train"]["id"])
     assert set(re.search(WORKERS, training).group(2, 4)) == {"head", "second"}
     assert "frozen layers on Ray Data" in training
-    assert "frozen layers (train)" not in training
+    assert not re.search(r"\d%\|", cluster.log(first_run))  # a progress bar
 
     (parent,) = cluster.runs("first")
     metrics = json.loads((cluster.folder_of(first_run) / "metrics.json").read_text())
@@ -70,8 +77,10 @@ def test_a_deployment_trains_on_both_nodes_and_is_complete_in_mlflow(cluster, fi
         for key in cluster.keys("mlflow")
     )
 
-    assert f"/runs/{parent.info.run_id})" in cluster.table(first_run)
-    assert f"{metrics['test']['f1']:.3f}" in cluster.table(first_run)
+    link, _, first_figure, *rest = cluster.table(first_run).splitlines()
+    assert f"/runs/{parent.info.run_id})" in link
+    assert first_figure == f"| word F1 | {metrics['test']['f1']:.3f} |"
+    assert any(row.startswith("| warnings |") and "train.gate_scale" in row for row in rest)
     assert parent.data.tags["yofo.flow_run"].endswith(first_run)
 
 
@@ -138,7 +147,15 @@ def test_a_mistake_fails_the_flow_and_is_not_retried(cluster):
     message = cluster.ended(no_data, "FAILED")["message"]
     assert re.match("The check stage failed.*YOFO_DATA_DIR", message)
     assert cluster.tasks(no_data)["check"]["run_count"] == 1
-    assert "Traceback" not in cluster.log(no_data)
+    for flow_run in (typo, no_data):
+        message = cluster.ended(flow_run, "FAILED")["message"]
+        eventually(partial(has_exited, flow_run))  # Prefect's engine logs as it exits
+        query = {"logs": {"flow_run_id": {"any_": [flow_run]}, "level": {"ge_": logging.ERROR}}}
+        errors = [
+            entry for entry in cluster.prefect("logs/filter", query) if not entry["task_run_id"]
+        ]
+        assert [entry["message"] for entry in errors] == [message]
+        assert not re.search("Traceback|unexpected exception", cluster.log(flow_run))
 
 
 @pytest.mark.core
