@@ -14,14 +14,26 @@ from pathlib import Path
 
 from pipeline.distributed.resources import this_machine
 from pipeline.process.entry import switch_telemetry_off
-from pipeline.process.failures import Outage
+from pipeline.process.failures import START_SECONDS, Outage
 from pipeline.process.sockets import short_temporary_root
 from yofo.errors import UserError
 
 # Ray reads this on import. Without it, it replaces 127.0.0.1 with the routable address.
 STAY_ON_LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
-# Ray lowers its workers' priority, and any other busy program would then stall training.
-FULL_PRIORITY = {"RAY_worker_niceness": "0"}
+_NODE_SETTINGS = {
+    "RAY_AUTH_MODE": "token",
+    # Ray lowers its workers' priority, and any other busy program would then stall training.
+    "RAY_worker_niceness": 0,
+    # Ray allows each of these steps of a start from 10 to 60 s, which a busy machine exceeds.
+    "RAY_gcs_server_port_wait_time_s": START_SECONDS,
+    "RAY_DASHBOARD_STARTUP_TIMEOUT_S": START_SECONDS,
+    "RAY_DASHBOARD_SUBPROCESS_MODULE_WAIT_READY_TIMEOUT": START_SECONDS,
+    "RAY_agent_register_timeout_ms": START_SECONDS * 1000,
+    "RAY_raylet_client_num_connect_attempts": START_SECONDS,  # one a second
+    "RAY_worker_register_timeout_seconds": START_SECONDS,
+    # A node is lost after five failed checks, so this allows it two minutes of silence.
+    "RAY_health_check_timeout_ms": 20_000,
+}
 
 
 @contextmanager
@@ -95,14 +107,12 @@ def _reaper(home: str) -> "subprocess.Popen[bytes]":
 def _start_local(home: Path) -> None:
     # Without SPT_NOENV, an agent's process title overwrites the HOME that the reaper looks for.
     os.environ |= STAY_ON_LOOPBACK | {"SPT_NOENV": "1"}
-    defaults = FULL_PRIORITY | {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
-    defaults["RAY_TMPDIR"] = short_temporary_root()
-    for name, value in defaults.items():
-        os.environ.setdefault(name, value)
-    import ray
-
+    os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
+    os.environ.setdefault("RAY_TMPDIR", short_temporary_root())
     machine = this_machine()
-    with head_home(home):
+    with starting_node(home):
+        import ray
+
         ray.init(
             "local",
             num_cpus=machine.cpus,
@@ -111,6 +121,25 @@ def _start_local(home: Path) -> None:
             logging_level=logging.ERROR,
             log_to_driver=False,
         )
+
+
+@contextmanager
+def starting_node(home: Path) -> Iterator[None]:
+    """Start a Ray node in this block. Ray must not have been imported yet."""
+    for name, value in _NODE_SETTINGS.items():
+        os.environ.setdefault(name, str(value))
+    with head_home(home):
+        from pipeline.distributed.ray_internals import wait_for_slow_starts
+
+        wait_for_slow_starts(START_SECONDS)
+        try:
+            yield
+        except Exception as error:  # Ray raises even the bare class
+            reason = str(error).strip().partition("\n")[0]
+            raise Outage(
+                f"Ray did not start. {reason} If this machine is overloaded or short of memory, "
+                "stop what else runs on it, and try again."
+            ) from error
 
 
 @contextmanager
@@ -125,12 +154,8 @@ def head_home(folder: Path) -> Iterator[None]:
     os.environ.setdefault("AWS_CONFIG_FILE", str(Path.home() / ".aws/config"))
     # Packages installed with `pip --user` are found through the home folder.
     os.environ.setdefault("PYTHONUSERBASE", site.getuserbase())
-    own = os.environ.get("HOME")
-    os.environ["HOME"] = str(folder)
+    real_home, os.environ["HOME"] = str(Path.home()), str(folder)
     try:
         yield
     finally:
-        if own is None:
-            del os.environ["HOME"]
-        else:
-            os.environ["HOME"] = own
+        os.environ["HOME"] = real_home

@@ -8,11 +8,10 @@ import ray
 from pipeline.distributed.resources import count_gpus
 from pipeline.distributed.scheduling import pinned_to
 from pipeline.distributed.storage import StoragePath
-from pipeline.process.failures import Outage
+from pipeline.process.failures import START_SECONDS, Outage
 from pipeline.workspace.fingerprints import code_fingerprint
 from yofo.errors import UserError
 
-_ANSWER_SECONDS = 180
 _INSTALL = "Install the same YOFO on every node."
 
 
@@ -29,7 +28,7 @@ def require_usable_nodes(folders: list[StoragePath], use_gpus: bool) -> None:
 
 def _check_report(node: str, answer: Any, folders: list[StoragePath], gpus: float) -> None:
     try:
-        fingerprint, seen, usable = ray.get(answer, timeout=_ANSWER_SECONDS)
+        fingerprint, seen, usable = ray.get(answer, timeout=START_SECONDS)
     except ray.exceptions.RayTaskError as error:
         reason = str(error).strip().splitlines()[-1]
         raise UserError(f"{node} cannot run YOFO ({reason}). {_INSTALL}") from error

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from pipeline.process.failures import START_SECONDS
 from pipeline.workspace import paths
 from yofo.errors import UserError
 
@@ -17,7 +18,9 @@ def embed_prefect(folder: Path) -> None:
         os.environ.setdefault("PREFECT_HOME", str((folder / paths.STATE / "prefect").resolve()))
         Path(os.environ["PREFECT_HOME"]).mkdir(parents=True, exist_ok=True)
         os.environ.setdefault("PREFECT_SERVER_ALLOW_EPHEMERAL_MODE", "true")
-        os.environ.setdefault("PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS", "180")
+        os.environ.setdefault(
+            "PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS", str(START_SECONDS)
+        )
         os.environ.setdefault("PREFECT_LOGGING_LEVEL", "WARNING")
         # Prefect stops its temporary server at exit, which death by a signal would skip.
         signal.signal(signal.SIGTERM, signal.default_int_handler)

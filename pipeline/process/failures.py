@@ -10,6 +10,7 @@ from typing import Self
 from yofo.errors import UserError
 
 FAILURE_FILE_VARIABLE = "YOFO_FAILURE_FILE"
+START_SECONDS = 600  # how long a process may take to start, even on a very busy machine
 # Torch, Arrow, safetensors, SQLite and Ray each wrap the system's error in a class of their own.
 _FULL_DISK = ("No space left on device", "Disk quota exceeded", "database or disk is full")
 

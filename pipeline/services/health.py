@@ -7,10 +7,8 @@ from typing import Any
 
 import httpx
 
-from pipeline.process.failures import Outage
+from pipeline.process.failures import START_SECONDS, Outage
 from pipeline.services.plan import DEPLOYMENTS, WORK_POOL
-
-START_SECONDS = 300
 
 
 def wait_until(ready: Callable[[], object], what: str) -> None:

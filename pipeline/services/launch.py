@@ -5,7 +5,7 @@ import sys
 from importlib.util import find_spec
 from typing import NoReturn
 
-from pipeline.distributed.cluster import FULL_PRIORITY, STAY_ON_LOOPBACK, head_home, ray_answers
+from pipeline.distributed.cluster import STAY_ON_LOOPBACK, ray_answers, starting_node
 from pipeline.distributed.resources import count_gpus
 from pipeline.process.entry import run_program
 from pipeline.services.health import wait_until
@@ -48,7 +48,7 @@ def ray_node(home: Home, addresses: Addresses) -> None:
 
 
 def _ray(home: Home, addresses: Addresses, name: str, options: list[str]) -> None:
-    os.environ |= FULL_PRIORITY | {"RAY_AUTH_MODE": "token"}
+    os.environ |= {"RAY_AUTH_MODE": "token"}
     os.environ |= STAY_ON_LOOPBACK if addresses.on_loopback else {}
     # A run resumes from its checkpoint, so a node that is told to stop need not wait for it.
     os.environ.setdefault("RAY_GRACEFUL_SHUTDOWN_DRAIN_TIMEOUT_S", "0")
@@ -57,8 +57,8 @@ def _ray(home: Home, addresses: Addresses, name: str, options: list[str]) -> Non
     options += [f"--num-cpus={cpus}"] if (cpus := os.environ.get("YOFO_RAY_CPUS")) else []
     options.append(f"--num-gpus={os.environ.get('YOFO_RAY_GPUS') or count_gpus()}")
     # Ray picks any free ports, since two nodes may share a machine.
-    options += ["--min-worker-port=0", "--max-worker-port=0", "--dashboard-agent-listen-port=0"]
-    with head_home(home.ray):
+    options += ["--min-worker-port=0", "--max-worker-port=0"]
+    with starting_node(home.ray):
         from ray.scripts.scripts import start
 
         if addresses.on_loopback and "--head" not in options:

@@ -18,7 +18,7 @@ import joblib
 import psutil
 
 from pipeline.distributed.cluster import ray_answers
-from pipeline.process.failures import Outage
+from pipeline.process.failures import START_SECONDS, Outage
 from pipeline.process.locks import file_lock
 from pipeline.process.redaction import without_secrets
 from pipeline.process.sockets import short_temporary_root
@@ -164,7 +164,11 @@ def _wait_until_healthy(home: Home, addresses: Addresses, since: datetime | None
         with suppress(subprocess.TimeoutExpired):
             command, environment = [sys.executable, "-c", count], os.environ | variables
             done = subprocess.run(
-                command, env=environment, capture_output=True, timeout=60, check=False
+                command,
+                env=environment,
+                capture_output=True,
+                timeout=START_SECONDS / 2,
+                check=False,
             )
             return int(b"".join(done.stdout.split()[-1:]) or 0) >= 2
         return False
