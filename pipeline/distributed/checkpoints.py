@@ -7,8 +7,10 @@ to start from.
 
 import io
 import os
+import uuid
 import zipfile
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Self
@@ -73,13 +75,6 @@ class Checkpoints:
         self.storage.remove()
         StoragePath.local(self.work_folder).remove()
 
-    def remove_with_parents(self) -> None:
-        """For a check, which should leave nothing behind."""
-        self.remove()
-        for folder in self.work_folder.parents[:2]:
-            with suppress(OSError):  # only an empty folder is removed
-                folder.rmdir()
-
     def _list(self, recursive: bool = False) -> list[PurePosixPath]:
         everything = fs.FileSelector(self.storage.path, allow_not_found=True, recursive=recursive)
         try:
@@ -89,6 +84,19 @@ class Checkpoints:
                 f"The checkpoints cannot be listed ({error}). {self.storage.advice}"
             ) from error
         return [PurePosixPath(entry.path).relative_to(self.storage.path) for entry in found]
+
+
+@contextmanager
+def trial_checkpoints() -> Iterator[Checkpoints]:
+    """For `yofo doctor`, which leaves nothing behind."""
+    checkpoints = Checkpoints.of("doctor", uuid.uuid4().hex)
+    try:
+        yield checkpoints
+    finally:
+        checkpoints.remove()
+        for folder in checkpoints.work_folder.parents[:2]:
+            with suppress(OSError):  # only an empty folder is removed
+                folder.rmdir()
 
 
 def _is_intact(content: bytes) -> bool:

@@ -10,7 +10,9 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import astuple
 from pathlib import Path
+from typing import Any
 
 from pipeline.distributed.resources import this_machine
 from pipeline.process.entry import switch_telemetry_off
@@ -20,6 +22,7 @@ from yofo.errors import UserError
 
 # Ray reads this on import. Without it, it replaces 127.0.0.1 with the routable address.
 STAY_ON_LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+_QUIET: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
 _NODE_SETTINGS = {
     "RAY_AUTH_MODE": "token",
     # Ray lowers its workers' priority, and any other busy program would then stall training.
@@ -50,9 +53,7 @@ def ray_cluster() -> Iterator[None]:
         if address:
             _join(address)
         else:
-            home = tempfile.mkdtemp(prefix="yofo-ray-")
-            stack.enter_context(_reaper(home))
-            _start_local(Path(home))
+            _start_local(stack)
         import ray
 
         try:
@@ -81,16 +82,9 @@ def _join(address: str) -> None:
     import ray
 
     # Workers do not inherit the environment.
-    passed_on = {
-        name: os.environ[name] for name in ["AWS_EC2_METADATA_DISABLED"] if name in os.environ
-    }
+    passed_on = {name: os.environ[name] for name in {"AWS_EC2_METADATA_DISABLED"} & {*os.environ}}
     try:
-        ray.init(
-            address,
-            logging_level=logging.ERROR,
-            log_to_driver=False,
-            runtime_env={"env_vars": passed_on} if passed_on else None,
-        )
+        ray.init(address, runtime_env={"env_vars": passed_on} if passed_on else None, **_QUIET)
     except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
         raise UserError(
             f"The Ray cluster at RAY_ADDRESS ({address}) cannot be joined: {str(error).splitlines()[0]} "
@@ -98,29 +92,20 @@ def _join(address: str) -> None:
         ) from error
 
 
-def _reaper(home: str) -> "subprocess.Popen[bytes]":
-    """It has a session of its own, so that a signal to the stage's group does not reach it."""
-    command = [sys.executable, "-m", "pipeline.distributed.reaper", home]
-    return subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True)
-
-
-def _start_local(home: Path) -> None:
+def _start_local(stack: ExitStack) -> None:
+    home = tempfile.mkdtemp(prefix="yofo-ray-")
+    # The reaper has a session of its own, so that a signal to the stage's group does not reach it.
+    reaper = [sys.executable, "-m", "pipeline.process.reaper", home]
+    stack.enter_context(subprocess.Popen(reaper, stdin=subprocess.PIPE, start_new_session=True))
     # Without SPT_NOENV, an agent's process title overwrites the HOME that the reaper looks for.
     os.environ |= STAY_ON_LOOPBACK | {"SPT_NOENV": "1"}
     os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
     os.environ.setdefault("RAY_TMPDIR", short_temporary_root())
-    machine = this_machine()
-    with starting_node(home):
+    cpus, gpus = astuple(this_machine())
+    with starting_node(Path(home)):
         import ray
 
-        ray.init(
-            "local",
-            num_cpus=machine.cpus,
-            num_gpus=machine.gpus,
-            include_dashboard=False,
-            logging_level=logging.ERROR,
-            log_to_driver=False,
-        )
+        ray.init("local", num_cpus=cpus, num_gpus=gpus, include_dashboard=False, **_QUIET)
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """Training's progress, notes and figures, in the stage's terminal and in MLflow."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from tqdm import tqdm
@@ -22,6 +22,7 @@ def displaying(on_point: OnPoint) -> Iterator[Callable[[tuple[Any, ...]], None]]
             case "progress", name, part, done, total:
                 if bar is None:
                     bar = progress_bar(f"{name}: {part}", total, "batch", initial=done)
+                    stack.enter_context(bar)
                 bar.update(done - bar.n)
                 if done == total:
                     bar.close()
@@ -31,9 +32,5 @@ def displaying(on_point: OnPoint) -> Iterator[Callable[[tuple[Any, ...]], None]]
             case "note", name, text:
                 log.info("%s: %s", name, text)
 
-    try:
-        with logging_redirect_tqdm([log]):
-            yield show
-    finally:
-        if bar is not None:
-            bar.close()
+    with logging_redirect_tqdm([log]), ExitStack() as stack:
+        yield show

@@ -22,7 +22,7 @@ from pipeline.distributed.ray_internals import (
     torch_trainer,
 )
 from pipeline.distributed.relay import relaying
-from pipeline.distributed.rendezvous import FileRendezvous, NetworkRendezvous
+from pipeline.distributed.rendezvous import Rendezvous
 from pipeline.distributed.resources import Node, worker_needs
 from pipeline.distributed.scheduling import on_loopback, wait_for_resources
 from pipeline.distributed.worker import PeerLost, train_on_worker
@@ -86,18 +86,14 @@ def _attempt(
     start: SavedCheckpoint | None,
     on_point: OnPoint,
 ) -> dict[str, TrainerState]:
-    with (
-        tempfile.TemporaryDirectory(
-            prefix="yofo-workers-", ignore_cleanup_errors=True
-        ) as rendezvous,
-        relaying(on_point) as events,
-    ):
-        by_file = FileRendezvous(backend="nccl" if needs.gpus else "gloo", folder=Path(rendezvous))
-        own = {"events": events, "needs": needs, "start": ray.put(start and start.content)}
+    temporary = tempfile.TemporaryDirectory(prefix="yofo-workers-", ignore_cleanup_errors=True)
+    with temporary, relaying(on_point) as events:
+        folder = Path(temporary.name) if on_loopback() else None
+        attempt = {"events": events, "needs": needs, "start": ray.put(start and start.content)}
         trainer = torch_trainer(
             train_on_worker,
-            torch_config=by_file if on_loopback() else NetworkRendezvous(),
-            train_loop_config=config | own,
+            torch_config=Rendezvous(backend="nccl" if needs.gpus else "gloo", folder=folder),
+            train_loop_config=config | attempt,
             scaling_config=ScalingConfig(
                 num_workers=workers,
                 use_gpu=bool(needs.gpus),

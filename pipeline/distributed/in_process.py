@@ -29,12 +29,8 @@ def run_jobs_here(
         if len(saved) > 2:
             saved.pop(0).remove()
 
-    world, place = (
-        World(device=choose_device("gpu" if needs.gpus else "cpu")),
-        f"process {os.getpid()}",
-    )
+    world = World(device=choose_device("gpu" if needs.gpus else "cpu"))
     with displaying(on_point) as show:
-        content = start.content if start else None
-        return final_states(
-            train_in_turn(jobs, content, cache, world, WorkerHooks(show, save), place)
-        )
+        content, hooks = start.content if start else None, WorkerHooks(show, save)
+        returned = train_in_turn(jobs, content, cache, world, hooks, f"process {os.getpid()}")
+    return final_states(returned)

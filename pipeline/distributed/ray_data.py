@@ -4,8 +4,7 @@ import logging
 import pickle
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache, partial
-from queue import Empty, Queue
-from threading import Thread
+from multiprocessing.pool import ThreadPool
 from typing import Any, TypeVar
 
 import ray
@@ -39,39 +38,27 @@ def map_ordered(
         num_gpus=needs.gpus,
         max_calls=0,  # or a task with a GPU would end its process, and the next copy the model anew
     )
-    arriving = _with_node_checks(
-        results.iter_rows, partial(task_needs, use_gpus=use_gpus, least=needs)
-    )
+    plan = partial(task_needs, use_gpus=use_gpus, least=needs)
+    arriving = _with_node_checks(iter(results.iter_rows()), plan)
     for index, row in zip(range(len(rows)), arriving, strict=True):
         if row["index"] != index:
             raise RuntimeError(f"Ray Data gave item {row['index']} in place of {index}.")
         yield pickle.loads(row["content"])
 
 
-def _with_node_checks(rows: Callable[[], Any], plan: Callable[[list[Node]], Node]) -> Iterator[Any]:
+def _with_node_checks(rows: Iterator[T], plan: Callable[[list[Node]], Node]) -> Iterator[T]:
     """Yield the rows, and raise if no node fits a task any more: Ray Data would wait for ever."""
-    arrived: Queue[Any] = Queue(maxsize=4)
-
-    def fetch() -> None:
-        try:
-            for row in rows():
-                arrived.put(row)
-            arrived.put(None)
-        except Exception as error:
-            arrived.put(error)
-
-    Thread(target=fetch, daemon=True).start()
-    while True:
-        try:
-            row = arrived.get(timeout=5)
-        except Empty:
-            wait_for_nodes(plan)
-            continue
-        if isinstance(row, Exception):
-            raise row
-        if row is None:
-            return
-        yield row
+    with ThreadPool(1) as thread:  # unlike an executor's, it does not keep the process alive
+        arrival = thread.apply_async(next, (rows, None))
+        while True:
+            arrival.wait(timeout=5)
+            if not arrival.ready():
+                wait_for_nodes(plan)
+            elif (row := arrival.get()) is None:
+                return
+            else:
+                arrival = thread.apply_async(next, (rows, None))
+                yield row
 
 
 def _apply(make_function: Any, needs: Node, row: dict[str, Any]) -> dict[str, Any]:

@@ -5,10 +5,10 @@ So on loopback they meet through a file.
 """
 
 import os
-import uuid
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 import psutil
 import ray.train
@@ -17,34 +17,27 @@ from ray.train.torch import TorchConfig
 from torch import distributed
 
 
+@dataclass
+class Rendezvous(TorchConfig):
+    folder: Path | None = None  # without one, they meet over the network
+
+    @property
+    def backend_cls(self) -> type[Backend]:
+        return _FileBackend if self.folder else _NetworkBackend
+
+
 class _FileBackend(Backend):
     share_cuda_visible_devices = True
 
     def on_start(self, worker_group: Any, backend_config: Any) -> None:
         # Torch needs a new file for each group, and Ray may start several.
-        file = backend_config.folder / uuid.uuid4().hex
-        worker_group.execute(_join, backend_config.backend, file)
-
-
-@dataclass
-class FileRendezvous(TorchConfig):
-    folder: Path = Path()
-
-    @property
-    def backend_cls(self) -> type[Backend]:
-        return _FileBackend
+        worker_group.execute(_join, backend_config.backend, backend_config.folder / uuid4().hex)
 
 
 class _NetworkBackend(TorchConfig().backend_cls):  # type: ignore[misc]
     def on_start(self, worker_group: Any, backend_config: Any) -> None:
         worker_group.execute(lambda: _use_interface_of(ray.util.get_node_ip_address()))
         super().on_start(worker_group, backend_config)
-
-
-class NetworkRendezvous(TorchConfig):
-    @property
-    def backend_cls(self) -> type[Backend]:
-        return _NetworkBackend
 
 
 def _use_interface_of(address: str) -> None:

@@ -4,7 +4,6 @@ import os
 import subprocess
 import sys
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 from threading import Event
 
@@ -13,7 +12,8 @@ from prefect import get_run_logger
 from pipeline.process.redaction import without_secrets
 
 stopping = Event()  # the process is being cancelled, and its threads should start nothing more
-_watchdogs: set["subprocess.Popen[str]"] = set()
+# Every watchdog reads this pipe, and stops its command once the writing end is closed.
+_reading_end, _writing_end = map(open, os.pipe(), ("rb", "wb"))
 
 
 def run_module(arguments: list[str], workspace: Path, variables: Mapping[str, str]) -> int:
@@ -29,39 +29,27 @@ def run_module(arguments: list[str], workspace: Path, variables: Mapping[str, st
         [sys.executable, "-m", "pipeline.flows.watchdog", sys.executable, "-m", *arguments],
         cwd=workspace,
         env=environment,
-        stdin=subprocess.PIPE,
+        stdin=_reading_end,
         stdout=subprocess.PIPE if logged else None,
         stderr=subprocess.STDOUT if logged else None,
         text=True,
         errors="replace",
         start_new_session=True,
     )
-    _watchdogs.add(watchdog)
     try:
-        if stopping.is_set():
-            _signal_stop(watchdog)
         for line in watchdog.stdout or ():
             if line.strip():
                 get_run_logger().info("%s", without_secrets(line.rstrip()))
-        return watchdog.wait()
-    finally:
-        _signal_stop(watchdog)
-        if watchdog.stdout:
-            with watchdog.stdout as rest:
-                rest.read()  # a full pipe would block the stage
         watchdog.wait()
-        _watchdogs.discard(watchdog)
+    except BaseException:
+        stop_all()
+        raise
+    finally:
+        watchdog.communicate()  # a full pipe would block the stage as it stops
+    return watchdog.returncode
 
 
 def stop_all() -> None:
     """Stop every thread's child process, since a signal reaches only the main thread."""
     stopping.set()
-    for watchdog in list(_watchdogs):
-        _signal_stop(watchdog)
-
-
-def _signal_stop(watchdog: "subprocess.Popen[str]") -> None:
-    """The watchdog stops its command when its standard input closes."""
-    assert watchdog.stdin is not None
-    with suppress(OSError):
-        watchdog.stdin.close()
+    _writing_end.close()

@@ -13,6 +13,7 @@ from threading import Event, Thread
 import psutil
 
 from pipeline.process.locks import file_lock
+from pipeline.process.reaper import kill_all, with_children
 from pipeline.workspace import paths
 
 _GRACE_SECONDS = 15
@@ -48,18 +49,15 @@ def _say_waiting() -> None:
 
 def _stop(child: "subprocess.Popen[bytes]") -> None:
     """Signal the whole process group, since DVC ignores SIGINT while a stage runs."""
-    descendants: list[psutil.Process] = []
+    family: set[psutil.Process] = set()
     if child.poll() is None:
-        with suppress(psutil.NoSuchProcess, ProcessLookupError):
-            descendants = psutil.Process(child.pid).children(recursive=True)
+        with suppress(ProcessLookupError, psutil.NoSuchProcess, subprocess.TimeoutExpired):
+            family = with_children([psutil.Process(child.pid)])
             os.killpg(child.pid, signal.SIGINT)
-        with suppress(subprocess.TimeoutExpired):
             child.wait(_GRACE_SECONDS)
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(child.pid, signal.SIGKILL)
-    for process in descendants:  # Ray's workers have groups of their own
-        with suppress(psutil.NoSuchProcess):
-            process.kill()
+    kill_all(family)  # Ray's workers have groups of their own
     child.wait()
 
 

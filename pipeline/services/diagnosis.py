@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import uuid
 from collections.abc import Callable
 from importlib import metadata
 from pathlib import Path
@@ -12,7 +11,7 @@ from packaging.requirements import Requirement
 from pipeline.config.params import load_params
 from pipeline.config.sections import Params
 from pipeline.config.validation import check_fit
-from pipeline.distributed.checkpoints import Checkpoints
+from pipeline.distributed.checkpoints import trial_checkpoints
 from pipeline.distributed.cluster import ray_cluster
 from pipeline.distributed.resources import this_machine, worker_needs
 from pipeline.distributed.storage import StoragePath
@@ -116,25 +115,22 @@ def _gpus() -> str:
 
 
 def _ray(params: list[Params]) -> str:
-    sections = [pair for p in params for pair in p.trained.items()]
-    checkpoints = Checkpoints.of("doctor", uuid.uuid4().hex)
-    try:
-        if not os.environ.get("RAY_ADDRESS"):
-            checkpoints.storage.require_writable()
-            for section, settings in sections:
-                worker_needs(section, settings, [this_machine()])
-            return f"each stage starts its own, on {this_machine().cpus} CPUs{_hint()}"
-        with ray_cluster():
-            from pipeline.distributed.node_check import require_usable_nodes
-            from pipeline.distributed.scheduling import live_nodes
+    with trial_checkpoints() as checkpoints:
+        if os.environ.get("RAY_ADDRESS"):
+            with ray_cluster():
+                from pipeline.distributed.node_check import require_usable_nodes
+                from pipeline.distributed.scheduling import live_nodes
 
-            require_usable_nodes(checkpoints.shared(caches_layers=True), use_gpus=True)
-            nodes = live_nodes()
-            for section, settings in sections:
-                worker_needs(section, settings, nodes)
-    finally:
-        checkpoints.remove_with_parents()
+                require_usable_nodes(checkpoints.shared(caches_layers=True), use_gpus=True)
+                nodes = live_nodes()
+        else:
+            checkpoints.storage.require_writable()
+            nodes = [this_machine()]
+    for section, settings in (pair for p in params for pair in p.trained.items()):
+        worker_needs(section, settings, nodes)
     cpus, gpus = sum(node.cpus for node in nodes), sum(node.gpus for node in nodes)
+    if not os.environ.get("RAY_ADDRESS"):
+        return f"each stage starts its own, on {cpus} CPUs{_hint()}"
     return (
         f"{len(nodes)} nodes, {cpus} CPUs, {gpus} GPUs; each has this YOFO and shares this folder"
     )

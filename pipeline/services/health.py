@@ -20,7 +20,7 @@ def wait_until(ready: Callable[[], object], what: str) -> None:
 
 
 def mlflow_version(address: str) -> str | None:
-    answer = _call(f"{address}/version", None, {})
+    answer = _call(f"{address}/version")
     return answer.text if answer else None
 
 
@@ -31,7 +31,7 @@ def prefect_call(api: str, route: str, query: dict[str, Any] | None = None) -> A
         options["auth"] = login.partition(":")[::2]
     elif key := os.environ.get("PREFECT_API_KEY"):
         options["headers"] = {"Authorization": f"Bearer {key}"}
-    answer = _call(f"{api.rstrip('/')}/{route}", query, options)
+    answer = _call(f"{api.rstrip('/')}/{route}", query, **options)
     try:
         return answer and answer.json()
     except ValueError:  # the server is not Prefect
@@ -47,7 +47,7 @@ def online_workers(api: str) -> list[dict[str, Any]]:
     return [worker for worker in workers if worker["status"] == "ONLINE"]
 
 
-def _call(url: str, query: dict[str, Any] | None, options: dict[str, Any]) -> httpx.Response | None:
+def _call(url: str, query: object = None, **options: Any) -> httpx.Response | None:
     method = "GET" if query is None else "POST"
     try:
         return httpx.request(method, url, json=query, timeout=20, **options).raise_for_status()

@@ -16,10 +16,12 @@ from pathlib import Path
 
 import joblib
 import psutil
+from jinja2 import Template
 
 from pipeline.distributed.cluster import ray_answers
 from pipeline.process.failures import START_SECONDS, Outage
 from pipeline.process.locks import file_lock
+from pipeline.process.reaper import kill_all, started_with, with_children
 from pipeline.process.redaction import without_secrets
 from pipeline.process.sockets import short_temporary_root
 from pipeline.services import health
@@ -31,36 +33,7 @@ from yofo.errors import UserError, log
 
 _SCRATCH_VARIABLE = "YOFO_SCRATCH"  # it is new at each start, so it identifies the processes
 _STOP_SECONDS = 45
-_CONFIG = """\
-[supervisord]
-logfile=%(here)s/logs/supervisord.log
-pidfile={scratch}/supervisord.pid
-childlogdir={scratch}
-directory=%(here)s
-
-[unix_http_server]
-file={scratch}/supervisord.sock
-chmod=0700
-
-[supervisorctl]
-serverurl=unix://{scratch}/supervisord.sock
-
-[rpcinterface:supervisor]
-supervisor.rpcinterface_factory=supervisor.rpcinterface:make_main_rpcinterface
-"""
-_PROGRAM = """
-[program:{name}]
-command={python} -m pipeline.services.launch {name}
-environment={variables}
-priority={priority}
-autorestart=true
-startsecs=3
-startretries=10
-stopwaitsecs=40
-killasgroup=true
-redirect_stderr=true
-stdout_logfile=%(here)s/logs/{name}.log
-"""
+_COUNT_NODES = "import ray; ray.init(logging_level=40); print(sum(n['Alive'] for n in ray.nodes()))"
 
 
 def up() -> None:
@@ -94,7 +67,7 @@ def down() -> None:
 
 
 def is_up(home: Home) -> bool:
-    return home.started.exists() and _control(home, "pid").strip().isdecimal()
+    return home.started.exists() and bool(_running(home))
 
 
 def _start(home: Home, addresses: Addresses) -> None:
@@ -136,16 +109,9 @@ def _start(home: Home, addresses: Addresses) -> None:
 
 
 def _config(scratch: str) -> str:
-    cpus = joblib.cpu_count()
-    shares = {
-        "ray-head": f"YOFO_RAY_CPUS={max(1, cpus // 2)}",
-        "ray-node": f"YOFO_RAY_CPUS={max(1, cpus // 2)},YOFO_RAY_GPUS=0",
-    }
-    python = shlex.quote(sys.executable).replace("%", "%%")
-    return _CONFIG.format(scratch=scratch.replace("%", "%%")) + "".join(
-        _PROGRAM.format(name=name, python=python, variables=shares.get(name, ""), priority=priority)
-        for priority, name in enumerate(SERVICES)
-    )
+    template = Template(Path(__file__).with_name("supervisord.conf.j2").read_text(encoding="utf-8"))
+    python, cpus = shlex.quote(sys.executable), max(1, joblib.cpu_count() // 2)
+    return template.render(scratch=scratch, python=python, services=SERVICES, node_cpus=cpus)
 
 
 def _wait_until_healthy(home: Home, addresses: Addresses, since: datetime | None) -> None:
@@ -158,19 +124,12 @@ def _wait_until_healthy(home: Home, addresses: Addresses, since: datetime | None
         return any(not since or datetime.fromisoformat(beat) > since for beat in beats)
 
     def both_nodes_joined() -> bool:
-        count = (
-            "import ray; ray.init(logging_level=40); print(sum(n['Alive'] for n in ray.nodes()))"
-        )
-        with suppress(subprocess.TimeoutExpired):
-            command, environment = [sys.executable, "-c", count], os.environ | variables
-            done = subprocess.run(
-                command,
-                env=environment,
-                capture_output=True,
-                timeout=START_SECONDS / 2,
-                check=False,
+        command, environment = [sys.executable, "-c", _COUNT_NODES], os.environ | variables
+        with suppress(subprocess.SubprocessError):
+            printed = subprocess.check_output(
+                command, env=environment, stderr=subprocess.DEVNULL, timeout=START_SECONDS / 2
             )
-            return int(b"".join(done.stdout.split()[-1:]) or 0) >= 2
+            return int(printed.split()[-1]) >= 2
         return False
 
     checks: dict[str, Callable[[], object]] = {
@@ -203,47 +162,24 @@ def _stop(home: Home) -> None:
     if not home.started.exists():
         return
     scratch = _started(home)[0]
-    processes = _processes(scratch)
-    if (worker := _control(home, "pid", "worker").strip()).isdecimal() and int(worker):
+    processes = started_with(_SCRATCH_VARIABLE, scratch)
+    if supervisor := _running(home):
         # The flows are stopped first, while they can still end their runs in MLflow.
-        flows = _with_children([p for p in processes if p.pid == int(worker)])
+        flows = with_children(_running(home, "worker"))
         _control(home, "stop", "worker")
-        _wait_for(flows)
-    if _control(home, "shutdown").startswith("Shut down"):
-        _wait_for([process for process in processes if _is_supervisor(process, home)])
-    left = processes | _processes(scratch)
-    for process in left:
-        with suppress(psutil.NoSuchProcess):
-            process.kill()
-    _wait_for(left)
+        psutil.wait_procs(flows, _STOP_SECONDS)
+        _control(home, "shutdown")
+        psutil.wait_procs(supervisor, _STOP_SECONDS)
+    kill_all(left := processes | started_with(_SCRATCH_VARIABLE, scratch))
+    psutil.wait_procs(left, _STOP_SECONDS)
     shutil.rmtree(scratch, ignore_errors=True)
     home.started.unlink()
 
 
-def _processes(scratch: str) -> set[psutil.Process]:
-    """Find the services' processes by their environment, which also finds orphans."""
-    everyone = psutil.process_iter(["environ"])
-    return _with_children(
-        [p for p in everyone if (p.info["environ"] or {}).get(_SCRATCH_VARIABLE) == scratch]
-    )
-
-
-def _with_children(processes: list[psutil.Process]) -> set[psutil.Process]:
-    found = set(processes)
-    for process in processes:
-        with suppress(psutil.NoSuchProcess):
-            found.update(process.children(recursive=True))
-    return found
-
-
-def _is_supervisor(process: psutil.Process, home: Home) -> bool:
-    with suppress(psutil.Error):
-        return str(home.config) in process.cmdline()
-    return False
-
-
-def _wait_for(processes: list[psutil.Process] | set[psutil.Process]) -> None:
-    psutil.wait_procs(list(processes), timeout=_STOP_SECONDS)
+def _running(home: Home, *service: str) -> list[psutil.Process]:
+    """The process of a service, or else of the supervisor, if it runs."""
+    printed = _control(home, "pid", *service).strip()  # 0 for a service that has stopped
+    return [p for p in psutil.process_iter() if p.pid and str(p.pid) == printed]
 
 
 def _started(home: Home) -> tuple[str, Addresses]:

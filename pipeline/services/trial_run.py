@@ -1,11 +1,10 @@
 """`yofo doctor --train`: the library's self-test, on the workers that a run from this shell would get."""
 
-import uuid
 from functools import partial
 
 from pipeline.config.params import load_params
 from pipeline.config.sections import Params
-from pipeline.distributed.checkpoints import Checkpoints
+from pipeline.distributed.checkpoints import trial_checkpoints
 from pipeline.distributed.cluster import ray_cluster
 from pipeline.distributed.resources import worker_needs
 from pipeline.workspace import paths
@@ -16,18 +15,15 @@ def train_every_recipe() -> None:
     from yofo.self_test import report, self_test
 
     params = load_params() if paths.PARAMS.exists() else Params()
-    workers, checkpoints = params.train.workers, Checkpoints.of("doctor", uuid.uuid4().hex)
-    try:
-        with ray_cluster():
-            from pipeline.distributed.driver import run_jobs
-            from pipeline.distributed.scheduling import live_nodes
+    workers = params.train.workers
+    with trial_checkpoints() as checkpoints, ray_cluster():
+        from pipeline.distributed.driver import run_jobs
+        from pipeline.distributed.scheduling import live_nodes
 
-            needs = worker_needs("train", params.train, live_nodes())
-            print(f"workers: {workers}; CPUs of each: {needs.cpus}; GPUs: {needs.gpus}", flush=True)
-            cache = checkpoints.work_folder / "frozen"
-            run = partial(run_jobs, "train", checkpoints=checkpoints, cache_folder=cache)
-            device = choose_device(params.device)
-            results = self_test(device, run, workers=workers, device=params.train.device)
-    finally:
-        checkpoints.remove_with_parents()
+        needs = worker_needs("train", params.train, live_nodes())
+        print(f"workers: {workers}; CPUs of each: {needs.cpus}; GPUs: {needs.gpus}", flush=True)
+        cache = checkpoints.work_folder / "frozen"
+        run = partial(run_jobs, "train", checkpoints=checkpoints, cache_folder=cache)
+        device = choose_device(params.device)
+        results = self_test(device, run, workers=workers, device=params.train.device)
     report(results)

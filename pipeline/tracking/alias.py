@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from pipeline.tracking.store import Store
+from pipeline.tracking.store import Store, ignoring
 from pipeline.workspace import paths
 from pipeline.workspace.fingerprints import digest, digest_files
 from pipeline.workspace.records import Record
@@ -32,12 +32,9 @@ def offer_alias(store: Store, version: "ModelVersion", alias: str, trained: Reco
     holder = client.get_registered_model(name).aliases.get(alias)
     if str(holder) == str(version.version):
         return f"It has the alias, as models:/{name}@{alias}."
-    if trained.warnings:
-        objection = "it failed a gate check"
-    else:
-        objection = (
-            _worse_than(store, version, client.get_model_version(name, holder)) if holder else ""
-        )
+    objection = "it failed a gate check" if trained.warnings else ""
+    if holder and not objection:
+        objection = _worse_than(store, version, client.get_model_version(name, holder))
     if objection:
         outcome = f"It does not take the alias {alias}: {objection}."
     else:
@@ -64,11 +61,6 @@ def _worse_than(store: Store, version: "ModelVersion", holder: "ModelVersion") -
 
 
 def _run_of(store: Store, version: "ModelVersion") -> "RunData | None":
-    from mlflow.exceptions import MlflowException
-
-    try:
+    with ignoring("RESOURCE_DOES_NOT_EXIST"):
         return store.client.get_run(version.run_id).data if version.run_id else None
-    except MlflowException as error:
-        if error.error_code != "RESOURCE_DOES_NOT_EXIST":
-            raise
-        return None
+    return None

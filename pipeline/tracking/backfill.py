@@ -16,22 +16,18 @@ def backfill_run(
     link_parent(store, parent)
     for stage, record in records.items():
         earlier = store.child(parent, stage)
-        if (
-            again
-            or earlier is None
-            or earlier.data.tags.get("yofo.record") != digest(asdict(record))
-        ):
+        logged = earlier and earlier.data.tags.get("yofo.record")
+        if again or earlier is None or logged != digest(asdict(record)):
             child = store.open_child(parent, stage)
             store.client.set_tag(child, "yofo.from_record", "true")
             store.complete_child(child, stage, record)
         elif earlier.info.status != "FINISHED":  # MLflow went down on the stage's last call
             store.client.set_terminated(earlier.info.run_id)
-    points, files = [*records["train"].curves] if "train" in records else [], [paths.PARAMS]
-    if "train" in records:  # under auto, the recipe is known only now
-        store.client.set_tag(parent, "yofo.recipe", records["train"].params["model.name"])
-        store.client.set_tag(
-            parent, "yofo.supervision", records["train"].params["model.supervision"]
-        )
+    points, files = [], [paths.PARAMS]
+    if trained := records.get("train"):  # under auto, the recipe is known only now
+        points += trained.curves
+        store.client.set_tag(parent, "yofo.recipe", trained.params["model.name"])
+        store.client.set_tag(parent, "yofo.supervision", trained.params["model.supervision"])
     if scored := records.get("evaluate"):
         points += [*scored.curves, scored.metrics]
         files += [paths.METRICS, paths.REPORT]

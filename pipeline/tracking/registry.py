@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 from pipeline.process.redaction import without_secrets
 from pipeline.tracking.mlflow_internals import relocate_artifacts
 from pipeline.tracking.server import tracking_uri
-from pipeline.tracking.store import Store, import_mlflow
+from pipeline.tracking.store import Store, ignoring, import_mlflow
 from pipeline.workspace import paths
 from pipeline.workspace.links import CODE_ROOT
 from pipeline.workspace.records import read_record
@@ -65,14 +65,9 @@ def log_model(store: Store, parent: str) -> str:
 
 def register(store: Store, parent: str, model: str, name: str) -> "ModelVersion":
     """The model's version in the registry, which is made if there is none."""
-    from mlflow.exceptions import MlflowException
-
     client = store.client
-    try:
+    with ignoring("RESOURCE_ALREADY_EXISTS"):
         client.create_registered_model(name)
-    except MlflowException as error:
-        if error.error_code != "RESOURCE_ALREADY_EXISTS":
-            raise
     for earlier in client.search_model_versions(f"run_id = '{parent}'"):
         if earlier.name == name:
             return earlier

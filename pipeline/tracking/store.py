@@ -4,7 +4,8 @@ import logging
 import os
 import re
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
 from types import ModuleType
@@ -50,6 +51,16 @@ def import_mlflow() -> ModuleType:
     return mlflow
 
 
+@contextmanager
+def ignoring(error_code: str) -> Iterator[None]:
+    """Suppress one kind of MLflow's errors, which all have the same class."""
+    try:
+        yield
+    except import_mlflow().MlflowException as error:
+        if error.error_code != error_code:
+            raise
+
+
 def _metric_name(name: str) -> str:
     """Replace what MLflow refuses in a metric's name, since a class or column can have any name."""
     allowed = _ODD_IN_NAME.sub("_", name)[:230]
@@ -64,35 +75,28 @@ class Store:
     def __init__(self, settings: PublishSettings, source: str | None = None) -> None:
         """`source` is the `prepare.source` whose runs it is to take."""
         self.settings = settings
-        mlflow = import_mlflow()
+        name = settings.experiment
         # Queued experiments start together, and would race to create the database.
         with file_lock(paths.home() / paths.LOCKS / "mlflow"):
-            self.client: MlflowClient = mlflow.MlflowClient(tracking_uri())
-            try:
-                self.experiment = self._experiment_id()
-            except mlflow.MlflowException as error:
-                if error.error_code != "RESOURCE_ALREADY_EXISTS":
-                    raise
-                self.experiment = self._experiment_id()  # another workspace has just made it
+            self.client: MlflowClient = import_mlflow().MlflowClient(tracking_uri())
             relocate_artifacts()
-        self.is_own = is_own_store(self.client.get_experiment(self.experiment).artifact_location)
+            experiment = self.client.get_experiment_by_name(name) or self._new_experiment(name)
+        self.experiment: str = experiment.experiment_id
+        if experiment.lifecycle_stage == "deleted":
+            raise DeletedExperiment(
+                f"The MLflow experiment {name!r} was deleted. Set publish.experiment to another "
+                f"name, or bring it back with `mlflow experiments restore -x {self.experiment}`."
+            )
+        self.is_own = is_own_store(experiment.artifact_location)
         by_default = self.is_own or source in PUBLIC_SOURCES
         self.takes_texts = by_default if settings.log_texts is None else settings.log_texts
 
-    def _experiment_id(self) -> str:
-        if experiment := self.client.get_experiment_by_name(self.settings.experiment):
-            if experiment.lifecycle_stage == "deleted":
-                raise DeletedExperiment(
-                    f"The MLflow experiment {experiment.name!r} was deleted. Set publish.experiment "
-                    "to another name, or bring it back with `mlflow experiments restore -x "
-                    f"{experiment.experiment_id}`."
-                )
-            return str(experiment.experiment_id)
-        location = None
-        if is_database():
-            location = os.environ.get("MLFLOW_ARTIFACTS_DESTINATION") or artifact_root()
+    def _new_experiment(self, name: str) -> Any:
+        location = os.environ.get("MLFLOW_ARTIFACTS_DESTINATION") or artifact_root()
         tags = {"mlflow.experimentKind": "custom_model_development"}  # the UI then opens on runs
-        return self.client.create_experiment(self.settings.experiment, location, tags)
+        with ignoring("RESOURCE_ALREADY_EXISTS"):  # another workspace may have just made it
+            self.client.create_experiment(name, location if is_database() else None, tags)
+        return self.client.get_experiment_by_name(name)
 
     def find(self, tags: dict[str, str]) -> "Run | None":
         """The newest run with these tags."""
@@ -178,9 +182,7 @@ class Store:
     def log_params(self, run: str, params: dict[str, Any]) -> None:
         from mlflow.entities import Param
 
-        self.client.log_batch(
-            run, params=[Param(name, str(value)) for name, value in params.items()]
-        )
+        self.client.log_batch(run, params=[Param(key, str(value)) for key, value in params.items()])
 
     def logged_steps(self, run: str) -> set[tuple[str, int]]:
         names = self.client.get_run(run).data.metrics
