@@ -13,6 +13,7 @@ import urllib.request
 from contextlib import contextmanager, suppress
 from threading import Event, Thread
 
+import httpx
 import joblib
 import psutil
 import pyarrow.parquet as pq
@@ -219,7 +220,7 @@ def test_yofo_run_equals_dvc_repro_and_stays_on_loopback(workspace, encoder, tmp
     assert stages_run(run("dvc", "repro", cwd=other)) == []
 
 
-def test_a_terminated_yofo_run_leaves_no_process(encoder, tmp_path):
+def test_yofo_runs_server_asks_for_a_login_and_ends_with_it(encoder, tmp_path):
     with subprocess.Popen(
         ["yofo", "run"],
         cwd=init(tmp_path / "terminated", encoder),
@@ -229,8 +230,14 @@ def test_a_terminated_yofo_run_leaves_no_process(encoder, tmp_path):
     ) as flow:
         assert any("Running stage 'check'" in line for line in flow.stdout)
         started = psutil.Process(flow.pid).children(recursive=True)
+        (server,) = [
+            one for one in psutil.Process(flow.pid).children() if "uvicorn" in one.cmdline()
+        ]
+        port = server.cmdline()[server.cmdline().index("--port") + 1]
+        status = httpx.get(f"http://127.0.0.1:{port}/api/admin/version").status_code
         flow.terminate()
         assert flow.wait(timeout=120)
+    assert status == 401
     psutil.wait_procs(started, timeout=20)
     left = [one for one in started if one.is_running() and one.status() != psutil.STATUS_ZOMBIE]
     for one in left:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from ray._private import node, ray_constants, services
-from ray._raylet import persist_port
+from ray._raylet import persist_port  # type: ignore[attr-defined]
 from ray.train.v2._internal.exceptions import RayTrainError, WorkerGroupStartupTimeoutError
 
 __all__ = ["RayTrainError", "WorkerGroupStartupTimeoutError"]

@@ -139,12 +139,7 @@ def _ray(params: list[Params]) -> str:
 def _prefect() -> str:
     if not (api := os.environ.get("PREFECT_API_URL")):
         return f"`yofo run` starts its own{_hint()}"
-    if not health.prefect_call(api, "health"):
-        raise UserError(f"No server answers at {api}. Run `yofo up`, or unset PREFECT_API_URL.")
-    if not (version := health.prefect_call(api, "admin/version")):
-        raise UserError(
-            f"{api} refuses this client. Set PREFECT_API_AUTH_STRING or PREFECT_API_KEY."
-        )
+    version = health.prefect_version(api)
     if not os.environ.get("PREFECT_API_KEY"):  # Prefect's own service numbers its versions apart
         _require_same_major("prefect", version)
     if not health.deployments_registered(api) or not (workers := health.online_workers(api)):

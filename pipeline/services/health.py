@@ -2,13 +2,15 @@
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import httpx
 
 from pipeline.process.failures import START_SECONDS, Outage
-from pipeline.services.plan import DEPLOYMENTS, WORK_POOL
+from pipeline.services.plan import DEPLOYMENTS, LOGIN_VARIABLE, WORK_POOL
+from yofo.errors import UserError
 
 
 def wait_until(ready: Callable[[], object], what: str) -> None:
@@ -27,7 +29,7 @@ def mlflow_version(address: str) -> str | None:
 def prefect_call(api: str, route: str, query: dict[str, Any] | None = None) -> Any:
     """The JSON response, or None if the request failed."""
     options: dict[str, Any] = {}
-    if login := os.environ.get("PREFECT_API_AUTH_STRING"):
+    if login := os.environ.get(LOGIN_VARIABLE):
         options["auth"] = login.partition(":")[::2]
     elif key := os.environ.get("PREFECT_API_KEY"):
         options["headers"] = {"Authorization": f"Bearer {key}"}
@@ -36,6 +38,31 @@ def prefect_call(api: str, route: str, query: dict[str, Any] | None = None) -> A
         return answer and answer.json()
     except ValueError:  # the server is not Prefect
         return None
+
+
+def prefect_version(api: str) -> str:
+    """It raises unless the server answers and lets this client in."""
+    if not prefect_call(api, "health"):
+        raise UserError(
+            "No Prefect server answers at PREFECT_API_URL. Start it, or unset that variable."
+        )
+    if not (version := prefect_call(api, "admin/version")):
+        raise UserError(
+            "The Prefect server at PREFECT_API_URL refuses this client. Source the services' "
+            f"env.sh again, or set {LOGIN_VARIABLE} or PREFECT_API_KEY."
+        )
+    return str(version)
+
+
+@contextmanager
+def calling_prefect() -> Iterator[None]:
+    """If Prefect's client fails in this block because of its server, say why."""
+    try:
+        yield
+    except (RuntimeError, httpx.HTTPStatusError):
+        if api := os.environ.get("PREFECT_API_URL"):
+            prefect_version(api)
+        raise
 
 
 def deployments_registered(api: str) -> bool:

@@ -9,13 +9,20 @@ from pipeline.distributed.cluster import STAY_ON_LOOPBACK, ray_answers, starting
 from pipeline.distributed.resources import count_gpus
 from pipeline.process.entry import run_program
 from pipeline.services.health import wait_until
-from pipeline.services.plan import WORK_POOL, Addresses, Home, runs_at_once
+from pipeline.services.plan import (
+    LOGIN_VARIABLE,
+    WORK_POOL,
+    Addresses,
+    Home,
+    runs_at_once,
+    use_login,
+)
 from pipeline.tracking.server import database_uri, serve_mlflow
-from yofo.errors import UserError, suggest
+from yofo.errors import UserError, log, suggest
 
 
 def require_safe_settings(addresses: Addresses) -> None:
-    if not addresses.on_loopback and not os.environ.get("PREFECT_API_AUTH_STRING"):
+    if not addresses.on_loopback and not os.environ.get(LOGIN_VARIABLE):
         raise UserError(
             f"YOFO_HOST is {addresses.host}, and whoever reaches Prefect can run code here. Set "
             "PREFECT_API_AUTH_STRING to USER:PASSWORD, or unset YOFO_HOST."
@@ -70,8 +77,9 @@ def _ray(home: Home, addresses: Addresses, name: str, options: list[str]) -> Non
 
 def prefect_server(home: Home, addresses: Addresses) -> None:
     require_safe_settings(addresses)
-    if login := os.environ.get("PREFECT_API_AUTH_STRING"):
-        os.environ["PREFECT_SERVER_API_AUTH_STRING"] = login
+    use_login(home)
+    os.environ["PREFECT_SERVER_API_AUTH_STRING"] = os.environ[LOGIN_VARIABLE]
+    log.info("Prefect's login is in %s.", home.login)
     os.environ["PREFECT_HOME"] = str(home.prefect)
     defaults = {
         "PREFECT_UI_STATIC_DIRECTORY": str(home.prefect / "ui"),
@@ -89,6 +97,8 @@ def prefect_server(home: Home, addresses: Addresses) -> None:
 def prefect_worker(home: Home, addresses: Addresses) -> None:
     os.environ |= {"PREFECT_HOME": str(home.prefect / "worker"), "YOFO_HOME": str(home.top)}
     os.environ.setdefault("PREFECT_WORKER_QUERY_SECONDS", "3")
+    if os.environ.get("PREFECT_API_URL") == f"http://{addresses.of('Prefect')}/api":
+        use_login(home)  # no other server may be sent it
     from pipeline.services.register import register
 
     register()

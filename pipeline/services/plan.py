@@ -2,6 +2,7 @@
 
 import ipaddress
 import os
+import secrets
 import socket
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,9 +10,11 @@ from typing import Self
 
 from pipeline.distributed.cluster import STAY_ON_LOOPBACK
 from pipeline.process.entry import int_from_environment
+from pipeline.process.locks import file_lock
 from yofo.errors import UserError
 
 WORK_POOL = "yofo"
+LOGIN_VARIABLE = "PREFECT_API_AUTH_STRING"
 DEPLOYMENTS = ("yofo/run", "yofo/grid", "yofo/study")
 _LOOPBACK = "127.0.0.1"
 _PORTS = {"Ray": 6379, "Prefect": 4200, "MLflow": 5000}
@@ -23,12 +26,28 @@ class Home:
         self.runs, self.cache, self.locks = top / "runs", top / "dvc-cache", top / "locks"
         self.logs, self.prefect, self.mlflow = top / "logs", top / "prefect", top / "mlflow"
         self.ray, self.token, self.variables = top / "ray", top / "ray-token", top / "env.sh"
+        self.login = top / "prefect-login"
         self.studies, self.results = top / "studies", top / "results"
         self.config, self.started = top / "supervisord.conf", top / "started.json"
 
     @classmethod
     def from_environment(cls) -> Self:
         return cls(Path(os.environ.get("YOFO_HOME") or "yofo-services").expanduser().resolve())
+
+
+def keep_secret(file: Path, given: str | None, prefix: str = "") -> str:
+    """The given secret, or else the file's, or else a new one. Only its owner can read the file."""
+    with file_lock(file.parent / "locks" / file.name):  # a server and its worker may start together
+        file.touch(mode=0o600)
+        secret = given or file.read_text().strip() or prefix + secrets.token_hex(32)
+        if secret != file.read_text():
+            file.write_text(secret)
+    return secret
+
+
+def use_login(home: Home) -> None:
+    """Give this process and its children the USER:PASSWORD of this folder's Prefect server."""
+    os.environ[LOGIN_VARIABLE] = keep_secret(home.login, os.environ.get(LOGIN_VARIABLE), "yofo:")
 
 
 def port_variable(service: str) -> str:

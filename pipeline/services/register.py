@@ -7,7 +7,7 @@ import sys
 from prefect.client.orchestration import get_client
 from prefect.client.schemas.actions import WorkPoolCreate
 
-from pipeline.services.health import prefect_call, wait_until
+from pipeline.services.health import calling_prefect, prefect_call, wait_until
 from pipeline.services.plan import WORK_POOL
 from pipeline.workspace.links import shipped_file
 from yofo.errors import UserError
@@ -24,7 +24,7 @@ def register() -> None:
         raise UserError("A worker needs a Prefect server. Set PREFECT_API_URL.")
     wait_until(lambda: prefect_call(api, "health"), "the Prefect server at PREFECT_API_URL")
     # Prefect's own command would make the server fetch a list of worker types from the internet.
-    with get_client(sync_client=True) as client:
+    with calling_prefect(), get_client(sync_client=True) as client:
         pool = WorkPoolCreate(name=WORK_POOL, type="process", base_job_template=_FIXED_JOB)
         client.create_work_pool(pool, overwrite=True)
     declared = shipped_file("prefect.yaml", "deployments.yaml")

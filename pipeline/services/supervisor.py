@@ -2,7 +2,6 @@
 
 import json
 import os
-import secrets
 import shlex
 import shutil
 import socket
@@ -26,7 +25,16 @@ from pipeline.process.redaction import without_secrets
 from pipeline.process.sockets import short_temporary_root
 from pipeline.services import health
 from pipeline.services.launch import SERVICES, require_safe_settings, require_store_libraries
-from pipeline.services.plan import Addresses, Home, client_variables, port_variable, runs_at_once
+from pipeline.services.plan import (
+    LOGIN_VARIABLE,
+    Addresses,
+    Home,
+    client_variables,
+    keep_secret,
+    port_variable,
+    runs_at_once,
+    use_login,
+)
 from pipeline.workspace.paths import make_folder
 from yofo.atomic import write_json, write_text
 from yofo.errors import UserError, log
@@ -42,6 +50,8 @@ def up() -> None:
     with file_lock(home.locks / "services"):
         if is_up(home):
             log.info("The services are up already. To change a setting, stop them first.")
+            os.environ.pop(LOGIN_VARIABLE, None)  # the running server's is in the file
+            use_login(home)
             _wait_until_healthy(home, _started(home)[1], since=None)
         else:
             _stop(home)  # a killed supervisor may have left processes behind
@@ -49,6 +59,7 @@ def up() -> None:
     addresses = _started(home)[1]
     print(
         f"Prefect  http://{addresses.of('Prefect')}\n"
+        f"         To log in, paste what this prints: cat {shlex.quote(str(home.login))}\n"
         f"MLflow   http://{addresses.of('MLflow')}\n"
         f"Ray      {addresses.of('Ray')}\n"
         f"Logs     {home.logs}\n"
@@ -84,11 +95,11 @@ def _start(home: Home, addresses: Addresses) -> None:
                 f"Stop what is there, or set {port_variable(service)} to another port."
             ) from error
     write_text(home.top / ".gitignore", "*\n")
-    home.token.touch(mode=0o600)
-    token = os.environ.pop("RAY_AUTH_TOKEN", "") or home.token.read_text() or secrets.token_hex(32)
-    home.token.write_text(token)
+    keep_secret(home.token, os.environ.pop("RAY_AUTH_TOKEN", None))
+    use_login(home)
     variables = client_variables(home, addresses)
-    exports = (f"export {name}={shlex.quote(value)}\n" for name, value in variables.items())
+    exports = [f"export {name}={shlex.quote(value)}\n" for name, value in variables.items()]
+    exports.append(f'export {LOGIN_VARIABLE}="$(cat {shlex.quote(str(home.login))})"\n')
     write_text(home.variables, "".join(exports))
     if data := os.environ.get("YOFO_DATA_DIR"):
         variables["YOFO_DATA_DIR"] = str(Path(data).expanduser().resolve())

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shlex
 import signal
 import subprocess
 from contextlib import contextmanager, suppress
@@ -28,8 +27,10 @@ def up_variables(home):
 
 
 def sourced(home):
-    lines = (home / "env.sh").read_text().splitlines()
-    return dict(shlex.split(line)[1].split("=", 1) for line in lines)
+    script = 'source "$0" && env -0'
+    printed = subprocess.check_output(["bash", "-c", script, home / "env.sh"], env={}, text=True)
+    pairs = (entry.partition("=")[::2] for entry in printed.split("\0"))
+    return {name: value for name, value in pairs if re.match("YOFO|PREFECT|MLFLOW|RAY", name)}
 
 
 def is_alive(process):
@@ -123,7 +124,9 @@ class Cluster:
     def prefect(self, route, query=None):
         address = f"{self.variables['PREFECT_API_URL']}/{route}"
         method = "GET" if query is None else "POST"
-        return httpx.request(method, address, json=query, timeout=60).raise_for_status().json()
+        login = tuple(self.variables["PREFECT_API_AUTH_STRING"].split(":"))
+        answer = httpx.request(method, address, json=query, auth=login, timeout=60)
+        return answer.raise_for_status().json()
 
     def deploy(self, name, overrides, **parameters):
         """The id of a new flow run."""

@@ -6,6 +6,7 @@ import logging
 import os
 import re
 import signal
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -106,16 +107,20 @@ def test_no_secret_is_written_down_and_nothing_leaves_loopback(cluster, first_ru
         urlsplit(cluster.variables["MLFLOW_BACKEND_STORE_URI"]).password,
         cluster.variables["AWS_SECRET_ACCESS_KEY"],
         (cluster.home / "ray-token").read_text(),
+        (cluster.home / "prefect-login").read_text().partition(":")[2],
     ]
     history = run("git", "log", "--patch", cwd=cluster.folder_of(first_run)).stdout
     written = f"{cluster.log(first_run)} {cluster.runs('first')} {history}".encode()
-    files = [
-        path for path in cluster.home.rglob("*") if path.is_file() and path.name != "ray-token"
-    ]
+    kept = [cluster.home / "ray-token", cluster.home / "prefect-login"]
+    assert [path.stat().st_mode & 0o777 for path in kept] == [0o600, 0o600]
+    files = [path for path in cluster.home.rglob("*") if path.is_file() and path not in kept]
     for name, content in [("logs", written), *((path, path.read_bytes()) for path in files)]:
         assert not any(secret.encode() in content for secret in hidden), name
 
     family = psutil.Process(int(cluster.control("pid"))).children(recursive=True)
+    for process in family:
+        with suppress(psutil.NoSuchProcess):
+            assert not any(secret in " ".join(process.cmdline()) for secret in hidden)
     ids, seen = {process.pid for process in family}, set()
     for link in psutil.net_connections("tcp"):
         if link.pid in ids and (link.raddr or link.status == "LISTEN"):

@@ -3,11 +3,13 @@
 import re
 import socket
 
+import httpx
 import psutil
 import pytest
 
-from tests.cluster.harness import is_alive, sourced, up_variables
-from tests.cluster.stores import free_ports
+from pipeline.services.health import prefect_call
+from tests.cluster.harness import Running, is_alive, sourced, up_variables
+from tests.cluster.stores import eventually, free_ports
 from tests.commands import run
 
 
@@ -52,6 +54,35 @@ def test_up_refuses_a_port_in_use_and_an_open_server_without_a_password(tmp_path
     refused = run("yofo", "up", fails=True, YOFO_HOST="0.0.0.0", **variables)
     assert "PREFECT_API_AUTH_STRING" in refused.stderr
     assert "Nothing was started" in run("yofo", "down", **variables).stderr
+
+
+@pytest.mark.core
+def test_prefect_asks_for_the_login_that_up_points_to(cluster, tmp_path):
+    pool = f"{cluster.variables['PREFECT_API_URL']}/work_pools/yofo"
+    assert httpx.patch(pool, json={"description": "changed"}).status_code == 401
+    stranger = {"PREFECT_API_AUTH_STRING": "some:other"}
+    printed = cluster.run("yofo", "up", **stranger).stdout
+    login = run("bash", "-c", re.search("cat .*", printed)[0]).stdout
+    assert login not in printed
+    assert httpx.get(pool, auth=tuple(login.split(":"))).json()["name"] == "yofo"
+    cluster.workspace(tmp_path, "login")
+    refused = cluster.run("yofo", "run", cwd=tmp_path, fails=True, **stranger)
+    assert "refuses this client" in refused.stderr
+
+
+@pytest.mark.parametrize("given", ["", "team:hunter22"])
+def test_a_server_that_is_started_by_hand_has_a_login(tmp_path, given):
+    variables = up_variables(tmp_path) | {"PREFECT_API_AUTH_STRING": given}
+    api = f"http://127.0.0.1:{variables['YOFO_PREFECT_PORT']}/api"
+    server = Running(["python", "-m", "pipeline.services.launch", "prefect"], tmp_path, variables)
+    try:
+        eventually(lambda: prefect_call(api, "health"))
+        login = given or (tmp_path / "prefect-login").read_text()
+        assert httpx.get(f"{api}/admin/version").status_code == 401
+        assert httpx.get(f"{api}/admin/version", auth=tuple(login.split(":"))).status_code == 200
+        assert login not in server.output
+    finally:
+        server.kill()
 
 
 def test_down_stops_exactly_what_up_started(cluster, tmp_path):
