@@ -126,6 +126,18 @@ print(json.dumps([served.predict(given), by_dict, served.predict(given, {{"aspec
     assert list(one[0]["aspects"]) == ["food"]
 
 
+def test_a_served_export_names_a_parameter_that_it_does_not_know(folders, tmp_path):
+    program = f"""
+del sys.modules["pydantic"]
+import mlflow.pyfunc
+try:
+    mlflow.pyfunc.load_model({str(folders[1])!r}).predict({{"text": "Fine."}}, {{"sparsty": 0.3}})
+except mlflow.MlflowException as error:
+    print(error)
+"""
+    assert without_torch(program, tmp_path).startswith("The model has no parameter 'sparsty'.")
+
+
 def test_an_export_that_is_interrupted_late_leaves_nothing(folders, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr("mlflow.models.Model.to_yaml", Mock(side_effect=KeyboardInterrupt))

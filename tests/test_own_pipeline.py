@@ -153,6 +153,10 @@ def test_mlflow_serves_the_same_answers_without_the_pipelines_tools(workspace, s
             time.sleep(0.5)
             with suppress(OSError), opener.open(request) as response:
                 served = json.load(response)["predictions"]
+        request.data = json.dumps({"inputs": {"text": texts}, "params": {"sparsty": 0.3}}).encode()
+        with pytest.raises(urllib.error.HTTPError, match="400") as refused:
+            opener.open(request)
+        assert "no parameter 'sparsty'" in json.load(refused.value)["message"]
     finally:
         os.killpg(server.pid, signal.SIGTERM)
         server.wait()
