@@ -21,9 +21,6 @@ from pipeline.workspace.records import SECTIONS, Record, all_warnings, read_reco
 from yofo.errors import UserError
 from yofo.report.headline import headline
 
-# In a grid's table, the figures stand at 0.
-_GRID_ORDER = {"MLflow": -2, "settings": -1, "warnings": 1, "state": 2, "workspace": 3}
-
 
 def refusal(message: str) -> State[Any]:
     """The state of a flow that ends for a known reason, which its log gets as an error."""
@@ -57,20 +54,22 @@ class Result:
         return {stage: read_record(stage, self.workspace) for stage in stages}
 
     @property
-    def cells(self) -> dict[str, str]:
-        """What the table says of this run, by heading, as Markdown."""
+    def figures(self) -> dict[str, str]:
         records, metrics = self.records, {}
         if "evaluate" in records:
             metrics = records["evaluate"].metrics
         elif "train" in records:
             metrics["dev.balanced_accuracy"] = records["train"].metrics["chosen.balanced_accuracy"]
-        cells = dict(headline(metrics)) | {
-            "warnings": " ".join(all_warnings(records)),
-            "state": "completed" if self.state.is_completed() else f"failed: {self.state.message}",
-            "settings": ", ".join(f"{key}={value}" for key, value in self.settings.items()),
-            "workspace": str(self.workspace),
-        }
-        return {heading: plain_markdown(text) for heading, text in cells.items() if text}
+        return dict(headline(metrics))
+
+    @property
+    def title(self) -> str:
+        return plain_markdown(", ".join(f"{key}={value}" for key, value in self.settings.items()))
+
+    def notices(self, about: str = "") -> list[str]:
+        failure = [] if self.state.is_completed() else [("Failed", str(self.state.message))]
+        notices = failure + [("Warning", text) for text in all_warnings(self.records)]
+        return [f"**{kind}{about}:** {plain_markdown(text)}" for kind, text in notices]
 
 
 def mlflow_ids(workspace: Path) -> dict[str, str]:
@@ -80,30 +79,47 @@ def mlflow_ids(workspace: Path) -> dict[str, str]:
 
 
 def show_results(results: list[Result]) -> None:
-    table = results_table(results, os.environ.get("YOFO_MLFLOW_UI_URL") or server_address())
-    get_run_logger().info("Results:\n%s", table)
-    create_markdown_artifact(table, key="yofo-results", description="Results")
+    page = results_page(results, os.environ.get("YOFO_MLFLOW_UI_URL") or server_address())
+    get_run_logger().info("Results:\n%s", page)
+    create_markdown_artifact(page, key="yofo-results", description="Results")
 
 
-def results_table(results: list[Result], mlflow: str | None) -> str:
-    ids = [mlflow_ids(result.workspace) for result in results]
-    rows = [{"MLflow": _link(run, mlflow)} | r.cells for run, r in zip(ids, results, strict=True)]
-    headings = list(dict.fromkeys(heading for row in rows for heading in row))
-    if len(rows) == 1:  # turned on its side, so that it fits on Prefect's page
-        return without_secrets(markdown_table([[name, rows[0][name]] for name in headings]))
-    headings.sort(key=lambda heading: _GRID_ORDER.get(heading, 0))
-    table = markdown_table([headings, *([row.get(h, "") for h in headings] for row in rows)])
-    if mlflow and len(tracked := list(filter(None, ids))) > 1:
-        runs, experiments = (
-            quote(json.dumps(list(dict.fromkeys(run[kind] for run in tracked))))
-            for kind in ("run", "experiment")
-        )
-        page = f"{mlflow}/#/compare-runs?runs={runs}&experiments={experiments}"
-        table = f"[Compare these runs in MLflow]({page})\n\n{table}"
-    return without_secrets(table)
+def results_page(results: list[Result], mlflow: str | None) -> str:
+    """Long texts stand outside the table, where they would squeeze the figures."""
+    paragraphs = _one_run(results[0], mlflow) if len(results) == 1 else _grid(results, mlflow)
+    return without_secrets("\n\n".join(filter(None, paragraphs)))
 
 
-def _link(ids: dict[str, str], mlflow: str | None) -> str:
-    if not (ids and mlflow):
+def _one_run(result: Result, mlflow: str | None) -> list[str]:
+    link, figures = _link(result, mlflow), [list(pair) for pair in result.figures.items()]
+    return [
+        link and f"In MLflow: {link}",
+        *result.notices(),
+        markdown_table([["figure", "value"], *figures]) if figures else "",
+        result.title and f"Settings: {result.title}",
+        f"Workspace: {plain_markdown(str(result.workspace))}",
+    ]
+
+
+def _grid(results: list[Result], mlflow: str | None) -> list[str]:
+    names = list(dict.fromkeys(name for result in results for name in result.figures))
+    rows = [["MLflow", "settings", *names, "workspace"]]
+    for result in results:
+        figures, workspace = result.figures, plain_markdown(str(result.workspace))
+        cells = [figures.get(name, "") for name in names]
+        rows.append([_link(result, mlflow), result.title, *cells, workspace])
+    notices = [line for result in results for line in result.notices(f", with {result.title}")]
+    tracked = [ids for result in results if (ids := mlflow_ids(result.workspace))]
+    runs, experiments = (
+        quote(json.dumps(list(dict.fromkeys(ids[kind] for ids in tracked))))
+        for kind in ("run", "experiment")
+    )
+    page = f"{mlflow}/#/compare-runs?runs={runs}&experiments={experiments}"
+    compare = f"[Compare these runs in MLflow]({page})" if mlflow and len(tracked) > 1 else ""
+    return [compare, markdown_table(rows), *notices]
+
+
+def _link(result: Result, mlflow: str | None) -> str:
+    if not ((ids := mlflow_ids(result.workspace)) and mlflow):
         return ids.get("run", "")
     return f"[run {ids['run'][:8]}]({mlflow}/#/experiments/{ids['experiment']}/runs/{ids['run']})"

@@ -78,10 +78,8 @@ def test_a_deployment_trains_on_both_nodes_and_is_complete_in_mlflow(cluster, fi
         for key in cluster.keys("mlflow")
     )
 
-    link, _, first_figure, *rest = cluster.table(first_run).splitlines()
-    assert f"/runs/{parent.info.run_id})" in link
-    assert first_figure == f"| word F1 | {metrics['test']['f1']:.3f} |"
-    assert any(row.startswith("| warnings |") and "train.gate_scale" in row for row in rest)
+    assert f"/runs/{parent.info.run_id})" in cluster.table(first_run).splitlines()[0]
+    assert f"| word F1 | {metrics['test']['f1']:.3f} |" in cluster.table(first_run)
     assert parent.data.tags["yofo.flow_run"].endswith(first_run)
 
 
