@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from prefect import flow, get_run_logger
 from prefect.runtime import flow_run
-from prefect.states import Completed, Failed, State
+from prefect.states import Completed, State
 from prefect.task_runners import ThreadPoolTaskRunner
 
 from pipeline.flows.confinement import confined
 from pipeline.flows.form import Columns, given_and_request
-from pipeline.flows.results import Result, show_results
+from pipeline.flows.results import Result, refusal, show_results
 from pipeline.flows.runs import RunSpec, execute_run, execute_runs
 from pipeline.flows.study import run_study
 from pipeline.process.entry import switch_telemetry_off
@@ -66,7 +66,7 @@ def run(
     try:
         spec = _spec(data, columns, preset, recipe, overrides or {}, until)
     except UserError as error:
-        return Failed(message=str(error))
+        return refusal(str(error))
     state, folder = execute_run(spec), spec.folder
     show_results([Result(folder, overrides or {}, state)])
     return state
@@ -107,13 +107,13 @@ def grid(
             with take_in(spec.given, spec.request):  # no run starts unless all can
                 specs.append(replace(spec, folder=spec.folder / str(number)))
     except UserError as error:
-        return Failed(message=str(error))
+        return refusal(str(error))
     get_run_logger().info("%d runs, %d at a time.", len(cells), runs_at_once())
     titles = [" ".join(f"{key}={as_text(value)}" for key, value in cell.items()) for cell in cells]
     states, folders = execute_runs(specs, titles), [spec.folder for spec in specs]
     show_results(list(map(Result, folders, cells, states)))
     if failed := [state for state in states if not state.is_completed()]:
-        return Failed(message=f"{len(failed)} of {len(cells)} runs failed. {failed[0].message}")
+        return refusal(f"{len(failed)} of {len(cells)} runs failed. {failed[0].message}")
     return Completed()
 
 
@@ -132,7 +132,7 @@ def study(
     try:
         path, settings = study_file(name, home.studies), confined(overrides or {})
     except UserError as error:
-        return Failed(message=str(error))
+        return refusal(str(error))
     return run_study(path, settings, provenance(scale), home.results / scale)
 
 

@@ -1,6 +1,7 @@
-"""The table that a deployed flow ends with."""
+"""How a flow ends in Prefect: with its results, or with a refusal."""
 
 import json
+import logging
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,14 +10,36 @@ from urllib.parse import quote
 
 from prefect import get_run_logger
 from prefect.artifacts import create_markdown_artifact
-from prefect.states import State
+from prefect.exceptions import FailedRun, TerminationSignal
+from prefect.states import Failed, State
 
 from pipeline.process.redaction import without_secrets
 from pipeline.studies.formats import markdown_table, plain_markdown
 from pipeline.tracking.server import server_address
 from pipeline.workspace import paths
-from pipeline.workspace.records import read_record, record_path
+from pipeline.workspace.records import SECTIONS, Record, all_warnings, read_record, record_path
+from yofo.errors import UserError
 from yofo.report.headline import headline
+
+
+def refusal(message: str) -> State[Any]:
+    """The state of a flow that ends for a known reason, which its log gets as an error."""
+    message = without_secrets(message)
+    if os.environ.get("PREFECT_API_URL"):  # with a temporary server, the command prints it
+        get_run_logger().error("%s", message)
+    return Failed(message=message)
+
+
+def _only_bugs_are_unexpected(record: logging.LogRecord) -> bool:
+    """Prefect logs a refusal once more as an "unexpected exception", and others with tracebacks."""
+    error = record.exc_info and record.exc_info[1]
+    if isinstance(error, UserError | TerminationSignal | KeyboardInterrupt):
+        record.exc_info = None
+    return not isinstance(error, FailedRun)
+
+
+logging.getLogger("prefect.task_runs").addFilter(_only_bugs_are_unexpected)
+logging.getLogger("prefect.flow_runs").addFilter(_only_bugs_are_unexpected)
 
 
 @dataclass(frozen=True)
@@ -26,13 +49,27 @@ class Result:
     state: State[Any]
 
     @property
+    def records(self) -> dict[str, Record]:
+        stages = [stage for stage in SECTIONS if (self.workspace / record_path(stage)).exists()]
+        return {stage: read_record(stage, self.workspace) for stage in stages}
+
+    @property
     def figures(self) -> dict[str, str]:
-        if (self.workspace / record_path("evaluate")).exists():
-            return dict(headline(read_record("evaluate", self.workspace).metrics))
-        if (self.workspace / record_path("train")).exists():
-            accuracy = read_record("train", self.workspace).metrics["chosen.balanced_accuracy"]
-            return dict(headline({"dev.balanced_accuracy": accuracy}))
-        return {}
+        records, metrics = self.records, {}
+        if "evaluate" in records:
+            metrics = records["evaluate"].metrics
+        elif "train" in records:
+            metrics["dev.balanced_accuracy"] = records["train"].metrics["chosen.balanced_accuracy"]
+        return dict(headline(metrics))
+
+    @property
+    def title(self) -> str:
+        return plain_markdown(", ".join(f"{key}={value}" for key, value in self.settings.items()))
+
+    def notices(self, about: str = "") -> list[str]:
+        failure = [] if self.state.is_completed() else [("Failed", str(self.state.message))]
+        notices = failure + [("Warning", text) for text in all_warnings(self.records)]
+        return [f"**{kind}{about}:** {plain_markdown(text)}" for kind, text in notices]
 
 
 def mlflow_ids(workspace: Path) -> dict[str, str]:
@@ -42,34 +79,47 @@ def mlflow_ids(workspace: Path) -> dict[str, str]:
 
 
 def show_results(results: list[Result]) -> None:
-    table = results_table(results, os.environ.get("YOFO_MLFLOW_UI_URL") or server_address())
-    get_run_logger().info("Results:\n%s", table)
-    create_markdown_artifact(table, key="yofo-results", description="Results")
+    page = results_page(results, os.environ.get("YOFO_MLFLOW_UI_URL") or server_address())
+    get_run_logger().info("Results:\n%s", page)
+    create_markdown_artifact(page, key="yofo-results", description="Results")
 
 
-def results_table(results: list[Result], mlflow: str | None) -> str:
-    rows = []
+def results_page(results: list[Result], mlflow: str | None) -> str:
+    """Long texts stand outside the table, where they would squeeze the figures."""
+    paragraphs = _one_run(results[0], mlflow) if len(results) == 1 else _grid(results, mlflow)
+    return without_secrets("\n\n".join(filter(None, paragraphs)))
+
+
+def _one_run(result: Result, mlflow: str | None) -> list[str]:
+    link, figures = _link(result, mlflow), [list(pair) for pair in result.figures.items()]
+    return [
+        link and f"In MLflow: {link}",
+        *result.notices(),
+        markdown_table([["figure", "value"], *figures]) if figures else "",
+        result.title and f"Settings: {result.title}",
+        f"Workspace: {plain_markdown(str(result.workspace))}",
+    ]
+
+
+def _grid(results: list[Result], mlflow: str | None) -> list[str]:
+    names = list(dict.fromkeys(name for result in results for name in result.figures))
+    rows = [["MLflow", "settings", *names, "workspace"]]
     for result in results:
-        ids, state = mlflow_ids(result.workspace), result.state
-        link = ids.get("run", "")
-        if ids and mlflow:
-            link = f"[{link[:8]}]({mlflow}/#/experiments/{ids['experiment']}/runs/{link})"
-        settings = ", ".join(f"{key}={value}" for key, value in result.settings.items())
-        ending = "completed" if state.is_completed() else f"failed: {state.message}"
-        row = {
-            "settings": plain_markdown(settings),
-            "MLflow": link,
-            "state": plain_markdown(ending),
-        }
-        rows.append(row | result.figures | {"workspace": plain_markdown(str(result.workspace))})
-    columns = sorted(dict.fromkeys(name for row in rows for name in row), key="workspace".__eq__)
-    lines = [markdown_table([columns, *([row.get(c, "") for c in columns] for row in rows)])]
+        figures, workspace = result.figures, plain_markdown(str(result.workspace))
+        cells = [figures.get(name, "") for name in names]
+        rows.append([_link(result, mlflow), result.title, *cells, workspace])
+    notices = [line for result in results for line in result.notices(f", with {result.title}")]
     tracked = [ids for result in results if (ids := mlflow_ids(result.workspace))]
-    if mlflow and len(tracked) > 1:
-        runs, experiments = (
-            quote(json.dumps(list(dict.fromkeys(ids[kind] for ids in tracked))))
-            for kind in ("run", "experiment")
-        )
-        page = f"{mlflow}/#/compare-runs?runs={runs}&experiments={experiments}"
-        lines += ["", f"[Compare these runs in MLflow]({page})"]
-    return without_secrets("\n".join(lines))
+    runs, experiments = (
+        quote(json.dumps(list(dict.fromkeys(ids[kind] for ids in tracked))))
+        for kind in ("run", "experiment")
+    )
+    page = f"{mlflow}/#/compare-runs?runs={runs}&experiments={experiments}"
+    compare = f"[Compare these runs in MLflow]({page})" if mlflow and len(tracked) > 1 else ""
+    return [compare, markdown_table(rows), *notices]
+
+
+def _link(result: Result, mlflow: str | None) -> str:
+    if not ((ids := mlflow_ids(result.workspace)) and mlflow):
+        return ids.get("run", "")
+    return f"[run {ids['run'][:8]}]({mlflow}/#/experiments/{ids['experiment']}/runs/{ids['run']})"

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import uuid
 from collections.abc import Callable
 from importlib import metadata
 from pathlib import Path
@@ -10,7 +9,7 @@ from pathlib import Path
 from packaging.requirements import Requirement
 
 from pipeline.config.params import load_params
-from pipeline.distributed.checkpoints import Checkpoints
+from pipeline.distributed.checkpoints import trial_checkpoints
 from pipeline.distributed.cluster import ray_cluster
 from pipeline.distributed.resources import this_machine, worker_needs
 from pipeline.distributed.storage import StoragePath
@@ -116,25 +115,22 @@ def _gpus() -> str:
 
 
 def _ray(params: list[Params]) -> str:
-    sections = [pair for p in params for pair in p.trained.items()]
-    checkpoints = Checkpoints.of("doctor", uuid.uuid4().hex)
-    try:
-        if not os.environ.get("RAY_ADDRESS"):
-            checkpoints.storage.require_writable()
-            for section, settings in sections:
-                worker_needs(section, settings, [this_machine()])
-            return f"each stage starts its own, on {this_machine().cpus} CPUs{_hint()}"
-        with ray_cluster():
-            from pipeline.distributed.node_check import require_usable_nodes
-            from pipeline.distributed.scheduling import live_nodes
+    with trial_checkpoints() as checkpoints:
+        if os.environ.get("RAY_ADDRESS"):
+            with ray_cluster():
+                from pipeline.distributed.node_check import require_usable_nodes
+                from pipeline.distributed.scheduling import live_nodes
 
-            require_usable_nodes(checkpoints.shared(caches_layers=True), use_gpus=True)
-            nodes = live_nodes()
-            for section, settings in sections:
-                worker_needs(section, settings, nodes)
-    finally:
-        checkpoints.remove_with_parents()
+                require_usable_nodes(checkpoints.shared(caches_layers=True), use_gpus=True)
+                nodes = live_nodes()
+        else:
+            checkpoints.storage.require_writable()
+            nodes = [this_machine()]
+    for section, settings in (pair for p in params for pair in p.trained.items()):
+        worker_needs(section, settings, nodes)
     cpus, gpus = sum(node.cpus for node in nodes), sum(node.gpus for node in nodes)
+    if not os.environ.get("RAY_ADDRESS"):
+        return f"each stage starts its own, on {cpus} CPUs{_hint()}"
     return (
         f"{len(nodes)} nodes, {cpus} CPUs, {gpus} GPUs; each has this YOFO and shares this folder"
     )
@@ -143,12 +139,7 @@ def _ray(params: list[Params]) -> str:
 def _prefect() -> str:
     if not (api := os.environ.get("PREFECT_API_URL")):
         return f"`yofo run` starts its own{_hint()}"
-    if not health.prefect_call(api, "health"):
-        raise UserError(f"No server answers at {api}. Run `yofo up`, or unset PREFECT_API_URL.")
-    if not (version := health.prefect_call(api, "admin/version")):
-        raise UserError(
-            f"{api} refuses this client. Set PREFECT_API_AUTH_STRING or PREFECT_API_KEY."
-        )
+    version = health.prefect_version(api)
     if not os.environ.get("PREFECT_API_KEY"):  # Prefect's own service numbers its versions apart
         _require_same_major("prefect", version)
     if not health.deployments_registered(api) or not (workers := health.online_workers(api)):

@@ -5,17 +5,24 @@ import sys
 from importlib.util import find_spec
 from typing import NoReturn
 
-from pipeline.distributed.cluster import FULL_PRIORITY, STAY_ON_LOOPBACK, head_home, ray_answers
+from pipeline.distributed.cluster import STAY_ON_LOOPBACK, ray_answers, starting_node
 from pipeline.distributed.resources import count_gpus
 from pipeline.process.entry import run_program
 from pipeline.services.health import wait_until
-from pipeline.services.plan import WORK_POOL, Addresses, Home, runs_at_once
+from pipeline.services.plan import (
+    LOGIN_VARIABLE,
+    WORK_POOL,
+    Addresses,
+    Home,
+    runs_at_once,
+    use_login,
+)
 from pipeline.tracking.server import database_uri, serve_mlflow
-from yofo.errors import UserError, suggest
+from yofo.errors import UserError, log, suggest
 
 
 def require_safe_settings(addresses: Addresses) -> None:
-    if not addresses.on_loopback and not os.environ.get("PREFECT_API_AUTH_STRING"):
+    if not addresses.on_loopback and not os.environ.get(LOGIN_VARIABLE):
         raise UserError(
             f"YOFO_HOST is {addresses.host}, and whoever reaches Prefect can run code here. Set "
             "PREFECT_API_AUTH_STRING to USER:PASSWORD, or unset YOFO_HOST."
@@ -48,7 +55,7 @@ def ray_node(home: Home, addresses: Addresses) -> None:
 
 
 def _ray(home: Home, addresses: Addresses, name: str, options: list[str]) -> None:
-    os.environ |= FULL_PRIORITY | {"RAY_AUTH_MODE": "token"}
+    os.environ |= {"RAY_AUTH_MODE": "token"}
     os.environ |= STAY_ON_LOOPBACK if addresses.on_loopback else {}
     # A run resumes from its checkpoint, so a node that is told to stop need not wait for it.
     os.environ.setdefault("RAY_GRACEFUL_SHUTDOWN_DRAIN_TIMEOUT_S", "0")
@@ -57,8 +64,8 @@ def _ray(home: Home, addresses: Addresses, name: str, options: list[str]) -> Non
     options += [f"--num-cpus={cpus}"] if (cpus := os.environ.get("YOFO_RAY_CPUS")) else []
     options.append(f"--num-gpus={os.environ.get('YOFO_RAY_GPUS') or count_gpus()}")
     # Ray picks any free ports, since two nodes may share a machine.
-    options += ["--min-worker-port=0", "--max-worker-port=0", "--dashboard-agent-listen-port=0"]
-    with head_home(home.ray):
+    options += ["--min-worker-port=0", "--max-worker-port=0"]
+    with starting_node(home.ray):
         from ray.scripts.scripts import start
 
         if addresses.on_loopback and "--head" not in options:
@@ -70,8 +77,9 @@ def _ray(home: Home, addresses: Addresses, name: str, options: list[str]) -> Non
 
 def prefect_server(home: Home, addresses: Addresses) -> None:
     require_safe_settings(addresses)
-    if login := os.environ.get("PREFECT_API_AUTH_STRING"):
-        os.environ["PREFECT_SERVER_API_AUTH_STRING"] = login
+    use_login(home)
+    os.environ["PREFECT_SERVER_API_AUTH_STRING"] = os.environ[LOGIN_VARIABLE]
+    log.info("Prefect's login is in %s.", home.login)
     os.environ["PREFECT_HOME"] = str(home.prefect)
     defaults = {
         "PREFECT_UI_STATIC_DIRECTORY": str(home.prefect / "ui"),
@@ -89,6 +97,8 @@ def prefect_server(home: Home, addresses: Addresses) -> None:
 def prefect_worker(home: Home, addresses: Addresses) -> None:
     os.environ |= {"PREFECT_HOME": str(home.prefect / "worker"), "YOFO_HOME": str(home.top)}
     os.environ.setdefault("PREFECT_WORKER_QUERY_SECONDS", "3")
+    if os.environ.get("PREFECT_API_URL") == f"http://{addresses.of('Prefect')}/api":
+        use_login(home)  # no other server may be sent it
     from pipeline.services.register import register
 
     register()

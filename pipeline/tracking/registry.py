@@ -11,12 +11,15 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from pipeline.process.redaction import without_secrets
 from pipeline.tracking.mlflow_internals import relocate_artifacts
 from pipeline.tracking.server import tracking_uri
-from pipeline.tracking.store import Store, import_mlflow
+from pipeline.tracking.store import Store, ignoring, import_mlflow
 from pipeline.workspace import paths
 from pipeline.workspace.links import CODE_ROOT
+from pipeline.workspace.records import read_record
 from yofo.errors import UserError
+from yofo.report.headline import headline
 from yofo.runtime.explanation import TOP
 
 if TYPE_CHECKING:
@@ -27,7 +30,20 @@ _MODEL_TAG = "yofo.model_id"
 # YOFO's own code is copied into the model, since installing it would bring Ray, Prefect and DVC.
 _REQUIREMENTS = ("mlflow", "numpy", "pandas", "pydantic", "safetensors", "tokenizers", "torch")
 _PYTHON_ENV = "python_env.yaml"
+_SERVED, _SERVED_SOURCE = "yofo_served", Path(__file__).with_name("served.py")
 _EXAMPLE = "The soup was lovely. Our waiter was dreadful."  # never one of the user's texts
+_DESCRIPTION = """{figures}
+
+With `MLFLOW_TRACKING_URI` set to `{store}`, this loads the model and predicts:
+
+```python
+import mlflow
+
+model = mlflow.pyfunc.load_model({address!r})
+texts = [{example!r}]
+for answer in model.predict({{"text": texts}}):
+    print(answer["aspects"])
+```"""
 
 
 def log_model(store: Store, parent: str) -> str:
@@ -49,21 +65,25 @@ def log_model(store: Store, parent: str) -> str:
 
 def register(store: Store, parent: str, model: str, name: str) -> "ModelVersion":
     """The model's version in the registry, which is made if there is none."""
-    from mlflow.exceptions import MlflowException
-
     client = store.client
-    try:
+    with ignoring("RESOURCE_ALREADY_EXISTS"):
         client.create_registered_model(name)
-    except MlflowException as error:
-        if error.error_code != "RESOURCE_ALREADY_EXISTS":
-            raise
-    earlier = [
-        one for one in client.search_model_versions(f"run_id = '{parent}'") if one.name == name
-    ]
-    return (
-        earlier[0]
-        if earlier
-        else client.create_model_version(name, f"models:/{model}", parent, model_id=model)
+    for earlier in client.search_model_versions(f"run_id = '{parent}'"):
+        if earlier.name == name:
+            return earlier
+    made = client.create_model_version(name, f"models:/{model}", parent, model_id=model)
+    description = _description(f"models:/{name}/{made.version}")
+    return client.update_model_version(name, made.version, description)
+
+
+def _description(address: str) -> str:
+    """A version's figures, and a program that uses it."""
+    figures = headline(read_record("evaluate").metrics)
+    return _DESCRIPTION.format(
+        figures="\n".join(f"- {name}: **{value}**" for name, value in figures),
+        store=without_secrets(tracking_uri()),
+        address=address,
+        example=_EXAMPLE,
     )
 
 
@@ -93,30 +113,32 @@ def fetched_model(address: str) -> Iterator[Path]:
         yield found[0].parent
 
 
-def make_servable(folder: Path, loader_module: str) -> None:
-    """Adds the file by which MLflow serves a folder that holds its own code and requirements."""
+def serving_files(loader: str) -> dict[str, str]:
+    """By name, the files that let MLflow serve an export. `loader` is its MODULE:FUNCTION."""
     mlflow = import_mlflow()
     described = mlflow.models.Model(signature=_signature())
-    mlflow.pyfunc.add_to_model(described, loader_module, data=".", code=".", python_env=_PYTHON_ENV)
-    described.save(folder / "MLmodel")
+    places = {"data": ".", "code": ".", "python_env": _PYTHON_ENV}
+    mlflow.pyfunc.add_to_model(described, _SERVED, model_config={"loader": loader}, **places)
     needs = {"python": platform.python_version(), "dependencies": ["mlflow", "-r requirements.txt"]}
-    (folder / _PYTHON_ENV).write_text(json.dumps(needs), encoding="utf-8")  # JSON is YAML too
+    return {
+        "MLmodel": described.to_yaml(),
+        _PYTHON_ENV: json.dumps(needs),  # JSON is YAML too
+        f"{_SERVED}.py": _SERVED_SOURCE.read_text(encoding="utf-8"),
+    }
 
 
 def _save_for_serving(temporary: Path) -> Path:
     import mlflow.pyfunc
     import pandas as pd
 
-    code = shutil.copytree(
-        CODE_ROOT / "yofo", temporary / "yofo", ignore=shutil.ignore_patterns("__pycache__")
-    )
     described = json.loads((paths.MODEL / "yofo.json").read_text(encoding="utf-8"))
     requirements = [*_REQUIREMENTS, *(["transformers"] if described["encoder"]["stock"] else [])]
     mlflow.pyfunc.save_model(
         temporary / "served",
-        python_model=str(Path(__file__).with_name("served.py")),
-        artifacts={"model": str(paths.MODEL)},
-        code_paths=[str(code)],
+        loader_module=_SERVED,
+        model_config={"loader": "yofo:Rationalizer.from_pretrained"},
+        data_path=paths.MODEL,
+        code_paths=[CODE_ROOT / "yofo", shutil.copy(_SERVED_SOURCE, temporary / f"{_SERVED}.py")],
         signature=_signature(),
         input_example=pd.DataFrame({"text": [_EXAMPLE]}),
         pip_requirements=[f"{name}=={version(name).partition('+')[0]}" for name in requirements],

@@ -4,7 +4,8 @@ import logging
 import os
 import re
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
 from types import ModuleType
@@ -30,10 +31,9 @@ if TYPE_CHECKING:
 
 _RESULT_SECTIONS = ("prepare", "train", "extract", "retrain", "evaluate")
 _PARENT_TAG = "mlflow.parentRunId"
-_BY_CLASS = re.compile(
-    r"(train|dev|test)\.classes\."
-)  # hundreds of metrics would bury the accuracy
-_CLASS_TABLE, _NAMED_CHANGES = "by_class.json", 3
+# Hundreds of metrics would bury the accuracy, so these go into a table.
+_BY_CLASS, _CLASS_TABLE = re.compile(r"(train|dev|test)\.classes\."), "by_class.json"
+_MAIN_SETTINGS, _NAMED_CHANGES = ("train.sparsity", "seed"), 3
 _ODD_IN_NAME = re.compile(r"[^\w .-]|\.{2,}")
 
 
@@ -51,6 +51,16 @@ def import_mlflow() -> ModuleType:
     return mlflow
 
 
+@contextmanager
+def ignoring(error_code: str) -> Iterator[None]:
+    """Suppress one kind of MLflow's errors, which all have the same class."""
+    try:
+        yield
+    except import_mlflow().MlflowException as error:
+        if error.error_code != error_code:
+            raise
+
+
 def _metric_name(name: str) -> str:
     """Replace what MLflow refuses in a metric's name, since a class or column can have any name."""
     allowed = _ODD_IN_NAME.sub("_", name)[:230]
@@ -65,35 +75,28 @@ class Store:
     def __init__(self, settings: PublishSettings, source: str | None = None) -> None:
         """`source` is the `prepare.source` whose runs it is to take."""
         self.settings = settings
-        mlflow = import_mlflow()
+        name = settings.experiment
         # Queued experiments start together, and would race to create the database.
         with file_lock(paths.home() / paths.LOCKS / "mlflow"):
-            self.client: MlflowClient = mlflow.MlflowClient(tracking_uri())
-            try:
-                self.experiment = self._experiment_id()
-            except mlflow.MlflowException as error:
-                if error.error_code != "RESOURCE_ALREADY_EXISTS":
-                    raise
-                self.experiment = self._experiment_id()  # another workspace has just made it
+            self.client: MlflowClient = import_mlflow().MlflowClient(tracking_uri())
             relocate_artifacts()
-        self.is_own = is_own_store(self.client.get_experiment(self.experiment).artifact_location)
+            experiment = self.client.get_experiment_by_name(name) or self._new_experiment(name)
+        self.experiment: str = experiment.experiment_id
+        if experiment.lifecycle_stage == "deleted":
+            raise DeletedExperiment(
+                f"The MLflow experiment {name!r} was deleted. Set publish.experiment to another "
+                f"name, or bring it back with `mlflow experiments restore -x {self.experiment}`."
+            )
+        self.is_own = is_own_store(experiment.artifact_location)
         by_default = self.is_own or source in PUBLIC_SOURCES
         self.takes_texts = by_default if settings.log_texts is None else settings.log_texts
 
-    def _experiment_id(self) -> str:
-        if experiment := self.client.get_experiment_by_name(self.settings.experiment):
-            if experiment.lifecycle_stage == "deleted":
-                raise DeletedExperiment(
-                    f"The MLflow experiment {experiment.name!r} was deleted. Set publish.experiment "
-                    "to another name, or bring it back with `mlflow experiments restore -x "
-                    f"{experiment.experiment_id}`."
-                )
-            return str(experiment.experiment_id)
-        location = None
-        if is_database():
-            location = os.environ.get("MLFLOW_ARTIFACTS_DESTINATION") or artifact_root()
+    def _new_experiment(self, name: str) -> Any:
+        location = os.environ.get("MLFLOW_ARTIFACTS_DESTINATION") or artifact_root()
         tags = {"mlflow.experimentKind": "custom_model_development"}  # the UI then opens on runs
-        return self.client.create_experiment(self.settings.experiment, location, tags)
+        with ignoring("RESOURCE_ALREADY_EXISTS"):  # another workspace may have just made it
+            self.client.create_experiment(name, location if is_database() else None, tags)
+        return self.client.get_experiment_by_name(name)
 
     def find(self, tags: dict[str, str]) -> "Run | None":
         """The newest run with these tags."""
@@ -101,7 +104,7 @@ class Store:
         return next(iter(self.client.search_runs([self.experiment], query, max_results=1)), None)
 
     def new_parent(self, params: Params, token: str) -> str:
-        prepare, train = params.prepare, params.train
+        prepare = params.prepare
         data = f"{prepare.file or prepare.source}-{prepare.aspect}"
         tags = {
             "yofo.kind": "pipeline",
@@ -115,30 +118,28 @@ class Store:
         with suppress(UserError):  # the workspace may have no commit
             commit = git(Path(), "rev-parse", "--verify", "HEAD")
             tags |= {"yofo.commit": commit, "mlflow.source.git.commit": commit}
-        share = f" s={train.sparsity}" if train.sparsity else ""
-        own = params.flat(["preset", "seed", *_RESULT_SECTIONS])
-        changes = "".join(f" {change}" for change in self._changes(data, own)[:_NAMED_CHANGES])
-        name = (
-            f"{data} {params.name}{share}{changes} seed={params.seed} #{tags['yofo.settings'][:4]}"
-        )
+        settings = params.flat(["preset", "seed", *_RESULT_SECTIONS])
+        differences = self._differences(data, settings)
+        name = f"{differences} {data} {params.name} #{tags['yofo.settings'][:4]}"
         parent: str = self.client.create_run(self.experiment, tags=tags, run_name=name).info.run_id
-        self.log_params(parent, own)
+        self.log_params(parent, settings)
         self.label(parent)
         return parent
 
-    def _changes(self, data: str, own: dict[str, Any]) -> list[str]:
-        """The settings in which a run differs from the experiment's first one on its data."""
+    def _differences(self, data: str, settings: dict[str, Any]) -> str:
+        """How a run differs from the experiment's first on its data, or else its main settings."""
         query, order = "tags.`yofo.kind` = 'pipeline'", ["attributes.start_time ASC"]
         runs = self.client.search_runs([self.experiment], query, max_results=200, order_by=order)
-        first = next(
-            (run.data.params for run in runs if run.data.tags.get("yofo.data") == data), {}
+        first = next((r.data.params for r in runs if r.data.tags.get("yofo.data") == data), {})
+        # Another recipe changes many other settings, which must not crowd these out.
+        keys = dict.fromkeys(["train.method", "train.recipe", *_MAIN_SETTINGS, *settings])
+        values = {key: str(settings[key]) for key in keys if key in settings}
+        changed = [key for key, value in values.items() if first.get(key, value) != value]
+        named = changed or [key for key in _MAIN_SETTINGS if settings.get(key) is not None]
+        return " ".join(
+            f"{key.removeprefix('train.')}={values[key].split('/')[-1][:30]}"
+            for key in named[:_NAMED_CHANGES]
         )
-        named = ("seed", "train.sparsity", "train.recipe", "train.method")
-        return [
-            f"{key.removeprefix('train.')}={str(value).split('/')[-1][:30]}"
-            for key, value in own.items()
-            if key not in named and first.get(key, str(value)) != str(value)
-        ]
 
     def log_class_table(self, run: str, metrics: dict[str, float]) -> None:
         """A row for each class, in a file that the UI shows as a table."""
@@ -181,9 +182,7 @@ class Store:
     def log_params(self, run: str, params: dict[str, Any]) -> None:
         from mlflow.entities import Param
 
-        self.client.log_batch(
-            run, params=[Param(name, str(value)) for name, value in params.items()]
-        )
+        self.client.log_batch(run, params=[Param(key, str(value)) for key, value in params.items()])
 
     def logged_steps(self, run: str) -> set[tuple[str, int]]:
         names = self.client.get_run(run).data.metrics

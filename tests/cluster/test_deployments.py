@@ -2,9 +2,12 @@
 
 import ipaddress
 import json
+import logging
 import os
 import re
 import signal
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -28,6 +31,11 @@ def processes_in(folder):
     return [
         process for process in everyone if Path(process.info["cwd"] or "/").is_relative_to(folder)
     ]
+
+
+def has_exited(flow_run):
+    environments = (process.info["environ"] or {} for process in psutil.process_iter(["environ"]))
+    return all(found.get("PREFECT__FLOW_RUN_ID") != flow_run for found in environments)
 
 
 def cells_of(cluster, grid):
@@ -56,7 +64,7 @@ def test_a_deployment_trains_on_both_nodes_and_is_complete_in_mlflow(cluster, fi
     training = cluster.log(first_run, tasks["train"]["id"])
     assert set(re.search(WORKERS, training).group(2, 4)) == {"head", "second"}
     assert "frozen layers on Ray Data" in training
-    assert "frozen layers (train)" not in training
+    assert not re.search(r"\d%\|", cluster.log(first_run))  # a progress bar
 
     (parent,) = cluster.runs("first")
     metrics = json.loads((cluster.folder_of(first_run) / "metrics.json").read_text())
@@ -70,8 +78,8 @@ def test_a_deployment_trains_on_both_nodes_and_is_complete_in_mlflow(cluster, fi
         for key in cluster.keys("mlflow")
     )
 
-    assert f"/runs/{parent.info.run_id})" in cluster.table(first_run)
-    assert f"{metrics['test']['f1']:.3f}" in cluster.table(first_run)
+    assert f"/runs/{parent.info.run_id})" in cluster.table(first_run).splitlines()[0]
+    assert f"| word F1 | {metrics['test']['f1']:.3f} |" in cluster.table(first_run)
     assert parent.data.tags["yofo.flow_run"].endswith(first_run)
 
 
@@ -97,16 +105,20 @@ def test_no_secret_is_written_down_and_nothing_leaves_loopback(cluster, first_ru
         urlsplit(cluster.variables["MLFLOW_BACKEND_STORE_URI"]).password,
         cluster.variables["AWS_SECRET_ACCESS_KEY"],
         (cluster.home / "ray-token").read_text(),
+        (cluster.home / "prefect-login").read_text().partition(":")[2],
     ]
     history = run("git", "log", "--patch", cwd=cluster.folder_of(first_run)).stdout
     written = f"{cluster.log(first_run)} {cluster.runs('first')} {history}".encode()
-    files = [
-        path for path in cluster.home.rglob("*") if path.is_file() and path.name != "ray-token"
-    ]
+    kept = [cluster.home / "ray-token", cluster.home / "prefect-login"]
+    assert [path.stat().st_mode & 0o777 for path in kept] == [0o600, 0o600]
+    files = [path for path in cluster.home.rglob("*") if path.is_file() and path not in kept]
     for name, content in [("logs", written), *((path, path.read_bytes()) for path in files)]:
         assert not any(secret.encode() in content for secret in hidden), name
 
     family = psutil.Process(int(cluster.control("pid"))).children(recursive=True)
+    for process in family:
+        with suppress(psutil.NoSuchProcess):
+            assert not any(secret in " ".join(process.cmdline()) for secret in hidden)
     ids, seen = {process.pid for process in family}, set()
     for link in psutil.net_connections("tcp"):
         if link.pid in ids and (link.raddr or link.status == "LISTEN"):
@@ -138,7 +150,15 @@ def test_a_mistake_fails_the_flow_and_is_not_retried(cluster):
     message = cluster.ended(no_data, "FAILED")["message"]
     assert re.match("The check stage failed.*YOFO_DATA_DIR", message)
     assert cluster.tasks(no_data)["check"]["run_count"] == 1
-    assert "Traceback" not in cluster.log(no_data)
+    for flow_run in (typo, no_data):
+        message = cluster.ended(flow_run, "FAILED")["message"]
+        eventually(partial(has_exited, flow_run))  # Prefect's engine logs as it exits
+        query = {"logs": {"flow_run_id": {"any_": [flow_run]}, "level": {"ge_": logging.ERROR}}}
+        errors = [
+            entry for entry in cluster.prefect("logs/filter", query) if not entry["task_run_id"]
+        ]
+        assert [entry["message"] for entry in errors] == [message]
+        assert not re.search("Traceback|unexpected exception", cluster.log(flow_run))
 
 
 @pytest.mark.core
