@@ -5,7 +5,9 @@ import shutil
 import pytest
 
 from pipeline.flows.confinement import confined
+from pipeline.flows.form import given_and_request
 from pipeline.services.plan import Addresses
+from tests.tickets import tickets, write_csv
 from yofo.errors import UserError
 
 KEYS = (
@@ -74,3 +76,14 @@ def test_mlflow_stays_on_loopback_until_it_is_given_an_address_of_its_own(monkey
     assert (addresses.of("Prefect"), addresses.of("MLflow")) == ("192.0.2.1:4200", "127.0.0.1:5000")
     monkeypatch.setenv("YOFO_MLFLOW_HOST", "0.0.0.0")
     assert Addresses.from_environment().host_of("MLflow") == "0.0.0.0"
+
+
+def test_the_override_prepare_file_means_ones_own_data(tmp_path, monkeypatch):
+    monkeypatch.setenv("YOFO_DATA_DIR", str(tmp_path))
+    write_csv(tmp_path / "a.csv", tickets(40))
+    columns = {"text": None, "label": None, "label_kind": None, "map": None}
+    by_key = given_and_request(None, columns, {"prepare.file": "a.csv"})
+    assert by_key == given_and_request("a.csv", columns, {})
+    assert by_key[1].data == tmp_path / "a.csv"
+    with pytest.raises(UserError, match="name two files"):
+        given_and_request("b.csv", columns, {"prepare.file": "a.csv"})

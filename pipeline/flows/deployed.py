@@ -67,8 +67,10 @@ def run(
         spec = _spec(data, columns, preset, recipe, overrides or {}, until)
     except UserError as error:
         return refusal(str(error))
-    state, folder = execute_run(spec), spec.folder
-    show_results([Result(folder, overrides or {}, state)])
+    named = {"data": data, "preset": preset, "recipe": recipe} | columns
+    shown = {name: value for name, value in named.items() if value} | (overrides or {})
+    state = execute_run(spec)
+    show_results([Result(spec.folder, shown, state)])
     return state
 
 

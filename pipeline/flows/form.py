@@ -1,5 +1,6 @@
 """A deployment's parameters in the terms of `yofo init`, and its messages in the terms of the form."""
 
+import os
 import re
 from typing import Any
 
@@ -55,7 +56,9 @@ def given_and_request(
 
 
 def without_flags(message: str) -> str:
-    """Whoever fills in Prefect's form cannot pass a flag."""
+    """Whoever starts a deployment cannot pass a flag. Other flows' messages stay as they are."""
+    if "PREFECT__FLOW_RUN_ID" not in os.environ:
+        return message
     message = re.sub(
         r"--where ([^=\s]+)=(\w+)", r'the override "prepare.where": {"\1": ["\2"]}', message
     )

@@ -13,18 +13,19 @@ from prefect.artifacts import create_markdown_artifact
 from prefect.exceptions import FailedRun, TerminationSignal
 from prefect.states import Failed, State
 
+from pipeline.flows.form import without_flags
 from pipeline.process.redaction import without_secrets
 from pipeline.studies.formats import markdown_table, plain_markdown
 from pipeline.tracking.server import server_address
 from pipeline.workspace import paths
 from pipeline.workspace.records import SECTIONS, Record, all_warnings, read_record, record_path
-from yofo.errors import UserError
+from yofo.errors import UserError, log
 from yofo.report.headline import headline
 
 
 def refusal(message: str) -> State[Any]:
     """The state of a flow that ends for a known reason, which its log gets as an error."""
-    message = without_secrets(message)
+    message = without_secrets(without_flags(message))
     if os.environ.get("PREFECT_API_URL"):  # with a temporary server, the command prints it
         get_run_logger().error("%s", message)
     return Failed(message=message)
@@ -38,6 +39,13 @@ def _only_bugs_are_unexpected(record: logging.LogRecord) -> bool:
     return not isinstance(error, FailedRun)
 
 
+def _in_the_forms_terms(record: logging.LogRecord) -> bool:
+    record.msg, record.args = without_flags(record.getMessage()), ()
+    return True
+
+
+log.addFilter(_in_the_forms_terms)
+logging.getLogger("prefect.task_runs").addFilter(_in_the_forms_terms)
 logging.getLogger("prefect.task_runs").addFilter(_only_bugs_are_unexpected)
 logging.getLogger("prefect.flow_runs").addFilter(_only_bugs_are_unexpected)
 
@@ -69,7 +77,9 @@ class Result:
     def notices(self, about: str = "") -> list[str]:
         failure = [] if self.state.is_completed() else [("Failed", str(self.state.message))]
         notices = failure + [("Warning", text) for text in all_warnings(self.records)]
-        return [f"**{kind}{about}:** {plain_markdown(text)}" for kind, text in notices]
+        return [
+            f"**{kind}{about}:** {plain_markdown(without_flags(text))}" for kind, text in notices
+        ]
 
 
 def mlflow_ids(workspace: Path) -> dict[str, str]:

@@ -132,7 +132,7 @@ class Store:
         runs = self.client.search_runs([self.experiment], query, max_results=200, order_by=order)
         first = next((r.data.params for r in runs if r.data.tags.get("yofo.data") == data), {})
         # Another recipe changes many other settings, which must not crowd these out.
-        keys = dict.fromkeys(["train.method", "train.recipe", *_MAIN_SETTINGS, *settings])
+        keys = dict.fromkeys(["train.recipe", "train.method", *_MAIN_SETTINGS, *settings])
         values = {key: str(settings[key]) for key in keys if key in settings}
         changed = [key for key, value in values.items() if first.get(key, value) != value]
         named = changed or [key for key in _MAIN_SETTINGS if settings.get(key) is not None]

@@ -129,8 +129,11 @@ class Cluster:
         return answer.raise_for_status().json()
 
     def deploy(self, name, overrides, **parameters):
+        return self.start_deployment(name, overrides=self.settings | overrides, **parameters)
+
+    def start_deployment(self, name, **parameters):
         """The id of a new flow run."""
-        given = json.dumps(parameters | {"overrides": self.settings | overrides})
+        given = json.dumps(parameters)
         done = self.run("prefect", "deployment", "run", f"yofo/{name}", "--params", given)
         return re.search(r"UUID: (\S+)", done.stdout)[1]
 
