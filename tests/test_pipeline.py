@@ -305,7 +305,7 @@ def test_bad_params_get_one_message_and_leave_the_results(copy):
         ("sparsity: 0.25", "sparsty: 0.25", "Did you mean train.sparsity?"),
         ("sparsity: 0.25", "sparsity: 1.5", "less than 1"),
         ("seed: 0", "seed: 0\nepochs: 1", "epochs is not a setting"),
-        ("  d: null", "  d: 3", "has 4 layers"),
+        ("  d: 1", "  d: 3", "has 4 layers"),
         ("device: auto", "device: tpu", "'auto', 'cpu' or 'gpu'"),
     ]:
         with edited(copy / "params.yaml", old, new):

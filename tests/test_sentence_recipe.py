@@ -263,11 +263,12 @@ def test_cohesion_matches_a_case_worked_by_hand():
 def test_order_counts_for_less_in_a_text_far_longer_than_the_training_texts(encoder):
     gate = lively_network(make_job(encoder, recipe="sentence", teacher=True)).sentence_gate
     gate.usual_size.fill_(100)
+    gate.neighbours_size.fill_(100)
     vectors = torch.randn(1, 500, 32, generator=torch.Generator().manual_seed(0))
 
     def sway(sentences):
         own, sizes = vectors[:, :sentences], torch.full((1, sentences), 10.0)
-        return (gate(own, sizes, fade_neighbours=True) - gate.content(own)).abs().mean()
+        return (gate(own, sizes) - gate.content(own)).abs().mean()
 
     assert sway(500) < sway(10) / 30
 

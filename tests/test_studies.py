@@ -48,8 +48,8 @@ def _known_encoders(monkeypatch):
         layers = 6 if "-L6-" in name else 12
         return EncoderConfig(**sizes, layers=layers, activation="gelu", norm_epsilon=1e-12)
 
-    for module in ("registry", "settings", "yofo.settings"):
-        monkeypatch.setattr(f"yofo.methods.{module}.encoder_config", config)
+    for module in ("methods.settings", "methods.yofo.settings", "run.resolve"):
+        monkeypatch.setattr(f"yofo.{module}.encoder_config", config)
 
 
 def built_in(name, scale):
