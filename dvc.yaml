@@ -41,6 +41,7 @@ stages:
       - artifacts/data
     outs:
       - artifacts/model
+      - artifacts/folds.safetensors
       - artifacts/records/train.json
 
   extract:
@@ -83,6 +84,7 @@ stages:
       - artifacts/data
       - artifacts/rationales
       - artifacts/model
+      - artifacts/folds.safetensors
       - artifacts/classifiers/full_text
       - artifacts/records/prepare.json
       - artifacts/records/train.json

@@ -18,6 +18,10 @@ prepare:
   test_file: null                 # source file: a test file in data/
   gold: null                      # source file: the test file's column of rationales; null finds it by name
   marked_file: null               # source file: a file in data/ of texts with the right words marked, to learn from
+  more_files: []                  # source file: files in data/ with more rows, such as a sheet of `yofo suggest`
+  unlabelled_file: null           # source file: a file in data/ of texts without labels, to learn from
+  classes: {}                     # source file: classes by their names, each with a description that may be empty
+  cross_validate: false           # source file: with few labels, learn from all rows and cross-validate
   test_share: 0.1                 # source file: share of rows kept apart for the final figures
   dev_share: 0.15                 # share of rows for dev, where the source has no dev file
   balance: true                   # down-sample train and dev to equal classes

@@ -12,6 +12,7 @@ from yofo.rationalizer import Rationalizer
 from yofo.report.page import render_report
 from yofo.run.evaluate import Context, evaluate
 from yofo.run.params import Params
+from yofo.saving.folds import with_folds
 
 # MLflow's curves: the plot, the key and the factor that make a step of its x, and its y.
 _CURVES = {
@@ -30,7 +31,8 @@ def evaluate_stage(params: Params, live: LiveRun) -> Record:
     judge = load(paths.CLASSIFIERS / "full_text") if retrained.metrics else None
     context = Context(trained.curves, retrained.metrics | full.metrics, full.suspects, judge)
     splits = read_splits()._replace(warnings=prepared.warnings)
-    findings = evaluate(load(paths.MODEL), splits, params, read_tables(paths.RATIONALES), context)
+    model = Rationalizer(with_folds(load(paths.MODEL).model, paths.FOLDS))
+    findings = evaluate(model, splits, params, read_tables(paths.RATIONALES), context)
     write_text(paths.REPORT, render_report(findings))
     write_json(paths.METRICS, findings.figures)
     with atomic_path(paths.PLOTS) as folder:

@@ -6,13 +6,13 @@ from pipeline.runner.training import checkpointed, classifier_record
 from pipeline.tracking.live_run import LiveRun
 from pipeline.workspace import paths
 from pipeline.workspace.records import Record
-from yofo.run.compare import fit_baselines, train_on_full_texts
+from yofo.run.compare import fit_baselines, retrains, train_on_full_texts
 from yofo.run.params import Params
 
 
 def full_text_stage(params: Params, live: LiveRun) -> Record:
     tables = read_tables(paths.PREPARED)
-    if params.retrain.skip:
+    if not retrains(tables, params):
         record = classifier_record("full_text", {}, {})
         baselines, record.suspects = fit_baselines(tables, params)
     else:

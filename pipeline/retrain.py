@@ -6,15 +6,15 @@ from pipeline.runner.training import checkpointed, classifier_record
 from pipeline.tracking.live_run import LiveRun
 from pipeline.workspace import paths
 from pipeline.workspace.records import Record
-from yofo.run.compare import retrain_on_rationales
+from yofo.run.compare import retrain_on_rationales, retrains
 from yofo.run.params import Params
 
 
 def retrain_stage(params: Params, live: LiveRun) -> Record:
-    if params.retrain.skip:
+    if not retrains(tables := read_tables(paths.RATIONALES), params):
         return classifier_record("rationale", {}, {})
     with checkpointed("retrain", params, paths.RATIONALES, live) as (run, _):
-        retrained = retrain_on_rationales(read_tables(paths.RATIONALES), params, run)
+        retrained = retrain_on_rationales(tables, params, run)
         return classifier_record("rationale", *retrained)
 
 

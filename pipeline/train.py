@@ -11,13 +11,15 @@ from yofo.run.params import Params
 from yofo.run.train import train
 from yofo.saving.facts import model_facts
 from yofo.saving.folder import save_model
+from yofo.saving.folds import save_folds
 
 
 def train_stage(params: Params, live: LiveRun) -> Record:
     splits = read_splits()
     with checkpointed("train", params, paths.PREPARED, live) as (run, _):
-        model, history = train(splits, params, run)
+        model, history = train(splits, params, run, with_curve=True)
         save_model(paths.MODEL, model)
+        save_folds(paths.FOLDS, model)
     if "choice" in model.origin:
         log.info("%s", model.origin["choice"])
     # These values were not known before the data was, or before auto had chosen.
@@ -27,7 +29,7 @@ def train_stage(params: Params, live: LiveRun) -> Record:
         if params.values[f"train.{key}"].value != value
     }
     return Record(
-        metrics={f"chosen.{name}": value for name, value in model.origin["dev"].items()},
+        metrics={f"chosen.{name}": value for name, value in model.origin.get("dev", {}).items()},
         outputs=[paths.MODEL.as_posix()],
         curves=history,
         warnings=model.origin["warnings"],

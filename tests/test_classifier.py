@@ -75,8 +75,8 @@ def test_the_docs_example_runs(encoder, tmp_path, monkeypatch, capsys):
     ("texts", "labels", "message"),
     [
         (["a", np.nan], "ab", "Text 1 is nan"),
-        (["a", "b"], ["a", None], "Text 1 has no label"),
-        (["a", "b"], [1.0, np.nan], "Text 1 has no label"),
+        (["a", "b"], [["a"], [None]], "Text 1 has a label that is empty"),
+        (["a", "b"], [1.0, np.nan], "two classes"),
         (["a", "b"], "abc", "2 texts, 3 labels"),
         (pd.DataFrame({"a": ["x"], "b": ["y"]}), "a", "one column of texts"),
         (TEXTS, ["a"] * 300, "two classes"),

@@ -83,7 +83,7 @@ def test_int8_gives_about_the_frozen_layers_output(encoder, model, activation):
     rows = batch.longest_first[:1]  # a block has no padding
     hidden = network.encoder.embeddings(batch.ids[rows])
     plain = network.encoder.run(range(len(layers)), hidden, batch.real[rows])
-    session = open_session(layers_graph(layers, int8=True))
+    session = open_session(layers_graph(layers, True, [len(layers)]))
     int8 = torch.from_numpy(session.run(None, {"hidden": hidden.numpy()})[0])
     assert 0 < (int8 - plain).norm() < 0.05 * plain.norm()
 

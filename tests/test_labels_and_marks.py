@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from contextlib import ExitStack
 from pathlib import Path
 
 import datasets
@@ -13,7 +14,7 @@ from yofo.data.files.eraser import annotation
 from yofo.data.files.reader import open_sheet
 from yofo.data.own.gold import gold_spans
 from yofo.data.own.labels import are_indicators, indicated
-from yofo.data.own.request import Request, prepare_keys
+from yofo.data.own.request import Request, keys_and_files
 from yofo.data.own.scored import scored_rows
 from yofo.data.own.source import read_own
 from yofo.data.splits import make_splits
@@ -29,10 +30,10 @@ CHARGED = "I was charged twice. Please look into it today."
 
 def corpus_of(data, **flags):
     request = Request(data, **flags)
-    with open_sheet(data, request.header, request.encoding) as sheet:
-        keys = prepare_keys(sheet, request) | {"marked_file": request.marked and "marked"}
-        settings = PrepareSettings(file="data", test_file="test", balance=False, **keys)
-        return read_own(sheet, settings, request.test, request.marked), settings
+    with open_sheet(data, request.header, request.encoding) as sheet, ExitStack() as stack:
+        keys, files = keys_and_files(sheet, request, stack)
+        settings = PrepareSettings(balance=False, **keys)
+        return read_own(sheet, settings, files), settings
 
 
 def rows_and_left_out(data, **flags):

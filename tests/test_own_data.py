@@ -61,7 +61,11 @@ def write(path, header, rows):
 
 def prepared(request, encoder, *assignments):
     """As a workspace would read it, from its params.yaml and its copies of the files."""
-    with take_in({"train.encoder": encoder} | parse_assignments(assignments), request) as intake:
+    given = {
+        "train.encoder": encoder,
+        "prepare.cross_validate": False,
+    }  # as if there were many rows
+    with take_in(given | parse_assignments(assignments), request) as intake:
         params = resolve(flat_keys(parse_yaml(render(intake.params))))
         with tempfile.TemporaryDirectory() as folder:
             for name, path in intake.files.items():
@@ -190,7 +194,7 @@ def test_values_fitted_to_the_file_hold_for_a_named_recipe_unless_the_user_sets_
         given = {"train.recipe": recipe, "train.encoder": encoder, f"train.{key}": value}
         with take_in(given, request) as intake:
             written = flat_keys(parse_yaml(render(intake.params)))
-        in_training = resolve(written, task_of(intake.splits.tables["train"]))
+        in_training = resolve(written, task_of(intake.splits))
         assert getattr(in_training.train, key) == getattr(intake.params.train, key) == expected
 
 
@@ -200,7 +204,7 @@ def test_a_workspace_on_a_file_shows_few_keys_and_loses_no_value(tmp_path, encod
     with take_in(given, Request(data, encoding="utf-8")) as intake:
         written = flat_keys(parse_yaml(render(intake.params)))
     assert len(written) <= 40
-    in_training = resolve(written, task_of(intake.splits.tables["train"]))
+    in_training = resolve(written, task_of(intake.splits))
     assert in_training.flat() == intake.params.flat()
 
 

@@ -85,14 +85,14 @@ def test_a_rare_class_has_its_real_share_and_keeps_its_labels():
 
 def test_the_estimators_probabilities_and_metrics_follow_the_shares(new, tmp_path):
     texts = [
-        text.replace(CUES[label], "") for text, label in tickets(700)
+        text.replace(CUES[label], "") for text, label in tickets(900)
     ]  # nothing tells the label
-    labels = np.where(np.arange(700) % 10, "usual", "rare")
-    fitted = new(epochs=1).fit(texts[:500], labels[:500])
-    assert fitted.predict_proba(texts[500:])[:, 0].mean() == pytest.approx(0.1, abs=0.03)
-    assert (fitted.predict(texts[500:]) == "rare").mean() > 0.15
+    labels = np.where(np.arange(900) % 10, "usual", "rare")
+    fitted = new(epochs=1).fit(texts[:700], labels[:700])
+    assert fitted.predict_proba(texts[700:])[:, 0].mean() == pytest.approx(0.1, abs=0.03)
+    assert (fitted.predict(texts[700:]) == "rare").mean() > 0.15
     fitted.save_pretrained(tmp_path / "model")
-    file = write_csv(tmp_path / "a.csv", zip(texts[500:], labels[500:], strict=True))
+    file = write_csv(tmp_path / "a.csv", zip(texts[700:], labels[700:], strict=True))
     rare = metrics_of(tmp_path / "model", file)["classes"]["rare"]
     assert (rare["share"], rare["mean_probability"]) == pytest.approx((0.1, 0.1), abs=0.03)
     assert rare["calibration_error"] < 0.05
@@ -258,5 +258,5 @@ def test_calibration_runs_on_the_device_that_trained(new, monkeypatch):
     monkeypatch.setattr(
         fit, "set_on_dev", lambda *given: seen.append(given[-1]) or calibrate(*given)
     )
-    new(device="cpu:0", epochs=1).fit(TEXTS[:40], LABELS[:40])
+    new("word", device="cpu:0", epochs=1).fit(TEXTS[:40], LABELS[:40])
     assert seen == [torch.device("cpu", 0)]

@@ -8,22 +8,25 @@ from typing import Any, Literal, Self
 
 import numpy as np
 import torch
+from pandas import isna
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.preprocessing import MultiLabelBinarizer
 from sklearn.utils.validation import check_is_fitted
 
 from yofo.data.corpus import Corpus, Row
 from yofo.data.own.gold import GOLD_FORMS, gold_spans
-from yofo.data.own.labels import are_indicators, indicated
+from yofo.data.own.labels import BLANK, are_indicators, indicated
 from yofo.data.own.overview import left_out_lines
 from yofo.devices import choose_device, usable_gpus
 from yofo.errors import UserError, log
 from yofo.rationalizer import Rationalizer
+from yofo.run.checks import check_few_labels
 from yofo.run.prepare import prepare
 from yofo.run.resolve import resolve
 from yofo.run.train import train
 from yofo.runtime.explainer import as_column
 from yofo.runtime.explanation import Explanations
+from yofo.saving.card import UNKNOWN_ACCURACY
 from yofo.text.label_sets import written_set
 from yofo.text.values import as_text
 from yofo.training.fit import run_here
@@ -36,7 +39,8 @@ class RationaleClassifier(ClassifierMixin, BaseEstimator):
     """A text classifier that marks the words that it rests on.
 
     The arguments are the `train` keys of params.yaml, and `settings` holds any others. None takes
-    the value that `yofo train` would. `dev_share` of the texts set the thresholds.
+    the value that `yofo train` would. With many labels, `dev_share` of the texts set the thresholds.
+    `classes` has names, or a description for each name. With two or more, no label is needed.
     """
 
     def __init__(
@@ -47,6 +51,7 @@ class RationaleClassifier(ClassifierMixin, BaseEstimator):
         sparsity: float | None = None,
         epochs: int | None = None,
         device: str = "auto",
+        classes: Iterable[Any] | Mapping[Any, str] | None = None,
         settings: Mapping[str, Any] | None = None,
         dev_share: float = 0.1,
         random_state: int = 0,
@@ -54,15 +59,16 @@ class RationaleClassifier(ClassifierMixin, BaseEstimator):
     ) -> None:
         self.recipe, self.encoder, self.sparsity, self.epochs = recipe, encoder, sparsity, epochs
         self.device, self.settings, self.dev_share = device, settings, dev_share
-        self.random_state, self.verbose = random_state, verbose
+        self.random_state, self.verbose, self.classes = random_state, verbose, classes
 
-    def fit(self, X: Iterable[str], y: Any, rationales: Iterable[Any] | None = None) -> Self:
+    def fit(self, X: Iterable[str], y: Any = None, rationales: Iterable[Any] | None = None) -> Self:
         """`y` has a label for each text, a list of labels, or a row of 0 and 1.
 
-        `rationales` has None for most texts, and the right words of a few: quoted, as spans, or as
-        a 0 or 1 for each word.
+        A text with None or NaN is unlabelled. `rationales` has None for most texts, and the right
+        words of a few: quoted, as spans, or as a 0 or 1 for each word.
         """
-        texts, (form, classes, labels) = _texts(X), _labels(y)
+        texts, named = _texts(X), _plain(list(self.classes if self.classes is not None else []))
+        form, classes, labels = _labels([None] * len(texts) if y is None else y, named)
         marks = [None] * len(texts) if rationales is None else list(rationales)
         if not len(texts) == len(labels) == len(marks):
             raise UserError(
@@ -70,11 +76,14 @@ class RationaleClassifier(ClassifierMixin, BaseEstimator):
                 "Give one of each for every text, with None for no rationale."
             )
         if len(classes) < 2:
-            raise UserError("A classifier needs two classes. Add texts of another.")
+            raise UserError(
+                "A classifier needs two classes. Add texts of another, or name them in `classes`."
+            )
         if not 0 < self.dev_share < 1:
             raise UserError(f"dev_share is {self.dev_share}. Give a share between 0 and 1.")
         device = choose_device(self.device)
         params = resolve(self._given(device.type == "cpu", multi=form in ("lists", "indicators")))
+        check_few_labels(params)
         splits = prepare(
             Corpus(list(map(_row, count(), texts, labels, marks)), [], own=True), params
         )
@@ -82,12 +91,14 @@ class RationaleClassifier(ClassifierMixin, BaseEstimator):
             log.warning(line)
         # Training seeds torch, and the caller's random numbers are not ours to change.
         with torch.random.fork_rng(usable_gpus()):
-            model = train(
-                splits, params, partial(run_here, device=device, progress=self.verbose), device
-            ).model
+            run = partial(run_here, device=device, progress=self.verbose)
+            model = train(splits, params, run, device, progress=self.verbose).model
         for warning in model.origin["warnings"]:
             log.warning("Warning: %s", warning)
+        if "dev" not in model.origin:
+            log.warning("Warning: %s", UNKNOWN_ACCURACY)
         model.method.to(device)
+        model = model._replace(folds=())
         # These are set together and last, so that a failed fit leaves the earlier model whole.
         self.rationalizer_, self.classes_, self._form = Rationalizer(model), classes, form
         return self
@@ -165,10 +176,15 @@ class RationaleClassifier(ClassifierMixin, BaseEstimator):
         given |= {"seed": self.random_state or 0, "prepare.file": "X", "prepare.aspect": _ASPECT}
         given |= {"prepare.labels": [{"column": _ASPECT, "multi": multi}]}
         given |= {"prepare.dev_share": self.dev_share, "prepare.test_share": 0.0}
+        if self.classes is not None:
+            described = (
+                self.classes if isinstance(self.classes, Mapping) else dict.fromkeys(self.classes)
+            )
+            given["prepare.classes"] = {_plain(name): text for name, text in described.items()}
         return {key: _plain(value) for key, value in given.items()}
 
 
-def _labels(y: Any) -> tuple[Form, np.ndarray, list[str]]:
+def _labels(y: Any, named: list[Any]) -> tuple[Form, np.ndarray, list[str | None]]:
     """The form of `y`, its classes, and each text's label as a table has it."""
     y = y.toarray() if hasattr(y, "toarray") else y
     is_matrix = getattr(y, "ndim", 1) == 2 and y.shape[1] > 1
@@ -182,21 +198,34 @@ def _labels(y: Any) -> tuple[Form, np.ndarray, list[str]]:
         return "indicators", np.arange(len(given[0])), list(map(written_set, sets))
     if is_matrix:
         raise UserError("y has several columns, so it may hold only 0 and 1.")
-    sets = [one if isinstance(one, list) else [one] for one in given]
+    blank = [not isinstance(one, list) and (isna(one) or not as_text(one).strip()) for one in given]
+    sets = [
+        [] if b else one if isinstance(one, list) else [one]
+        for one, b in zip(given, blank, strict=True)
+    ]
     for number, labels in enumerate(sets):
-        if not all(np.isscalar(one) and as_text(one).strip() for one in labels):
-            raise UserError(f"Text {number} has no label. Give it one, or leave it out.")
+        if not all(np.isscalar(one) and not isna(one) and as_text(one).strip() for one in labels):
+            raise UserError(
+                f"Text {number} has a label that is empty, or no string or number. Mend it."
+            )
         if any(isinstance(one, float) and not one.is_integer() for one in labels):
             raise UserError(
                 f"Text {number} has the label {given[number]}, which is a measurement and no class. Cut "
                 "the numbers into classes first, as with y > 0.5, or make them strings."
             )
-    classes = np.unique([one for labels in sets for one in labels])
-    if {as_text(one) for labels in sets for one in labels} != set(map(as_text, classes.tolist())):
+    classes = np.unique(names := [*(one for labels in sets for one in labels), *named])
+    if set(map(as_text, names)) != set(map(as_text, classes.tolist())):
         raise UserError("y has labels of several types. Make them all strings or all numbers.")
-    if any(isinstance(one, list) for one in given):
-        return "lists", classes, [written_set(map(as_text, labels)) for labels in sets]
-    return "label", classes, list(map(as_text, given))
+    form: Form = "lists" if any(isinstance(one, list) for one in given) else "label"
+    written = (
+        written_set(map(as_text, own)) if form == "lists" else "".join(map(as_text, own))
+        for own in sets
+    )
+    return (
+        form,
+        classes,
+        [None if is_blank else one for one, is_blank in zip(written, blank, strict=True)],
+    )
 
 
 def _plain(value: Any) -> Any:
@@ -213,11 +242,20 @@ def _texts(given: Any) -> list[str]:
     return list(map(str, texts))
 
 
-def _row(number: int, text: str, label: str, rationale: Any) -> Row:
+def _row(number: int, text: str, label: str | None, rationale: Any) -> Row:
     text = text.encode(errors="replace").decode()  # half of an emoji cannot be stored
     try:
         marked = gold_spans(text, _plain(rationale)) or None
     except ValueError as error:
         raise UserError(f"Text {number} has an unfit rationale: {error}. {GOLD_FORMS}") from error
     labels: dict[str, str | None] = {_ASPECT: label}
-    return Row(str(number), text, {_ASPECT: None}, label, labels=labels, line=number, marked=marked)
+    return Row(
+        str(number),
+        text,
+        {_ASPECT: None},
+        label,
+        labels=labels,
+        no_label=BLANK,
+        line=number,
+        marked=marked,
+    )

@@ -3,10 +3,12 @@
 import os
 from collections.abc import Iterable
 from copy import deepcopy
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import torch
 
 from yofo.devices import choose_device
@@ -15,12 +17,15 @@ from yofo.encoder.precision import Precision, mixed_precision
 from yofo.errors import UserError, log, suggest
 from yofo.methods.inference import predict
 from yofo.methods.protocol import Method
-from yofo.runtime.explainer import BATCH_TOKENS, Explainer
+from yofo.runtime.calibration import text_vectors, unit_length
+from yofo.runtime.explainer import BATCH_TOKENS, Explainer, as_column
 from yofo.runtime.explanation import Explanations
 from yofo.runtime.model import OnnxModel
 from yofo.runtime.prediction import Prediction, RationaleUnit
 from yofo.runtime.text.pieces import Pieces
 from yofo.saving.folder import Model, load_model, save_model
+
+_MOST_CANDIDATES = 50_000  # `suggest` chooses among a sample of this many texts
 
 
 class Rationalizer:
@@ -97,6 +102,29 @@ class Rationalizer:
         return self._explainer.explain(
             texts, unit=unit, aspects=aspects, sparsity=sparsity, batch_tokens=batch_tokens
         )
+
+    def suggest(self, texts: Iterable[str], count: int = 50) -> list[int]:
+        """The places of the texts that are most worth labelling next, the least certain first.
+
+        Empty texts, repeated ones, and those whose labels it has learnt are passed over.
+        """
+        from yofo.data.seen import unseen_places  # late, since serving needs neither
+        from yofo.evaluation.suggestions import most_worth_labelling
+
+        if count < 1:
+            raise UserError(f"The count is {count}. Ask for one text or more.")
+        texts, main = as_column(texts), self._method.aspects[0]
+        places = unseen_places(texts, self._model.origin.get("learnt_keys", ""), _MOST_CANDIDATES)
+        if not (texts := [texts[place] for place in places]):
+            return []
+        explainer = replace(
+            self._explainer, calibrations=[c.balanced() for c in self._model.calibrations]
+        )
+        answers = explainer.explain(texts, aspects=main.name)
+        chances = np.array([one.aspects[main.name].class_probabilities for one in answers])
+        vectors = text_vectors(explainer.splitter.split(texts), explainer.piece_table)
+        vectors = unit_length(vectors - vectors.mean(0))
+        return [places[row] for row in most_worth_labelling(chances, vectors, count, main.multi)]
 
 
 def _unpickled(model: Model, backend: Backend, device: str) -> Rationalizer:

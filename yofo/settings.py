@@ -57,6 +57,18 @@ class PrepareSettings(Section):
         "source file: a file in data/ of texts with the right words marked, to learn from",
         default=None,
     )
+    more_files: list[str] = about(
+        "source file: files in data/ with more rows, such as a sheet of `yofo suggest`", default=[]
+    )
+    unlabelled_file: str | None = about(
+        "source file: a file in data/ of texts without labels, to learn from", default=None
+    )
+    classes: dict[str, str] = about(
+        "source file: classes by their names, each with a description that may be empty", default={}
+    )
+    cross_validate: bool = about(
+        "source file: with few labels, learn from all rows and cross-validate", default=False
+    )
     test_share: float = about(
         "source file: share of rows kept apart for the final figures", default=0.1, ge=0, lt=1
     )
@@ -86,6 +98,26 @@ class PrepareSettings(Section):
     @property
     def multi(self) -> bool:
         return any(label.multi for label in self.labels)
+
+    @property
+    def files_beside(self) -> list[str]:
+        """Those that are read with the main one."""
+        names = self.test_file, self.marked_file, self.unlabelled_file, *self.more_files
+        return [name for name in names if name]
+
+    @property
+    def may_cross_validate(self) -> bool:
+        """It takes one class a text, and rows that are not resampled."""
+        plain = not (self.multi or self.labels[1:] or self.correlate or self.decorrelate)
+        return self.cross_validate and plain
+
+    @field_validator("classes", mode="before")
+    @classmethod
+    def _names_need_no_description(cls, given: Any) -> Any:
+        given = dict.fromkeys(given) if isinstance(given, list) else given
+        if not isinstance(given, dict):
+            return given
+        return {as_text(name).strip(): as_text(text).strip() for name, text in given.items()}
 
     @model_validator(mode="after")
     def _label_sets_stand_alone(self) -> Self:

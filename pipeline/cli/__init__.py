@@ -17,6 +17,7 @@ from pipeline.cli import (
     inspect,
     run,
     study,
+    suggest,
     train,
     ui,
     up,
@@ -56,7 +57,21 @@ def _add(command: Callable[..., None], cls: type[Command] = Command) -> None:
     app.command(cls=cls)(program)
 
 
-for _module in (train, init, inspect, evaluate, export, fetch, run, study, ui, up, down, doctor):
+for _module in (
+    train,
+    init,
+    inspect,
+    evaluate,
+    suggest,
+    export,
+    fetch,
+    run,
+    study,
+    ui,
+    up,
+    down,
+    doctor,
+):
     _add(getattr(_module, _module.__name__.rpartition(".")[2]))  # the function of the same name
 _add(explain.explain, cls=explain.DashedTexts)
 

@@ -1,4 +1,5 @@
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,15 +15,13 @@ def inspect(
     """Show what the reader understands of a labelled file."""
     from yofo.data.files.reader import open_sheet
     from yofo.data.own.overview import overview
-    from yofo.data.own.request import Request, prepare_keys
+    from yofo.data.own.request import Request, keys_and_files
     from yofo.data.own.source import read_own
     from yofo.settings import PrepareSettings
 
     request = Request(data, **{flag: value for flag, value in columns.items() if value})
-    with open_sheet(data, request.header, request.encoding) as sheet:
-        marked = request.marked.name if request.marked else None
-        settings = PrepareSettings(
-            file=sheet.name, marked_file=marked, **prepare_keys(sheet, request)
-        )
+    with open_sheet(data, request.header, request.encoding) as sheet, ExitStack() as stack:
+        keys, files = keys_and_files(sheet, request, stack)
+        settings = PrepareSettings(**keys, cross_validate=True)
         sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
-        print(overview(sheet, read_own(sheet, settings, request.test, request.marked), settings))
+        print(overview(sheet, read_own(sheet, settings, files), settings))

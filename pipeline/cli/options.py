@@ -90,6 +90,20 @@ _COLUMN_FLAGS = {
     "gold": Annotated[
         str | None, Option(metavar="COL", help="The test file's column of rationales.")
     ],
+    "more": Annotated[
+        list[Path] | None,
+        Option(metavar="FILE", help="More rows, such as a filled sheet of `yofo suggest`."),
+    ],
+    "unlabelled": Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Texts without labels, which help where labels are few."),
+    ],
+    "classes": Annotated[
+        list[str] | None,
+        Option(
+            "--class", metavar="NAME[=DESCRIPTION]", help="A class; with two, no label is needed."
+        ),
+    ],
 }
 
 

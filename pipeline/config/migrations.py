@@ -8,8 +8,8 @@ from yofo.data.corpus import InputFile
 from yofo.data.files.reader import open_sheet
 from yofo.data.own.labels import BLANKS, RANGE, Mapping, value_key
 from yofo.data.own.mapping import infer_mapping
+from yofo.data.own.rows import RowReader
 from yofo.data.own.sets import member_counts
-from yofo.data.own.source import RowReader
 from yofo.methods.recipes import RECIPES
 from yofo.methods.registry import train_schemas
 from yofo.run.keys import fields_by_key, in_section, validated
@@ -29,9 +29,8 @@ def migrated(given: dict[str, Any], version: int, workspace: Path) -> dict[str, 
         elif isinstance(given.get("prepare.labels"), list):
             # A key that was left out had its default, and not the value of a preset.
             fields = fields_by_key()
-            given = {
-                k: fields[k].default for k in preset_values(OWN_FILE_PRESET, None, None)
-            } | given
+            preset = preset_values(OWN_FILE_PRESET, "auto", None)
+            given = {key: fields[key].default for key in preset} | given
             given["prepare.labels"] = _labels(in_section("prepare", given), workspace)
         given |= _method(given)
     return given

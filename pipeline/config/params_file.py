@@ -20,8 +20,9 @@ from yofo.run.resolve import DEFAULT, FITTED_IN_TRAINING, USER
 # What a workspace on a user's own file shows, beside the keys that they have set.
 _FOR_OWN_FILE = {
     "": "seed",
-    "prepare": "file aspect text labels where split group test_file marked_file test_share dev_share max_rows",
-    "train": "method recipe encoder sparsity epochs k frozen_layers unsure_share workers device",
+    "prepare": "file aspect text labels classes where split group max_rows "
+    "test_file marked_file more_files unlabelled_file",
+    "train": "method recipe encoder teacher sparsity epochs k frozen_layers unsure_share workers device",
     "extract": "skip_train",
     "retrain": "encoder max_rows skip",
     "evaluate": "examples faithfulness_texts",

@@ -11,8 +11,12 @@ from yofo.errors import UserError
 from yofo.run.keys import require_known
 
 # These are linked into data/ by their names.
-_DATA_FILES = ("data", "prepare.file", "prepare.test_file", "prepare.marked_file")
-_ENCODERS = ("train.encoder", "retrain.encoder")
+_DATA_FILES = (
+    "data",
+    *(f"prepare.{kind}file" for kind in ("", "test_", "marked_", "unlabelled_")),
+    "prepare.more_files",
+)
+_ENCODERS = ("train.encoder", "train.teacher", "retrain.encoder")
 _PATHS = (*_DATA_FILES, *_ENCODERS, "train.word_vectors")
 _HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
 
@@ -20,9 +24,14 @@ _HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
 def confined(overrides: dict[str, Any]) -> dict[str, Any]:
     """The overrides, with weights by their full paths. Call it before any check that reads a file."""
     require_known(overrides)
+
+    def checked(key: str, value: Any) -> Any:
+        if isinstance(value, list):
+            return [checked(key, item) for item in value]
+        return _confine(key, value) if value and isinstance(value, str) else value
+
     return {
-        key: _confine(key, value) if key in _PATHS and value and isinstance(value, str) else value
-        for key, value in overrides.items()
+        key: checked(key, value) if key in _PATHS else value for key, value in overrides.items()
     }
 
 

@@ -11,10 +11,13 @@ from yofo.run.keys import in_section, validated
 from yofo.settings import PrepareSettings
 
 Columns = str | list[str] | None
+_FILES = ("test", "marked", "unlabelled")
 _FLAGS = {
+    "--class": "the override prepare.classes",
+    "--more": "the override prepare.more_files",
     "--map": "the parameter label_map",
     "--no-header": 'the override "prepare.header": false',
-    **{f"--{name}": f"the override prepare.{name}_file" for name in ("test", "marked")},
+    **{f"--{name}": f"the override prepare.{name}_file" for name in _FILES},
     **{
         f"--{n}": f"the override prepare.{n}"
         for n in ("encoding", "where", "split", "group", "gold")
@@ -38,11 +41,13 @@ def given_and_request(
     }
     if not (name := data or keys.file):
         return given, Request.of(None, **columns)
-    files = {
+    files: dict[str, Any] = {
         field: data_file(f"prepare.{field}_file", file)
-        for field, file in (("test", keys.test_file), ("marked", keys.marked_file))
-        if file
+        for field in _FILES
+        if (file := getattr(keys, f"{field}_file"))
     }
+    files["more"] = [data_file("prepare.more_files", file) for file in keys.more_files]
+    columns["classes"] = [f"{name}={description}" for name, description in keys.classes.items()]
     if data and keys.file not in (None, data):
         raise UserError("data and the override prepare.file name two files. Leave one out.")
     columns["text"] = columns["text"] or keys.text
@@ -50,7 +55,7 @@ def given_and_request(
     columns |= {field: getattr(keys, field) for field in ("encoding", "split", "group", "gold")}
     columns["where"] = [f"{column}={v}" for column, values in keys.where.items() for v in values]
     # The workspace gets copies of these files, under names that `take_in` chooses.
-    given = {key: value for key, value in given.items() if not key.endswith("file")}
+    given = {key: value for key, value in given.items() if not key.endswith(("file", "files"))}
     path = data_file("data" if data else "prepare.file", name)
     return given, Request.of(path, no_header=not keys.header, **columns, **files)
 

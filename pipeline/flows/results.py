@@ -66,7 +66,7 @@ class Result:
         records, metrics = self.records, {}
         if "evaluate" in records:
             metrics = records["evaluate"].metrics
-        elif "train" in records:
+        elif "train" in records and records["train"].metrics:
             metrics["dev.balanced_accuracy"] = records["train"].metrics["chosen.balanced_accuracy"]
         return dict(headline(metrics))
 

@@ -12,5 +12,6 @@ def read_tables(folder: Path) -> dict[str, Table]:
 
 
 def read_splits() -> Splits:
-    tables = read_tables(paths.PREPARED)
-    return Splits(tables, json.loads(paths.SUMMARY.read_text(encoding="utf-8")), warnings=[])
+    summary = json.loads(paths.SUMMARY.read_text(encoding="utf-8"))
+    tables = {name: read_table(paths.table(paths.PREPARED, name)) for name in summary["splits"]}
+    return Splits(tables, summary, warnings=[])

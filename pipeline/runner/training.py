@@ -70,7 +70,8 @@ def classifier_record(name: str, figures: dict[str, float], fitted: dict[str, Fi
     folder = paths.CLASSIFIERS / name
     if not fitted:
         write_text(
-            folder / "README.txt", "No classifier was trained, since retrain.skip is true.\n"
+            folder / "README.txt",
+            "No classifier was trained, since retrain.skip is true or labels are few.\n",
         )
         return Record(figures, [])
     save_model(folder, fitted[name].model)

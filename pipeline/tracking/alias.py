@@ -16,7 +16,7 @@ _FIGURE = "dev.balanced_accuracy"
 # Another seed or a trial on fewer rows is still a model of the same data.
 _SAME_DATA = {
     *("file", "test_file", "marked_file", "gold", "group", "test_share", "dev_share"),
-    *("balance", "max_rows", "demo_rows"),
+    *("balance", "max_rows", "demo_rows", "more_files", "unlabelled_file", "cross_validate"),
 }
 
 
@@ -49,6 +49,8 @@ def _worse_than(store: Store, version: "ModelVersion", holder: "ModelVersion") -
     ours, theirs = _run_of(store, version), _run_of(store, holder)
     if not (ours and theirs and _FIGURE in theirs.metrics):
         return ""
+    if _FIGURE not in ours.metrics:
+        return "its accuracy is not known"
     # A run that was registered without that digest is known by its file's and its label's names.
     source = "yofo.source_digest" if "yofo.source_digest" in theirs.tags else "yofo.data"
     same_data = any(ours.tags[tag] == theirs.tags.get(tag) for tag in (source, "yofo.data_digest"))

@@ -17,6 +17,7 @@ ARTIFACTS = Path("artifacts")
 PREPARED = ARTIFACTS / "data"
 SUMMARY = PREPARED / "summary.json"
 MODEL = ARTIFACTS / "model"
+FOLDS = ARTIFACTS / "folds.safetensors"
 RATIONALES = ARTIFACTS / "rationales"
 CLASSIFIERS = ARTIFACTS / "classifiers"
 RECORDS = ARTIFACTS / "records"

@@ -31,6 +31,7 @@ class Row:
     line: int | None = None
     group: str | None = None
     marked: list[Span] | None = None  # in a marked example, the words to learn from, if any
+    fold: int | None = None  # in which it is held out, if it is cross-validated
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Drawing rows by class, and keeping groups together."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from random import Random
 
 from yofo.data.corpus import Row, class_counts
@@ -59,3 +60,13 @@ def evenly(labels: list[str], most: int) -> list[int]:
         turns.append(seen[label])
         seen[label] += 1
     return sorted(sorted(range(len(labels)), key=turns.__getitem__)[:most])
+
+
+def share_of_each(labels: Sequence[str | None], share: float) -> list[int]:
+    """The places of the first labels of each class: that share of them, and at least one."""
+    left = {label: max(1, round(share * count)) for label, count in Counter(labels).items()}
+    places = []
+    for place, label in enumerate(labels):
+        left[label] -= 1
+        places += [place] * (left[label] >= 0)
+    return places

@@ -13,11 +13,22 @@ from yofo.data.copies import clusters, exact_key, loose_key, majority
 from yofo.data.corpus import Corpus, Row, class_counts
 from yofo.data.correlation import correlation_matrix, resample
 from yofo.data.files.sheet import listed
+from yofo.data.folds import (
+    LEAST_UNLABELLED,
+    as_many_as_fit,
+    has_few_labels,
+    in_folds,
+    is_unlabelled,
+    without_copies,
+)
+from yofo.data.own.names import class_examples, named_classes
 from yofo.data.own.sets import by_rarest_label, member_counts
 from yofo.data.sampling import at_most, draw_clusters, draw_share, first_of_each, pinned_to_train
 from yofo.errors import UserError
 from yofo.runtime.text.words import word_count
 from yofo.settings import PrepareSettings
+
+_LABELLED_ELSEWHERE = "blank label, and another row has that text with one"
 
 
 class Ledger:
@@ -50,6 +61,8 @@ def make_splits(
     """The splits and their summary."""
     ledger, random = Ledger(), Random(seed)
     rows, test = distinct(corpus, settings, ledger)
+    if has_few_labels(rows, corpus, settings):
+        return _cross_validated(rows, test, corpus, settings, seed, ledger)
     correlation: dict[str, Any] = {"before": correlation_matrix(rows), "rows_before": len(rows)}
     if settings.decorrelate or settings.correlate:
         step = "correlating" if settings.correlate else "decorrelating"
@@ -114,6 +127,56 @@ def make_splits(
     return splits, summary | {"correlation": correlation}
 
 
+def _cross_validated(
+    rows: list[Row],
+    test: list[Row],
+    corpus: Corpus,
+    settings: PrepareSettings,
+    seed: int,
+    ledger: Ledger,
+) -> tuple[dict[str, list[Row]], dict[str, Any]]:
+    rows, unlabelled = parted(rows, ledger)
+    rows, test = labelled(rows, test, settings, ledger)
+    named = named_classes(settings, labels := {row.label for row in rows})
+    classes = class_names(labels | {*named})
+    rows.sort(key=lambda row: (row.marked is None, exact_key(f"{row.text}:{seed}")))
+    if settings.balance and rows:
+        smallest = min(Counter(row.label for row in rows).values())
+        rows = ledger.note("balancing", rows, first_of_each(rows, dict.fromkeys(classes, smallest)))
+    if settings.max_rows and len(rows) > settings.max_rows:
+        rows = ledger.note("over max_rows", rows, at_most(rows, classes, settings.max_rows))
+    rows = in_folds(rows, {row.id for row in corpus.dev or []} & {row.id for row in rows}, seed)
+    examples = class_examples(classes, settings)
+    if unknown := {*named} - labels - {*examples}:
+        raise UserError(
+            f"The class {listed(sorted(unknown))} has no row, and its name does not say what it is. "
+            "Describe it, as in --class 'NAME=what its texts are about'."
+        )
+    if len(named) < 2:  # or else they are enough to learn from
+        _require_two_classes(rows, classes, settings, "the data", least=2)
+        for fold in {row.fold for row in rows} - {None}:
+            others = [row for row in rows if row.fold != fold]
+            _require_two_classes(others, classes, settings, "the train split", least=1)
+    unlabelled = ledger.note(
+        "too many unlabelled texts", unlabelled, as_many_as_fit(unlabelled, seed)
+    )
+    splits = {"train": rows, "dev": [], "test": test, "unlabelled": unlabelled}
+    described = {name: describe(members, classes) for name, members in splits.items()}
+    described["unlabelled"]["classes"] = {}
+    if settings.marked_file:
+        described["train"]["marked"] = sum(bool(row.marked) for row in rows)
+    summary = {"rows_read": len(corpus), **ledger.summary(), "splits": described}
+    return splits, summary | {"correlation": {}, "class_examples": examples}
+
+
+def parted(rows: list[Row], ledger: Ledger) -> tuple[list[Row], list[Row]]:
+    """The rows that have a label, or a reason to have none, and the unlabelled ones."""
+    others, unlabelled = list(filterfalse(is_unlabelled, rows)), list(filter(is_unlabelled, rows))
+    if len(unlabelled) < LEAST_UNLABELLED and any(row.label for row in rows):
+        return rows, []  # they are too few to learn from, and are left out
+    return others, ledger.note(_LABELLED_ELSEWHERE, unlabelled, without_copies(unlabelled, others))
+
+
 def distinct(corpus: Corpus, settings: PrepareSettings, ledger: Ledger) -> tuple[list[Row], ...]:
     """The rows to split, with each text once, and the given test rows."""
     ledger.sift(corpus.unwanted, _label_fault)
@@ -149,6 +212,9 @@ def _vote(copies: list[Row], aspect: str, ledger: Ledger) -> list[Row]:
     agreed = ledger.sift(
         copies, lambda r: "duplicate, outvoted" * (r.label not in (None, best.label))
     )
+    agreed = ledger.sift(
+        agreed, lambda r: _LABELLED_ELSEWHERE * bool(best.label and is_unlabelled(r))
+    )
     ledger.note("duplicate", agreed, [best])
     winners = {name: row for name in best.raw if (row := majority(copies, name))}
     labels = dict.fromkeys(best.raw) | {name: row.labels[name] for name, row in winners.items()}
@@ -161,19 +227,21 @@ def labelled(
 ) -> tuple[list[Row], list[Row]]:
     """The rows of the classes that can be learnt."""
     sizes = Counter(row.label for row in ledger.sift(rows, _label_fault))
+    named = named_classes(settings, sizes)
 
     def rare(row: Row) -> str:
         few = (
             row.labels
             and row.label
+            and row.label not in named
             and not settings.multi
             and sizes[row.label] < settings.min_class_rows
         )
         return f"too few rows of the class {listed([row.label])}" if few else ""
 
-    if not (rows := ledger.sift(list(filterfalse(_label_fault, rows)), rare)):
+    if not (rows := ledger.sift(list(filterfalse(_label_fault, rows)), rare)) and len(named) < 2:
         why = f"left out for {listed(ledger.lines, 4)}" if ledger.lines else "it has no rows"
-        fix = "Give it at least two texts of each class, or name other columns."
+        fix = "Give it at least two texts of each class, name other columns, or name the classes with --class."
         raise UserError(f"{settings.file or settings.source} has no usable row: {why}. {fix}")
     return rows, ledger.sift(test, rare, "test: ")
 

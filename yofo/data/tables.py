@@ -53,6 +53,7 @@ def prepared_schema(aspects: Collection[str]) -> pa.Schema:
             ("gold", pa.list_(pa.struct(_SPAN))),
             ("heldout", pa.bool_()),
             ("marked", pa.list_(pa.struct(_SPAN))),
+            ("fold", pa.int8()),
         ]
     )
 
@@ -123,9 +124,14 @@ class Table:
 
 
 class Splits(NamedTuple):
-    tables: dict[str, Table]  # train, dev and test
+    tables: dict[str, Table]  # train, dev and test, and with few labels the unlabelled texts
     summary: dict[str, Any]
     warnings: list[str]
+
+    @property
+    def cross_validated(self) -> bool:
+        """Then dev is empty, and the rows of train say in which fold each is held out."""
+        return "unlabelled" in self.tables
 
 
 def prepared_record(row: Row, with_gold: bool) -> dict[str, Any]:

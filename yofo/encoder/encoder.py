@@ -1,7 +1,8 @@
 """The embeddings and the stack of layers, with the short cuts that leave their results unchanged."""
 
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Sequence
 from functools import partial
+from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
@@ -68,6 +69,13 @@ class Encoder(nn.Module):
         """As `forward`, for some windows of a batch. `cached` is the frozen layers' output."""
         hidden, done = (self.embeddings(ids), 0) if cached is None else (cached, self.frozen)
         return self.run(range(done, self.depth if depth is None else depth), hidden, real)
+
+    def outputs(self, ids: Tensor, real: Tensor, depths: Sequence[int]) -> list[Tensor]:
+        """Of these layers, from the lowest up, in one pass."""
+        found = [self.embeddings(ids)]
+        for done, depth in pairwise([0, *depths]):
+            found.append(self.run(range(done, depth), found[-1], real))
+        return found[1:]
 
     def run(
         self,

@@ -38,13 +38,13 @@ class _Quantised(NamedTuple):
     peaks: str  # (token, 1): the value of the highest level
 
 
-def layers_graph(layers: Sequence[Layer], int8: bool) -> bytes:
-    """From `hidden`, (window, token, hidden), to the same after the layers."""
+def layers_graph(layers: Sequence[Layer], int8: bool, depths: Sequence[int]) -> bytes:
+    """From `hidden`, (window, token, hidden), to the same after each of these numbers of layers."""
     graph = _Graph(layers[0].query.in_features, int8)
-    hidden = graph.flat("hidden")
+    outputs = [graph.flat("hidden")]
     for layer in layers:
-        hidden = graph.layer(layer, hidden)
-    return graph.model(graph.by_window(hidden))
+        outputs.append(graph.layer(layer, outputs[-1]))
+    return graph.model([graph.by_window(outputs[depth]) for depth in depths])
 
 
 class _Graph:
@@ -84,14 +84,14 @@ class _Graph:
     def by_window(self, values: str) -> str:
         return self._node("Reshape", values, self._window_shape)
 
-    def model(self, output: str) -> bytes:
-        given, result = (
+    def model(self, outputs: list[str]) -> bytes:
+        given, *results = (
             helper.make_tensor_value_info(name, TensorProto.FLOAT, None)
-            for name in ("hidden", output)
+            for name in ("hidden", *outputs)
         )
         used = {name for node in self._nodes for name in node.input}
         constants = [constant for constant in self._constants if constant.name in used]
-        graph = helper.make_graph(self._nodes, "layers", [given], [result], constants)
+        graph = helper.make_graph(self._nodes, "layers", [given], results, constants)
         sets = [helper.make_opsetid("", 18), helper.make_opsetid(_CONTRIB, 1)]
         return helper.make_model(graph, opset_imports=sets, ir_version=9).SerializeToString()
 

@@ -69,7 +69,9 @@ def encoder_file(name: str, file: str) -> Path | None:
 
 def _not_fetched(name: str, file: str) -> UserError:
     if constants.HF_HUB_OFFLINE:
-        fix = "It is not in the cache, and HF_HUB_OFFLINE is set. Check its spelling, or unset that."
+        fix = (
+            "It is not in the cache, and HF_HUB_OFFLINE is set. Check its spelling, or unset that."
+        )
     elif file == "config.json":
         fix = f"Check its spelling and the connection. If it is private, {LOG_IN}"
     else:

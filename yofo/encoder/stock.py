@@ -1,5 +1,6 @@
 """Any other encoder of `transformers`, run by that library. It takes no token mask."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from torch import Tensor, nn
@@ -47,3 +48,10 @@ class StockEncoder(nn.Module):
         if cached is not None:
             return cached
         return self.model(input_ids=ids, attention_mask=real.long()).last_hidden_state
+
+    def outputs(self, ids: Tensor, real: Tensor, depths: Sequence[int]) -> list[Tensor]:
+        """As `Encoder.outputs`."""
+        found = self.model(input_ids=ids, attention_mask=real.long(), output_hidden_states=True)
+        # The last state may have a norm of its own, and Longformer pads the others.
+        layers = [*found.hidden_states[:-1], found.last_hidden_state]
+        return [layers[depth][:, : ids.shape[1]] for depth in depths]

@@ -1,6 +1,6 @@
 """Vectors of words and of windows, from an encoder of either kind."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import torch
 from torch import Tensor
@@ -59,3 +59,13 @@ class WordVectors:
 
     def means(self) -> Tensor:
         return self._sums[:-1] / self.pieces.clamp_min(1)[:, None]
+
+
+def words_at(encoder: AnyEncoder, batch: Batch, depths: Sequence[int]) -> list[WordVectors]:
+    """From the outputs of these layers, in one pass."""
+    words = [WordVectors(batch, encoder.width) for _ in depths]
+    for rows, width in batch.chunks(_CPU_CHUNK if batch.ids.is_cpu else _PARALLEL_CHUNK):
+        outputs = encoder.outputs(batch.ids[rows, :width], batch.real[rows, :width], depths)
+        for vectors, hidden in zip(words, outputs, strict=True):
+            vectors.add(rows, hidden.float())
+    return words

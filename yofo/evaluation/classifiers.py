@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.preprocessing import normalize
+from threadpoolctl import threadpool_limits
 
 from yofo.devices import choose_device
 from yofo.encoder.pretrained import Pretrained
@@ -27,6 +28,20 @@ Labelled = tuple[Sequence[str], Sequence[str]]  # texts and their labels
 
 _STRENGTHS = (1.0, 10.0, 100.0)  # logistic regression's C, which is chosen on dev
 _MOST_WEIGHTS = 5_000_000  # features times classes, which bounds the memory
+
+
+class Folds(NamedTuple):
+    """In place of a dev split: the fold in which each row of train is held out, if any."""
+
+    numbers: list[int | None]
+
+    def held_out(self) -> list[np.ndarray]:
+        numbers = np.array(self.numbers, dtype=float)  # None becomes NaN
+        return [numbers == number for number in np.unique(numbers[numbers >= 0])]
+
+    def can_judge(self, labels: Sequence[str]) -> bool:
+        folds = self.held_out()
+        return bool(folds) and all(len(set(np.array(labels)[~rows])) > 1 for rows in folds)
 
 
 class Baseline(NamedTuple):
@@ -54,7 +69,7 @@ def class_probabilities(classifier: Any, features: Any, target: Target) -> np.nd
     return chances
 
 
-def tfidf_baseline(train: Labelled, dev: Labelled, target: Target) -> Baseline:
+def tfidf_baseline(train: Labelled, dev: Labelled | Folds, target: Target) -> Baseline:
     """Of words, signs and pairs of them."""
     vectorizer = TfidfVectorizer(
         token_pattern=r"\w+|[^\w\s]",
@@ -69,12 +84,18 @@ def tfidf_baseline(train: Labelled, dev: Labelled, target: Target) -> Baseline:
 def embeddings_baseline(
     pretrained: Pretrained,
     train: Labelled,
-    dev: Labelled,
+    dev: Labelled | Folds,
     target: Target,
     cache: Path | None = None,
     on: str = "auto",
 ) -> Baseline:
-    """On the frozen encoder's vector of each text, with the prefix and the pooling that it names.
+    return _fitted(embedder(pretrained, cache, on), train, dev, target)
+
+
+def embedder(
+    pretrained: Pretrained, cache: Path | None = None, on: str = "auto"
+) -> Callable[[Sequence[str]], Any]:
+    """It gives the frozen encoder's vector of each text, with the prefix and the pooling that that names.
 
     `cache` may have its output already, from a classifier that was trained on the same texts.
     """
@@ -97,7 +118,7 @@ def embeddings_baseline(
             vectors[group] = batch.sum_by_text(by_window).cpu().numpy()
         return normalize(vectors)
 
-    return _fitted(embed, train, dev, target)
+    return embed
 
 
 def frozen_classifier(pretrained: Pretrained) -> Plain:
@@ -108,8 +129,10 @@ def frozen_classifier(pretrained: Pretrained) -> Plain:
 
 
 def _fitted(
-    features: Callable[[Sequence[str]], Any], train: Labelled, dev: Labelled, target: Target
+    features: Callable[[Sequence[str]], Any], train: Labelled, dev: Labelled | Folds, target: Target
 ) -> Baseline:
+    if isinstance(dev, Folds):
+        return _cross_validated(features, train, dev, target)
     known, held_out, fitted = features(train[0]), features(dev[0]), []
     for strength in _STRENGTHS:
         with catch_warnings(action="ignore"):  # a fit that has not quite converged serves as well
@@ -120,3 +143,20 @@ def _fitted(
         baseline = Baseline(features, target, classifier, known, calibration)
         fitted.append(baseline._replace(dev_score=baseline.score_of(held_out, dev[1])))
     return max(fitted, key=lambda baseline: baseline.dev_score)
+
+
+def _cross_validated(
+    features: Callable[[Sequence[str]], Any], train: Labelled, folds: Folds, target: Target
+) -> Baseline:
+    """So few rows cannot choose C, and it takes the usual one."""
+    known, encoded = features(train[0]), target.encode(train[1])
+    classifier, labels, guesses = target.logistic_regression(_STRENGTHS[-1], known.shape[1]), [], []
+    with catch_warnings(action="ignore"), threadpool_limits(1):  # they are too small for threads
+        for rows in folds.held_out():
+            labels += target.decode(encoded[rows])
+            guesses += target.decode(
+                classifier.fit(known[~rows], encoded[~rows]).predict(known[rows])
+            )
+        classifier.fit(known, encoded)
+    score = target.scores(labels, guesses)[target.figure]
+    return Baseline(features, target, classifier, known, dev_score=score)

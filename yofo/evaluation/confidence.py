@@ -43,6 +43,8 @@ def class_calibration(rationales: Table) -> dict[str, dict[str, float]]:
 
 def accuracy_by_answered(rationales: Table) -> list[dict[str, float]]:
     """When only the most confident answers are given."""
+    if not len(rationales):
+        return []
     chances, right, unsure = _answers(rationales)
     ranked = right[np.lexsort([-chances, unsure])]
     counts = {percent: max(1, round(percent * len(ranked) / 100)) for percent in _PERCENTS}

@@ -33,6 +33,14 @@ def f1_interval(counts: NDArray[np.int64], samples: int, seed: int) -> tuple[flo
     return float(low), float(high)
 
 
+def share_interval(share: float, rows: float) -> tuple[float, float]:
+    """Wilson's 95% interval, which holds for few rows and near 100% too."""
+    pull = 1.96**2 / rows
+    width = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
+    low, high = ((share + pull / 2 + np.array([-width, width])) / (1 + pull)).clip(0, 1).tolist()
+    return low, high
+
+
 def balanced_accuracy(labels: ArrayLike, predicted: ArrayLike) -> float:
     """The mean recall of the classes that occur in `labels`."""
     from sklearn.metrics import balanced_accuracy_score

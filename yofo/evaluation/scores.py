@@ -12,6 +12,7 @@ from yofo.evaluation.confidence import class_calibration, confidence_scores
 from yofo.evaluation.metrics import (
     f1_interval,
     overlap_counts,
+    share_interval,
     word_scores,
 )
 from yofo.evaluation.ranking import auprc, average_precision, span_iou_f1
@@ -28,6 +29,11 @@ def label_scores(rationales: Table) -> dict[str, Any]:
     flags = np.concatenate(rationales.word_flags("spans"))
     figures = {"rows": len(labels), "sparsity": float(flags.mean())} | confidence_scores(rationales)
     figures |= (scores := rationales.target.scores(labels, predicted))
+    sizes = np.array([own["rows"] for own in scores["classes"].values() if own["rows"]])
+    # A mean over classes is as uncertain as an accuracy on this many rows.
+    counts = {"accuracy": len(labels), "balanced_accuracy": len(sizes) ** 2 / (1 / sizes).sum()}
+    for name in ["accuracy"] if rationales.aspect.multi else counts:
+        figures[f"{name}_low"], figures[f"{name}_high"] = share_interval(scores[name], counts[name])
     calibration = class_calibration(rationales)
     for name, by_class in scores["classes"].items():
         by_class |= calibration.get(name, {})

@@ -6,6 +6,7 @@ from warnings import catch_warnings
 
 import numpy as np
 from sklearn.base import clone
+from threadpoolctl import threadpool_limits
 
 from yofo.evaluation.classifiers import Baseline, class_probabilities
 from yofo.runtime.calibration import Calibration
@@ -27,11 +28,14 @@ def label_suspects(baseline: Baseline, labels: Sequence[str], seed: int) -> list
         rows, others = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
         if not len(rows) or len(np.unique(encoded[others], axis=0)) < 2:
             continue
-        with catch_warnings(action="ignore"):  # a fit that has not quite converged serves as well
+        # A fit that has not quite converged serves as well, and threads only slow one of this size.
+        with catch_warnings(action="ignore"), threadpool_limits(1):
             judge = clone(baseline.classifier).fit(features[others], encoded[others])
         chances = class_probabilities(judge, features[rows], target)
         guesses = target.decide(chances, Calibration(may_be_empty=True))
         leads = target.likelihoods(chances, guesses) - target.likelihoods(chances, encoded[rows])
+        if encoded.ndim == 1:  # it cannot doubt a class that it has seen no text of
+            leads[~np.isin(encoded[rows], encoded[others])] = 0
         suspects += map(Suspect, rows.tolist(), target.decode(guesses), leads.max(1).tolist())
     suspects = [one for one in suspects if one.margin > 0 and target.names(one.instead)]
     return sorted(suspects, key=lambda suspect: -suspect.margin)

@@ -19,6 +19,8 @@ def choose(accuracies: dict[str, float]) -> tuple[str, str]:
 def against_sentences(task: Task, sentence: TrainSettings) -> str:
     """Why `sentence` is not worth training with these settings. It is empty if it is."""
     assert isinstance(sentence, SentenceSettings)
+    if task.few_labels:
+        return "there are few labels"
     if task.multi:
         return "a text can have several labels"
     if task.marking and task.marking.unit == "word":

@@ -55,6 +55,7 @@ class Task(NamedTuple):
     texts: Sequence[str]
     multi: bool = False  # a text can have several labels
     marking: Marking | None = None
+    few_labels: bool = False
 
     def share(self, sparsity: float) -> float:
         """The share of words to keep: that of the marked examples, if there are any."""
@@ -118,7 +119,7 @@ class FitSettings(Section):
         """The hub name, folder or file that training starts from."""
         return self.encoder
 
-    def teacher(self) -> "FitSettings | None":
+    def teacher_settings(self) -> "FitSettings | None":
         """What is trained first, on the same pieces. This model starts with the weights of theirs that share a name."""
         return None
 
@@ -214,6 +215,11 @@ class TrainSettings(FitSettings):
     @property
     def title(self) -> str:
         return f"method {self.name}"
+
+    @property
+    def learns_from_few(self) -> bool:
+        """Whether it can be trained and cross-validated on cached vectors."""
+        return False
 
     def other_columns(self, available: Sequence[str]) -> Sequence[str]:
         """The label columns to learn beside the main one."""

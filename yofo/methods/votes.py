@@ -3,6 +3,9 @@
 Each word gets a vote for every class, centred over the classes, and an attention weight, which is a
 softmax over its text. The logits are the weighted sum of the votes and nothing else, so a word's
 weighted vote is exactly its share of a logit.
+
+With few labels the top layer votes too. That is a linear classifier of the text's embedding, which is
+a sum over its words, so each word has an exact share of it.
 """
 
 import math
@@ -15,7 +18,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from yofo.encoder.vectors import AnyEncoder, WordVectors, encoded_chunks, piece_vectors
+from yofo.encoder.vectors import AnyEncoder, WordVectors, encoded_chunks, piece_vectors, words_at
+from yofo.methods import rationale_losses
+from yofo.methods.criterion import Criterion, Terms, add_terms
 from yofo.methods.protocol import Aspect, Output
 from yofo.runtime.votes import LABEL_GAIN, OWN_WEIGHT
 from yofo.text.batch import Batch
@@ -31,6 +36,7 @@ _LOOKED_UP_TOKENS = 8192
 class WordInputs(NamedTuple):
     vectors: Tensor  # (word, hidden): what a head reads
     read: Tensor  # (word,): false for a word that has no known piece
+    top: Tensor | None = None  # (word, hidden + 1): see `top_parts`
 
 
 class VoteOutput(NamedTuple):
@@ -42,7 +48,7 @@ class VoteOutput(NamedTuple):
 
 
 class VoteHead(nn.Module):
-    def __init__(self, hidden: int, aspect: Aspect, dropout: float) -> None:
+    def __init__(self, hidden: int, aspect: Aspect, dropout: float, top: bool = False) -> None:
         super().__init__()
         # Silencing some words teaches the second-best evidence. Like label smoothing, that helps
         # with many classes, and blurs the marks with two.
@@ -55,6 +61,7 @@ class VoteHead(nn.Module):
         )
         self.votes = nn.Linear(_VOTE_UNITS, len(aspect.classes), bias=False)
         self.rating = nn.Linear(_VOTE_UNITS, 1) if aspect.graded else None
+        self.top = nn.Linear(hidden + 1, len(aspect.classes), bias=False) if top else None
 
     @property
     def centred_votes(self) -> Tensor:
@@ -62,8 +69,8 @@ class VoteHead(nn.Module):
         weights = self.votes.weight
         return (weights - weights.mean(0)) * math.log2(len(weights))
 
-    def forward(self, words: Tensor, owners: Tensor, voting: Tensor, texts: int) -> VoteOutput:
-        words = functional.dropout(words, self.dropout, self.training)
+    def forward(self, inputs: WordInputs, owners: Tensor, texts: int) -> VoteOutput:
+        words, voting = functional.dropout(inputs.vectors, self.dropout, self.training), inputs.read
         scores = self.attention(words).float().masked_fill(~voting[:, None], -1e9)
         if self.training and self.silenced:
             scores = scores - 30 * (torch.rand_like(scores) < self.silenced)
@@ -74,15 +81,22 @@ class VoteHead(nn.Module):
         attention = powers / zeros.index_add(0, owners, powers).clamp_min(1e-9)[owners]
         features = self.features(words).float()
         with torch.autocast(words.device.type, enabled=False):
-            return self._count(features, attention, owners, texts)
+            return self._count(features, attention, inputs.top, owners, texts)
 
-    def _count(self, features: Tensor, attention: Tensor, owners: Tensor, texts: int) -> VoteOutput:
+    def _count(
+        self, features: Tensor, attention: Tensor, top: Tensor | None, owners: Tensor, texts: int
+    ) -> VoteOutput:
         # The votes are linear in the features, so no (word, class) tensor is ever needed.
         weighted, centred = features * attention, self.centred_votes
-        pooled = weighted.new_zeros(texts, _VOTE_UNITS).index_add(0, owners, weighted)
+        if self.top and top is not None:
+            weighted, centred = (
+                torch.cat([weighted, top], 1),
+                torch.cat([centred, self.top.weight], 1),
+            )
+        pooled = weighted.new_zeros(texts, weighted.shape[1]).index_add(0, owners, weighted)
         logits = pooled @ centred.T
         shares = (weighted.detach() * centred.detach()[logits.argmax(1)[owners]]).sum(1)
-        rating = self.rating(pooled)[:, 0] if self.rating else None
+        rating = self.rating(pooled[:, :_VOTE_UNITS])[:, 0] if self.rating else None
         return VoteOutput(logits, shares, attention[:, 0], rating)
 
 
@@ -95,7 +109,9 @@ class LabelSetHead(VoteHead):
         self.attention[-1] = nn.Linear(_ATTENTION_UNITS, count, bias=False)
         self.bias = nn.Parameter(torch.full([count], -math.log(count)))
 
-    def _count(self, features: Tensor, attention: Tensor, owners: Tensor, texts: int) -> VoteOutput:
+    def _count(
+        self, features: Tensor, attention: Tensor, top: Tensor | None, owners: Tensor, texts: int
+    ) -> VoteOutput:
         weights = attention * self.votes(features) * LABEL_GAIN  # (word, class)
         logits = self.bias.expand(texts, -1).index_add(0, owners, weights)
         shares = weights.gather(1, logits.argmax(1)[owners, None])[:, 0]
@@ -108,9 +124,12 @@ class VoteHeads(nn.ModuleList):
 
     share_thresholds: Tensor  # (unit, aspect, 101): a ShareTable's values for each unit
 
-    def __init__(self, hidden: int, aspects: Sequence[Aspect], dropout: float) -> None:
+    def __init__(
+        self, hidden: int, aspects: Sequence[Aspect], dropout: float, top: bool = False
+    ) -> None:
         super().__init__(
-            (LabelSetHead if a.multi else VoteHead)(hidden, a, dropout) for a in aspects
+            LabelSetHead(hidden, a, dropout) if a.multi else VoteHead(hidden, a, dropout, top)
+            for a in aspects
         )
         self.register_buffer("share_thresholds", torch.zeros(2, len(aspects), 101))
 
@@ -132,11 +151,18 @@ class VoteHeads(nn.ModuleList):
     ) -> None:
         """Puts one aspect's votes into `output`, where this batch's words have these rows."""
         assert output.weights is not None
-        voted = self[aspect](words.vectors, batch.word_owners, words.read, len(batch.texts))
+        voted = self[aspect](words, batch.word_owners, len(batch.texts))
         output.logits[aspect], output.weights[aspect, rows] = voted.logits, voted.shares
         output.ratings |= {} if voted.rating is None else {aspect: voted.rating}
         if aspect == 0:
             output.attention, output.label_weights = voted.attention, voted.label_weights
+
+
+def loss_of_votes(output: Output, batch: Batch, criterion: Criterion) -> Terms:
+    terms = criterion.label_loss(output.logits, output.ratings, LABEL_SMOOTHING)
+    if batch.marks is None or output.attention is None:
+        return terms
+    return add_terms(terms, rationale_losses.on_attention(output.attention, batch, criterion))
 
 
 def for_votes(start: "Pretrained") -> "Pretrained":
@@ -145,17 +171,47 @@ def for_votes(start: "Pretrained") -> "Pretrained":
 
 
 def word_inputs(encoder: AnyEncoder, batch: Batch) -> WordInputs:
+    in_context = WordVectors(batch, encoder.width) if encoder.depth else None
+    if in_context and batch.frozen_output is not None and encoder.frozen == encoder.depth:
+        in_context.add(slice(None), batch.frozen_output)
+    elif in_context:
+        for rows, _, hidden in encoded_chunks(encoder, batch):
+            in_context.add(rows, hidden)
+    return _mixed(_own_vectors(encoder, batch), in_context)
+
+
+def inputs_with_top(encoder: AnyEncoder, batch: Batch, depths: Sequence[int]) -> list[WordInputs]:
+    """For a head at each of these depths, beside which the top layer votes."""
+    *lower, last = words_at(encoder, batch, [*depths, encoder.depth])
+    own, top = _own_vectors(encoder, batch), top_parts(last, batch)
+    pairs = zip(depths, lower, strict=True)
+    return [_mixed(own, words if depth else None)._replace(top=top) for depth, words in pairs]
+
+
+def top_parts(words: WordVectors, batch: Batch) -> Tensor:
+    """Each word's part of its text's embedding of length 1, and then its share of the text's pieces.
+
+    That last column adds up to 1 in each text, so it shares out a linear classifier's bias.
+    """
+    sums = (
+        torch.cat([words.means(), torch.ones_like(words.pieces)[:, None]], 1)
+        * words.pieces[:, None]
+    )
+    totals = sums.new_zeros(len(batch.texts), sums.shape[1]).index_add(0, batch.word_owners, sums)
+    sizes = totals[:, :-1].norm(dim=1, keepdim=True).expand(-1, sums.shape[1] - 1)
+    return sums / torch.cat([sizes, totals[:, -1:]], 1).clamp_min(1e-9)[batch.word_owners]
+
+
+def _own_vectors(encoder: AnyEncoder, batch: Batch) -> WordVectors:
     own = WordVectors(batch, encoder.width)
     for rows, width in batch.chunks(_LOOKED_UP_TOKENS):
         own.add(rows, piece_vectors(encoder, batch.ids[rows, :width]))
-    words = functional.layer_norm(own.means(), [encoder.width])
-    if encoder.depth:
-        in_context = WordVectors(batch, encoder.width)
-        if batch.frozen_output is not None and encoder.frozen == encoder.depth:
-            in_context.add(slice(None), batch.frozen_output)
-        else:
-            for rows, _, hidden in encoded_chunks(encoder, batch):
-                in_context.add(rows, hidden)
-        mixed = functional.layer_norm(in_context.means(), [encoder.width]) + OWN_WEIGHT * words
+    return own
+
+
+def _mixed(own: WordVectors, in_context: WordVectors | None) -> WordInputs:
+    words = functional.layer_norm(means := own.means(), means.shape[1:])
+    if in_context:
+        mixed = functional.layer_norm(in_context.means(), means.shape[1:]) + OWN_WEIGHT * words
         words = mixed / math.hypot(1, OWN_WEIGHT)
     return WordInputs(words, own.pieces > 0)

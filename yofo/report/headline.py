@@ -47,4 +47,9 @@ def headline(metrics: dict[str, float]) -> list[tuple[str, str]]:
     names |= {f"retrain.{k}_{figure}": f"{short} on dev, from {v}" for k, v in _RETRAINED.items()}
     if metrics.get("test.heldout_f1") == metrics.get("test.f1"):
         del names["test.heldout_f1"]
-    return [(name, f"{metrics[key]:.3f}") for key, name in names.items() if key in metrics]
+    shown = {key: f"{metrics[key]:.3f}" for key in names if key in metrics}
+    if "dev.folds" in metrics:
+        names = {key: name.replace("on dev", "held out") for key, name in names.items()}
+        names[key := "dev.balanced_accuracy"] = "balanced accuracy, cross-validated"
+        shown[key] += f" ({metrics[f'{key}_low']:.2f} to {metrics[f'{key}_high']:.2f})"
+    return [(names[key], value) for key, value in shown.items()]

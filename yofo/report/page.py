@@ -59,5 +59,6 @@ def render_report(findings: Findings) -> str:
         vars(findings),
         metrics=findings.metrics,
         headline=headline(findings.metrics),
-        multi="confusion" not in findings.by_class,
+        multi="micro_f1" in findings.by_class,
+        folds=findings.metrics.get("dev.folds"),
     )

@@ -12,7 +12,7 @@ from yofo.data.tables import Table
 from yofo.encoder.pretrained import load_pretrained
 from yofo.errors import log
 from yofo.evaluation.baselines import random_spans
-from yofo.evaluation.classifiers import embeddings_baseline, tfidf_baseline
+from yofo.evaluation.classifiers import Folds, Labelled, embeddings_baseline, tfidf_baseline
 from yofo.evaluation.suspects import Suspect, label_suspects
 from yofo.run.params import Params
 from yofo.runtime.text.words import Flags, flagged_text
@@ -22,6 +22,11 @@ from yofo.training.fit import Fitted, Plan, Runner, fit_each
 _MOST_ROWS = 50_000  # more would take the baselines longer than the model
 _SUSPECTS = 50
 Figures = dict[str, float]
+
+
+def retrains(tables: dict[str, Table], params: Params) -> bool:
+    """With few labels there is no dev split, on which those classifiers could be compared."""
+    return not params.retrain.skip and len(tables["dev"]) > 0
 
 
 def retrain_on_rationales(
@@ -65,10 +70,17 @@ def fit_baselines(
     tables = [prepared[split].having("label") for split in ("train", "dev", "test")]
     rows, target = evenly(tables[0].column("label"), _MOST_ROWS), tables[0].target
     tables[0] = tables[0].take(rows)
-    train, dev, test = ((table.column("text"), table.column("label")) for table in tables)
+    train, held_out, test = ((table.column("text"), table.column("label")) for table in tables)
+    dev: Labelled | Folds = held_out
+    if few := not held_out[0]:
+        dev = Folds(tables[0].column("fold"))
+        if not dev.can_judge(train[1]):
+            return {}, []
     log.info("Fitting the baselines on %d texts.", len(rows))
     baselines, encoder = {"tfidf": tfidf_baseline(train, dev, target)}, params.train.encoder
-    if params.train.weights_source == encoder and not params.retrain.skip:  # GloVe is no encoder
+    if params.train.weights_source == encoder and (
+        few or not params.retrain.skip
+    ):  # GloVe is no encoder
         cache = cache if params.retrain.encoder == encoder else None
         pretrained = load_pretrained(encoder)
         baselines["embeddings"] = embeddings_baseline(

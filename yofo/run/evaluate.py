@@ -25,8 +25,10 @@ from yofo.rationalizer import Rationalizer
 from yofo.report.examples import pick_examples, suspect_examples
 from yofo.report.page import Findings
 from yofo.report.phrases import phrases_of
+from yofo.run.held_out import HeldOut
 from yofo.run.params import Params
 from yofo.runtime.marking import UNITS
+from yofo.saving.card import UNKNOWN_ACCURACY
 from yofo.saving.facts import model_facts
 from yofo.training.job import Point
 
@@ -69,12 +71,20 @@ def evaluate(
 ) -> Findings:
     """`splits` may have a test table alone. `rationales` has those that are explained already."""
     prepared, method, settings = splits.tables, model.model.method, params.evaluate
-    rationales = dict(rationales or {})
+    rationales, models = dict(rationales or {}), {"dev": model, "test": model}
     scored = [split for split in ("dev", "test") if split in prepared]
+    if splits.cross_validated:
+        models["dev"], dev = _in_place_of_dev(model, prepared)
+        prepared, rationales = (
+            prepared | {"dev": dev},
+            {k: v for k, v in rationales.items() if k == "test"},
+        )
     rationales |= {
-        name: explained(model, prepared[name]) for name in scored if name not in rationales
+        name: explained(models[name], prepared[name]) for name in scored if name not in rationales
     }
     metrics: dict[str, Any] = {split: label_scores(rationales[split]) for split in scored}
+    if isinstance(models["dev"], HeldOut):
+        metrics["dev"]["folds"] = len(models["dev"].folds)
     labelled = "test" if metrics["test"] else scored[0]
     marked, gold = annotated(rationales["test"], prepared["test"])
     if len(gold):
@@ -86,12 +96,16 @@ def evaluate(
     warnings = _add_context(metrics, context, judged, model)
     if corrected := splits.summary["left_out"].get(CORRECTED):
         warnings.append(_count_corrections(metrics["test"], corrected))
+    if not metrics[labelled]:
+        warnings.append(UNKNOWN_ACCURACY)
     by_share: list[dict[str, float]] = []
-    if count := settings.faithfulness_texts:
-        sample = _sample(rationales["test" if len(prepared["test"]) else "dev"], count, params.seed)
-        classify, judge = _classifier(model), _classifier(context.judge) if context.judge else None
+    if (count := settings.faithfulness_texts) and (metrics[labelled] or len(prepared["test"])):
+        split = "test" if len(prepared["test"]) else "dev"
+        sample, classify = _probed(models[split], rationales[split], count, params.seed)
+        judge = _classifier(context.judge) if context.judge else None
         metrics["faithfulness"] = faithfulness(_rationales(sample), classify, judge, params.seed)
-        sample = _sample(rationales[judged].having("label"), _CURVE_FACTOR * count, params.seed)
+        count, with_labels = _CURVE_FACTOR * count, rationales[judged].having("label")
+        sample, classify = _probed(models[judged], with_labels, count, params.seed)
         if len(sample) and not sample.aspect.multi:
             numbers = {name: number for number, name in enumerate(sample.aspect.classes)}
             labels = [numbers.get(label, -1) for label in sample.column("label")]
@@ -105,6 +119,7 @@ def evaluate(
         "dev": _curve(
             context.history, "dev_epoch.", ["random_mask_balanced_accuracy", "decisiveness"]
         ),
+        "labels": _curve(context.history, "by_labels.", []),
         "accuracy": by_share,
         # Without gold rationales it is empty, since dvc.yaml names the file.
         "shares": f1_by_share(marked.word_scores(), gold.word_flags("gold")) if len(gold) else [],
@@ -122,7 +137,7 @@ def evaluate(
         warnings=splits.warnings + model.model.origin.get("warnings", []) + warnings,
         plots=plots,
         examples=pick_examples(
-            model.explain if "dev" in prepared else explain_main,
+            models[shown].explain if "dev" in prepared else explain_main,
             prepared[shown],
             rationales[shown],
             settings.examples,
@@ -132,6 +147,20 @@ def evaluate(
         suspects=suspect_examples(explain_main, prepared["train"], suspects) if suspects else [],
         errors=_errors(rationales[labelled]),
     )
+
+
+def _in_place_of_dev(model: Rationalizer, prepared: dict[str, Table]) -> tuple[Rationalizer, Table]:
+    """The held-out rows of the folds or, with no labels, some texts that serve as examples."""
+    if model.model.folds:
+        return (held_out := HeldOut(model.model, prepared["train"])), held_out.table
+    return model, prepared["unlabelled"].take(range(min(_BLOCK_ROWS, len(prepared["unlabelled"]))))
+
+
+def _probed(model: Rationalizer, table: Table, count: int, seed: int) -> tuple[Table, Classifier]:
+    """Some rows, and a classifier for parts of their texts that has not learnt from them."""
+    if isinstance(model, HeldOut):
+        table, model = model.first_fold(table), model.folds[0]
+    return _sample(table, count, seed), _classifier(model)
 
 
 def _add_context(
@@ -149,9 +178,10 @@ def _add_context(
     metrics["skew"] = {key: v for point in skewed for key, v in point.items() if key != "step"}
     if not baselines or (ours := metrics[judged][target.figure]) >= baselines["tfidf"] - _NOISE:
         return []
+    rows = "the held-out rows" if "folds" in metrics[judged] else f"the {judged} split"
     return [
         f"TF-IDF with logistic regression is more accurate than this model: its {target.figure_name} on "
-        f"the {judged} split is {baselines['tfidf']:.1%}, against {ours:.1%}. {method.accuracy_advice()}"
+        f"{rows} is {baselines['tfidf']:.1%}, against {ours:.1%}. {method.accuracy_advice()}"
     ]
 
 

@@ -1,15 +1,14 @@
 """From what a user gave, with or without a file of their own, to settings that are sure to run."""
 
-import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from yofo.data.files.reader import open_sheet
 from yofo.data.own.overview import overview
-from yofo.data.own.request import Request, prepare_keys
-from yofo.data.own.source import open_beside, read_own
+from yofo.data.own.request import Request, keys_and_files
+from yofo.data.own.source import read_own
 from yofo.data.tables import Splits
 from yofo.encoder.language import SMALL_ENCODER
 from yofo.errors import UserError, log
@@ -19,9 +18,8 @@ from yofo.run.prepare import prepare
 from yofo.run.presets import Value
 from yofo.run.resolve import resolve, with_preset
 from yofo.run.train import suitable_candidates, task_of
-from yofo.settings import PrepareSettings
 
-_WEIGHTS = ("train.encoder", "retrain.encoder", "train.word_vectors")
+_WEIGHTS = ("train.encoder", "retrain.encoder", "train.teacher", "train.word_vectors")
 
 
 class Intake(NamedTuple):
@@ -53,34 +51,21 @@ def take_in(given: Mapping[str, Any], request: Request | None = None) -> Iterato
 
 def _with_file(given: dict[str, Any], request: Request, stack: ExitStack) -> Intake:
     sheet = stack.enter_context(open_sheet(request.data, request.header, request.encoding))
-    files: dict[str, Path] = {}
-    keys = prepare_keys(sheet, request)
-    test, marked = (
-        path and stack.enter_context(open_beside(path, PrepareSettings(**keys))).path
-        for path in (request.test, request.marked)
-    )
-    for key, path in (("file", sheet.path), ("test_file", test), ("marked_file", marked)):
-        if path:
-            keys[key] = _name_in_workspace(path, taken=files)
-            files[keys[key]] = path
+    keys, files = keys_and_files(sheet, request, stack)
     given = {f"prepare.{key}": Value(v, "your file") for key, v in keys.items()} | given
     params = resolve(given)
-    corpus = read_own(sheet, params.prepare, test, marked)
+    corpus = read_own(sheet, params.prepare, files)
     log.info(overview(sheet, corpus, params.prepare))
     splits = prepare(corpus, params)
     log.info("splits    %s", ", ".join(f"{name} {len(t):,}" for name, t in splits.tables.items()))
-    params = resolve(given, task := task_of(splits.tables["train"]))
+    if splits.cross_validated and len(splits.tables["train"]):
+        log.info(
+            "          With so few labels no row is set aside, and the figures are cross-validated."
+        )
+    params = resolve(given, task := task_of(splits))
     if params.train.encoder != SMALL_ENCODER and not given.get("train.encoder"):
         log.info("encoder   %s, for texts that are not English", params.train.encoder)
     suitable_candidates(params, task)  # this refuses a method that cannot learn the task
     if params.prepare.labels[1:] and not params.train.other_columns([params.prepare.aspect]):
         log.warning("Warning: Only the first label is learnt. For several, use the recipe auto.")
     return Intake(params, files, splits)
-
-
-def _name_in_workspace(path: Path, taken: Collection[str]) -> str:
-    name = re.sub(r"[\x00-\x1f\\:\ud800-\udfff]", "_", path.name)
-    # DVC passes over some names, and the folder has a note of its own.
-    while name.casefold() in (*map(str.casefold, taken), "readme.txt") or name.startswith("."):
-        name = f"_{name}"
-    return name

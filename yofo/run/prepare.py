@@ -4,6 +4,7 @@ from collections.abc import Collection
 from typing import Any
 
 from yofo.data.corpus import Corpus, Row
+from yofo.data.folds import FEW_A_CLASS, FEW_IN_ALL
 from yofo.data.own.overview import rare_class_warnings
 from yofo.data.sources import source_of
 from yofo.data.splits import make_splits
@@ -36,5 +37,12 @@ def prepare(corpus: Corpus, params: Params) -> Splits:
         known = row.labels or {name: source.classify(rating) for name, rating in row.raw.items()}
         return known | {settings.aspect: row.label}
 
-    warnings = corpus.warnings + rare_class_warnings(classes)
+    warnings = list(corpus.warnings)
+    if "unlabelled" not in rows:
+        warnings += rare_class_warnings(classes)
+        if settings.classes or settings.unlabelled_file:
+            warnings.append(
+                f"There are over {FEW_A_CLASS} labels a class or {FEW_IN_ALL:,} in all, so it learns from "
+                "those alone: not from unlabelled texts or the classes' names."
+            )
     return Splits({split: table(split) for split in rows}, summary | counts, warnings)

@@ -41,6 +41,8 @@ def resolve(given: Mapping[str, Any], task: Task | None = None) -> Params:
     method, recipe = _method_and_recipe(_plain(user), _plain(preset_values(preset, None, None)))
     chosen = preset_values(preset, recipe, _plain(user).get("train.encoder")) | user
     is_own = _plain(chosen).get("prepare.source") == OWN_FILE
+    if "train.frozen_layers" in user and "prepare.cross_validate" not in user:
+        chosen.pop("prepare.cross_validate", None)  # that trains no layer of the encoder
     if task and is_own:
         chosen = _fitted_encoders(task, _plain(chosen)) | chosen
     recipes: list[Any] = RECIPES[recipe].candidates if recipe else []

@@ -4,7 +4,7 @@ from collections import Counter
 
 from yofo.data.corpus import Row
 from yofo.data.files.sheet import listed
-from yofo.data.seen import CORRECTED, LEARNT, short_key, unpacked_keys
+from yofo.data.seen import CORRECTED, LEARNT, TAUGHT, short_key, unpacked_keys
 from yofo.data.splits import Ledger
 from yofo.data.tables import Splits, prepared_record, prepared_schema, table_of
 from yofo.errors import UserError
@@ -15,11 +15,16 @@ def as_test_split(model: Model, name: str, read: list[Row]) -> Splits:
     """`name` is that of the file which the rows are from."""
     aspect, target, ledger = model.method.aspects[0], model.method.label_targets[0], Ledger()
     rows = ledger.sift(read, lambda row: "" if row.label else row.no_label.removeprefix("test: "))
-    for key, reason in (("marked_keys", CORRECTED), ("learnt_keys", LEARNT)):
+    for key, reason in (
+        ("marked_keys", CORRECTED),
+        ("learnt_keys", LEARNT),
+        ("taught_keys", TAUGHT),
+    ):
         known = unpacked_keys(model.origin.get(key, ""))
         rows = ledger.note(reason, rows, [row for row in rows if short_key(row.text) not in known])
     if not rows:
-        raise UserError(f"The model has learnt from every row of {name}. Score it on other texts.")
+        fix = "Score it on other texts, or train it again with this file as --test."
+        raise UserError(f"The model has learnt from every row of {name}. {fix}")
     counts, warnings = Counter(label for row in rows for label in target.names(row.label)), []
     if new := Counter({label: n for label, n in counts.items() if label not in aspect.classes}):
         warnings.append(

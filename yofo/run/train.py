@@ -4,22 +4,78 @@ import torch
 
 from yofo.data.seen import packed_keys
 from yofo.data.tables import Splits, Table
+from yofo.devices import choose_device
 from yofo.errors import UserError
 from yofo.methods.auto import against_sentences, choose
 from yofo.methods.settings import RecipeSettings, Task, TrainSettings
+from yofo.methods.word.settings import WordSettings
 from yofo.run.params import Params
 from yofo.run.resolve import resolve
 from yofo.training.dataset import Dataset, aspects_to_learn
+from yofo.training.few_labels.cached import Setup
+from yofo.training.few_labels.curve import curve_on_dev
+from yofo.training.few_labels.fit import fit_few
+from yofo.training.few_labels.learner import Lessons
 from yofo.training.fit import MAIN_JOB, Fitted, Plan, Runner, fit_each, prefixed, run_here
 from yofo.training.supervision import marking_of
 
 
 def train(
-    splits: Splits, params: Params, run: Runner = run_here, device: torch.device | None = None
+    splits: Splits,
+    params: Params,
+    run: Runner = run_here,
+    device: torch.device | None = None,
+    with_curve: bool = False,
+    progress: bool = True,
 ) -> Fitted:
-    """`run` runs the training loop, in this process or on Ray."""
-    tables, task = splits.tables, task_of(splits.tables["train"])
-    params = resolve(params.given, task)
+    """`run` runs the training loop, in this process or on Ray. Few labels need no such loop.
+
+    `with_curve` adds the accuracy against the number of labels to the history.
+    """
+    params, tables = resolve(params.given, task := task_of(splits)), splits.tables
+    setup = Setup(params.seed, device or choose_device(params.device), progress)
+    if splits.cross_validated:
+        model, history = _from_few(splits, params, setup, with_curve)
+    else:
+        model, history = _from_many(tables, params, task, run, device)
+        settings, aspects = model.method.settings, model.method.aspects[:1]
+        if (
+            with_curve
+            and isinstance(settings, WordSettings)
+            and settings.learns_from_few
+            and not task.multi
+        ):
+            learnt, dev = (Dataset.of_table(tables[split], aspects) for split in ("train", "dev"))
+            reached = model.origin["dev"]["balanced_accuracy"]
+            history += curve_on_dev(learnt, dev, settings, reached, setup)
+    model.origin.update(data=splits.summary["description"])
+    model.origin.update(
+        {k: v for k, v in splits.summary.items() if k in ("text_columns", "label_map")}
+    )
+    texts, marks = tables["train"].column("text"), tables["train"].column("marked")
+    model.origin["learnt_keys"] = packed_keys([*texts, *tables["dev"].column("text")])
+    model.origin["marked_keys"] = packed_keys(
+        t for t, m in zip(texts, marks, strict=True) if m is not None
+    )
+    if model.origin.get("taught"):
+        model.origin["taught_keys"] = packed_keys(tables["unlabelled"].column("text"))
+    return Fitted(model, history)
+
+
+def _from_few(splits: Splits, params: Params, setup: Setup, with_curve: bool) -> Fitted:
+    settings, table = params.train, splits.tables["train"]
+    assert isinstance(settings, WordSettings)
+    names = [(text, name) for name, own in splits.summary["class_examples"].items() for text in own]
+    labelled = Dataset.of_table(table, aspects_to_learn(table, settings))
+    lessons = Lessons(labelled, names, splits.tables["unlabelled"].column("text"))
+    return fit_few(lessons, table.column("fold"), settings, setup, with_curve)
+
+
+def _from_many(
+    tables: dict[str, Table], params: Params, task: Task, run: Runner, device: torch.device | None
+) -> Fitted:
+    if unused := [k for k in ("top_share", "teacher") if getattr(params.train, k, None)]:
+        raise UserError(f"train.{unused[0]} is for few labels, and there are many. Leave it out.")
     candidates, reason = suitable_candidates(params, task)
     jobs = {name: f"{MAIN_JOB}.{name}" if len(candidates) > 1 else MAIN_JOB for name in candidates}
     plans = {}
@@ -36,21 +92,17 @@ def train(
     model, history = fitted.pop(chosen)
     history += [prefixed(f"{name}.", point) for name in fitted for point in fitted[name].history]
     model.origin.update({"choice": f"auto chose {chosen}: {reason}."} if reason else {})
-    model.origin.update(data=splits.summary["description"])
-    model.origin.update(
-        {k: v for k, v in splits.summary.items() if k in ("text_columns", "label_map")}
-    )
-    texts, marks = task.texts, tables["train"].column("marked")
-    model.origin["learnt_keys"] = packed_keys([*texts, *tables["dev"].column("text")])
-    model.origin["marked_keys"] = packed_keys(
-        t for t, m in zip(texts, marks, strict=True) if m is not None
-    )
     return Fitted(model, history)
 
 
-def task_of(train: Table) -> Task:
+def task_of(splits: Splits) -> Task:
+    train = splits.tables["train"]
     texts = train.column("text")
-    return Task(texts, train.aspect.multi, marking_of(texts, train.marks()))
+    if not splits.cross_validated:
+        return Task(texts, train.aspect.multi, marking_of(texts, train.marks()))
+    # With no labelled text, the others have to tell the language.
+    others = splits.tables["unlabelled"].column("text") or [*train.aspect.classes]
+    return Task(texts or others, False, marking_of(texts, train.marks()), few_labels=True)
 
 
 def suitable_candidates(params: Params, task: Task) -> tuple[dict[str, TrainSettings], str]:

@@ -21,6 +21,8 @@ class Marker(NamedTuple):
     layers: int
     # (unit, aspect, 101), if its words vote: the scores that mark each percent of the dev words.
     thresholds: NDArray[np.float32] | None
+    # The share of a text's mean vote that a word has to pass before it counts for the default length.
+    floor: float = 0.0
 
     def mark(
         self,
@@ -44,7 +46,7 @@ class Marker(NamedTuple):
             kept = scores > calibration.mark_above
         elif share is None:
             kept = holding_most_votes(
-                votes,
+                votes - self.floor * votes.mean().clip(0),
                 text,
                 unit,
                 2 if found.label_weights is not None else len(found.probabilities),

@@ -73,7 +73,7 @@ class OnnxModel:
         self._session = open_session(parts.graph) if parts.graph else None
         self._gate = Gate(weights, **about["gate"]) if about["gate"] else None
         self._window = about["splitter"]["max_length"]
-        self._multi = about["multi"]
+        self._multi, self._vote_depth = about["multi"], about["vote_depth"]
         aspects = [Aspect(n, tuple(own), multi=self._multi) for n, own in about["classes"].items()]
         self._heads = [weights.under(f"votes.{number}") for number in range(len(aspects))]
         marker = Marker(**about["marker"], thresholds=weights["votes.share_thresholds"])
@@ -157,35 +157,37 @@ class OnnxModel:
         owners = np.arange(len(texts)).repeat([text.length for text in texts])[read]
         starts = _starts((owners << 32) + words[read])
         pieces = np.diff(starts, append=len(read)).astype(np.float32)[:, None]
-        own, in_context = self._embeddings["pieces"][ids], None
-        if self._session:
-            hidden = self._encoded(own, [len(window.ids) for window in windows])
-            in_context = _sums(hidden[read], starts) / pieces
+        own, lengths = self._embeddings["pieces"][ids], [len(window.ids) for window in windows]
+        layers = [_sums(hidden[read], starts) for hidden in self._encoded(own, lengths)]
+        in_context = layers[0] / pieces if self._vote_depth else None
         vectors = word_inputs(_sums(own[read], starts) / pieces, in_context)
+        top = np.hstack([layers[1], pieces]) if layers[1:] else None
         counts = np.bincount(owners[starts], minlength=len(texts))
         numbers = np.split(words[read][starts], counts.cumsum()[:-1])
         for aspect in aspects:
             found = zip(
-                cast(self._heads[aspect], vectors, counts.tolist(), self._multi),
+                cast(self._heads[aspect], vectors, top, counts.tolist(), self._multi),
                 numbers,
                 strict=True,
             )
             yield [Votes(chances, voted, weights) for (chances, weights), voted in found]
 
-    def _encoded(self, vectors: Floats, lengths: list[int]) -> Floats:
-        """From the embeddings of all windows' pieces, one after another, to the last layer's output."""
+    def _encoded(self, vectors: Floats, lengths: list[int]) -> list[Floats]:
+        """From the embeddings of all windows' pieces, one after another, to the layers that vote."""
+        if not (session := self._session):
+            return []
         weights, firsts = self._embeddings, np.cumsum([0, *lengths])
-        output = np.empty_like(vectors)
+        outputs = [np.empty_like(vectors) for _ in session.get_outputs()]
 
         def run(rows: Rows, length: int) -> None:
-            assert self._session
             places = firsts[rows, None] + np.arange(length)
             hidden = layer_norm(vectors[places] + weights["positions"][:length], self._epsilon)
             hidden = hidden * weights["norm.weight"] + weights["norm.bias"]
-            output[places] = self._session.run(None, {"hidden": hidden})[0]
+            for output, values in zip(outputs, session.run(None, {"hidden": hidden}), strict=True):
+                output[places] = values
 
         for_each_block(run, lengths, self._threads)
-        return output
+        return outputs
 
 
 def _prediction(logits: Floats, layers: np.ndarray, votes: Votes) -> Prediction:

@@ -20,15 +20,17 @@ def word_inputs(own: Floats, in_context: Floats | None) -> Floats:
 
 
 def cast(
-    head: Weights, words: Floats, counts: list[int], multi: bool
+    head: Weights, words: Floats, top: Floats | None, counts: list[int], multi: bool
 ) -> list[tuple[Floats, Floats]]:
     """For texts with these numbers of words: the probabilities, and each word's weight.
 
+    `top` has each word's sum at the top layer and its number of pieces, if that layer votes.
     With several labels a text, the weights are (class, word).
     """
     scores = head.linear("attention.2", _gelu(head.linear("attention.0", words))).T
     features, votes = _gelu(head.linear("features.0", words)), head["votes.weight"]
     centred, found, start = (votes - votes.mean(0)) * math.log2(len(votes)), [], 0
+    centred = centred if top is None else np.hstack([centred, head["top.weight"]])
     for count in counts:
         rows = slice(start, start := start + count)
         attention = softmax(scores[:, rows]) if count else scores[:, rows]
@@ -36,10 +38,17 @@ def cast(
             weights = attention * (votes @ features[rows].T) * LABEL_GAIN
             found.append((np.exp(-np.logaddexp(0, -weights.sum(1) - head["bias"])), weights))
         else:
-            logits = centred @ (attention[0] @ features[rows])
-            weights = attention[0] * (features[rows] @ centred[logits.argmax()])
-            found.append((softmax(logits), weights))
+            parts = attention.T * features[rows]
+            parts = parts if top is None else np.hstack([parts, _top_parts(top[rows])])
+            logits = centred @ parts.sum(0)
+            found.append((softmax(logits), parts @ centred[logits.argmax()]))
     return found
+
+
+def _top_parts(sums: Floats) -> Floats:
+    totals = sums.sum(0)
+    totals[:-1] = np.linalg.norm(totals[:-1])
+    return sums / totals.clip(1e-9)
 
 
 def _gelu(values: Floats) -> Floats:

@@ -13,6 +13,10 @@ _FIGURES = {
     "macro_f1": "macro-F1",
     "sparsity": "words kept",
 }
+UNKNOWN_ACCURACY = (
+    "It has seen no labelled text, so its accuracy is not known, and its probabilities are not calibrated. "
+    "Label some texts, such as those that `yofo suggest` lists, and train it again."
+)
 _USE = """```python
 from yofo import Rationalizer
 
@@ -64,6 +68,9 @@ def _figures(origin: dict[str, Any]) -> str:
     figures = {
         name: f"{origin['dev'][key]:.1%}" for key, name in _FIGURES.items() if key in origin["dev"]
     }
+    if origin.get("folds"):
+        rows = f"{origin['dev_rows']:,} texts, each by a model that had not learnt from it"
+        return f"In cross-validation on {rows}.\n\n{_table(('figure', 'value'), figures)}"
     return (
         f"For the first aspect, on {origin['dev_rows']:,} dev texts. The run's report has the "
         f"figures on the test split.\n\n{_table(('figure', 'value'), figures)}"
@@ -78,6 +85,10 @@ def _limits(method: Method, origin: dict[str, Any]) -> list[str]:
         "It holds no training text, but a short hash of each, which can confirm a guess of a whole one.",
         method.guarantees.statement,
     ]
+    if origin.get("folds"):
+        limits.append("Each class rests on few texts, so its weights reflect their words.")
+    elif "folds" in origin:
+        limits.append(UNKNOWN_ACCURACY)
     if method.settings.long_texts == "truncate":
         most = min(method.settings.max_length, method.config.positions)
         limits.append(f"It reads only the first {most} word pieces of a text.")

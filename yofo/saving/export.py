@@ -55,6 +55,8 @@ def export_parts(model: Model, int8: bool) -> Parts:
         weights["encoder.embeddings.pieces"] = weights["encoder.embeddings.pieces"].astype(
             np.float16
         )
+    has_top = any(head.top for head in method.votes)
+    depths = [settings.depth(config.layers), config.layers] if has_top else [config.layers]
     description = {
         "format_version": EXPORT_FORMAT,
         "precision": "int8" if int8 else "float32",
@@ -66,9 +68,10 @@ def export_parts(model: Model, int8: bool) -> Parts:
         "norm_epsilon": config.norm_epsilon,
         "splitter": settings.splitter_options(config),
         "marker": {k: v for k, v in method.marker()._asdict().items() if k != "thresholds"},
+        "vote_depth": depths[0],
         "gate": method.exported_gate(),
     }
-    graph = layers_graph(method.encoder.layers, int8) if config.layers else b""
+    graph = layers_graph(method.encoder.layers, int8, depths) if config.layers else b""
     return Parts(description, weights, graph, model.tokenizer)
 
 

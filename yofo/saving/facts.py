@@ -27,10 +27,13 @@ def model_facts(model: Model) -> dict[str, Any]:
 def _supervision(model: Model) -> str:
     main, *others = aspects = model.method.aspects
     graded = any(aspect.graded for aspect in aspects)
-    if others:
+    if model.origin.get("rows") == 0:
+        labels = "the classes' names"
+    elif others:
         labels = f"{len(aspects)} {'ratings' if graded else 'labels'}"
     elif main.multi:
         labels = "a set of labels"
     else:
         labels = "one rating" if graded else f"one {'binary ' * (len(main.classes) == 2)}label"
+    labels += " and unlabelled texts" * model.origin.get("taught", False)
     return labels + (f" and {n} marked examples" if (n := model.origin.get("marked")) else "")

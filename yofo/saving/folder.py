@@ -22,7 +22,7 @@ from yofo.saving.migrations import migrated
 
 MODEL_FORMAT = 3
 _DESCRIPTION, _WEIGHTS, _TOKENIZER = "yofo.json", "model.safetensors", "tokenizer.json"
-_CARD, _CENTRES = "README.md", "centres"
+_CARD, CENTRES = "README.md", "centres"
 
 
 class Model(NamedTuple):
@@ -31,6 +31,8 @@ class Model(NamedTuple):
     origin: dict[str, Any]  # how it was made, for its card
     calibrations: Sequence[Calibration] = ()  # by aspect
     familiarity: Familiarity | None = None
+    # If it was cross-validated, each fold's head and clusters. They are for scoring, and are not saved with it.
+    folds: Sequence[dict[str, torch.Tensor]] = ()
 
 
 def require_replaceable(folder: Path) -> None:
@@ -50,7 +52,7 @@ def save_model(folder: Path, model: Model) -> None:
         draft.mkdir()
         weights = {key: w.cpu().contiguous() for key, w in method.state_dict().items()}
         if model.familiarity:
-            weights[_CENTRES] = torch.from_numpy(model.familiarity.centres)
+            weights[CENTRES] = torch.from_numpy(model.familiarity.centres)
         save_file(weights, draft / _WEIGHTS)
         write_text(draft / _TOKENIZER, model.tokenizer.to_str())
         description = {
@@ -100,9 +102,9 @@ def load_model(folder: Path) -> Model:
         description = migrated(description, weights)
         require_checksums(folder, description["sha256"])
         method, familiarity = build_method(description), None
-        if _CENTRES in weights:
+        if CENTRES in weights:
             familiarity = Familiarity(
-                weights.pop(_CENTRES).numpy(), description["familiarity_threshold"]
+                weights.pop(CENTRES).numpy(), description["familiarity_threshold"]
             )
         calibrations = [Calibration(**one) for one in description["calibrations"]]
         method.load_state_dict(weights)
@@ -124,6 +126,7 @@ def load_model(folder: Path) -> Model:
 def _settings_without_paths(method: Method) -> dict[str, Any]:
     """A model travels and this machine's paths do not, so only their last names are kept."""
     settings = method.settings
-    paths = [name for name in (settings.encoder, settings.weights_source) if Path(name).exists()]
+    names = settings.encoder, settings.weights_source, getattr(settings, "teacher", None)
+    paths = [name for name in names if name and Path(name).exists()]
     values = settings.model_dump(include=set(method.Settings.model_fields))
     return {key: Path(v).resolve().name if v in paths else v for key, v in values.items()}

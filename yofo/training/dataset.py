@@ -64,6 +64,15 @@ class Dataset:
         columns = [replace(c, labels=some(c.labels), ratings=some(c.ratings)) for c in self.columns]
         return replace(self, texts=some(self.texts), columns=columns, marks=some(self.marks))
 
+    def joined(self, other: Self) -> Self:
+        """With the main label alone."""
+        first, second = self.columns[0], other.columns[0]
+        column = LabelColumn(
+            first.aspect, [*first.labels, *second.labels], [*first.ratings, *second.ratings]
+        )
+        marks = [*self.marks, *[None] * len(other.texts)] if self.marks else []
+        return replace(self, texts=[*self.texts, *other.texts], columns=[column], marks=marks)
+
     def tokenized(self, splitter: PieceSplitter, aspects: Sequence[Aspect]) -> "Examples":
         """The classes are numbered as in `aspects`, which are those of train."""
         parts = zip(*map(_encoded, self.columns, map(target_of, aspects)), strict=True)

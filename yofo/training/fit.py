@@ -114,7 +114,7 @@ def make_jobs(
         )
     splitter, teacher = (
         settings.splitter(pretrained.tokenizer, pretrained.config),
-        settings.teacher(),
+        settings.teacher_settings(),
     )
     skew = None
     if (schedule := (teacher or settings).schedule).skew_epochs:

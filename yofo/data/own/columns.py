@@ -1,7 +1,7 @@
 """Working out what a file's columns are for, from their names and their values."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import islice
 
 from yofo.data.files.sheet import SAMPLE_ROWS, TEXT_NAMES, Sheet, fold, listed
@@ -74,6 +74,15 @@ def label_column(sheet: Sheet, taken: Sequence[str]) -> str:
     if len(found) > 1:
         raise _unclear(sheet, "label", list(dict.fromkeys(found + alike)))
     return found[0]
+
+
+def label_column_for(sheet: Sheet, taken: Sequence[str], classes: Collection[str]) -> str:
+    """The column that holds some of these classes, or else one called label, which may be missing."""
+    named = set(map(fold, classes))
+    found = [name for name, its in _profiles(sheet, taken).items() if named & its.values.keys()]
+    if found[1:]:
+        raise _unclear(sheet, "label", found)
+    return (found or sheet.named(_LABEL_NAMES[0]) or ["label"])[0]
 
 
 def split_column(sheet: Sheet) -> str | None:

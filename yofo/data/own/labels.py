@@ -111,8 +111,8 @@ def changed_mapping(usual: Mapping, changes: Mapping) -> Mapping:
 
 
 class Labeller:
-    def __init__(self, mapping: Mapping, counts: Counter[str]) -> None:
-        """`counts` are of the column's values as written."""
+    def __init__(self, mapping: Mapping, counts: Counter[str], named: Iterable[str] = ()) -> None:
+        """`counts` are of the column's values as written. The user has `named` some classes."""
         self.map = mapping
         self.ranges: list[tuple[float, float, str | None]] = []
         for key in filter(None, map(RANGE.fullmatch, mapping)):
@@ -123,7 +123,11 @@ class Labeller:
         self.ranges.sort(key=lambda found: found[:2])
         self.values = {self.key(key): to for key, to in mapping.items() if not RANGE.fullmatch(key)}
         # Later entries win: the most common spelling, and above that the map's own.
-        names = [*sorted(counts, key=lambda value: (counts[value], value)), *mapping.values()]
+        names = [
+            *named,
+            *sorted(counts, key=lambda value: (counts[value], value)),
+            *mapping.values(),
+        ]
         self._names = {self.key(name): name for name in names if name}
 
     def key(self, written: str) -> str:

@@ -6,8 +6,11 @@ from typing import Any
 
 from yofo.data.corpus import Corpus, Row
 from yofo.data.files.sheet import Sheet, listed
+from yofo.data.folds import has_few_labels
+from yofo.data.own.names import named_classes
 from yofo.data.own.sets import NO_LABEL
-from yofo.data.splits import Ledger, class_names, describe, distinct, labelled
+from yofo.data.splits import Ledger, class_names, describe, distinct, labelled, parted
+from yofo.errors import UserError
 from yofo.runtime.text.printable import printable
 from yofo.settings import PrepareSettings
 from yofo.text.label_sets import members
@@ -17,15 +20,20 @@ _SHOWN, _FEW_ROWS = 30, 10
 
 def overview(sheet: Sheet, corpus: Corpus, settings: PrepareSettings) -> str:
     rows, test = distinct(corpus, settings, ledger := Ledger())
+    rows, unlabelled = (
+        parted(rows, ledger) if has_few_labels(rows, corpus, settings) else (rows, [])
+    )
     rows, test = labelled(rows, test, settings, ledger)
-    words = describe(rows, ())["words"]
+    if not (texts := rows + unlabelled):
+        raise UserError(f"{sheet.name} has no usable text. Add some, with or without labels.")
+    words = describe(texts, ())["words"]
     lines = [
         f"{sheet.name}: {sheet.form}",
-        f"rows      {len(corpus):,} read, {len(rows + test):,} usable",
+        f"rows      {len(corpus):,} read, {len(texts + test):,} usable",
         f"columns   {listed(sheet.fields, 40)}",
         f"text      {' + '.join(map(repr, settings.text))}",
         "          words: median {median:,.0f}, mean {mean:,}, longest {max:,}".format(**words),
-        f"          first: {rows[0].text[:70]!r}{'...' * (len(rows[0].text) > 70)}",
+        f"          first: {texts[0].text[:70]!r}{'...' * (len(texts[0].text) > 70)}",
     ]
     for label in settings.labels:
         kind = "ratings" if any(row.raw[label.column] is not None for row in rows) else "classes"
@@ -38,6 +46,13 @@ def overview(sheet: Sheet, corpus: Corpus, settings: PrepareSettings) -> str:
             for name in members(row.labels[label.column]) or [NO_LABEL]
         ]
         lines += _class_lines(each or rows + test, label.column)
+    labels = {row.label for row in rows}
+    if only_named := [name for name in named_classes(settings, labels) if name not in labels]:
+        lines.append(
+            f"          with no row, and known by name alone: {listed(only_named, _SHOWN)}"
+        )
+    if unlabelled:
+        lines.append(f"no label  {len(unlabelled):,} rows, which are learnt from too")
     if settings.group:
         lines.append(f"group     {settings.group!r}: {len({r.group for r in rows}):,} groups")
     if settings.split:

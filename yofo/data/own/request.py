@@ -1,16 +1,26 @@
 """From a user's file and the columns that they named to the `prepare` keys that read it."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
 from yofo.data.files.sheet import Sheet, listed
-from yofo.data.own.columns import label_column, require_accepted, split_column, text_columns
+from yofo.data.own.columns import (
+    label_column,
+    label_column_for,
+    require_accepted,
+    split_column,
+    text_columns,
+)
 from yofo.data.own.labels import Kind, parse_map, value_key
 from yofo.data.own.mapping import holds_sets, infer_mapping, require_parted
+from yofo.data.own.names import parse_classes
+from yofo.data.own.rows import RowReader
 from yofo.data.own.sets import EMPTY_SET, labels_with_separators, member_counts
-from yofo.data.own.source import RowReader
+from yofo.data.own.source import open_beside
 from yofo.errors import UserError
 from yofo.settings import PrepareSettings
 
@@ -32,13 +42,16 @@ class Request:
     no_header: bool = False
     where: Sequence[str] = ()
     split: str | None = None
+    more: Sequence[Path] = ()
+    unlabelled: Path | None = None
+    classes: Sequence[str] = ()
 
     @classmethod
     def of(cls, data: Path | None, **flags: Any) -> Self | None:
         """A flag that was not given is None."""
         given = {name: value for name, value in flags.items() if value}
         if data is None and given:
-            flag = next(iter(given)).replace("_", "-")
+            flag = next(iter(given)).replace("_", "-").replace("classes", "class")
             raise UserError(f"--{flag} is about your own file. Add --data FILE.")
         return None if data is None else cls(data, **given)
 
@@ -59,13 +72,16 @@ def prepare_keys(sheet: Sheet, request: Request) -> dict[str, Any]:
         raise UserError("--gold names a column of the test rows. Add --test FILE or --split COL.")
     taken = [*request.label, *filter(None, [request.group, split, request.gold])]
     texts = text_columns(sheet, request.text, taken)
-    names = request.label or [label_column(sheet, [*texts, *taken, *where])]
+    classes, others = parse_classes(request.classes), [*texts, *taken, *where]
+    names = request.label or [
+        label_column_for(sheet, others, classes) if classes else label_column(sheet, others)
+    ]
     require_accepted(sheet, [*names, *where])
     labels: list[Any] = [{"column": name} for name in names]
     keys: dict[str, Any] = {"aspect": names[0], "text": texts, "labels": labels, "where": where}
     keys |= {"group": request.group, "gold": request.gold, "split": split, "min_class_rows": 2}
     encoding = None if request.data.is_dir() else request.encoding  # a folder is saved as UTF-8
-    keys |= {"header": not request.no_header, "encoding": encoding}
+    keys |= {"header": not request.no_header, "encoding": encoding, "classes": classes}
     counts = RowReader(sheet, PrepareSettings(**keys)).label_counts()
     if not names[1:] and holds_sets(names[0], counts[names[0]], request.label_kind, changes):
         changes = {
@@ -89,3 +105,31 @@ def prepare_keys(sheet: Sheet, request: Request) -> dict[str, Any]:
             else infer_mapping(name, counts[name], kind, changes if main else {}, main)
         )
     return keys
+
+
+def keys_and_files(
+    sheet: Sheet, request: Request, stack: ExitStack
+) -> tuple[dict[str, Any], dict[str, Path]]:
+    """The `prepare` keys, and the files that they name. Those can be read until `stack` closes."""
+    keys, files = prepare_keys(sheet, request), dict[str, Path]()
+    settings = PrepareSettings(**keys)
+
+    def named(path: Path) -> str:
+        files[name := _name_in_workspace(path, taken=files)] = path
+        return name
+
+    def beside(path: Path) -> str:
+        return named(stack.enter_context(open_beside(path, settings)).path)
+
+    keys["file"] = named(sheet.path)
+    for kind in ("test", "marked", "unlabelled"):
+        keys |= {f"{kind}_file": beside(path)} if (path := getattr(request, kind)) else {}
+    return keys | {"more_files": list(map(beside, request.more))}, files
+
+
+def _name_in_workspace(path: Path, taken: Collection[str]) -> str:
+    name = re.sub(r"[\x00-\x1f\\:\ud800-\udfff]", "_", path.name)
+    # DVC passes over some names, and the folder has a note of its own.
+    while name.casefold() in (*map(str.casefold, taken), "readme.txt") or name.startswith("."):
+        name = f"_{name}"
+    return name

@@ -9,8 +9,8 @@ from yofo.data.own.columns import label_column
 from yofo.data.own.gold import gold_column
 from yofo.data.own.labels import RANGE, Labeller, Mapping, value_key
 from yofo.data.own.mapping import infer_mapping, require_fit
+from yofo.data.own.rows import RowReader
 from yofo.data.own.sets import member_counts
-from yofo.data.own.source import RowReader
 from yofo.errors import UserError
 from yofo.runtime.prediction import Aspect
 from yofo.settings import LabelSettings, PrepareSettings

@@ -1,51 +1,44 @@
 """A user's own labelled file as a source."""
 
-from collections import Counter
-from collections.abc import Callable, Container, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from yofo.data.corpus import Corpus, InputFile, Row, Source
 from yofo.data.files.reader import open_sheet
-from yofo.data.files.sheet import Matches, Record, Sheet, fold, listed, require_size
+from yofo.data.files.sheet import Sheet, listed
 from yofo.data.own.columns import SPLITS, require_accepted, text_columns
-from yofo.data.own.gold import GOLD_FORMS, GOLD_NAMES, gold_column, gold_spans
+from yofo.data.own.gold import GOLD_FORMS, GOLD_NAMES, gold_column
 from yofo.data.own.labels import (
+    BLANK,
     Kind,
     Label,
     Labeller,
-    are_indicators,
-    as_collection,
-    indicated,
-    labels_in,
     value_key,
 )
-from yofo.data.own.mapping import IN_PARAMS, infer_mapping, require_fit
+from yofo.data.own.mapping import infer_mapping, require_fit
 from yofo.data.own.marked import Placed, with_marked
-from yofo.data.own.sets import EMPTY_SET, label_pattern, label_set, member_counts, set_in
-from yofo.data.own.votes import DISCARDED, OUTVOTED, TIED, agreed_label
+from yofo.data.own.names import named_classes
+from yofo.data.own.rows import RowReader
+from yofo.data.own.sets import member_counts
 from yofo.errors import UserError
 from yofo.settings import LabelSettings, PrepareSettings
-from yofo.text.label_sets import members, written_set
-from yofo.text.values import as_text
+from yofo.text.label_sets import members
 
 OWN_FILE = "file"
-Labellers = Mapping[str, Callable[[str], Label]]
 
 
 def own_source(settings: PrepareSettings) -> Source:
     if not (settings.file and settings.text and settings.labels):
         raise UserError("prepare lacks file, text or labels. Run `yofo init DIR --data FILE`.")
     names = tuple(label.column for label in settings.labels)
-    others = settings.test_file, settings.marked_file
-    files = [InputFile(name) for name in dict.fromkeys([settings.file, *others]) if name]
+    files = [InputFile(name) for name in dict.fromkeys([settings.file, *settings.files_beside])]
 
     def read(folder: Path, settings: PrepareSettings, seed: int) -> Corpus:
         header = [*settings.text, *names] if settings.header else None
         with open_sheet(folder / files[0].path, header, settings.encoding) as sheet:
-            return read_own(sheet, settings, *(folder / name if name else None for name in others))
+            return read_own(sheet, settings, {file.path: folder / file.path for file in files})
 
     return Source(settings.file, names, read, lambda _: None, lambda _: files, rated=names)
 
@@ -57,126 +50,26 @@ def open_beside(path: Path, settings: PrepareSettings) -> AbstractContextManager
     return open_sheet(path, header, settings.encoding, shared=True)
 
 
-class RowReader:
-    """Reads the settings' columns from one file. A test file may lack all but the text."""
-
-    def __init__(self, sheet: Sheet, settings: PrepareSettings, test: bool = False) -> None:
-        def column(name: str | None, flag: str) -> str:
-            return sheet.column(name, flag) if name and (not test or sheet.has(name)) else ""
-
-        self.sheet, self.test, self.main = sheet, test, settings.aspect
-        self.file = settings.test_file if test else settings.file
-        self.texts = [sheet.column(name, "--text") for name in settings.text]
-        self.labels = {label.column: column(label.column, "--label") for label in settings.labels}
-        self.group = column(settings.group, "--group")
-        self.split = "" if test else column(settings.split, "--split")
-        self.where = {column(c, "--where"): {*map(fold, to)} for c, to in settings.where.items()}
-        self._repeats = {name: sheet.repeats(found) for name, found in self.labels.items()}
-        self._multi = settings.multi
-        self._pattern = label_pattern(key for label in settings.labels for key in label.map or ())
-        self._indicators: dict[str, bool] = {}  # whether a column holds lists such as [1, 0, 1]
-        self.disputed: set[int] = set()  # the lines on which an annotator was outvoted
-        if not test and len({*self.texts, *self.labels.values()}) < len(
-            [*self.texts, *settings.labels]
-        ):
-            raise UserError("A column is named twice with --text or --label. Name each once.")
-
-    def label_counts(self) -> dict[str, Counter[str]]:
-        counts, size = {name: Counter[str]() for name in self.labels}, 0
-        for record in self.sheet.records():
-            text = self.sheet.text(record, self.texts)
-            require_size(self.sheet.name, size := size + len(text))  # a workbook shares strings
-            for name in () if self._unwanted(record, text) else counts:
-                counts[name][self._written(record, name)[0]] += 1
-        return counts
-
-    def require_meant_empty(self, name: str, counts: Counter[str], named: Container[str]) -> None:
-        """Labelling tools also write an empty list for a text that nobody has got to yet."""
-        if EMPTY_SET in named or 2 * counts[EMPTY_SET] <= counts.total() - counts[""]:
-            return
-        if any(as_collection(row.get(self.labels[name])) == [] for row in self.sheet.records()):
-            raise UserError(
-                f"{counts[EMPTY_SET]:,} of {counts.total():,} rows of {self.sheet.name} have [] under "
-                f"{name!r}. Add --map '[]=' if they are not labelled yet, or --map '[]=[]' if no "
-                f"label applies to them. {IN_PARAMS}"
-            )
-
-    def rows(self, labellers: Labellers, gold: str) -> Iterator[Placed]:
-        for record in self.sheet.records():
-            # Half of an emoji, as a cut tweet has, cannot be stored. The length stays the same.
-            text = self.sheet.text(record, self.texts).encode(errors="replace").decode()
-            row = partial(Row, f"{self.file}:{record.line}", text, line=record.line)
-            if reason := self._unwanted(record, text):
-                yield "", row({}, None, no_label="test: " * self.test + reason)
-                continue
-            written, where = as_text(record.get(self.split)).strip(), self.sheet.where(record.line)
-            if not (split := "test" if self.test else SPLITS.get(fold(written or "train"))):
-                fix = f"Write train, dev or test, or choose rows as in --where {self.split}=train."
-                raise UserError(f"{where} has the split {written!r}. {fix}")
-            try:
-                spans = gold_spans(text, record.get(gold)) if gold and split == "test" else []
-            except (ValueError, RecursionError) as error:
-                raise UserError(f"{where} has an unfit rationale: {error}. {GOLD_FORMS}") from error
-            found = {name: self._label(labellers, record, name) for name in self.labels}
-            labels = {name: label.name for name, label in found.items()}
-            reason = found[self.main].reason if self.labels[self.main] else ""
-            group = as_text(record.get(self.group)).strip().casefold() or None
-            row = partial(row, labels=labels, no_label=reason, group=group, heldout=True)
-            yield split, row({n: found[n].rating for n in found}, labels[self.main], spans or None)
-
-    def _label(self, labellers: Labellers, record: Record, name: str) -> Label:
-        written, vote = self._written(record, name)
-        if vote in (DISCARDED, TIED):
-            return Label(None, reason=vote)
-        if vote == OUTVOTED:
-            self.disputed.add(record.line)
-        return label_set(labellers[name], written) if self._multi else labellers[name](written)
-
-    def _unwanted(self, record: Record, text: str) -> str:
-        """A row without a text may be a total, which would stretch the scale."""
-        failed = (c for c, to in self.where.items() if c and to.isdisjoint(_values(record.get(c))))
-        return next((f"another value of {c}" for c in failed), "" if text.strip() else "empty text")
-
-    def _written(self, record: Record, name: str) -> tuple[str, str]:
-        """The cell's label, or its set of labels, and what became of its annotators' votes."""
-        column, *repeats = self._repeats[name]
-        try:
-            if name not in self._indicators:
-                agreed = (agreed_label(row, column)[0] for row in self.sheet.records())
-                self._indicators[name] = are_indicators(agreed)
-            cell, vote = agreed_label(record, column)
-            cells = [indicated(cell) if self._indicators[name] else cell, *map(record.get, repeats)]
-            if self._multi:
-                return set_in(cells, self._pattern), vote
-            found = [*{*labels_in(Matches(cells))}]
-        except TypeError:
-            paths = listed(path for path in self.sheet.fields if "." in path)
-            raise UserError(f"{name!r} holds objects. Give --label a path: {paths}.") from None
-        return written_set(found) if found[1:] else "".join(found), vote
-
-
-def _values(cell: object) -> Iterator[str]:
-    return (fold(as_text(item)) for item in (cell if isinstance(cell, list) and cell else [cell]))
-
-
-def read_own(
-    sheet: Sheet,
-    settings: PrepareSettings,
-    test_file: Path | None = None,
-    marked_file: Path | None = None,
-) -> Corpus:
+def read_own(sheet: Sheet, settings: PrepareSettings, paths: Mapping[str, Path]) -> Corpus:
+    """`paths` has the files beside it, by their names in the settings."""
+    test_file, marked_file = (
+        paths.get(n or "") for n in (settings.test_file, settings.marked_file)
+    )
     reader, labellers = RowReader(sheet, settings), {}
     for label, (name, counts) in zip(settings.labels, reader.label_counts().items(), strict=True):
         reader.require_meant_empty(name, counts, label.map or {})
         counts = member_counts(counts) if label.multi else counts
         kind: Kind | None = "classes" if label.multi else None
         mapping = infer_mapping(name, counts, kind, {}) if label.map is None else label.map
-        labellers[name] = Labeller(mapping, counts)
+        labellers[name] = Labeller(mapping, counts, settings.classes)
         if not label.multi:
             require_fit(name, counts, labellers[name], main=name == settings.aspect)
     gold = sheet.column(settings.gold, "--gold") if settings.gold and not test_file else ""
     rows = list(reader.rows(labellers, gold))
-    classes = _classes(rows, settings.multi)
+    for name in filter(None, [*settings.more_files, settings.unlabelled_file]):
+        with open_beside(paths[name], settings) as other:
+            rows += _more_rows(other, name, labellers, settings, _known_classes(rows, settings))
+    classes = _known_classes(rows, settings)
     if test_file:
         with open_beside(test_file, settings) as test_sheet:
             test = list(_test_rows(test_sheet, labellers, settings))
@@ -205,6 +98,10 @@ def read_own(
 def _classes(rows: list[Placed], multi: bool) -> set[str]:
     labels = {row.label for _, row in rows if row.label}
     return {name for own in labels for name in members(own)} if multi else labels
+
+
+def _known_classes(rows: list[Placed], settings: PrepareSettings) -> set[str]:
+    return (found := _classes(rows, settings.multi)) | {*named_classes(settings, found)}
 
 
 def _require_classes(sheet: Sheet, rows: list[Placed], classes: set[str], multi: bool) -> None:
@@ -236,14 +133,37 @@ def _marked_rows(
     if not gold and set(sheet.columns) != {*reader.texts, reader.labels[column]}:
         need = f"{sheet.name} needs one column of marked words, and has {listed(sheet.fields)}"
         raise UserError(f"{need}. Call it rationale; it may be empty. {GOLD_FORMS}")
-    names = {value_key(name): name for name in classes}
-
-    def by_name_or_map(written: str) -> Label:
-        return Label(names[key]) if (key := value_key(written)) in names else labeller(written)
-
-    rows = list(reader.rows({column: by_name_or_map}, gold))
+    rows = list(reader.rows({column: _by_name_or_map(labeller, classes)}, gold))
     _require_classes(sheet, rows, classes, settings.multi)
     return [replace(row, marked=row.gold or [], gold=None, heldout=False) for _, row in rows]
+
+
+def _by_name_or_map(labeller: Labeller, classes: set[str]) -> Callable[[str], Label]:
+    names = {value_key(name): name for name in classes}
+    return lambda written: (
+        Label(names[key]) if (key := value_key(written)) in names else labeller(written)
+    )
+
+
+def _more_rows(
+    sheet: Sheet,
+    name: str,
+    labellers: dict[str, Labeller],
+    settings: PrepareSettings,
+    classes: set[str],
+) -> Iterator[Placed]:
+    """Of a file with more rows for training. Of the unlabelled file, only the texts are read."""
+    reader = _reader_beside(sheet, settings.model_copy(update={"test_file": name}), "")
+    main, used = settings.aspect, dict[str, Callable[[str], Label]](labellers)
+    used[main] = _by_name_or_map(labellers[main], classes)
+    if name == settings.unlabelled_file:
+        reader.ignore_labels()
+    elif not reader.labels[main]:
+        fix = "Give it that column or, if it has no labels, give it to --unlabelled."
+        raise UserError(f"{sheet.name} lacks the label {main!r}. {fix}")
+    for split, row in reader.rows(used, ""):
+        reason = row.no_label.removeprefix("test: ") or BLANK
+        yield split and "train", replace(row, no_label=reason, heldout=False)
 
 
 def _test_rows(

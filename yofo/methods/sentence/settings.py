@@ -90,7 +90,7 @@ class SentenceSettings(SentenceGateSettings, VoteSettings):
         fitted = epochs_for(rows, self.batch_size, _READER_STEPS, _MOST_READER_EPOCHS)
         return self.reader_epochs or fitted
 
-    def teacher(self) -> FitSettings:
+    def teacher_settings(self) -> FitSettings:
         shared = {key: getattr(self, key) for key in SentenceGateSettings.model_fields}
         return TeacherSettings.model_validate(shared | {"method": "sentence_teacher"})
 

@@ -1,4 +1,4 @@
-"""The encoder gathers context up to layer k, and then each word votes. No higher layer runs."""
+"""The encoder gathers context up to layer k, and then each word votes. With few labels, the top layer votes too."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING
 from torch import Tensor
 
 from yofo.encoder.config import EncoderConfig
-from yofo.methods import rationale_losses
-from yofo.methods.criterion import Criterion, Terms, add_terms
+from yofo.methods.criterion import Criterion, Terms
 from yofo.methods.heads import encoder_and_head
 from yofo.methods.protocol import (
     Aspect,
@@ -16,8 +15,15 @@ from yofo.methods.protocol import (
     Output,
     ParameterGroup,
 )
-from yofo.methods.votes import LABEL_SMOOTHING, VoteHeads, for_votes, word_inputs
+from yofo.methods.votes import (
+    VoteHeads,
+    for_votes,
+    inputs_with_top,
+    loss_of_votes,
+    word_inputs,
+)
 from yofo.methods.word.settings import WordSettings
+from yofo.runtime.marking import Marker
 from yofo.text.batch import Batch
 
 if TYPE_CHECKING:
@@ -35,13 +41,14 @@ class Word(Method):
         self.encoder = self.new_encoder()
         if not config.layers:
             self.encoder.requires_grad_(False)
-        self.votes = VoteHeads(config.hidden, aspects, settings.dropout)
+        self.votes = VoteHeads(config.hidden, aspects, settings.dropout, bool(settings.top_share))
         self.unit = settings.rationale_unit or "word"
 
     @classmethod
     def starting_point(cls, settings: WordSettings) -> "Pretrained":
         whole = super().starting_point(settings)
-        return for_votes(whole.lowest(settings.depth(whole.config.layers)))
+        depth = settings.depth(whole.config.layers)
+        return for_votes(whole if settings.top_share else whole.lowest(depth))
 
     @property
     def guarantees(self) -> Guarantees:  # type: ignore[override]
@@ -55,19 +62,24 @@ class Word(Method):
         self, batch: Batch, mask: Tensor | None = None, sparsity: float | None = None
     ) -> Output:
         """Every word votes. Which are marked is decided afterwards, and changes no logit."""
-        return self.votes(word_inputs(self.encoder, batch), batch)
+        if not self.settings.top_share:
+            return self.votes(word_inputs(self.encoder, batch), batch)
+        (words,) = inputs_with_top(self.encoder, batch, [self.settings.depth(self.config.layers)])
+        return self.votes(words, batch)
 
     def loss(self, batch: Batch, criterion: Criterion) -> Terms:
-        output = self(batch)
-        terms = criterion.label_loss(output.logits, output.ratings, LABEL_SMOOTHING)
-        if batch.marks is None:
-            return terms
-        return add_terms(terms, rationale_losses.on_attention(output.attention, batch, criterion))
+        return loss_of_votes(self(batch), batch, criterion)
 
     def parameter_groups(self) -> dict[str, ParameterGroup]:
         return encoder_and_head(self, self.settings)
 
+    def marker(self) -> Marker:
+        # At the top layer every word knows the whole text, so each has a little of its vote.
+        return super().marker()._replace(floor=(self.settings.top_share or 0) ** 2)
+
     def accuracy_advice(self) -> str:
+        if self.settings.top_share:
+            return "Add labels: `yofo suggest` lists the texts that are most worth labelling."
         if self.encoder.frozen < self.config.layers or not self.config.layers:
             return f"Raise train.epochs (now {self.settings.epochs})."
         return "Let the encoder learn too: set train.frozen_layers to 0, and raise train.epochs."

@@ -46,8 +46,24 @@ class WordSettings(VoteSettings):
         "word or sentence; null is word, or what the marked examples have", default=None
     )
 
+    top_share: float | None = about(
+        "with few labels, the top layer's share of the votes; null measures it, unless k is set",
+        default=None,
+        ge=0,
+        le=1,
+    )
+    teacher: str | None = about(
+        "with few labels, the encoder that labels the unlabelled texts; null is train.encoder",
+        default=None,
+        min_length=1,
+    )
+
+    @property
+    def learns_from_few(self) -> bool:
+        return self.frozen_layers is None
+
     def frozen_count(self, layers: int) -> int:
-        k = self.depth(layers)
+        k = layers if self.top_share else self.depth(layers)
         return k if self.frozen_layers is None else min(k, self.frozen_layers)
 
     def fitted_to(self, task: Task) -> dict[str, tuple[object, str]]:

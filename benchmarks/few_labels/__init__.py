@@ -1,0 +1,1 @@
+"""Learning from few labels, beside embeddings, TF-IDF and SetFit."""
