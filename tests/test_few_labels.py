@@ -162,6 +162,12 @@ def test_a_name_counts_where_it_is_words(classes, wanted):
     assert [text for own in examples.values() for text in own] == wanted
 
 
+def test_among_many_names_a_short_one_needs_no_description(splits_of):
+    names = sorted({word for text in texts_of(FRESH) for word in text.split() if len(word) > 4})[:9]
+    splits = splits_of(blank(FRESH), classes=[*names, "no"])
+    assert splits.summary["class_examples"]["no"] == ["no"]
+
+
 def test_names_that_mislead_are_left_out(trained):
     words = sorted({word for text in texts_of(FRESH) for word in text.split()})[:12]
     rows = [

@@ -147,7 +147,12 @@ def _cross_validated(
         rows = ledger.note("over max_rows", rows, at_most(rows, classes, settings.max_rows))
     rows = in_folds(rows, {row.id for row in corpus.dev or []} & {row.id for row in rows}, seed)
     examples = class_examples(classes, settings)
-    if unknown := {*named} - labels - {*examples}:
+    unknown = {*named} - labels - {*examples}
+    if 10 * len(unknown) <= len(
+        classes
+    ):  # among so many words, "yes" and "w2" are meant as words too
+        examples |= {name: [name] for name in sorted(unknown)}
+    else:
         raise UserError(
             f"The class {listed(sorted(unknown))} has no row, and its name does not say what it is. "
             "Describe it, as in --class 'NAME=what its texts are about'."
