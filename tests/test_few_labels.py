@@ -281,6 +281,11 @@ def test_a_suggested_sheet_is_filled_in_and_learnt_from(trained, splits_of, tmp_
         suggest(str(tmp_path / "out/model"), source, 8, sheet)
 
 
+def test_more_rows_may_bring_a_class_in_its_own_spelling(splits_of, tmp_path):
+    more = write_csv(tmp_path / "more.csv", [(text, "Lost Card") for text in texts_of(FRESH[:3])])
+    assert "Lost Card" in splits_of(tickets(12), more=[more]).tables["train"].aspect.classes
+
+
 def test_suggestions_are_uncertain_and_unlike_each_other(encoder):
     fitted = RationaleClassifier(encoder=encoder, settings={"k": 0, "epochs": 60}, verbose=False)
     model = fitted.fit(*zip(*tickets(90), strict=True)).rationalizer_

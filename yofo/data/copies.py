@@ -63,7 +63,8 @@ def _signatures(rows: list[Row]) -> NDArray[np.uint32]:
     """(row, hash): two rows agree in about the share of words that their texts have in common."""
     from datasketch import MinHash  # it is slow to import, and reading a file does not need it
 
-    words = (set(_WORD.findall(r.text.casefold().translate(_SIGNS))) or {r.text} for r in rows)
+    texts = (unicodedata.normalize("NFC", row.text) for row in rows)
+    words = (set(_WORD.findall(text.casefold().translate(_SIGNS))) or {text} for text in texts)
     permutations = _MULTIPLIERS, np.zeros_like(_MULTIPLIERS)
     sketches = MinHash.generator(
         words, hashfunc=cache(_word_hash), permutations=permutations, scheme="affine32"

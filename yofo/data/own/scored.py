@@ -37,9 +37,8 @@ def scored_rows(
     counts = member_counts(counts) if aspect.multi else counts
     named, classes = set(map(value_key, mapping)), set(map(value_key, aspect.classes))
     if not aspect.multi and not mapping and classes.isdisjoint(map(value_key, counts)):
-        mapping = infer_mapping(
-            own.column, counts, None, {}
-        )  # ratings, for a model of their classes
+        # These may be ratings, for a model of their classes.
+        mapping = infer_mapping(own.column, counts, None, {})
     if any(map(RANGE.fullmatch, mapping)) and set(map(value_key, counts)) <= classes | {""}:
         mapping, named = {}, set()  # the classes' own names, where training had ratings
     spelt: Mapping = {name: name for name in aspect.classes if value_key(name) not in named}
@@ -51,7 +50,7 @@ def scored_rows(
     if not label_counts(rows, aspect).keys() & {*aspect.classes}:
         raise UserError(
             f"No row of {sheet.name} has a label that the model knows: {own.column!r} has "
-            f"{listed(counts)}, and the model {listed(aspect.classes)}. Name another column with "
+            f"{listed(counts) or 'none'}, and the model {listed(aspect.classes)}. Name another column with "
             "--label, or add --map VALUE=CLASS."
         )
     return rows

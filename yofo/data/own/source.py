@@ -155,12 +155,14 @@ def _more_rows(
     """Of a file with more rows for training. Of the unlabelled file, only the texts are read."""
     reader = _reader_beside(sheet, settings.model_copy(update={"test_file": name}), "")
     main, used = settings.aspect, dict[str, Callable[[str], Label]](labellers)
-    used[main] = _by_name_or_map(labellers[main], classes)
     if name == settings.unlabelled_file:
         reader.ignore_labels()
     elif not reader.labels[main]:
         fix = "Give it that column or, if it has no labels, give it to --unlabelled."
         raise UserError(f"{sheet.name} lacks the label {main!r}. {fix}")
+    counts = reader.label_counts()[main]  # a class that is new here is spelt as this file has it
+    own = Labeller(labellers[main].map, member_counts(counts) if settings.multi else counts)
+    used[main] = _by_name_or_map(own, classes)
     for split, row in reader.rows(used, ""):
         reason = row.no_label.removeprefix("test: ") or BLANK
         yield split and "train", replace(row, no_label=reason, heldout=False)
