@@ -39,9 +39,9 @@ switch_telemetry_off()
 
 @flow(name="yofo", persist_result=False)
 def run(
-    data: str | None = None,
-    text: Columns = None,
-    label: Columns = None,
+    data: str = "",
+    text: Columns = "",
+    label: Columns = "",
     preset: PresetName | None = None,
     recipe: RecipeName | None = None,
     overrides: Overrides | None = None,
@@ -77,9 +77,9 @@ def run(
 @flow(name="yofo", persist_result=False, task_runner=ThreadPoolTaskRunner(runs_at_once()))
 def grid(
     vary: dict[str, list[Any]],
-    data: str | None = None,
-    text: Columns = None,
-    label: Columns = None,
+    data: str = "",
+    text: Columns = "",
+    label: Columns = "",
     preset: PresetName | None = None,
     recipe: RecipeName | None = None,
     overrides: Overrides | None = None,
@@ -147,7 +147,7 @@ def combinations(vary: dict[str, list[Any]]) -> list[Overrides]:
 
 
 def _spec(
-    data: str | None,
+    data: str,
     columns: dict[str, Any],
     preset: str | None,
     recipe: str | None,

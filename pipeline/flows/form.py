@@ -10,7 +10,7 @@ from yofo.errors import UserError
 from yofo.run.keys import in_section, validated
 from yofo.settings import PrepareSettings
 
-Columns = str | list[str] | None
+Columns = str | list[str]
 _FILES = ("test", "marked", "unlabelled")
 _FLAGS = {
     "--class": "the override prepare.classes",
