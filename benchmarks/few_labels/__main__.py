@@ -38,6 +38,7 @@ _MOST_UNLABELLED = 10_000
 
 class Options(NamedTuple):
     seeds: Sequence[int]
+    tasks: Sequence[str]  # of the parts table and sizes
     setfit: str | None  # the Python of its environment
 
 
@@ -115,7 +116,7 @@ def ours(task: str, rows: pd.DataFrame, seed: int, *more: Any, **options: Any) -
 
 def table(options: Options) -> Runs:
     """The published splits. The rivals run at the first seed, since only SetFit's depends on it."""
-    for task in _INTENTS:
+    for task in filter(options.tasks.__contains__, _INTENTS):
         five = read(task, "train_5")
         for seed in options.seeds:
             for size in (5, 10):
@@ -133,7 +134,7 @@ def table(options: Options) -> Runs:
 
 def sizes(options: Options) -> Runs:
     """Each seed is a draw. The codes replace the classes' names by such as c17."""
-    for task in ("sst", "tweets", "banking77"):
+    for task in filter(options.tasks.__contains__, ("sst", "tweets", "banking77")):
         codes = {name: f"c{n}" for n, name in enumerate(sorted(set(read(task, "train").label)))}
         names = {code: name for name, code in codes.items()}
         for size in (2, 8, 32, 128):
@@ -211,13 +212,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["table"])
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
+    parser.add_argument("--tasks", nargs="+", default=[*_INTENTS, *_GOLD_SHARES])
     parser.add_argument("--setfit", metavar="PYTHON", help="of an environment that has setfit")
     given = parser.parse_args()
     if unknown := set(given.parts) - PARTS.keys():
         parser.error(f"there is no part {min(unknown)}. Choose from {', '.join(PARTS)}.")
     for part in given.parts:
         values: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
-        for name, figures in PARTS[part](Options(given.seeds, given.setfit)):
+        for name, figures in PARTS[part](Options(given.seeds, given.tasks, given.setfit)):
             print(
                 json.dumps({"run": name} | {k: round(v, 2) for k, v in figures.items()}), flush=True
             )
