@@ -15,10 +15,11 @@ bench: install
 
 # A module stays on one worker, so its shared workspace is built once. conftest.py sets the order.
 test: lint
-	"$(VENV)/bin/pytest" --numprocesses 2 --dist loadfile --no-loadscope-reorder
+	"$(VENV)/bin/pytest" --numprocesses 2 --dist loadfile --no-loadscope-reorder -m "not slow"
 
 # ONLY=core runs the subset that CI runs.
 test-cluster: install
+	"$(VENV)/bin/pytest" --numprocesses 2 -m slow
 	"$(VENV)/bin/pytest" tests/cluster --durations=0 $(if $(ONLY),-m $(ONLY))
 
 up: install

@@ -86,6 +86,7 @@ def test_a_stored_table_opens(path):
 
 
 @pytest.mark.pipeline
+@pytest.mark.slow
 @stored("workspaces/*")
 def test_a_stored_workspace_runs_to_its_end(path, encoder, tmp_path):
     run("git", "init", "--quiet", tmp_path)

@@ -228,6 +228,7 @@ def test_a_study_in_one_process_has_the_retraining_figures_that_bert_reads(encod
 
 
 @pytest.mark.pipeline
+@pytest.mark.slow
 def test_a_tiny_study_marks_a_failed_cell_and_then_repeats_only_that(encoder, tmp_path):
     broken = shutil.copytree(encoder, tmp_path / "copy")
     (broken / "model.safetensors").unlink()

@@ -50,7 +50,7 @@ def test_the_estimator_learns_from_the_same_rows(name, encoder, tmp_path):
 def test_it_needs_none_of_the_tools_and_says_how_good_the_model_is(encoder, tmp_path):
     for name in ("ray", "prefect", "dvc", "mlflow"):
         (tmp_path / f"{name}.py").write_text(f"raise ModuleNotFoundError({name!r})")
-    write_csv(tmp_path / "a.csv", [*tickets(300), *((f"charged {t}", "fault") for t in PROBES)])
+    write_csv(tmp_path / "a.csv", [*tickets(700), *((f"charged {t}", "fault") for t in PROBES)])
     flags = "--set", f"train.encoder={encoder}"
     said = run("yofo", "train", "a.csv", *flags, cwd=tmp_path, PYTHONPATH=str(tmp_path)).stdout
     made = tmp_path / "yofo-run"
