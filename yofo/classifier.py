@@ -89,6 +89,8 @@ class RationaleClassifier(ClassifierMixin, BaseEstimator):
         )
         for line in left_out_lines(splits.summary, "text"):
             log.warning(line)
+        if self.classes is not None and not splits.cross_validated:
+            log.warning("Warning: There are many labels, so it does not learn from `classes`.")
         # Training seeds torch, and the caller's random numbers are not ours to change.
         with torch.random.fork_rng(usable_gpus()):
             run = partial(run_here, device=device, progress=self.verbose)

@@ -25,7 +25,10 @@ Figures = dict[str, float]
 
 
 def retrains(tables: dict[str, Table], params: Params) -> bool:
-    """With few labels there is no dev split, on which those classifiers could be compared."""
+    if not (params.retrain.skip or len(tables["dev"])):
+        log.info(
+            "No classifier is retrained: with few labels there is no dev split to score it on."
+        )
     return not params.retrain.skip and len(tables["dev"]) > 0
 
 

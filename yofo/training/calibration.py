@@ -29,11 +29,7 @@ def set_on_dev(model: Model, job: Job, train: Dataset, dev: Dataset, device: tor
     pieces = job.dev.texts[: _DEV_TEXTS_OF_SETS if multi else _DEV_TEXTS]
     predicted = predict(method.to(device), pieces)
     model = calibrated(model, train, job.train.texts, dev, predicted)
-    known = (
-        fit_familiarity(job.train.texts, pieces, method.cpu().piece_table(), share)
-        if share
-        else None
-    )
+    known = fit_familiarity(job.train.texts, pieces, method.piece_table(), share) if share else None
     return model._replace(familiarity=known)
 
 
@@ -48,8 +44,9 @@ def calibrated(
     method, multi = model.method, model.method.aspects[0].multi
     by_votes = method.votes is not None and not method.guarantees.certified
     extent = fit_mark_extent(method, train, pieces) if by_votes else {}
+    method.cpu()
     if method.votes is not None:
-        set_share_thresholds(method.cpu(), dev.texts, predicted, extent.get("extent_weights", ()))
+        set_share_thresholds(method, dev.texts, predicted, extent.get("extent_weights", ()))
     calibrations, level = [], getattr(method.settings, "unsure_share", 0) * (1 - _FAR_PART)
     for number, target in enumerate(method.label_targets):
         labels = dev.columns[number].labels[: len(predicted)]

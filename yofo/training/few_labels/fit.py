@@ -116,5 +116,4 @@ def _set_on_folds(model: Model, learner: Learner, lessons: Lessons, folds: list[
         model = model._replace(
             familiarity=with_threshold(known, np.concatenate(similarities), share)
         )
-    method.cpu()
     return model
