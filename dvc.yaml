@@ -92,6 +92,7 @@ stages:
       - artifacts/records/full_text.json
     outs:
       - artifacts/report.html
+      - artifacts/errors.csv
       - artifacts/plots
       - artifacts/records/evaluate.json
     metrics:

@@ -52,6 +52,8 @@ train:
   sparsity: 0.25                  # s: the share of words KEPT [the preset demo: about one sentence in four]
   checkpoint: null                # the epoch that is best on dev, or the last [best; the default]
   unsure_share: 0.08              # the share of dev on which the model may be unsure; 0 for never
+  decision: balanced              # balanced, accuracy, or a precision for one class, as in spam>=0.95
+  background: null                # the class that marks nothing; null finds it, and off has none
   other_aspects: null             # ratings to learn beside the main one [[]; the default]
   graded: null                    # also learn each rating's value, not only its class [false; the default]
   threshold: dev                  # dev sets it to keep s of the dev words; or a keep probability
@@ -108,7 +110,7 @@ retrain:
   skip: false                     # train none of them; figures that need them are absent
 
 evaluate:
-  examples: 60                    # highlighted texts in the report
+  examples: 60                    # texts that the report shows at once; 0 leaves all out
   faithfulness_texts: 100         # texts for comprehensiveness and sufficiency; 0 skips them
   bootstrap_samples: 1000         # resamples behind the F1 intervals
 
@@ -118,4 +120,4 @@ publish:
   tags: {}                        # more tags for the run, as in {team: search}
   log_texts: null                 # true sends your texts to any MLflow; null to the workspace's own alone; false to none
   register_as: null               # a name in MLflow's model registry
-  alias: null                     # an alias for that version, unless its gate failed or it is worse on dev
+  alias: null                     # an alias for that version, unless it failed a check or is clearly worse

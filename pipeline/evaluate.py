@@ -9,6 +9,7 @@ from pipeline.workspace import paths
 from pipeline.workspace.records import Record, read_record
 from yofo.atomic import atomic_path, write_json, write_text
 from yofo.rationalizer import Rationalizer
+from yofo.report.outputs import as_csv
 from yofo.report.page import render_report
 from yofo.run.evaluate import Context, evaluate
 from yofo.run.params import Params
@@ -34,11 +35,12 @@ def evaluate_stage(params: Params, live: LiveRun) -> Record:
     model = Rationalizer(with_folds(load(paths.MODEL).model, paths.FOLDS))
     findings = evaluate(model, splits, params, read_tables(paths.RATIONALES), context)
     write_text(paths.REPORT, render_report(findings))
+    write_text(paths.ERRORS, as_csv(findings.errors))
     write_json(paths.METRICS, findings.figures)
     with atomic_path(paths.PLOTS) as folder:
         for name, points in findings.plots.items():
             write_json(folder / f"{name}.json", points)
-    outputs = [path.as_posix() for path in (paths.METRICS, paths.REPORT, paths.PLOTS)]
+    outputs = [path.as_posix() for path in (paths.METRICS, paths.REPORT, paths.ERRORS, paths.PLOTS)]
     curves = [
         {"step": round(factor * point[x]), name: point[y]}
         for name, (plot, x, factor, y) in _CURVES.items()

@@ -1,4 +1,4 @@
-"""Stage: classifiers on whole texts, to measure the model and its rationales against, and to check train's labels."""
+"""Stage: classifiers on whole texts, to measure the model and its rationales against, and to check the labels."""
 
 from pipeline.runner.stage import run_stage
 from pipeline.runner.tables import read_tables

@@ -20,8 +20,8 @@ def train_stage(params: Params, live: LiveRun) -> Record:
         model, history = train(splits, params, run, with_curve=True)
         save_model(paths.MODEL, model)
         save_folds(paths.FOLDS, model)
-    if "choice" in model.origin:
-        log.info("%s", model.origin["choice"])
+    if choices := model_facts(model)["model.choice"]:
+        log.info("%s", choices)
     # These values were not known before the data was, or before auto had chosen.
     settled = {
         f"fitted.{key}": value

@@ -124,7 +124,7 @@ def test_an_export_is_as_sure_as_its_model(request, name, tmp_path):
     for ours, theirs in zip(model.explain(texts), load(tmp_path).explain(texts), strict=True):
         ours, theirs = ours.aspects["label"], theirs.aspects["label"]
         assert theirs.probabilities == pytest.approx(ours.probabilities, abs=1e-4)
-        assert list(theirs.word_weights) == pytest.approx(list(ours.word_weights), abs=1e-3)
+        assert theirs.marks.weights == pytest.approx(ours.marks.weights, abs=1e-3)
         assert (theirs.unsure, len(theirs.labels or ())) == (ours.unsure, len(ours.labels or ()))
 
 

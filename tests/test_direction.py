@@ -81,11 +81,12 @@ def test_no_mark_reaches_beyond_its_text_in_a_notebook(page, odd):
     text = f"{PHONE} {odd}"
     spans = ScoredSpan(text.index("50"), text.index(" parcel"), 1), ScoredSpan(35, len(text), 1)
     labels = LabelExplanation(odd, 0.75, spans[:1]), LabelExplanation("next", 0.25, spans[1:])
-    aspect = AspectExplanation(odd, 0.75, spans, (), (), labels=labels)
+    aspect = AspectExplanation(odd, 0.75, labels=labels)
+    aspect.spans = spans
     explanation = Explanation(text, {odd: aspect})
     page.set_content(explanation._repr_html_() + "<span>one two</span>")
     assert page.locator("[dir=auto]").text_content() == text
-    assert left_to_right(page.locator("b"), ["0.75", "next", "0.25"]) == ["0.75", "next", "0.25"]
+    assert left_to_right(page.locator("b"), ["75%", "next", "25%"]) == ["75%", "next", "25%"]
     assert left_to_right(page.locator("body"), ["one", "two"]) == ["one", "two"]
     # What remains are the labels' quotes, the first of which starts within the phone number.
     page.locator("[dir=auto], b").evaluate_all("parts => parts.forEach((part) => part.remove())")

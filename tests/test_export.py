@@ -11,14 +11,26 @@ import pytest
 
 from pipeline.cli.export import export
 from tests.commands import run
-from tests.tiny import ROWS, TEXTS, as_model, dataset, lively_network, make_job, save_encoder
+from tests.tiny import (
+    ROWS,
+    TEXTS,
+    as_model,
+    dataset,
+    lively_network,
+    make_job,
+    save_encoder,
+    voting_network,
+)
 from yofo import Rationalizer, UserError
-from yofo.methods.inference import predict
+from yofo.methods.inference import by_aspect, predict
+from yofo.runtime.block import Block
+from yofo.runtime.calibration import Calibration
 from yofo.runtime.model import load
 from yofo.saving.export import export_model
 from yofo.saving.folder import save_model
-from yofo.training.dev import calibrate, set_share_thresholds
+from yofo.training.dev import calibrate
 from yofo.training.loader import Loader
+from yofo.training.shares import set_shares
 from yofo.training.world import World
 
 KINDS = {
@@ -28,15 +40,17 @@ KINDS = {
     "blind": {"recipe": "sentence", "gate_position": 0, "gate_neighbours": 0},
 }
 ODD = ["", " \n", "\x00", "one", "好吃。很好。", "x" * 900 + " " + "zq " * 200, "a. \x00. b [SEP]"]
+ODD += ["<b>ｒude</b>😡 &amp; cold", "<br>"]  # noqa: RUF001
 
 
 def lively_model(encoder, **options):
     job = make_job(encoder, **options)
     # Large weights would leave most words with no vote, and those all tie.
-    method = job.new_method() if options["recipe"] == "word" else lively_network(job)
+    method = voting_network(job) if options["recipe"] == "word" else lively_network(job)
     calibrate(method, Loader(job.dev), World())
-    set_share_thresholds(method, dataset(ROWS[64:96]).texts, predict(method, job.dev.texts))
-    return as_model(method)
+    dev, found = Block(dataset(ROWS[64:96]).texts), by_aspect(predict(method, job.dev.texts))
+    own = [set_shares(as_model(method), n, dev, one, Calibration()) for n, one in enumerate(found)]
+    return as_model(method)._replace(calibrations=own)
 
 
 @pytest.mark.parametrize("architecture", ["bert", "roberta"])
@@ -44,7 +58,7 @@ def lively_model(encoder, **options):
 def test_an_export_answers_as_the_model_does(encoders, architecture, kind, tmp_path):
     model = lively_model(encoders[architecture], **KINDS[kind])
     export_model(model, tmp_path, int8=False)
-    exact, exported, texts = Rationalizer(model), load(tmp_path), [*ODD, *TEXTS[:30]]
+    exact, exported, texts = Rationalizer(model, "torch"), load(tmp_path), [*ODD, *TEXTS[:30]]
     alike = []
     for options in (
         {},
@@ -64,7 +78,7 @@ def test_an_export_answers_as_the_model_does(encoders, architecture, kind, tmp_p
                 if found.text not in ODD:  # a repeated word ties with itself
                     alike += np.equal(other.drop_layers, own.drop_layers).tolist()
                 assert other.probabilities == pytest.approx(own.probabilities, abs=1e-4)
-                np.testing.assert_allclose(other.word_weights, own.word_weights, 1e-2, 1e-4)
+                np.testing.assert_allclose(other.marks.weights, own.marks.weights, 1e-2, 1e-4)
                 np.testing.assert_allclose(other.word_scores, own.word_scores, atol=1e-3)
     assert np.mean(alike) > 0.995
     for text in ODD:
@@ -106,7 +120,12 @@ def test_the_example_of_an_export_runs_without_torch_and_is_the_int8_backend(fol
     )
     assert printed.strip() == str(int8) != str(exact)
     needs = (exported / "requirements.txt").read_text().split()
-    assert [line.split("==")[0] for line in needs] == ["numpy", "onnxruntime", "tokenizers"]
+    assert [line.split("==")[0] for line in needs] == [
+        "icu4py",
+        "numpy",
+        "onnxruntime",
+        "tokenizers",
+    ]
 
 
 def test_mlflow_loads_an_export_without_torch(folders, tmp_path):

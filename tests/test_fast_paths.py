@@ -16,13 +16,13 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from tests.test_network import SHAPES, close
 from tests.tiny import TEXTS, as_model, backward, halving_network, lively_network, make_job
 from yofo import Rationalizer, UserError
-from yofo.encoder.graph import layers_graph
 from yofo.encoder.kept import train_on_kept
 from yofo.encoder.pretrained import load_pretrained
 from yofo.methods.inference import predict
 from yofo.runtime.layers import blocks, open_session
 from yofo.runtime.text import sentences
 from yofo.saving.folder import save_model
+from yofo.saving.graph import layers_graph
 from yofo.text.batch import Batch
 from yofo.training.loop import Trainer
 from yofo.training.world import World
@@ -83,7 +83,9 @@ def test_int8_gives_about_the_frozen_layers_output(encoder, model, activation):
     rows = batch.longest_first[:1]  # a block has no padding
     hidden = network.encoder.embeddings(batch.ids[rows])
     plain = network.encoder.run(range(len(layers)), hidden, batch.real[rows])
-    session = open_session(layers_graph(layers, True, [len(layers)]))
+    weights = {name: w.numpy() for name, w in network.state_dict().items()}
+    config = network.config.model_dump() | {"activation": activation}
+    session = open_session(*layers_graph(weights, config, [len(layers)], int8=True))
     int8 = torch.from_numpy(session.run(None, {"hidden": hidden.numpy()})[0])
     assert 0 < (int8 - plain).norm() < 0.05 * plain.norm()
 

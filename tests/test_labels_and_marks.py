@@ -44,7 +44,7 @@ def rows_and_left_out(data, **flags):
 def scored(data, settings, classes):
     with open_sheet(data) as sheet:
         aspect = Aspect(settings.aspect, tuple(classes), multi=settings.multi)
-        return scored_rows(sheet, aspect, settings.text, None, None, settings.labels[0].map)
+        return scored_rows(sheet, aspect, settings.text, None, None, settings.labels[0].map, {})
 
 
 def json_lines(path, rows):

@@ -144,7 +144,9 @@ def test_the_alias_goes_only_to_a_sound_model_that_is_no_worse():
         return Store(load_params().publish).client.get_registered_model("triage").aliases
 
     settle(*OWN, *ALIAS)
-    assert "not take the alias champion: it failed a gate check" in published(warnings=["Stuck."])
+    assert "not take the alias champion: it failed a check in training" in published(
+        warnings=["Stuck."]
+    )
     assert not holder()
     assert "takes the alias, as models:/triage@champion" in published(accuracy=0.7)
     settle(*OWN, *ALIAS, "seed=1", "prepare.max_rows=50")
@@ -195,7 +197,7 @@ def test_a_versions_snippet_predicts_and_its_description_has_the_figures(
     published(accuracy=0.75)
     client = Store(load_params().publish).client
     description = client.get_model_version("triage", "1").description
-    assert description.startswith("- balanced dev accuracy: **0.750**")
+    assert description.startswith("- balanced dev accuracy: **75.0%**")
     store = re.search(r"set to `(.+?)`", description)[1]
     snippet = re.search(r"```python\n(.*)```", description, re.DOTALL)[1]
     printed = run(sys.executable, "-c", snippet, cwd=tmp_path, MLFLOW_TRACKING_URI=store).stdout

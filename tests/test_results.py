@@ -23,7 +23,7 @@ def test_one_runs_results_start_with_its_link_its_warnings_and_its_figures(tmp_p
     link, warning, table, settings, _ = results_page([result], "http://mlflow").split("\n\n")
     assert link == "In MLflow: [run 7](http://mlflow/#/experiments/1/runs/7)"
     assert warning == r"**Warning:** The class \<b\> is rare."
-    assert table.endswith("| balanced dev accuracy | 0.750 |")
+    assert table.endswith("| balanced dev accuracy | 75.0% |")
     assert settings == "Settings: seed=7"
 
 
@@ -34,7 +34,7 @@ def test_a_grids_results_say_which_run_failed_or_has_a_warning(tmp_path):
     ]
     compare, table, *notices = results_page(results, "http://mlflow").split("\n\n")
     assert compare.startswith("[Compare these runs in MLflow](http://mlflow/#/compare-runs?")
-    assert "runs/2) | seed=2 | 0.900 |" in table
+    assert "runs/2) | seed=2 | 90.0% |" in table
     assert notices == ["**Warning, with seed=1:** Stuck.", "**Failed, with seed=2:** No disk."]
 
 

@@ -125,7 +125,7 @@ def test_correcting_the_errors_of_a_file_shows_no_gain_on_it(encoder, tmp_path, 
 def test_text_that_the_encoder_cannot_read_has_no_vote_and_is_unsure(new, recipe, tmp_path):
     fitted = new(recipe=recipe, epochs=4).fit(TEXTS, LABELS).rationalizer_
     export_model(fitted.model, tmp_path, int8=False)
-    texts = [THAI, f"it is 😡 broken {THAI[:4]}", f"{THAI}. It is broken."]
+    texts = [THAI, f"it is § broken {THAI[:4]}", f"{THAI}. It is broken."]
     for backend in (fitted, load(tmp_path)):
         unread, mixed, _ = (one.aspects["label"] for one in backend.explain(texts))
         assert (unread.unsure, unread.words) == (True, ())

@@ -174,14 +174,14 @@ def test_the_teachers_cache_equals_the_layers(encoder, tmp_path):
 
 
 def test_the_encoder_reads_only_the_kept_text_of_the_aspects_asked_for(trained):
-    texts, layer = [row.text for row in planted(20, 3)], trained._method.encoder.layers[0]
-    read = []
+    texts, layer = [row.text for row in planted(20, 3)], trained.model.method.encoder.layers[0]
+    read, trained = [], Rationalizer(trained.model, "torch")
     hook = layer.register_forward_pre_hook(lambda _, given: read.append(int(given[1].sum())))
     one, alone = trained.explain(texts, aspects=["food"]), sum(read)
     every, together = trained.explain(texts), sum(read) - alone
     hook.remove()
     kept = [shown(found, "food") for found in one]
-    assert alone == sum(map(len, trained._model.tokenizer.encode_batch(kept))) < together / 2
+    assert alone == sum(map(len, trained.model.tokenizer.encode_batch(kept))) < together / 2
     assert [found.aspects for found in one] == [{"food": e.aspects["food"]} for e in every]
     with pytest.raises(UserError, match="Did you mean food"):
         trained.explain(texts, aspects="fod")

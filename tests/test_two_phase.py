@@ -28,7 +28,7 @@ def trainer_of(encoder, method, callback=None, **options):
 def parts_with_a_gradient(trainer, turn):
     backward(trainer, ROWS, 0.5, turn)
     groups = trainer.method.parameter_groups().items()
-    return {name for name, (own, _) in groups if any(p.grad is not None for p in own)}
+    return {name for name, (own, *_) in groups if any(p.grad is not None for p in own)}
 
 
 def test_the_bigru_and_its_gradients_equal_torchs_own_on_packed_sequences():

@@ -11,7 +11,17 @@ from hypothesis import strategies as st
 
 from tests.test_sentence_recipe import planted as planted_sentences
 from tests.test_training import planted
-from tests.tiny import ROWS, TEXTS, as_model, dataset, fit, make_job, starting_point, tiny_settings
+from tests.tiny import (
+    ROWS,
+    TEXTS,
+    as_model,
+    dataset,
+    fit,
+    make_job,
+    starting_point,
+    tiny_settings,
+    voting_network,
+)
 from yofo import Rationalizer, UserError
 from yofo.data.corpus import Corpus
 from yofo.methods.auto import choose
@@ -20,6 +30,7 @@ from yofo.report.writers import for_terminal
 from yofo.run.prepare import prepare
 from yofo.run.resolve import resolve, train_settings
 from yofo.run.train import train
+from yofo.runtime.block import Block
 from yofo.runtime.calibration import Calibration
 from yofo.runtime.prediction import KEPT, Prediction
 from yofo.text.batch import Batch, inference_groups
@@ -33,7 +44,7 @@ def shown(explanation, aspect="service"):
 
 
 def untrained(encoder, **options):
-    return make_job(encoder, recipe="word", **options).new_method().eval()
+    return voting_network(make_job(encoder, recipe="word", **options))
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +63,8 @@ def test_it_finds_the_deciding_word_and_shows_what_speaks_against(trained):
     weights = {both.text[a:b]: weight for a, b, weight in both.aspects["service"].words}
     assert weights["y"] * weights["n"] < 0
     assert both.to_dict()["aspects"]["service"]["words"][0].keys() == {"start", "end", "weight"}
-    against = replace(both.aspects["service"], word_weights=[2, 0, 0, 0, 0, 0, -1])
+    voted = both.aspects["service"].marks._replace(weights=np.array([2, 0, 0, 0, 0, 0, -1]))
+    against = replace(both.aspects["service"], marks=voted)
     both = replace(both, aspects={"service": against})
     plain, coloured = (for_terminal(both, coloured) for coloured in (False, True))
     assert "\n  for: " in plain
@@ -65,14 +77,14 @@ def test_it_finds_the_deciding_word_and_shows_what_speaks_against(trained):
 @torch.no_grad()
 def test_the_weights_add_up_to_the_logit_in_any_batch_and_at_any_length(encoder, k):
     job = make_job(encoder, recipe="word", k=k, max_length=16)
-    method, texts = job.new_method().eval(), job.dev.texts[:6]
+    method, texts = voting_network(job), job.dev.texts[:6]
     output = method(Batch.of(texts))
     assert len(texts[0].windows) > 2
     assert len(method.encoder.layers) == k
     for aspect, logits in enumerate(output.logits):
-        by_text = output.weights[aspect].split([text.word_count for text in texts])
-        sums = torch.stack([weights.sum() for weights in by_text])
-        torch.testing.assert_close(sums, logits.max(1).values, atol=1e-5, rtol=0)
+        by_text = output.votes[aspect].split([text.word_count for text in texts])
+        sums = torch.stack([weights.sum(0) for weights in by_text])
+        torch.testing.assert_close(sums, logits, atol=1e-5, rtol=0)
         torch.testing.assert_close(logits[:1], method(Batch.of(texts[:1])).logits[aspect])
     assert list(output.ratings) == [1]
 
@@ -90,7 +102,7 @@ def test_without_layers_the_order_of_words_changes_nothing(encoder, k, alike):
 @torch.no_grad()
 def test_the_cache_gives_the_votes_of_the_layers(encoder, tmp_path):
     job = make_job(encoder, recipe="word")
-    method, cached = job.new_method().eval(), Loader(job.train)
+    method, cached = voting_network(job), Loader(job.train)
     cached.cache_frozen_layers(method, tmp_path, World(), lambda *done: None)
     outputs = [method(one.batch([9, 2]), sparsity=1) for one in (cached, Loader(job.train))]
     torch.testing.assert_close(outputs[0].logits, outputs[1].logits, atol=1e-3, rtol=0)
@@ -99,9 +111,12 @@ def test_the_cache_gives_the_votes_of_the_layers(encoder, tmp_path):
 def marks(method, text, votes, unit="word", sparsity=None):
     count, weights = len(votes), np.array(votes, dtype=np.float32)
     layers = np.full(count, KEPT, dtype=np.int16)
-    found = Prediction(np.ones(2) / 2, np.full(count, np.inf), np.ones(count), layers, weights)
-    kept = method.marker().mark(0, found, text, unit, sparsity, Calibration()).kept
-    return " ".join(word if keep else "_" for word, keep in zip(text.split(), kept, strict=True))
+    found = Prediction(np.ones((1, 2)) / 2, np.full(count, np.inf), layers)
+    marked = method.marker().mark(0, found, weights, Block([text]), unit, sparsity, Calibration())
+    kept = marked.drop_layers == KEPT
+    return " ".join(
+        word if keep else "_" for word, keep in zip(Block([text]).words, kept, strict=True)
+    )
 
 
 @pytest.mark.parametrize(
@@ -112,6 +127,11 @@ def marks(method, text, votes, unit="word", sparsity=None):
         ("it was not tasty today", [0, 0, 0, 5, 0], "_ _ not tasty _"),
         ("it wasn't very kind sadly", [0, 0, 0, 5, 0], "_ wasn't very kind _"),
         ("no, lovely soup", [0, 5, 0], "_ lovely _"),
+        ("fine , and cheap", [5, 4, 0, 0], "fine _ _ _"),
+        ("not good . At all", [0, 5, 0, 0, 0], "not good _ _ _"),
+        ("质量没有提高", [0, 0, 5], "_ 没有 提高"),
+        ("อาหารไม่อร่อย", [0, 0, 5], "_ ไม่ อร่อย"),
+        ("良くないです", [5, 0, 0], "良く ない _"),
         ("all against it", [-3, -1, -2], "_ against _"),
     ],
 )

@@ -94,11 +94,12 @@ def test_html_and_notebooks_show_markup_as_text(written, expected):
 
 
 def test_the_terminal_form_marks_spans_and_passes_no_escape_code():
-    found = AspectExplanation("positive", 0.937, (ScoredSpan(5, 9, 0.9),), (), ())
+    found = AspectExplanation("positive", 0.937)
+    found.spans = (ScoredSpan(5, 9, 0.9),)
     explanation = Explanation("\x1b[2J kind staff", {"serv\x1bice": found})
     assert (
         for_terminal(explanation, False)
-        == "serv\ufffdice: positive (0.94)\n  \ufffd[2J [[kind]] staff"
+        == "serv\ufffdice: positive (94%)\n  \ufffd[2J [[kind]] staff"
     )
     assert "\x1b[1;4;33mkind\x1b[0m" in for_terminal(explanation, coloured=True)
 

@@ -6,10 +6,12 @@ from yofo.errors import UserError
 from yofo.runtime.explanation import (
     AspectExplanation,
     Explanation,
+    Explanations,
     LabelExplanation,
     ScoredSpan,
     WeightedWord,
 )
+from yofo.themes.theme import Quote, Theme, Themes
 
 if TYPE_CHECKING:
     from yofo.classifier import RationaleClassifier
@@ -19,10 +21,14 @@ __version__ = "0.1.0"
 __all__ = [
     "AspectExplanation",
     "Explanation",
+    "Explanations",
     "LabelExplanation",
+    "Quote",
     "RationaleClassifier",
     "Rationalizer",
     "ScoredSpan",
+    "Theme",
+    "Themes",
     "UserError",
     "WeightedWord",
 ]

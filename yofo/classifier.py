@@ -38,9 +38,25 @@ Form = Literal["label", "lists", "indicators", "one-hot"]
 class RationaleClassifier(ClassifierMixin, BaseEstimator):
     """A text classifier that marks the words that it rests on.
 
-    The arguments are the `train` keys of params.yaml, and `settings` holds any others. None takes
-    the value that `yofo train` would. With many labels, `dev_share` of the texts set the thresholds.
-    `classes` has names, or a description for each name. With two or more, no label is needed.
+    It follows scikit-learn's interface. An argument that is None takes the value that `yofo train` would.
+
+    Args:
+        recipe: `auto`, `word`, `sentence`, `stable` or `paper`.
+        encoder: The hub name or the folder of a pre-trained encoder. By default it suits the language.
+        sparsity: The share of the words to mark.
+        epochs: The passes over the training texts.
+        device: `auto`, `cpu`, `gpu`, or a device of torch's.
+        classes: Names, or a description for each name. With two or more, no label is needed.
+        background: The class that marks nothing, or `off`. By default it is found.
+        decision: `balanced`, `accuracy`, or a precision for one class, as in `spam>=0.95`.
+        settings: Any other `train` keys of params.yaml.
+        dev_share: With many labels, the share of the texts that set the thresholds.
+        random_state: The seed of the split and of training.
+        verbose: Whether to show progress.
+
+    Attributes:
+        classes_: The classes, in the order of `predict_proba`.
+        rationalizer_: The `Rationalizer` that it has trained.
     """
 
     def __init__(
@@ -52,6 +68,8 @@ class RationaleClassifier(ClassifierMixin, BaseEstimator):
         epochs: int | None = None,
         device: str = "auto",
         classes: Iterable[Any] | Mapping[Any, str] | None = None,
+        background: Any = None,
+        decision: str = "balanced",
         settings: Mapping[str, Any] | None = None,
         dev_share: float = 0.1,
         random_state: int = 0,
@@ -60,12 +78,20 @@ class RationaleClassifier(ClassifierMixin, BaseEstimator):
         self.recipe, self.encoder, self.sparsity, self.epochs = recipe, encoder, sparsity, epochs
         self.device, self.settings, self.dev_share = device, settings, dev_share
         self.random_state, self.verbose, self.classes = random_state, verbose, classes
+        self.background, self.decision = background, decision
 
-    def fit(self, X: Iterable[str], y: Any = None, rationales: Iterable[Any] | None = None) -> Self:
+    def fit(
+        self,
+        X: Iterable[str],
+        y: Any = None,
+        rationales: Iterable[Any] | None = None,
+        sample_weight: Any = None,
+    ) -> Self:
         """`y` has a label for each text, a list of labels, or a row of 0 and 1.
 
         A text with None or NaN is unlabelled. `rationales` has None for most texts, and the right
-        words of a few: quoted, as spans, or as a 0 or 1 for each word.
+        words of a few: quoted, as spans, or as a 0 or 1 for each word. `sample_weight` multiplies each
+        text's loss, after the classes have been evened out. A text with a weight of 0 is left out.
         """
         texts, named = _texts(X), _plain(list(self.classes if self.classes is not None else []))
         form, classes, labels = _labels([None] * len(texts) if y is None else y, named)
@@ -84,9 +110,8 @@ class RationaleClassifier(ClassifierMixin, BaseEstimator):
         device = choose_device(self.device)
         params = resolve(self._given(device.type == "cpu", multi=form in ("lists", "indicators")))
         check_few_labels(params)
-        splits = prepare(
-            Corpus(list(map(_row, count(), texts, labels, marks)), [], own=True), params
-        )
+        rows = map(_row, count(), texts, labels, marks, _weights(sample_weight, len(texts)))
+        splits = prepare(Corpus([row for row in rows if row.weight], [], own=True), params)
         for line in left_out_lines(splits.summary, "text"):
             log.warning(line)
         if self.classes is not None and not splits.cross_validated:
@@ -95,6 +120,8 @@ class RationaleClassifier(ClassifierMixin, BaseEstimator):
         with torch.random.fork_rng(usable_gpus()):
             run = partial(run_here, device=device, progress=self.verbose)
             model = train(splits, params, run, device, progress=self.verbose).model
+        if self.verbose and "background" in model.origin:
+            log.warning("Note: %s", model.origin["background"])
         for warning in model.origin["warnings"]:
             log.warning("Warning: %s", warning)
         if "dev" not in model.origin:
@@ -107,13 +134,13 @@ class RationaleClassifier(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: Iterable[str]) -> Any:
         """In the form that `y` had. An empty text gets no label: None, an empty list, or zeros."""
-        explained, target = (
-            self.explain(_texts(X)),
-            self.rationalizer_.model.method.label_targets[0],
-        )
+        check_is_fitted(self, "rationalizer_")
         places = {as_text(name): n for n, name in enumerate(self.classes_.tolist())}
-        labels = (None if one.empty else target.label_of(one.aspects[_ASPECT]) for one in explained)
-        sets = [sorted(places[name] for name in target.names(label)) for label in labels]
+        labels = self.rationalizer_.predict(_texts(X))
+        sets = [
+            [places[own]] if isinstance(own, str) else sorted(places[n] for n in own or ())
+            for own in labels
+        ]
         if self._form == "lists":
             return [self.classes_[numbers].tolist() for numbers in sets]
         if self._form != "label":
@@ -124,9 +151,11 @@ class RationaleClassifier(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: Iterable[str]) -> np.ndarray:
         """(text, class) in the order of `classes_`, calibrated to the classes' shares of `y`.
 
-        `predict` treats the classes alike, so it may give a rare one that is not the most probable.
+        By default `predict` treats the classes alike, so it may give a rare one that is not the most probable.
         """
-        by_name = [one.aspects[_ASPECT].probabilities for one in self.explain(_texts(X))]
+        by_name = [
+            one.aspects[_ASPECT].probabilities for one in self.explain(_texts(X), marks=False)
+        ]
         names = list(map(as_text, self.classes_.tolist()))  # the model lacks a class of one row
         chances = np.array([[of_text.get(name, 0) for name in names] for of_text in by_name], float)
         chances = chances.reshape(-1, len(names))
@@ -172,6 +201,7 @@ class RationaleClassifier(ClassifierMixin, BaseEstimator):
         """The arguments by their keys in params.yaml."""
         section = {"recipe": self.recipe, "encoder": self.encoder, "sparsity": self.sparsity}
         section |= {"epochs": self.epochs, "device": "cpu" if on_cpu else "auto"}
+        section |= {"background": self.background, "decision": self.decision}
         given: dict[str, Any] = {
             f"train.{key}": v for key, v in (section | {**(self.settings or {})}).items()
         }
@@ -244,7 +274,16 @@ def _texts(given: Any) -> list[str]:
     return list(map(str, texts))
 
 
-def _row(number: int, text: str, label: str | None, rationale: Any) -> Row:
+def _weights(given: Any, texts: int) -> list[float]:
+    weights = np.ones(texts) if given is None else np.asarray(given, dtype=float)
+    if weights.shape != (texts,) or not np.isfinite(weights).all() or (weights < 0).any():
+        raise UserError(
+            f"sample_weight needs a number of at least 0 for each of the {texts} texts."
+        )
+    return weights.tolist()
+
+
+def _row(number: int, text: str, label: str | None, rationale: Any, weight: float) -> Row:
     text = text.encode(errors="replace").decode()  # half of an emoji cannot be stored
     try:
         marked = gold_spans(text, _plain(rationale)) or None
@@ -260,4 +299,5 @@ def _row(number: int, text: str, label: str | None, rationale: Any) -> Row:
         no_label=BLANK,
         line=number,
         marked=marked,
+        weight=weight,
     )

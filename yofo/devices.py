@@ -1,7 +1,10 @@
 """Which device computes. A GPU counts only if torch can run a kernel on it."""
 
+import sys
 import warnings
 from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from yofo.errors import UserError, log
@@ -22,6 +25,13 @@ def usable_gpus() -> tuple[int, ...]:
         if fault:
             log.warning("GPU %d is left out, since torch cannot run on it: %s", index, fault)
     return tuple(index for index, fault in faults.items() if not fault)
+
+
+def is_surely_cpu(name: str) -> bool:
+    """Whether `choose_device` would give the CPU, where that can be told without importing torch."""
+    drivers = ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg")  # of CUDA, of ROCm, and of both under WSL
+    may_have_gpu = sys.platform == "win32" or any(Path(driver).exists() for driver in drivers)
+    return name == "cpu" or (name == "auto" and not (may_have_gpu and find_spec("torch")))
 
 
 def choose_device(name: str = "auto") -> "torch.device":

@@ -1,89 +1,113 @@
-"""A trained model, from texts to labels and the spans that they rest on."""
+"""A trained model, from texts to labels and the spans that they rest on.
+
+Torch is imported only where it is needed, since that takes longer than all else before a first answer.
+"""
 
 import os
 from collections.abc import Iterable
 from copy import deepcopy
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-import torch
 
-from yofo.devices import choose_device
+from yofo.devices import choose_device, is_surely_cpu
 from yofo.encoder.backends import BACKENDS, Backend
-from yofo.encoder.precision import Precision, mixed_precision
 from yofo.errors import UserError, log, suggest
-from yofo.methods.inference import predict
-from yofo.methods.protocol import Method
 from yofo.runtime.calibration import text_vectors, unit_length
-from yofo.runtime.explainer import BATCH_TOKENS, Explainer, as_column
+from yofo.runtime.explainer import Explainer, as_column
 from yofo.runtime.explanation import Explanations
+from yofo.runtime.layers import usable_threads
 from yofo.runtime.model import OnnxModel
-from yofo.runtime.prediction import Prediction, RationaleUnit
-from yofo.runtime.text.pieces import Pieces
-from yofo.saving.folder import Model, load_model, save_model
+from yofo.runtime.prediction import RationaleUnit
+from yofo.runtime.reader import BATCH_TOKENS
+from yofo.saving.parts import runtime_parts
+from yofo.saving.stored import Stored, local_folder, read_folder, reporting_damage
+
+if TYPE_CHECKING:
+    from yofo.saving.folder import Model
+    from yofo.themes.theme import Themes
 
 _MOST_CANDIDATES = 50_000  # `suggest` chooses among a sample of this many texts
+_NO_LAYERS = (
+    "The int8 backend runs the layers of a BERT, RoBERTa or DistilBERT. This model has none: "
+    "it is a two-phase baseline, or has k = 0 or another encoder. Leave the backend out."
+)
 
 
 class Rationalizer:
-    """Make one with `from_pretrained`."""
+    """A trained model. Make one with `from_pretrained`, or take a classifier's `rationalizer_`."""
 
-    def __init__(self, model: Model, backend: Backend = "auto") -> None:
-        self._model, self._method, self._backend = model, model.method, backend
-        self._explainer = _in_int8(model) if backend == "int8" else _in_torch(model, backend)
+    def __init__(self, model: "Model | Stored", backend: Backend = "auto") -> None:
+        self._given, self._backend = model, backend
+        self.origin = model.description["origin"] if isinstance(model, Stored) else model.origin
+        self.explainer = _explainer(model, backend)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle has the weights on the CPU, so that it opens on a machine without a GPU."""
-        on_cpu = self._method.device.type == "cpu"
-        model = self._model if on_cpu else self._model._replace(method=deepcopy(self._method).cpu())
-        return _unpickled, (model, self._backend, "cpu" if on_cpu else "auto")
-
-    @property
-    def certified(self) -> bool:
-        """Whether each prediction is computed from the text of its spans alone."""
-        return self._method.guarantees.certified
-
-    @property
-    def aspects(self) -> tuple[str, ...]:
-        """The label columns that it learnt from, the main one first."""
-        return tuple(aspect.name for aspect in self._method.aspects)
-
-    @property
-    def model(self) -> Model:
-        return self._model
-
-    @property
-    def text_columns(self) -> tuple[str, ...]:
-        """The columns that were joined into its training texts. Empty where it does not know."""
-        return tuple(self._model.origin.get("text_columns", ()))
+        model = self._given
+        if isinstance(model, Stored) or model.method.device.type == "cpu":
+            return Rationalizer, (model, self._backend)
+        return _on_any_gpu, (model._replace(method=deepcopy(model.method).cpu()), self._backend)
 
     @classmethod
     def from_pretrained(
         cls, folder: str | os.PathLike[str], *, device: str | None = None, backend: Backend = "auto"
     ) -> Self:
-        """Load a model folder, onto a GPU if there is one and `device` does not say otherwise.
+        """Load a model.
 
-        `backend="auto"` computes in float32 on a CPU and in bfloat16 on a GPU. "int8" is for a CPU.
+        Args:
+            folder: A model folder, or the name of one on the Hugging Face hub, as in `owner/name`.
+            device: `auto`, which takes a GPU if there is one, `cpu`, `gpu`, or a device of torch's.
+            backend: `auto` computes in float32 on a CPU and in bfloat16 on a GPU. The others are
+                `float32`, `int8` for a CPU, and `torch`.
         """
         if backend not in BACKENDS:
             raise UserError(f"There is no backend {backend!r}. {suggest(str(backend), BACKENDS)}")
-        device = device or "auto"
-        if backend == "int8" and device not in ("auto", "cpu"):
+        if backend == "int8" and device not in (None, "auto", "cpu"):
             raise UserError(
                 f"The int8 backend runs on a CPU, not on {device}. Leave one of the two out."
             )
-        chosen, model = (
-            choose_device("cpu" if backend == "int8" else device),
-            load_model(Path(folder)),
+        device, stored = (
+            "cpu" if backend == "int8" else device or "auto",
+            read_folder(local_folder(folder)),
         )
-        model.method.to(chosen)
+        if "runtime" in stored.description and backend != "torch" and is_surely_cpu(device):
+            with reporting_damage(stored.folder):
+                return cls(stored, backend)
+        from yofo.saving.folder import model_of
+
+        (model := model_of(stored)).method.to(choose_device(device))
         return cls(model, backend)
 
     def save_pretrained(self, folder: str | os.PathLike[str]) -> None:
-        save_model(Path(folder), self._model)
+        """Write a model folder. One that holds other files is refused, and notes in its README.md are kept."""
+        from yofo.saving.folder import save_model
+
+        save_model(Path(folder), self.model)
+
+    @property
+    def certified(self) -> bool:
+        """Whether each prediction is computed from the text of its spans alone."""
+        return self.explainer.certified
+
+    @property
+    def aspects(self) -> tuple[str, ...]:
+        """The label columns that it learnt from, the main one first."""
+        return tuple(aspect.name for aspect in self.explainer.known_aspects)
+
+    @property
+    def text_columns(self) -> tuple[str, ...]:
+        """The columns that were joined into its training texts. Empty where it does not know."""
+        return tuple(self.origin.get("text_columns", ()))
+
+    @cached_property
+    def model(self) -> "Model":
+        from yofo.saving.folder import model_of
+
+        return model_of(self._given) if isinstance(self._given, Stored) else self._given
 
     def explain(
         self,
@@ -92,84 +116,123 @@ class Rationalizer:
         unit: RationaleUnit | None = None,
         aspects: str | Iterable[str] | None = None,
         sparsity: float | None = None,
+        label: str | None = None,
+        marks: bool = True,
         batch_tokens: int = BATCH_TOKENS,
     ) -> Explanations:
-        """One explanation per text, in order. A lone string counts as one text.
+        """Classify texts, and mark the words that each label rests on.
 
-        `unit` asks for words or for sentences, `aspects` for some of the model's, and `sparsity` for
-        a share of the words.
+        Args:
+            texts: One text, or several.
+            unit: `word` or `sentence`. By default it is the model's own.
+            aspects: The label columns to answer for. By default it is all.
+            sparsity: The share of the words to mark. By default the model chooses.
+            label: The class whose evidence is marked, whether it is predicted or not.
+            marks: False leaves the marks out, which is quicker.
+            batch_tokens: The word pieces in a batch. Lower it to save memory.
+
+        Returns:
+            A list with an `Explanation` for each text, in order.
         """
-        return self._explainer.explain(
-            texts, unit=unit, aspects=aspects, sparsity=sparsity, batch_tokens=batch_tokens
-        )
+        options: Any = {"unit": unit, "aspects": aspects, "sparsity": sparsity, "label": label}
+        return self.explainer.explain(texts, **options, marks=marks, batch_tokens=batch_tokens)
+
+    def predict(self, texts: str | Iterable[str]) -> list[Any]:
+        """The main aspect's label for each text, and nothing else.
+
+        It is a list where a text can have several, and None for an empty text.
+        """
+        return self.explainer.predict(texts)
 
     def suggest(self, texts: Iterable[str], count: int = 50) -> list[int]:
         """The places of the texts that are most worth labelling next, the least certain first.
 
         Empty texts, repeated ones, and those whose labels it has learnt are passed over.
         """
-        from yofo.data.seen import unseen_places  # late, since serving needs neither
+        from yofo.data.seen import unseen_places
         from yofo.evaluation.suggestions import most_worth_labelling
 
         if count < 1:
             raise UserError(f"The count is {count}. Ask for one text or more.")
-        texts, main = as_column(texts), self._method.aspects[0]
-        places = unseen_places(texts, self._model.origin.get("learnt_keys", ""), _MOST_CANDIDATES)
+        texts, main = as_column(texts), self.explainer.known_aspects[0]
+        places = unseen_places(texts, self.origin.get("learnt_keys", ""), _MOST_CANDIDATES)
         if not (texts := [texts[place] for place in places]):
             return []
-        explainer = replace(
-            self._explainer, calibrations=[c.balanced() for c in self._model.calibrations]
+        reader = self.explainer.by_pieces
+        vectors = text_vectors(reader.splitter.split(texts), reader.piece_table)
+        vectors, chances = (
+            unit_length(vectors - vectors.mean(0)),
+            self.balanced_probabilities(texts),
         )
-        answers = explainer.explain(texts, aspects=main.name)
-        chances = np.array([one.aspects[main.name].class_probabilities for one in answers])
-        vectors = text_vectors(explainer.splitter.split(texts), explainer.piece_table)
-        vectors = unit_length(vectors - vectors.mean(0))
         return [places[row] for row in most_worth_labelling(chances, vectors, count, main.multi)]
 
+    def themes(
+        self,
+        texts: Iterable[str],
+        label: str | None = None,
+        *,
+        labels: Iterable[Any] | None = None,
+        by: Iterable[Any] | None = None,
+        encoder: str | None = None,
+    ) -> "Themes":
+        """Group the clauses that hold the evidence for a class by what they are about.
 
-def _unpickled(model: Model, backend: Backend, device: str) -> Rationalizer:
-    model.method.to(choose_device(device))
+        Args:
+            texts: Some hundreds of texts, or more.
+            label: The class. By default it is each one but the background.
+            labels: Each text's known class or classes, with None where the model is to decide.
+            by: Each text's product, region or date, by which the counts are split.
+            encoder: The pre-trained encoder that compares the clauses. By default it is the one that
+                the model was made from, which has to be in the cache or on the hub.
+
+        Returns:
+            A list of `Theme`, with the largest first.
+        """
+        from yofo.themes.find import find_themes, given_classes
+        from yofo.themes.trends import grouping, split_by
+        from yofo.themes.vectors import embedder_for
+
+        texts = as_column(texts)
+        known, cells = ([None] * len(texts) if own is None else list(own) for own in (labels, by))
+        if not len(texts) == len(known) == len(cells):
+            raise UserError(f"`labels` and `by` need a value for each of the {len(texts)} texts.")
+        groups = None if by is None else grouping(cells, "by")
+        classes = given_classes(known, self.explainer.known_aspects[0].classes)
+        embedder = partial(embedder_for, self._given, encoder)
+        found = find_themes(
+            self.explainer, texts, None if label is None else str(label), classes, embedder
+        )
+        if groups:
+            split_by(found, groups)
+        return found
+
+    def balanced_probabilities(self, texts: list[str]) -> np.ndarray:
+        """(text, class), of the main aspect, as if all classes were equally common."""
+        balanced = [calibration.balanced() for calibration in self.explainer.calibrations]
+        explainer, main = replace(self.explainer, calibrations=balanced), self.aspects[0]
+        answers = explainer.explain(texts, aspects=main, marks=False)
+        return np.array([one.aspects[main].class_probabilities for one in answers], dtype=float)
+
+
+def _on_any_gpu(model: "Model", backend: Backend) -> Rationalizer:
+    model.method.to(choose_device())
     return Rationalizer(model, backend)
 
 
-def _in_torch(model: Model, backend: Backend) -> Explainer:
-    method = model.method
-    on_gpu = method.device.type == "cuda"
-    return Explainer(
-        method.settings.splitter(model.tokenizer, method.config),
-        partial(_predict, method, "auto" if backend == "auto" and on_gpu else "float32"),
-        method.marker(),
-        method.aspects,
-        method.guarantees.certified,
-        model.calibrations,
-        model.familiarity,
-        method.piece_table(),
-    )
+def _explainer(model: "Model | Stored", backend: Backend) -> Explainer:
+    if not isinstance(model, Stored):
+        from yofo.saving.folder import as_stored
+        from yofo.saving.in_torch import torch_explainer
 
-
-def _predict(
-    method: Method,
-    precision: Precision,
-    texts: list[Pieces],
-    aspects: list[int],
-    sparsity: float | None,
-    batch_tokens: int,
-) -> list[list[Prediction]]:
-    with mixed_precision(precision, method.device):
-        return predict(method, texts, batch_tokens, sparsity=sparsity, aspects=aspects)
-
-
-def _in_int8(model: Model) -> Explainer:
-    """The model runs as its export does."""
-    method = model.method
-    if not method.encoder.layers:
-        raise UserError(
-            "The int8 backend runs the layers of a BERT, RoBERTa or DistilBERT. This model has none: "
-            "it is a two-phase baseline, or has k = 0 or another encoder. Leave the backend out."
-        )
-    if method.votes is None:
-        log.warning("Only a model whose words vote runs in int8, so this one runs in float32.")
-        return _in_torch(model, "float32")
-    from yofo.saving.export import export_parts  # late, since it needs the extra
-
-    return OnnxModel(export_parts(model, int8=True), torch.get_num_threads()).explainer
+        method = model.method
+        if backend == "int8" and not method.encoder.layers:
+            raise UserError(_NO_LAYERS)
+        if backend == "int8" and method.votes is None:
+            log.warning("Only a model whose words vote runs in int8, so this one runs in float32.")
+        on_cpu = method.device.type == "cpu" and backend != "torch"
+        if not on_cpu or method.votes is None or method.config.stock:
+            return torch_explainer(model, backend)
+        model = as_stored(model)
+    if backend == "int8" and not model.description["encoder"]["layers"]:
+        raise UserError(_NO_LAYERS)
+    return OnnxModel(runtime_parts(model, backend == "int8"), usable_threads()).explainer

@@ -1,1 +1,1 @@
-"""The default for a user's file on five kinds of text, beside its rivals."""
+"""The default for a user's file on eight kinds of text, beside its rivals."""

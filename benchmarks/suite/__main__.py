@@ -2,7 +2,7 @@
 
 Each run is what `yofo train train.csv --test test.jsonl` trains.
 
-    YOFO_DATA_DIR=... python -m benchmarks.suite [tweets] [sst] [toxic] [empathy] [banking77]
+    YOFO_DATA_DIR=... python -m benchmarks.suite [TASK]...
 """
 
 import argparse
@@ -29,7 +29,8 @@ from yofo.run.evaluate import evaluate
 from yofo.run.intake import take_in
 from yofo.run.params import Params
 from yofo.run.train import train
-from yofo.runtime.text.words import Flags, flagged_text
+from yofo.runtime.block import Block
+from yofo.runtime.text.words import Flags, Span, flagged_text, flags_to_spans, word_spans
 from yofo.runtime.word_scores import sentence_scores
 
 Figures = dict[str, float]
@@ -38,6 +39,7 @@ Figures = dict[str, float]
 class Task(NamedTuple):
     gold_share: float | None  # as published with the data
     unit: Any = "word"
+    by_character: bool = False  # its F1 and its share are of characters, since words are not given
 
 
 TASKS = {
@@ -46,6 +48,9 @@ TASKS = {
     "sst": Task(0.256),
     "toxic": Task(0.045),
     "empathy": Task(0.289, "sentence"),
+    "chinese": Task(0.248, by_character=True),
+    "spanish": Task(0.312, by_character=True),
+    "vietnamese": Task(0.284, by_character=True),
 }
 _GRADIENT_TEXTS = 200  # the last of those with gold, since each costs fifty predictions
 
@@ -63,11 +68,20 @@ _TABLES = {
         "integrated gradients",
         "ours on its texts",
     ],
+    "marks": [
+        "alike between two seeds",
+        "in the background class",
+        "share, half texts",
+        "share, doubled texts",
+    ],
     "what TF-IDF loses": ["without our words", "without as many random ones"],
 }
 
 
-def measure(name: str, seed: int, changes: Sequence[str], with_rivals: bool) -> Figures:
+def measure(
+    name: str, seed: int, changes: Sequence[str], with_rivals: bool, earlier: list[Flags]
+) -> Figures:
+    """`earlier` has the default marks of the seed before, if there was one, and gets those of this one."""
     folder, task = data_file(f"suite/{name}"), TASKS[name]
     test_file = folder / ("test.jsonl" if task.gold_share else "test.csv")
     request = Request(
@@ -80,8 +94,8 @@ def measure(name: str, seed: int, changes: Sequence[str], with_rivals: bool) -> 
     scores = evaluate(model, splits, params).figures["test"]
     figures, marks = {"ours": scores["balanced_accuracy"]}, []
     if task.gold_share:
-        figures |= {"with no flag": scores["f1"]}
         marks = _score_marks(model, test, task, seed, figures)
+        figures |= _steadiness(model, test, task, earlier)
     if with_rivals:
         tfidf = _score_rivals(params, [*splits.tables.values()], task, marks, figures)
         explained = model.explain(test.column("text"))
@@ -95,15 +109,62 @@ def _score_marks(
     """Returns the marks at the gold share."""
     texts, gold = test.having("gold").column("text"), test.having("gold").word_flags("gold")
     marks = list(map(kept_words, model.explain(texts, unit=task.unit, sparsity=task.gold_share)))
-    counts = overlap_counts(marks, gold)
+    counts = _overlap(marks, test, task)
     # Settings were chosen on the first fifth of the file.
     held_out = counts[len(test.take(range(len(test) // 5)).having("gold")) :]
-    plain = word_scores(overlap_counts(list(map(kept_words, model.explain(texts))), gold))
-    figures |= {"at the gold share": _f1(marks, gold), "held out": word_scores(held_out)["f1"]}
+    plain = word_scores(_overlap(list(map(kept_words, model.explain(texts))), test, task))
+    figures |= {
+        "at the gold share": word_scores(counts)["f1"],
+        "held out": word_scores(held_out)["f1"],
+    }
     figures["from"], figures["to"] = f1_interval(held_out, 1000, seed)
-    figures["words kept then"] = plain["sparsity"]
-    figures["marking everything"] = _f1([np.ones_like(own) for own in gold], gold)
+    figures |= {"with no flag": plain["f1"], "words kept then": plain["sparsity"]}
+    everything = _overlap([np.ones_like(own) for own in gold], test, task)
+    figures["marking everything"] = word_scores(everything)["f1"]
     return marks
+
+
+def _overlap(marks: list[Flags], test: Table, task: Task) -> np.ndarray:
+    """With the gold of the rows that have some."""
+    annotated = test.having("gold")
+    if not task.by_character:
+        return overlap_counts(marks, annotated.word_flags("gold"))
+    texts, gold = annotated.column("text"), annotated.column("gold")
+    ours = map(_characters, texts, map(flags_to_spans, texts, marks))
+    theirs = map(_characters, texts, ([(s["start"], s["end"]) for s in own] for own in gold))
+    return overlap_counts(list(ours), list(theirs))
+
+
+def _characters(text: str, spans: list[Span]) -> Flags:
+    """For each that is not white space, whether it is in a span."""
+    inside = (any(a <= at < b for a, b in spans) for at, c in enumerate(text) if not c.isspace())
+    return np.fromiter(inside, bool)
+
+
+def _steadiness(model: Rationalizer, test: Table, task: Task, earlier: list[Flags]) -> Figures:
+    """How little the marks depend on the seed, and a share that is asked for on the texts' length."""
+    texts, figures = test.column("text"), Figures()
+    marks, labels = list(map(kept_words, model.explain(texts))), model.predict(texts)
+    figures |= {"alike between two seeds": _f1(marks, earlier)} if earlier else {}
+    earlier[:] = marks
+    if (number := model.model.calibrations[0].background) is not None:
+        own = [
+            m
+            for m, label in zip(marks, labels, strict=True)
+            if label == test.aspect.classes[number]
+        ]
+        figures["in the background class"] = np.concatenate(own).mean()
+    halves = [
+        text[: spans[len(spans) // 2 - 1, 1]]
+        for text in texts
+        if len(spans := word_spans(text)) > 1
+    ]
+    alike = [text for _, text in sorted(zip(labels, texts, strict=True), key=lambda pair: pair[0])]
+    doubled = list(map(" ".join, zip(alike[::2], alike[1::2], strict=False)))
+    for name, changed in (("half", halves), ("doubled", doubled)):
+        kept = map(kept_words, model.explain(changed, unit=task.unit, sparsity=task.gold_share))
+        figures[f"share, {name} texts"] = np.concatenate([own for own in kept if own.any()]).mean()
+    return figures
 
 
 def _score_rivals(
@@ -115,7 +176,7 @@ def _score_rivals(
     tfidf = tfidf_baseline(learnt, dev, tables[0].target)
     embeddings = embeddings_baseline(pretrained, learnt, dev, tables[0].target)
     figures |= {"TF-IDF": tfidf.score(*test), "frozen embeddings": embeddings.score(*test)}
-    if task.gold_share:
+    if task.gold_share and not task.by_character:
         annotated, last = tables[-1].having("gold"), slice(-_GRADIENT_TEXTS, None)
         texts, gold = annotated.column("text"), annotated.word_flags("gold")
         figures["TF-IDF's weights"] = _f1(_top(tfidf_weights(tfidf, texts), texts, task), gold)
@@ -127,7 +188,12 @@ def _score_rivals(
 
 def _top(weights: list[Scores], texts: list[str], task: Task) -> list[Flags]:
     """The gold share of all words, by their weights or by those of their sentences."""
-    scores = list(map(sentence_scores, weights, texts)) if task.unit == "sentence" else weights
+    block = Block(texts)
+    scores = (
+        block.split(sentence_scores(np.concatenate(weights), block))
+        if task.unit == "sentence"
+        else weights
+    )
     scores = [best_kept(own[None])[0] for own in scores]
     threshold = float(thresholds_for(np.concatenate(scores), task.gold_share or 0))
     return [own > threshold for own in scores]
@@ -166,8 +232,9 @@ def main() -> None:
         parser.error(f"there is no task {min(unknown)}. Choose from {', '.join(TASKS)}.")
     runs: dict[str, list[Figures]] = {name: [] for name in given.tasks}
     for name, own in runs.items():
+        marks: list[Flags] = []
         for seed in given.seeds:
-            own.append(measure(name, seed, given.set, not (own or given.no_rivals)))
+            own.append(measure(name, seed, given.set, not (own or given.no_rivals), marks))
             print(json.dumps({"task": name, "seed": seed} | own[-1]), flush=True)
     for title, keys in _TABLES.items():
         rows = [[name, *(_mean(own, key) for key in keys)] for name, own in runs.items()]

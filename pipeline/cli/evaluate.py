@@ -10,6 +10,7 @@ from pipeline.cli.options import (
     ModelAddress,
     NoHeader,
     TextColumns,
+    Where,
     load_rationalizer,
 )
 from pipeline.workspace import paths
@@ -33,16 +34,22 @@ def evaluate(
     encoding: Encoding = None,
     no_header: NoHeader = None,
     device: DeviceName = None,
+    against: Annotated[
+        str | None, Option(metavar="MODEL", help="An earlier model, to compare on the same rows.")
+    ] = None,
+    where: Where = None,
 ) -> None:
     """Score a saved model on a labelled file, and list its errors."""
     from yofo.data.files.reader import open_sheet
     from yofo.data.own.columns import learnt_text_columns, require_accepted
     from yofo.data.own.labels import changed_mapping, parse_map
     from yofo.data.own.overview import left_out_lines
+    from yofo.data.own.request import parse_where
     from yofo.data.own.scored import scored_rows
     from yofo.report.destination import require_apart
     from yofo.report.headline import headline
-    from yofo.report.outputs import OUTPUTS, require_own_outputs, write_outputs
+    from yofo.report.outputs import CHANGED, OUTPUTS, require_own, write_outputs
+    from yofo.run.against import require_comparable, with_comparison
     from yofo.run.evaluate import evaluate as score
     from yofo.run.resolve import resolve
     from yofo.run.scoring import as_test_split
@@ -53,18 +60,33 @@ def evaluate(
     with open_sheet(source, header, encoding) as sheet:
         for name in OUTPUTS:
             require_apart(output / name, source, sheet.path)
-        require_own_outputs(output)
+        require_own(output)
         loaded = load_rationalizer(model, device, "auto")
+        if earlier := against and load_rationalizer(against, device, "auto"):
+            require_comparable(loaded, earlier)
         texts = learnt_text_columns(sheet, columns or [], loaded.text_columns)
         aspect, origin = loaded.model.method.aspects[0], loaded.model.origin
         require_accepted(sheet, [label or aspect.name])
         mapping = changed_mapping(origin.get("label_map", {}), parse_map(changes or []))
-        rows = scored_rows(sheet, aspect, texts, label, gold, mapping)
+        rows = scored_rows(
+            sheet, aspect, texts, label, gold, mapping, parse_where(sheet, where or [])
+        )
     paths.make_folder(output, "Choose another --output.")
-    findings = score(loaded, as_test_split(loaded.model, source.name, rows), resolve({}))
+    findings = score(loaded, splits := as_test_split(loaded.model, source.name, rows), resolve({}))
+    if earlier:
+        findings = with_comparison(findings, loaded, earlier, splits.tables["test"])
     lines = [f"{findings.metrics['test.rows']:,} texts of {sheet.name}"]
     lines += [f"  {name:<42}{value}" for name, value in headline(findings.metrics)]
     lines += left_out_lines(findings.summary, sheet.place)
+    if comparison := findings.comparison:
+        lines.append(f"Against {against} it is {comparison}.")
+        lines.append(
+            f"The labels of {comparison.changed:,} texts changed. They are in {output / CHANGED}."
+        )
     write_outputs(findings, output)
     print(printable("\n".join([*lines, *(f"Warning: {text}" for text in findings.warnings)])))
-    log.info("Wrote %s into %s.", ", ".join(OUTPUTS), output)
+    log.info(
+        "Wrote %s into %s.",
+        ", ".join(name for name in OUTPUTS if earlier or name != CHANGED),
+        output,
+    )

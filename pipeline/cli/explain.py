@@ -87,9 +87,7 @@ def explain(
     ] = None,
     backend: Annotated[
         Backend,
-        Option(
-            help="auto is float32, or bfloat16 on a GPU; int8 is faster on a CPU, and needs that extra."
-        ),
+        Option(help="auto is float32, or bfloat16 on a GPU; int8 is faster on a CPU."),
     ] = "auto",
     encoding: Encoding = None,
     no_header: NoHeader = None,
@@ -105,6 +103,13 @@ def explain(
         int, Option(metavar="N", min=1, help="Give the probabilities of this many classes.")
     ] = TOP,
     device: DeviceName = None,
+    label: Annotated[
+        str | None,
+        Option(
+            "--for", metavar="CLASS", help="Mark the evidence for this class, predicted or not."
+        ),
+    ] = None,
+    no_marks: Annotated[bool, Option("--no-marks", help="Give the labels alone, sooner.")] = False,
 ) -> None:
     """Classify texts and mark their rationales."""
     texts, columns = texts or [], columns or []
@@ -124,7 +129,14 @@ def explain(
             require_apart(target, source or STANDARD_INPUT, sheet.path)
         rationalizer = load_rationalizer(model, device, backend)
         asked = list(dict.fromkeys(aspects or rationalizer.aspects))
-        run = partial(rationalizer.explain, unit=unit, aspects=asked, sparsity=sparsity)
+        run = partial(
+            rationalizer.explain,
+            unit=unit,
+            aspects=asked,
+            sparsity=sparsity,
+            label=label,
+            marks=not no_marks,
+        )
         run([])  # this refuses a bad option before any output
         learnt = rationalizer.text_columns
         if not texts and _starts_with_header(sheet, learnt):

@@ -17,6 +17,7 @@ def inspect(
     from yofo.data.own.overview import overview
     from yofo.data.own.request import Request, keys_and_files
     from yofo.data.own.source import read_own
+    from yofo.encoder.language import encoder_for, reading_lines
     from yofo.settings import PrepareSettings
 
     request = Request(data, **{flag: value for flag, value in columns.items() if value})
@@ -24,4 +25,6 @@ def inspect(
         keys, files = keys_and_files(sheet, request, stack)
         settings = PrepareSettings(**keys, cross_validate=True)
         sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
-        print(overview(sheet, read_own(sheet, settings, files), settings))
+        print(overview(sheet, corpus := read_own(sheet, settings, files), settings), flush=True)
+    texts = [row.text for row in corpus.train + corpus.test if row.text.strip()]
+    print(reading_lines(texts, encoder_for(texts)))

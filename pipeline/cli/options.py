@@ -15,6 +15,7 @@ from yofo.data.own.labels import Kind
 from yofo.encoder.backends import Backend
 from yofo.errors import UserError, log
 from yofo.methods.recipes import RECIPES
+from yofo.saving.stored import local_folder
 
 if TYPE_CHECKING:
     from yofo.rationalizer import Rationalizer
@@ -24,7 +25,11 @@ FILE_FORMATS = (
     "or owner/name on the hub"
 )
 ModelAddress = Annotated[
-    str, Argument(metavar="MODEL", help="A folder, such as artifacts/model, or models:/NAME@ALIAS.")
+    str,
+    Argument(
+        metavar="MODEL",
+        help="A folder, such as artifacts/model, models:/NAME@ALIAS, or owner/name on the hub.",
+    ),
 ]
 Assignments = Annotated[
     list[str] | None,
@@ -53,6 +58,11 @@ NoHeader = Annotated[
     bool | None, Option("--no-header", help="The first row is data, and columns are 1, 2, ...")
 ]
 
+Where = Annotated[
+    list[str] | None,
+    Option(metavar="COL=VALUE", help="Read only such rows; repeat it to allow more values."),
+]
+
 # A new flag needs an entry here, and a field of the same name in yofo.data.own.request.Request.
 _COLUMN_FLAGS = {
     "text": TextColumns,
@@ -70,10 +80,7 @@ _COLUMN_FLAGS = {
     "label_kind": Annotated[Kind | None, Option(help="What the label column holds.")],
     "encoding": Encoding,
     "no_header": NoHeader,
-    "where": Annotated[
-        list[str] | None,
-        Option(metavar="COL=VALUE", help="Read only such rows; repeat it to allow more values."),
-    ],
+    "where": Where,
     "split": Annotated[
         str | None, Option(metavar="COL", help="The column that says train, dev or test.")
     ],
@@ -103,6 +110,13 @@ _COLUMN_FLAGS = {
         Option(
             "--class", metavar="NAME[=DESCRIPTION]", help="A class; with two, no label is needed."
         ),
+    ],
+    "background": Annotated[
+        str | None, Option(metavar="CLASS", help="The class that marks nothing, or off for none.")
+    ],
+    "decision": Annotated[
+        str | None,
+        Option(metavar="RULE", help="balanced, accuracy, or a precision, as in 'spam>=0.95'."),
     ],
 }
 
@@ -157,7 +171,7 @@ def load_rationalizer(address: str, device: str | None, backend: Backend) -> "Ra
 @contextmanager
 def model_folder(address: str) -> Iterator[Path]:
     if not str(address).startswith(("models:/", "runs:/")):
-        yield Path(address)
+        yield local_folder(address)
         return
     from pipeline.tracking.registry import fetched_model
 

@@ -29,7 +29,7 @@ def train(
 ) -> None:
     """Train a model on a labelled file, and say how good it is."""
     from yofo.data.own.request import Request
-    from yofo.report.outputs import ERRORS, REPORT, require_own_outputs, write_outputs
+    from yofo.report.outputs import ERRORS, REPORT, require_own, write_outputs
     from yofo.report.summary import verdict
     from yofo.run.in_process import run_all
     from yofo.run.intake import take_in
@@ -40,7 +40,7 @@ def train(
         raise UserError(
             f"{output} is a workspace, with results of its own. Choose another --output."
         )
-    require_own_outputs(output)
+    require_own(output)
     require_replaceable(folder := output / "model")
     # Retraining on the rationales is for research, and takes several times as long as the model.
     given = {"retrain.skip": True} | given_settings(recipe, assignments)

@@ -22,10 +22,11 @@ _FOR_OWN_FILE = {
     "": "seed",
     "prepare": "file aspect text labels classes where split group max_rows "
     "test_file marked_file more_files unlabelled_file",
-    "train": "method recipe encoder teacher sparsity epochs k frozen_layers unsure_share workers device",
+    "train": "method recipe encoder sparsity epochs k frozen_layers unsure_share decision background "
+    "workers device",
     "extract": "skip_train",
     "retrain": "encoder max_rows skip",
-    "evaluate": "examples faithfulness_texts",
+    "evaluate": "examples",
     "publish": "experiment run_name tags log_texts register_as alias",
 }
 _HEADER = """\

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 _MODEL_TAG = "yofo.model_id"
 # YOFO's own code is copied into the model, since installing it would bring Ray, Prefect and DVC.
-_REQUIREMENTS = ("mlflow", "numpy", "pandas", "pydantic", "safetensors", "tokenizers", "torch")
+_REQUIREMENTS = ("icu4py", "mlflow", "numpy", "onnxruntime", "pandas", "safetensors", "tokenizers")
 _PYTHON_ENV = "python_env.yaml"
 _SERVED, _SERVED_SOURCE = "yofo_served", Path(__file__).with_name("served.py")
 _EXAMPLE = "The soup was lovely. Our waiter was dreadful."  # never one of the user's texts
@@ -132,7 +132,11 @@ def _save_for_serving(temporary: Path) -> Path:
     import pandas as pd
 
     described = json.loads((paths.MODEL / "yofo.json").read_text(encoding="utf-8"))
-    requirements = [*_REQUIREMENTS, *(["transformers"] if described["encoder"]["stock"] else [])]
+    requirements = [
+        *_REQUIREMENTS,
+        *["huggingface_hub", "pydantic", "ruamel.yaml", "torch"] * ("runtime" not in described),
+    ]
+    requirements += ["transformers"] if described["encoder"]["stock"] else []
     mlflow.pyfunc.save_model(
         temporary / "served",
         loader_module=_SERVED,
@@ -162,6 +166,7 @@ def _signature() -> "ModelSignature":
         Property("probabilities", Map(DataType.double)),
         Property("unsure", DataType.boolean),
         Property("labels", Array(Object(label)), required=False),
+        Property("evidence_for", DataType.string, required=False),
         Property("words", words, required=False),
     ]
     outputs: list[Any] = [
@@ -171,8 +176,9 @@ def _signature() -> "ModelSignature":
         ColSpec("boolean", "certified"),
         ColSpec("string", "note", required=False),
     ]
-    # A sparsity of 0, an empty unit or no aspects stand for the model's own.
+    # A sparsity of 0, an empty unit or label, or no aspects stand for the model's own.
     specs = [ParamSpec("sparsity", "double", 0.0), ParamSpec("unit", "string", "")]
+    specs += [ParamSpec("label", "string", "")]
     options = ParamSchema(
         [*specs, ParamSpec("aspects", "string", [], (-1,)), ParamSpec("top", "long", TOP)]
     )

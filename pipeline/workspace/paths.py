@@ -23,6 +23,7 @@ CLASSIFIERS = ARTIFACTS / "classifiers"
 RECORDS = ARTIFACTS / "records"
 PLOTS = ARTIFACTS / "plots"
 REPORT = ARTIFACTS / "report.html"
+ERRORS = ARTIFACTS / "errors.csv"
 
 STATE = Path(".yofo")
 CODE_LINKS = STATE / "code"

@@ -30,8 +30,8 @@ class Record:
     params: dict[str, Any] = field(default_factory=dict)
     origins: dict[str, str] = field(default_factory=dict)  # of the params that are no default
     outputs_digest: str = ""
-    # Rows of train whose label may be wrong: the number, another label, and by how much that leads.
-    suspects: Sequence[tuple[int, str, float]] = field(default_factory=list)
+    # Rows whose label may be wrong: the split, the number, another label, and by how much that leads.
+    suspects: Sequence[tuple[str, int, str, float]] = field(default_factory=list)
 
 
 def record_path(stage: str) -> Path:

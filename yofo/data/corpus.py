@@ -29,6 +29,8 @@ class Row:
     labels: dict[str, str | None] = field(default_factory=dict)  # if empty, from the ratings
     no_label: str = "neutral or blank rating"  # why `label` is None; empty if it needs none
     line: int | None = None
+    row: int | None = None  # as a spreadsheet numbers it, where a cell of several lines counts once
+    weight: float = 1.0  # in the loss
     group: str | None = None
     marked: list[Span] | None = None  # in a marked example, the words to learn from, if any
     fold: int | None = None  # in which it is held out, if it is cross-validated

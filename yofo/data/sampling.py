@@ -33,6 +33,17 @@ def draw_clusters(clusters: list[list[Row]], share: float, taken: set[str]) -> s
     return drawn
 
 
+def draw_test(clusters: list[list[Row]], share: float, pinned: set[str]) -> set[str]:
+    """People correct the errors of the test rows. The rest of those is then too easy, so others are drawn."""
+    passed = set[str]()
+    for _ in range(int(0.5 / share) if pinned else 0):
+        usual = draw_clusters(clusters, share, passed)
+        if len(usual & pinned) <= 2 * share * len(pinned):
+            break
+        passed |= usual
+    return draw_clusters(clusters, share, passed | pinned) or draw_clusters(clusters, share, pinned)
+
+
 def pinned_to_train(rows: list[Row]) -> set[str]:
     """The ids of the marked examples, unless so many are marked that dev and test need some."""
     marked = {row.id for row in rows if row.marked is not None}

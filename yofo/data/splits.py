@@ -23,7 +23,14 @@ from yofo.data.folds import (
 )
 from yofo.data.own.names import class_examples, named_classes
 from yofo.data.own.sets import by_rarest_label, member_counts
-from yofo.data.sampling import at_most, draw_clusters, draw_share, first_of_each, pinned_to_train
+from yofo.data.sampling import (
+    at_most,
+    draw_clusters,
+    draw_share,
+    draw_test,
+    first_of_each,
+    pinned_to_train,
+)
 from yofo.errors import UserError
 from yofo.runtime.text.words import word_count
 from yofo.settings import PrepareSettings
@@ -85,7 +92,7 @@ def make_splits(
         given = {row.label for row in test} - {None}
         enough = given if settings.split or settings.multi else given >= set(classes)
         if settings.test_share and not enough:
-            test_ids = draw_clusters(free, settings.test_share, pinned)
+            test_ids = draw_test(free, settings.test_share, pinned)
         # Dev draws from the other end, so that neither draw shifts the other.
         dev_ids = dev_ids or draw_clusters(free[::-1], settings.dev_share, test_ids | pinned)
     elif not dev_ids:

@@ -38,6 +38,7 @@ RATIONALE_SCHEMA = pa.schema(
         ("drop_layers", pa.list_(pa.int16())),
         ("unsure", pa.bool_()),
         ("probabilities", pa.list_(pa.float32())),
+        ("word_weights", pa.list_(pa.float32())),
     ]
 )
 
@@ -54,6 +55,8 @@ def prepared_schema(aspects: Collection[str]) -> pa.Schema:
             ("heldout", pa.bool_()),
             ("marked", pa.list_(pa.struct(_SPAN))),
             ("fold", pa.int8()),
+            ("row", pa.int64()),
+            ("weight", pa.float32()),
         ]
     )
 
@@ -154,7 +157,8 @@ def rationale_record(
         | {"id": name, "text": whole.text, "label": label}
         | {"prediction": target_of(aspect).label_of(answer), "truncated": whole.truncated}
         | {"spans": [vars(span) for span in answer.spans]}
-        | {"probabilities": list(answer.class_probabilities)}
+        | {"probabilities": answer.class_probabilities.tolist()}
+        | {"word_weights": None if answer.marks.weights is None else answer.marks.weights.tolist()}
     )
 
 

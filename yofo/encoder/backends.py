@@ -1,6 +1,6 @@
-"""The arithmetic that a trained model can be run in. The command line lists it without torch."""
+"""What a trained model can be run in. The command line lists it without torch."""
 
 from typing import Literal, get_args
 
-Backend = Literal["auto", "float32", "int8"]
+Backend = Literal["auto", "float32", "int8", "torch"]
 BACKENDS: tuple[str, ...] = get_args(Backend)

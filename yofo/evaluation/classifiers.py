@@ -11,13 +11,14 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.preprocessing import normalize
 from threadpoolctl import threadpool_limits
 
+from yofo.data.sampling import evenly
 from yofo.devices import choose_device
 from yofo.encoder.pretrained import Pretrained
 from yofo.encoder.vectors import encoded_chunks, window_vectors
 from yofo.methods.criterion import Labels
 from yofo.methods.plain import Plain, PlainSettings
 from yofo.runtime.calibration import Calibration
-from yofo.runtime.explainer import BATCH_TOKENS
+from yofo.runtime.reader import BATCH_TOKENS
 from yofo.runtime.text.pieces import PieceSplitter
 from yofo.targets import Target
 from yofo.text.batch import inference_groups
@@ -28,6 +29,11 @@ Labelled = tuple[Sequence[str], Sequence[str]]  # texts and their labels
 
 _STRENGTHS = (1.0, 10.0, 100.0)  # logistic regression's C, which is chosen on dev
 _MOST_WEIGHTS = 5_000_000  # features times classes, which bounds the memory
+_TERMS: tuple[dict[str, Any], ...] = (
+    {"token_pattern": r"\w+|[^\w\s]", "ngram_range": (1, 2)},
+    {"analyzer": "char_wb", "ngram_range": (1, 4)},
+)
+_SAMPLE_CHARACTERS = 250_000
 
 
 class Folds(NamedTuple):
@@ -70,15 +76,20 @@ def class_probabilities(classifier: Any, features: Any, target: Target) -> np.nd
 
 
 def tfidf_baseline(train: Labelled, dev: Labelled | Folds, target: Target) -> Baseline:
-    """Of words, signs and pairs of them."""
-    vectorizer = TfidfVectorizer(
-        token_pattern=r"\w+|[^\w\s]",
-        ngram_range=(1, 2),
-        sublinear_tf=True,
-        max_features=_MOST_WEIGHTS // max(50, len(target.classes)),
-        dtype=np.float32,
-    )
-    return _fitted(vectorizer.fit(train[0]).transform, train, dev, target)
+    """Of words, signs and pairs of them, or of character n-grams if those do better on a sample."""
+
+    def fitted(kind: dict[str, Any], train: Labelled, strengths: Sequence[float]) -> Baseline:
+        most = _MOST_WEIGHTS // max(50, len(target.classes))
+        vectorizer = TfidfVectorizer(**kind, sublinear_tf=True, max_features=most, dtype=np.float32)
+        return _fitted(vectorizer.fit(train[0]).transform, train, dev, target, strengths)
+
+    if isinstance(dev, Folds):
+        return max((fitted(kind, train, ()) for kind in _TERMS), key=lambda one: one.dev_score)
+    rows = evenly(list(train[1]), _SAMPLE_CHARACTERS * len(train[0]) // sum(map(len, train[0])))
+    sample: Labelled = [train[0][row] for row in rows], [train[1][row] for row in rows]
+    sample = sample if len(set(sample[1])) > 1 else train
+    best = max(_TERMS, key=lambda kind: fitted(kind, sample, _STRENGTHS[1:2]).dev_score)
+    return fitted(best, train, _STRENGTHS)
 
 
 def embeddings_baseline(
@@ -129,12 +140,16 @@ def frozen_classifier(pretrained: Pretrained) -> Plain:
 
 
 def _fitted(
-    features: Callable[[Sequence[str]], Any], train: Labelled, dev: Labelled | Folds, target: Target
+    features: Callable[[Sequence[str]], Any],
+    train: Labelled,
+    dev: Labelled | Folds,
+    target: Target,
+    strengths: Sequence[float] = _STRENGTHS,
 ) -> Baseline:
     if isinstance(dev, Folds):
         return _cross_validated(features, train, dev, target)
     known, held_out, fitted = features(train[0]), features(dev[0]), []
-    for strength in _STRENGTHS:
+    for strength in strengths:
         with catch_warnings(action="ignore"):  # a fit that has not quite converged serves as well
             classifier = target.logistic_regression(strength, known.shape[1])
             classifier.fit(known, target.encode(train[1]))

@@ -2,11 +2,13 @@
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.metrics import precision_recall_curve
 
 from yofo.data.tables import Table
 from yofo.runtime.text.words import Flags
 
 _BINS = 15
+_RECALLS = np.arange(1, 51) / 50
 _PERCENTS = range(10, 101, 10)
 
 
@@ -66,3 +68,23 @@ def _answers(table: Table) -> tuple[NDArray[np.float64], Flags, Flags]:
         right,
         np.array(table.column("unsure"), dtype=bool),
     )
+
+
+def precision_curves(rationales: Table) -> dict[str, list[dict[str, float]]]:
+    """For each class that occurs: where the model decides, and then the best precision at each recall."""
+    if not len(rationales):
+        return {}
+    chances, curves = np.array(rationales.column("probabilities")), {}
+    truth, given = (
+        rationales.target.indicators(rationales.column(c)) for c in ("label", "prediction")
+    )
+    for name, column, has, said in zip(
+        rationales.aspect.classes, chances.T, truth.T, given.T, strict=True
+    ):
+        if has.any() and not has.all():
+            precisions, recalls, _ = precision_recall_curve(has, column)
+            right = (has & said).sum()
+            points = [(right / max(1, said.sum()), right / has.sum())]
+            points += [(precisions[recalls >= at - 1e-9].max(), at) for at in _RECALLS]
+            curves[name] = [{"precision": float(p), "recall": float(r)} for p, r in points]
+    return curves

@@ -1,7 +1,8 @@
-"""The training rows whose label is most likely wrong, by classifiers that did not train on them."""
+"""The rows whose label is most likely wrong, by classifiers that did not train on them."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from itertools import count
+from typing import Any, NamedTuple
 from warnings import catch_warnings
 
 import numpy as np
@@ -22,8 +23,9 @@ class Suspect(NamedTuple):
 
 def label_suspects(baseline: Baseline, labels: Sequence[str], seed: int) -> list[Suspect]:
     """Of the rows that the baseline was fitted on, the most suspect first."""
-    folds, target = np.random.default_rng(seed).permutation(len(labels)) % _FOLDS, baseline.target
-    features, encoded, suspects = baseline.train_features, target.encode(labels), list[Suspect]()
+    folds = np.random.default_rng(seed).permutation(len(labels)) % _FOLDS
+    features, encoded = baseline.train_features, baseline.target.encode(labels)
+    suspects = list[Suspect]()
     for fold in range(_FOLDS):
         rows, others = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
         if not len(rows) or len(np.unique(encoded[others], axis=0)) < 2:
@@ -31,11 +33,20 @@ def label_suspects(baseline: Baseline, labels: Sequence[str], seed: int) -> list
         # A fit that has not quite converged serves as well, and threads only slow one of this size.
         with catch_warnings(action="ignore"), threadpool_limits(1):
             judge = clone(baseline.classifier).fit(features[others], encoded[others])
-        chances = class_probabilities(judge, features[rows], target)
-        guesses = target.decide(chances, Calibration(may_be_empty=True))
-        leads = target.likelihoods(chances, guesses) - target.likelihoods(chances, encoded[rows])
-        if encoded.ndim == 1:  # it cannot doubt a class that it has seen no text of
-            leads[~np.isin(encoded[rows], encoded[others])] = 0
-        suspects += map(Suspect, rows.tolist(), target.decode(guesses), leads.max(1).tolist())
-    suspects = [one for one in suspects if one.margin > 0 and target.names(one.instead)]
+        own = doubted(
+            baseline._replace(classifier=judge), features[rows], [labels[n] for n in rows.tolist()]
+        )
+        suspects += [one._replace(row=int(rows[one.row])) for one in own]
     return sorted(suspects, key=lambda suspect: -suspect.margin)
+
+
+def doubted(judge: Baseline, features: Any, labels: Sequence[str]) -> list[Suspect]:
+    """Of rows that the judge was not fitted on."""
+    target, encoded = judge.target, judge.target.encode(labels)
+    chances = class_probabilities(judge.classifier, features, target)
+    guesses = target.decide(chances, Calibration(may_be_empty=True))
+    leads = target.likelihoods(chances, guesses) - target.likelihoods(chances, encoded)
+    if encoded.ndim == 1:  # it cannot doubt a class that it has seen no text of
+        leads[~np.isin(encoded, judge.classifier.classes_) | (target.weights(labels) == 0)] = 0
+    suspects = map(Suspect, count(), target.decode(guesses), leads.max(1).tolist())
+    return [one for one in suspects if one.margin > 0 and target.names(one.instead)]

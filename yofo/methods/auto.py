@@ -23,7 +23,7 @@ def against_sentences(task: Task, sentence: TrainSettings) -> str:
         return "there are few labels"
     if task.multi:
         return "a text can have several labels"
-    if task.marking and task.marking.unit == "word":
+    if task.marking and task.marking.teaches_extent:
         return "the marked examples have words marked, and not sentences"
     if (share := sentence_share(task.texts, sentence.longest_sentence)) > sentence.sparsity:
         return f"the texts are short, and one sentence is already {share:.0%} of the words"

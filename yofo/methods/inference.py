@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import accumulate, pairwise
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from yofo.methods.protocol import Method, Output
-from yofo.runtime.explainer import BATCH_TOKENS
 from yofo.runtime.prediction import KEPT, UNREAD, Prediction
+from yofo.runtime.reader import BATCH_TOKENS
 from yofo.runtime.text.pieces import NO_WORD, Pieces
 from yofo.text.batch import Batch, inference_groups
 
@@ -33,8 +33,8 @@ def predict(
         batch = load(group) if load else replace(Batch.of([texts[n] for n in group]), only=aspects)
         batch = batch.to(method.device)
         found = predictions_of(method, method(batch, sparsity=sparsity), batch, aspects)
-        for index, by_aspect in zip(group, found, strict=True):
-            predictions[index] = by_aspect
+        for index, own in zip(group, found, strict=True):
+            predictions[index] = own
     return predictions
 
 
@@ -59,18 +59,23 @@ def predictions_of(
         return best
 
     logits, layers = map(by_word, _by_piece(output, batch, aspects), (-np.inf, UNREAD))
-    parts = [logits, torch.from_numpy(logits).double().sigmoid().numpy(), layers]
-    parts += [] if output.weights is None else [output.weights[aspects].float().cpu().numpy()]
-    parts += [] if output.label_weights is None else [output.label_weights[None].cpu().numpy()]
+    votes = {n: output.votes[n].float().cpu().numpy() for n in aspects if n in output.votes}
+
+    def prediction(text: int, column: int, aspect: int) -> Prediction:
+        own = slice(edges[text], edges[text + 1])
+        voted = votes[aspect][own] if aspect in votes else None
+        return _never_empty(
+            Prediction(probabilities[column][text], logits[column, own], layers[column, own], voted)
+        )
+
     return [
-        [
-            _never_empty(
-                Prediction(classes[index], *(part[aspect, ..., start:end] for part in parts))
-            )
-            for aspect, classes in enumerate(probabilities)
-        ]
-        for index, (start, end) in enumerate(pairwise(edges))
+        [prediction(text, *pair) for pair in enumerate(aspects)] for text in range(len(batch.texts))
     ]
+
+
+def by_aspect(by_text: Sequence[Sequence[Prediction]]) -> list[Prediction]:
+    """From what `predict` gives, one prediction of all texts for each aspect."""
+    return list(map(Prediction.joined, zip(*by_text, strict=True)))
 
 
 def _never_empty(found: Prediction) -> Prediction:

@@ -13,10 +13,11 @@ from yofo.encoder.config import EncoderConfig
 from yofo.encoder.encoder import Encoder
 from yofo.encoder.stock import StockEncoder
 from yofo.encoder.vectors import encoded_chunks
-from yofo.methods.criterion import Criterion, Terms
+from yofo.methods.criterion import Criterion, Labels, Terms
 from yofo.methods.settings import FitSettings
 from yofo.runtime.marking import Marker
 from yofo.runtime.prediction import Aspect, RationaleUnit
+from yofo.runtime.text.pieces import Pieces
 from yofo.targets import target_of
 from yofo.text.batch import Batch
 
@@ -43,9 +44,9 @@ class Output:
     logits: list[Tensor]  # per aspect: (text, class)
     selections: list[Selection] = field(default_factory=list)  # from the lowest gate up
     ratings: dict[int, Tensor] = field(default_factory=dict)  # per graded aspect: (text,)
-    # (aspect, word), if words vote: each one's signed share of the predicted class's logit.
-    weights: Tensor | None = None
-    label_weights: Tensor | None = None  # (class, word): the same for each of several labels
+    # Per aspect, if words vote and it is not training: (word, class), each one's share of each logit.
+    votes: dict[int, Tensor] = field(default_factory=dict)
+    members: dict[int, Tensor] = field(default_factory=dict)  # (text, class, member): see VoteHead
     attention: Tensor | None = None  # (word,): the main aspect's, which adds up to 1 in each text
 
 
@@ -57,6 +58,7 @@ class Guarantees(NamedTuple):
 class ParameterGroup(NamedTuple):
     parameters: Iterable[nn.Parameter]
     learning_rate: float
+    pulled_in: bool = False  # whether its weights decay strongly; see `decay_for`
 
 
 class Method(nn.Module, ABC):
@@ -100,6 +102,13 @@ class Method(nn.Module, ABC):
         from yofo.encoder.pretrained import load_pretrained  # inference needs no transformers
 
         return load_pretrained(settings.encoder)
+
+    @classmethod
+    def counted_weights(
+        cls, texts: Sequence[Pieces], labels: Labels, start: "Pretrained"
+    ) -> dict[str, Tensor]:
+        """The weights that are counted on the training texts and their labels, and not learnt."""
+        return {}
 
     def load_pretrained(self, weights: dict[str, Tensor]) -> None:
         self.encoder.load_state_dict(weights)

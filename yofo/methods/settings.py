@@ -19,7 +19,9 @@ from yofo.methods.recipes import RECIPES
 from yofo.runtime.prediction import RationaleUnit
 from yofo.runtime.text.pieces import LongTexts, PieceSplitter
 from yofo.settings import Section, about
+from yofo.targets.decision import NO_BACKGROUND, parse_rule
 from yofo.text.batch import Unit
+from yofo.text.values import as_text
 
 Pooling = Annotated[Literal["cls", "mean"], about("cls, or the mean of the kept tokens")]
 SkewForm = Literal["first_sentence", "forced_mask"]
@@ -44,9 +46,14 @@ class Marking(NamedTuple):
     unit: RationaleUnit
 
     @property
+    def is_enough(self) -> bool:
+        """Whether they say how long marks should be. A few corrections must not swing them all."""
+        return self.texts >= 20
+
+    @property
     def teaches_extent(self) -> bool:
-        """Whether there are enough to learn how far marks reach, and not only their share."""
-        return self.unit == "word" and self.texts >= 20
+        """Whether they also show how far marks reach, and not only their share."""
+        return self.unit == "word" and self.is_enough
 
 
 class Task(NamedTuple):
@@ -58,8 +65,8 @@ class Task(NamedTuple):
     few_labels: bool = False
 
     def share(self, sparsity: float) -> float:
-        """The share of words to keep: that of the marked examples, if there are any."""
-        return self.marking.share if self.marking else sparsity
+        """The share of words to keep: that of the marked examples, if there are enough."""
+        return self.marking.share if self.marking and self.marking.is_enough else sparsity
 
 
 class FitSettings(Section):
@@ -130,14 +137,14 @@ class FitSettings(Section):
     def check(self, aspects: int = 1) -> None:
         """Raises a UserError if these settings do not suit the encoder or the number of aspects."""
         config = encoder_config(self.encoder)
-        frozen = self.frozen_count(config.layers)
+        frozen = self.frozen_count(depth := self.depth(config.layers))
         if config.stock and not self.takes_any_encoder:
             raise UserError(
                 f"{self.encoder} has the architecture {config.stock['model_type']!r}, which only the "
                 "recipes word and sentence take, as train.encoder. Choose one of those, or a BERT, "
                 "RoBERTa or DistilBERT such as intfloat/e5-small-v2."
             )
-        if config.stock and 0 < frozen < self.depth(config.layers):
+        if config.stock and 0 < frozen < depth:
             raise UserError(
                 f"The layers of {self.encoder} are frozen all or none. Set train.frozen_layers to "
                 "null or 0."
@@ -148,7 +155,7 @@ class FitSettings(Section):
         return layers
 
     def frozen_count(self, layers: int) -> int:
-        """How many of the encoder's lower layers are computed once, and not trained."""
+        """Of the layers that it runs, how many lower ones are computed once, and not trained."""
         return 0
 
     def splitter(self, tokenizer: Tokenizer, encoder: EncoderConfig) -> PieceSplitter:
@@ -198,6 +205,23 @@ class TrainSettings(FitSettings):
     unsure_share: float = about(
         "the share of dev on which the model may be unsure; 0 for never", default=0.08, ge=0, lt=1
     )
+    decision: str = about(
+        "balanced, accuracy, or a precision for one class, as in spam>=0.95", default="balanced"
+    )
+    background: str | None = about(
+        f"the class that marks nothing; null finds it, and {NO_BACKGROUND} has none", default=None
+    )
+
+    @field_validator("decision")
+    @classmethod
+    def _is_a_rule(cls, rule: str) -> str:
+        parse_rule(rule)
+        return rule
+
+    @field_validator("background", mode="before")
+    @classmethod
+    def _a_number_needs_no_quotes(cls, name: Any) -> Any:
+        return None if name is None else as_text(name)
 
     @property
     def schedule(self) -> Schedule:
@@ -231,9 +255,9 @@ class TrainSettings(FitSettings):
 
     def fitted_to(self, task: Task) -> dict[str, tuple[object, str]]:
         """Values that suit a user's data better than these, each with its reason."""
-        return (
-            {"sparsity": (task.marking.share, "as in the marked examples")} if task.marking else {}
-        )
+        if not (task.marking and task.marking.is_enough):
+            return {}
+        return {"sparsity": (task.marking.share, "as in the marked examples")}
 
 
 class RecipeSettings(TrainSettings, FineTuningSettings):

@@ -9,7 +9,7 @@ a sum over its words, so each word has an exact share of it.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
@@ -40,15 +40,18 @@ class WordInputs(NamedTuple):
 
 
 class VoteOutput(NamedTuple):
-    logits: Tensor  # (text, class)
-    shares: Tensor  # (word,): each word's share of its text's highest logit
+    logits: Tensor  # (text, class, member); the head's are their mean
+    votes: Tensor | None  # (word, class), outside training: each word's share of each logit
     attention: Tensor  # (word,)
     rating: Tensor | None = None
-    label_weights: Tensor | None = None
 
 
 class VoteHead(nn.Module):
-    def __init__(self, hidden: int, aspect: Aspect, dropout: float, top: bool = False) -> None:
+    """The mean of `members` small heads, which learn apart. Each has its own part of the units."""
+
+    def __init__(
+        self, hidden: int, aspect: Aspect, dropout: float, top: bool = False, members: int = 1
+    ) -> None:
         super().__init__()
         # Silencing some words teaches the second-best evidence. Like label smoothing, that helps
         # with many classes, and blurs the marks with two.
@@ -62,6 +65,10 @@ class VoteHead(nn.Module):
         self.votes = nn.Linear(_VOTE_UNITS, len(aspect.classes), bias=False)
         self.rating = nn.Linear(_VOTE_UNITS, 1) if aspect.graded else None
         self.top = nn.Linear(hidden + 1, len(aspect.classes), bias=False) if top else None
+        self.members = members
+        if members > 1:  # random first votes would never quite wash out of the marks
+            nn.init.zeros_(self.votes.weight)
+            nn.init.zeros_(self.attention[-1].weight)  # type: ignore[arg-type]
 
     @property
     def centred_votes(self) -> Tensor:
@@ -69,9 +76,12 @@ class VoteHead(nn.Module):
         weights = self.votes.weight
         return (weights - weights.mean(0)) * math.log2(len(weights))
 
-    def forward(self, inputs: WordInputs, owners: Tensor, texts: int) -> VoteOutput:
+    def forward(
+        self, inputs: WordInputs, owners: Tensor, texts: int, rarity: Tensor | None = None
+    ) -> VoteOutput:
         words, voting = functional.dropout(inputs.vectors, self.dropout, self.training), inputs.read
-        scores = self.attention(words).float().masked_fill(~voting[:, None], -1e9)
+        scores = self._scores(words).float() + (0 if rarity is None else rarity[:, None])
+        scores = scores.masked_fill(~voting[:, None], -1e9)
         if self.training and self.silenced:
             scores = scores - 30 * (torch.rand_like(scores) < self.silenced)
         zeros = scores.new_zeros(texts, scores.shape[1])
@@ -83,21 +93,28 @@ class VoteHead(nn.Module):
         with torch.autocast(words.device.type, enabled=False):
             return self._count(features, attention, inputs.top, owners, texts)
 
+    def _scores(self, words: Tensor) -> Tensor:
+        if self.members == 1:
+            return self.attention(words)
+        hidden, activation, last = self.attention
+        return (activation(hidden(words)) * last.weight).unflatten(1, (self.members, -1)).sum(2)
+
     def _count(
         self, features: Tensor, attention: Tensor, top: Tensor | None, owners: Tensor, texts: int
     ) -> VoteOutput:
-        # The votes are linear in the features, so no (word, class) tensor is ever needed.
-        weighted, centred = features * attention, self.centred_votes
-        if self.top and top is not None:
-            weighted, centred = (
-                torch.cat([weighted, top], 1),
-                torch.cat([centred, self.top.weight], 1),
+        # The votes are linear in the features, so training needs no (word, class) tensor.
+        by_member, centred = (self.members, -1), self.centred_votes
+        weighted = features.unflatten(1, by_member) * attention[..., None]
+        pooled = weighted.new_zeros(texts, *weighted.shape[1:]).index_add(0, owners, weighted)
+        logits = torch.einsum("tmu,cmu->tcm", pooled, centred.unflatten(1, by_member))
+        votes = None if self.training else weighted.flatten(1) @ centred.T / self.members
+        if self.top and top is not None and votes is not None:  # it is fitted apart
+            votes = votes + (own := self.top(top))
+            logits = (
+                logits + own.new_zeros(texts, len(centred)).index_add(0, owners, own)[..., None]
             )
-        pooled = weighted.new_zeros(texts, weighted.shape[1]).index_add(0, owners, weighted)
-        logits = pooled @ centred.T
-        shares = (weighted.detach() * centred.detach()[logits.argmax(1)[owners]]).sum(1)
-        rating = self.rating(pooled[:, :_VOTE_UNITS])[:, 0] if self.rating else None
-        return VoteOutput(logits, shares, attention[:, 0], rating)
+        rating = self.rating(pooled.flatten(1))[:, 0] if self.rating else None
+        return VoteOutput(logits, votes, attention.mean(1), rating)
 
 
 class LabelSetHead(VoteHead):
@@ -112,11 +129,10 @@ class LabelSetHead(VoteHead):
     def _count(
         self, features: Tensor, attention: Tensor, top: Tensor | None, owners: Tensor, texts: int
     ) -> VoteOutput:
-        weights = attention * self.votes(features) * LABEL_GAIN  # (word, class)
-        logits = self.bias.expand(texts, -1).index_add(0, owners, weights)
-        shares = weights.gather(1, logits.argmax(1)[owners, None])[:, 0]
+        votes = attention * self.votes(features) * LABEL_GAIN
+        logits = self.bias.expand(texts, -1).index_add(0, owners, votes)
         own = (attention * logits.detach().softmax(1)[owners]).sum(1)
-        return VoteOutput(logits, shares.detach(), own, label_weights=weights.detach().T)
+        return VoteOutput(logits[..., None], None if self.training else votes, own)
 
 
 class VoteHeads(nn.ModuleList):
@@ -125,41 +141,74 @@ class VoteHeads(nn.ModuleList):
     share_thresholds: Tensor  # (unit, aspect, 101): a ShareTable's values for each unit
 
     def __init__(
-        self, hidden: int, aspects: Sequence[Aspect], dropout: float, top: bool = False
+        self,
+        hidden: int,
+        aspects: Sequence[Aspect],
+        dropout: float,
+        top: bool = False,
+        members: Callable[[Aspect], int] = lambda aspect: 1,
+        vocabulary: int = 0,
     ) -> None:
+        """With `vocabulary`, each head's attention starts from the rarity of so many pieces."""
         super().__init__(
-            LabelSetHead(hidden, a, dropout) if a.multi else VoteHead(hidden, a, dropout, top)
+            LabelSetHead(hidden, a, dropout)
+            if a.multi
+            else VoteHead(hidden, a, dropout, top, members(a))
             for a in aspects
         )
         self.register_buffer("share_thresholds", torch.zeros(2, len(aspects), 101))
+        for head in self:
+            head.register_buffer("rarity", torch.zeros(vocabulary) if vocabulary else None)
 
     def forward(self, words: WordInputs, batch: Batch) -> Output:
         """All of these words vote for each aspect that is asked for."""
         output = self.empty_output(batch)
         for aspect in batch.asked(len(self)):
-            self.cast(aspect, words, batch, output, slice(None))
+            self.cast(aspect, words, batch, output, slice(None), sum(batch.word_counts))
         return output
 
     def empty_output(self, batch: Batch) -> Output:
         """An output in which no aspect's words have voted yet."""
-        zeros = partial(torch.zeros, device=batch.ids.device)
-        logits = [zeros(len(batch.texts), head.votes.out_features) for head in self]  # type: ignore[union-attr]
-        return Output(logits, weights=zeros(len(self), sum(batch.word_counts)))
+        zeros = partial(torch.zeros, len(batch.texts), device=batch.ids.device)
+        return Output([zeros(head.votes.out_features) for head in self])  # type: ignore[union-attr]
 
     def cast(
-        self, aspect: int, words: WordInputs, batch: Batch, output: Output, rows: Tensor | slice
+        self,
+        aspect: int,
+        words: WordInputs,
+        batch: Batch,
+        output: Output,
+        rows: Tensor | slice,
+        of: int,
     ) -> None:
-        """Puts one aspect's votes into `output`, where this batch's words have these rows."""
-        assert output.weights is not None
-        voted = self[aspect](words, batch.word_owners, len(batch.texts))
-        output.logits[aspect], output.weights[aspect, rows] = voted.logits, voted.shares
+        """Puts one aspect's votes into `output`, which is of so many words. This batch's are these rows."""
+        rarities = _by_word(self[aspect].rarity, batch)  # type: ignore[arg-type]
+        voted = self[aspect](words, batch.word_owners, len(batch.texts), rarities)
+        output.logits[aspect] = voted.logits.mean(2)
+        output.members |= {aspect: voted.logits} if voted.logits.shape[2] > 1 else {}
         output.ratings |= {} if voted.rating is None else {aspect: voted.rating}
+        if voted.votes is not None:
+            output.votes[aspect] = voted.votes.new_zeros(of, voted.votes.shape[1])
+            output.votes[aspect][rows] = voted.votes.detach()
         if aspect == 0:
-            output.attention, output.label_weights = voted.attention, voted.label_weights
+            output.attention = voted.attention
+
+
+def _by_word(rarity: Tensor | None, batch: Batch) -> Tensor | None:
+    """A word has the rarity of its rarest piece."""
+    if rarity is None:
+        return None
+    words, silent = sum(batch.word_counts), batch.ids == batch.texts[0].silent_piece
+    numbers, own = (
+        batch.word_numbers.masked_fill(silent, words).flatten(),
+        rarity[batch.ids].flatten(),
+    )
+    return own.new_zeros(words + 1).scatter_reduce(0, numbers, own, "amax", include_self=False)[:-1]
 
 
 def loss_of_votes(output: Output, batch: Batch, criterion: Criterion) -> Terms:
-    terms = criterion.label_loss(output.logits, output.ratings, LABEL_SMOOTHING)
+    logits = [output.members.get(aspect, own) for aspect, own in enumerate(output.logits)]
+    terms = criterion.label_loss(logits, output.ratings, LABEL_SMOOTHING)
     if batch.marks is None or output.attention is None:
         return terms
     return add_terms(terms, rationale_losses.on_attention(output.attention, batch, criterion))

@@ -1,147 +1,116 @@
-"""The highlighted texts of the report."""
+"""The highlighted texts of the report, as data that its script draws."""
 
-import json
-from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from itertools import groupby, pairwise
-from random import Random
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from yofo.data.sampling import evenly
 from yofo.data.tables import Table
 from yofo.evaluation.confidence import mistakes
 from yofo.evaluation.metrics import overlap_counts, word_scores
-from yofo.runtime.explanation import Explanation, Segment
-from yofo.runtime.text.printable import isolated, without_controls
+from yofo.runtime.explanation import LEVELS, AspectExplanation, Explanation, Marks
+from yofo.runtime.prediction import KEPT, ROUNDING
+from yofo.runtime.text.printable import isolated
 from yofo.runtime.text.words import spans_to_flags, word_spans
 from yofo.targets import Target
 
-_MOST_WORDS = 3000  # of one text, so that the page stays light
-_ERRORS_IN = 3  # one example in so many is chosen for being a confident error
+# So that the page opens quickly.
+_MOST_TEXTS, _MOST_CHARACTERS, _MOST_WORDS = 5000, 2_000_000, 3000
+_MOST_PERCENT = 80
 
+Entry = dict[str, Any]
 Explain = Callable[[list[str]], Sequence[Explanation]]
 
 
 @dataclass(frozen=True)
-class Stretch:
-    pieces: list[tuple[str, int]]  # its text, cut where the level of the votes changes
-    dropped_at: int | None  # None where it is kept
+class Examples:
+    entries: list[Entry] = field(default_factory=list)  # one for each text and aspect
+    suspects: list[Entry] = field(default_factory=list)  # rows whose label may be wrong
+    at_once: int = 0  # how many the page draws before it is asked for more
+    texts_left_out: int = 0
+    errors_left_out: int = 0
+    most_percent: int = 0  # up to which the slider can show what a share would mark
+
+    def names(self, key: str) -> list[str]:
+        return sorted({name for entry in self.entries for name in entry[key]})
 
 
-@dataclass(frozen=True)
-class Example:
-    aspect: str
-    label: str | None
-    prediction: str
-    answer: str  # the prediction with its probability, and the runners-up
-    by_label: list[str]  # each predicted label's words, where there are several
-    predicted: list[Stretch]
-    gold: list[Stretch] | None
-    f1: float | None
-    words_not_shown: int
-    classes: list[str]  # those of its label
-    row: str | None  # as JSON, what the page needs to correct it
-    note: str = ""
-
-    @property
-    def verdict(self) -> str:
-        if not self.label:
-            return "unlabelled"
-        return "right" if self.label == self.prediction else "wrong"
+def rows_to_show(found: Table) -> tuple[list[int], int]:
+    """The errors, the most confident first, and then as many others as fit. And the errors that do not."""
+    wrong, texts = mistakes(found), found.column("text")
+    rows = list(dict.fromkeys([*wrong, *range(len(found))]))[:_MOST_TEXTS]
+    sizes = np.cumsum([min(len(texts[row]), 10 * _MOST_WORDS) for row in rows])
+    rows = rows[: sizes.searchsorted(_MOST_CHARACTERS)]
+    return rows, max(0, len(wrong) - len(rows))
 
 
-def pick_examples(
-    explain: Explain, prepared: Table, found: Table, count: int, seed: int
-) -> list[Example]:
-    """The most confident errors, and then random texts from each class in turn, so that none is missing."""
-    if not count:
-        return []
-    wrong = mistakes(found)[: count // _ERRORS_IN]
-    rest = Random(seed).sample(range(len(prepared)), len(prepared))
-    labels = prepared.column("label")
-    names = [prepared.target.names(labels[row]) for row in rest]
-    sizes = Counter(name for of_text in names for name in of_text)
-    labels = [min(of_text, key=sizes.__getitem__, default="") for of_text in names]
-    drawn = evenly(labels, max(count - len(wrong), len(set(labels))))
-    rows = list(dict.fromkeys([*wrong, *(rest[place] for place in drawn)]))
-    return examples_of(explain, prepared.take(rows))
+def stored_explanations(found: Table) -> Iterator[Explanation]:
+    """From a table of rationales with one class a text, so that no text is encoded again."""
+    for row in found.rows.to_list():
+        layers = np.array([KEPT if at is None else at for at in row["drop_layers"]], np.int16)
+        weights = None if row["word_weights"] is None else np.array(row["word_weights"])
+        marks = Marks(row["text"], np.array(row["word_scores"]), layers, weights)
+        chances = found.aspect.classes, np.array(row["probabilities"])
+        answer = AspectExplanation(
+            row["prediction"], row["probability"], *chances, marks, row["unsure"]
+        )
+        yield Explanation(row["text"], {found.aspect.name: answer})
 
 
-def suspect_examples(
-    explain: Explain, train: Table, suspects: Sequence[Sequence[Any]]
-) -> list[Example]:
-    """`suspects` have the fields of a `Suspect`."""
-    rows = train.take([row for row, _, _ in suspects])
-    notes = [
-        f"{name}: rather {train.target.readable(instead)}"
-        for name, (_, instead, _) in zip(rows.column("id"), suspects, strict=True)
-    ]
-    own = [one for one in examples_of(explain, rows) if one.aspect == train.aspect.name]
-    return [replace(one, note=note) for one, note in zip(own, notes, strict=True)]
+def most_percent(thresholds: np.ndarray | None) -> int:
+    """A word's score is cut off at 0, so it cannot tell what a lower threshold would mark."""
+    return 0 if thresholds is None else int((thresholds[1 : _MOST_PERCENT + 1] > 0).sum())
 
 
-def examples_of(explain: Explain, prepared: Table) -> list[Example]:
-    """An entry for each aspect of each text."""
-    explained = explain(prepared.column("text"))
+def entries_of(
+    prepared: Table, explained: Sequence[Explanation], thresholds: np.ndarray | None = None
+) -> list[Entry]:
+    """`thresholds` are the main aspect's scores that mark each percent of the words."""
     return [
-        _example(row, aspect, whole, prepared.target, main=aspect == prepared.aspect.name)
+        _entry(row, name, whole, prepared.target)
+        | (_of_main(row, whole.aspects[name], thresholds) if name == prepared.aspect.name else {})
         for row, whole in zip(prepared.rows.to_list(), explained, strict=True)
-        for aspect in whole.aspects
+        for name in whole.aspects
     ]
 
 
-def _example(
-    row: dict[str, Any], aspect: str, whole: Explanation, target: Target, main: bool
-) -> Example:
-    text, found, gold, f1 = row["text"], whole.aspects[aspect], None, None
-    if main and row["gold"]:
-        flags = spans_to_flags(text, [(span["start"], span["end"]) for span in row["gold"]])
-        kept = np.array([layer is None for layer in found.drop_layers])
-        gold = _stretches(text, [None if flag else 0 for flag in flags], [])
-        f1 = word_scores(overlap_counts([kept], [flags]))["f1"]
-    label, prediction = row["label"] if main else row["labels"][aspect], target.label_of(found)
-    hidden = max(0, len(found.drop_layers) - _MOST_WORDS)
-    start = label or prediction
-    editable = {
+def _entry(row: dict[str, Any], aspect: str, whole: Explanation, target: Target) -> Entry:
+    """Each list has a value for each word, but `words`, which has two."""
+    found, label = whole.aspects[aspect], (row["labels"] or {}).get(aspect, row["label"])
+    _, _, layers, weights = found.marks
+    prediction, spans = target.label_of(found), word_spans(text := row["text"])
+    entry: Entry = {
         "id": row["id"],
-        "text": text,
-        "label": start if found.labels is None else target.names(start),
-        "words": word_spans(text).tolist(),
-        "spans": [(span.start, span.end) for span in found.spans],
+        "row": row["row"],
+        "aspect": aspect,
+        "text": text[: spans[_MOST_WORDS - 1, 1]] if len(spans) > _MOST_WORDS else text,
+        "hidden": max(0, len(spans) - _MOST_WORDS),
+        "labels": target.names(label),
+        "predicted": target.names(prediction),
+        "verdict": "unlabelled" if not label else "right" if label == prediction else "wrong",
+        "label": isolated(target.readable(label) or ""),
+        "answer": found.verdict(shown=isolated),
+        "byLabel": list(whole.label_rationales(aspect, for_html=True)),
+        "words": spans[:_MOST_WORDS].ravel().tolist(),
+        "dropped": np.where(layers == KEPT, -1, layers)[:_MOST_WORDS].tolist(),
     }
-    return Example(
-        aspect,
-        target.readable(label),
-        str(target.readable(prediction)),
-        found.verdict(shown=isolated),
-        list(whole.label_rationales(aspect, for_html=True)),
-        _stretches(text, list(found.drop_layers), list(found.segments(len(text)))),
-        gold,
-        f1,
-        hidden,
-        target.names(label),
-        json.dumps(editable, separators=(",", ":")) if main and not hidden else None,
-    )
+    if weights is not None:
+        levels = np.rint(LEVELS * weights / abs(weights).max(initial=1e-9))
+        entry["levels"] = levels[:_MOST_WORDS].astype(int).tolist()
+    return entry
 
 
-def _stretches(text: str, drop_layers: list[int | None], votes: list[Segment]) -> list[Stretch]:
-    """Runs of words that are dropped at the same layer. The gaps around a kept run are not kept."""
-    words = zip(word_spans(text).tolist()[:_MOST_WORDS], drop_layers, strict=False)
-    runs = [(layer, [span for span, _ in run]) for layer, run in groupby(words, lambda w: w[1])]
-    edges = [
-        own[0][0] if layer is None or not n else runs[n - 1][1][-1][1]
-        for n, (layer, own) in enumerate(runs)
-    ]
-    levels = np.zeros(len(text), dtype=int)
-    for start, end, _, level in votes:
-        levels[start:end] = level
-
-    def pieces(start: int, end: int) -> list[tuple[str, int]]:
-        cuts = [start, *(start + 1 + np.flatnonzero(np.diff(levels[start:end]))), end]
-        return [(without_controls(text[a:b]), int(levels[a])) for a, b in pairwise(cuts)]
-
-    ranges = pairwise([*edges, runs[-1][1][-1][1]]) if runs else ()
-    return [Stretch(pieces(*own), layer) for own, (layer, _) in zip(ranges, runs, strict=True)]
+def _of_main(row: dict[str, Any], found: AspectExplanation, thresholds: np.ndarray | None) -> Entry:
+    entry: Entry = {"main": True}
+    kept, scores = found.marks.drop_layers == KEPT, found.marks.scores
+    if row["gold"]:
+        flags = spans_to_flags(row["text"], [(span["start"], span["end"]) for span in row["gold"]])
+        entry["gold"] = flags[:_MOST_WORDS].astype(int).tolist()
+        entry["f1"] = f"{word_scores(overlap_counts([kept], [flags]))['f1']:.1%}"
+    if thresholds is not None and kept.any():  # the lowest percent at which each word is marked
+        enters = np.where(
+            scores == scores.max(), 0, np.searchsorted(-thresholds - ROUNDING, -scores, "right")
+        )
+        entry["enters"] = enters[:_MOST_WORDS].tolist()
+    return entry

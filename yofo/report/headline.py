@@ -18,7 +18,7 @@ def headline(metrics: dict[str, float]) -> list[tuple[str, str]]:
     """Figures that stand together are of the same rows, and their names say of which."""
     if "test.corrected_rows" in metrics:  # the other figures are of the easy rows alone
         return [
-            ("accuracy, corrected rows as wrong", f"{metrics['test.accuracy_with_corrected']:.3f}")
+            ("accuracy, corrected rows as wrong", f"{metrics['test.accuracy_with_corrected']:.1%}")
         ]
     rows = [v for k, v in metrics.items() if k.startswith("test.classes.") and k.endswith(".rows")]
     judged = (
@@ -47,9 +47,9 @@ def headline(metrics: dict[str, float]) -> list[tuple[str, str]]:
     names |= {f"retrain.{k}_{figure}": f"{short} on dev, from {v}" for k, v in _RETRAINED.items()}
     if metrics.get("test.heldout_f1") == metrics.get("test.f1"):
         del names["test.heldout_f1"]
-    shown = {key: f"{metrics[key]:.3f}" for key in names if key in metrics}
+    shown = {key: f"{metrics[key]:.1%}" for key in names if key in metrics}
     if "dev.folds" in metrics:
         names = {key: name.replace("on dev", "held out") for key, name in names.items()}
         names[key := "dev.balanced_accuracy"] = "balanced accuracy, cross-validated"
-        shown[key] += f" ({metrics[f'{key}_low']:.2f} to {metrics[f'{key}_high']:.2f})"
+        shown[key] += f" ({metrics[f'{key}_low']:.0%} to {metrics[f'{key}_high']:.0%})"
     return [(names[key], value) for key, value in shown.items()]

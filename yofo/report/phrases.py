@@ -13,6 +13,7 @@ from yofo.runtime.text.words import word_spans
 _LONGEST = 3
 _EDGES = re.compile(r"^[^\w]+|[\x21-\x2f\x3a-\x3f\u2000-\u206f\u3000-\u303f\uff01-\uff1f\])}]+$")
 _LEAST_LIFT = 3.0
+_STRIKING_SHARE, _STRIKING_LIFT = 0.2, 30
 _SHOWN = 8
 _ROWS = 20_000  # the split is shuffled, and more would not change the top phrases
 
@@ -23,6 +24,11 @@ class Phrase:
     rows: int
     share: float  # of the class's rationales that hold it
     elsewhere: float  # the same for all other classes together
+
+    @property
+    def is_striking(self) -> bool:
+        """People seldom agree on their words this much, so it may be a template or a name."""
+        return self.share >= _STRIKING_SHARE and self.share >= _STRIKING_LIFT * self.elsewhere
 
 
 def phrases_of(rationales: Table) -> dict[str, list[Phrase]]:

@@ -1,36 +1,52 @@
 """How good a model is, in plain words, and what to try next."""
 
-from yofo.report.page import Findings
+from collections.abc import Callable
+
+from yofo.report.findings import Findings
 
 _NOISE = 0.02
+_BASELINES = {"tfidf": "TF-IDF, a baseline of word counts", "embeddings": "the frozen embeddings"}
 
 
-def verdict(findings: Findings) -> list[str]:
+def verdict(findings: Findings, shown: Callable[[str], str] = repr) -> list[str]:
+    """`shown` writes a class's name."""
     if "rows" not in findings.by_class:
         return []
     scores, metrics = findings.by_class, findings.metrics
     rows, right = scores["rows"], round(scores["accuracy"] * scores["rows"])
     low, high = scores["accuracy_low"], scores["accuracy_high"]
     is_set = "confusion" not in scores
+    if "corrected_rows" in scores:  # a warning says why the other figures flatter it
+        return []
     lines = [
         f"The model {'gives exactly the right labels to' if is_set else 'is right on'} {right:,} of {rows:,} "
         f"texts {'in cross-validation' if 'folds' in scores else 'that it did not learn from'} ({right / rows:.0%}). "
         f"On new texts like them, expect {low:.0%} to {high:.0%}."
     ]
     key, name = ("macro_f1", "macro-F1") if is_set else ("balanced_accuracy", "balanced accuracy")
-    if (baseline := metrics.get(f"baselines.tfidf_{key}")) is not None:
-        lead = (ours := metrics[f"{findings.judged}.{key}"]) - baseline
-        relation = (
-            "about as good as" if abs(lead) <= _NOISE else "ahead of" if lead > 0 else "behind"
-        )
+    if findings.comparison:
+        lines.append(f"Against the earlier model it is {findings.comparison}.")
+    relations = []
+    for baseline, title in _BASELINES.items():
+        if (theirs := metrics.get(f"baselines.{baseline}_{key}")) is not None:
+            lead = (ours := metrics[f"{findings.judged}.{key}"]) - theirs
+            relation = (
+                "about as good as" if abs(lead) <= _NOISE else "ahead of" if lead > 0 else "behind"
+            )
+            relations.append(f"{relation} {title} ({theirs:.0%})")
+    if relations:
+        lines.append(f"Its {name} is {ours:.0%}, which is {', and '.join(relations)}.")
+    confusion = scores.get("confusion", {}).items()
+    if confused := [(n, a, b) for a, row in confusion for b, n in row.items() if a != b]:
+        count, label, guess = max(confused)
         lines.append(
-            f"That is {relation} a baseline of word counts: "
-            f"its {name} is {ours:.0%}, against {baseline:.0%} for TF-IDF."
+            f"Its most frequent mistake is to take {shown(label)} for {shown(guess)}, in {count:,} "
+            f"text{'s' * (count > 1)}."
         )
     weakest, figures = min(scores["classes"].items(), key=lambda pair: pair[1]["f1"])
-    if right < rows:
+    if right < rows and len(scores["classes"]) > 2:
         lines.append(
-            f"Its weakest class is {weakest!r}, with an F1 of {figures['f1']:.0%} on {figures['rows']:,} "
+            f"Its weakest class is {shown(weakest)}, with an F1 of {figures['f1']:.0%} on {figures['rows']:,} "
             "texts. More labelled texts of that class are likely to help most."
         )
     if curve := findings.plots["labels"][-2:]:

@@ -104,7 +104,7 @@ def _jsonl(answers: Iterable[Answer], layout: Layout) -> Iterator[str]:
     ours = {"text", "aspects", "truncated", "certified", "note"}
     others = [name for name in layout.columns if name not in layout.texts]
     names = {
-        name: _unused(name, {*ours, *others}, "input_") if name in ours else name for name in others
+        name: unused(name, {*ours, *others}, "input_") if name in ours else name for name in others
     }
     for answer in answers:
         cells = {names[name]: cell for name, cell in layout.others(answer).items()}
@@ -117,7 +117,7 @@ def _table(answers: Iterable[Answer], layout: Layout) -> Iterator[list[Any]]:
     """The header, and then a row for each answer."""
     kinds = ("prediction", "probability", "rationale", "spans", "unsure", "probabilities")
     added = [*(f"{aspect}_{kind}" for aspect in layout.aspects for kind in kinds), "note"]
-    yield [*layout.columns, *(_unused(name, set(layout.columns), "yofo_") for name in added)]
+    yield [*layout.columns, *(unused(name, set(layout.columns), "yofo_") for name in added)]
     for answer in answers:
         text, cells = answer.explanation.text, [answer.cells.get(name) for name in layout.columns]
         for name, found in answer.explanation.to_dict(layout.top)["aspects"].items():
@@ -216,7 +216,7 @@ def _xlsx_text(value: Any) -> str:
     return _NOT_XML.sub(lambda found: f"_x{ord(found[0]):04X}_", as_text(value))
 
 
-def _unused(name: str, taken: set[str], prefix: str) -> str:
+def unused(name: str, taken: set[str], prefix: str) -> str:
     while name in taken:
         name = prefix + name
     return name

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -12,15 +13,22 @@ from yofo.data.tables import Table
 from yofo.encoder.pretrained import load_pretrained
 from yofo.errors import log
 from yofo.evaluation.baselines import random_spans
-from yofo.evaluation.classifiers import Folds, Labelled, embeddings_baseline, tfidf_baseline
-from yofo.evaluation.suspects import Suspect, label_suspects
+from yofo.evaluation.classifiers import (
+    Baseline,
+    Folds,
+    Labelled,
+    embeddings_baseline,
+    tfidf_baseline,
+)
+from yofo.evaluation.suspects import doubted, label_suspects
 from yofo.run.params import Params
 from yofo.runtime.text.words import Flags, flagged_text
 from yofo.training.dataset import Dataset
 from yofo.training.fit import Fitted, Plan, Runner, fit_each
 
 _MOST_ROWS = 50_000  # more would take the baselines longer than the model
-_SUSPECTS = 50
+_SUSPECTS = 200
+Suspects = list[tuple[str, int, str, float]]  # a split, and the fields of a `Suspect`
 Figures = dict[str, float]
 
 
@@ -43,9 +51,7 @@ def retrain_on_rationales(
     choices |= {"complement": np.invert} if params.retrain.complement else {}
     tables, plans = _train_and_dev(rationales, params), {}
     for name, choose in choices.items():
-        shown = (
-            map(flagged_text, t.column("text"), map(choose, t.word_flags("spans"))) for t in tables
-        )
+        shown = (map(flagged_text, t.column("text"), map(choose, _never_empty(t))) for t in tables)
         train, dev = map(Dataset.with_texts, map(Dataset.of_table, tables), shown)
         plans[name] = Plan(train, dev, params.trained["retrain"])
     figures, fitted = _fit(plans, tables[1], params, run)
@@ -53,6 +59,16 @@ def retrain_on_rationales(
     commonest = Counter(rationales["train"].column("label")).most_common(1)[0][0]
     majority = tables[1].target.scores(labels, [commonest] * len(labels))
     return figures | _named("majority", majority, tables[1]), fitted
+
+
+def _never_empty(rationales: Table) -> list[Flags]:
+    """A text of the background class gets its best words, or its emptiness would give the label away."""
+    flags = rationales.word_flags("spans")
+    share = np.concatenate([own for own in flags if own.any()] or [np.zeros(1, bool)]).mean()
+    for own, scores in zip(flags, rationales.word_scores(), strict=True):
+        if not own.any():
+            own[np.argsort(-scores)[: max(1, round(share * len(own)))]] = True
+    return flags
 
 
 def train_on_full_texts(
@@ -65,12 +81,12 @@ def train_on_full_texts(
 
 def fit_baselines(
     prepared: dict[str, Table], params: Params, cache: Path | None = None
-) -> tuple[Figures, list[Suspect]]:
-    """Their scores, as in baselines.dev.tfidf, and the rows of train that the best one doubts.
+) -> tuple[Figures, Suspects]:
+    """Their scores, as in baselines.dev.tfidf, and the rows that the best one doubts.
 
     `cache` has the frozen output of the classifier on full texts.
     """
-    tables = [prepared[split].having("label") for split in ("train", "dev", "test")]
+    tables = [prepared["train"], *(prepared[split].having("label") for split in ("dev", "test"))]
     rows, target = evenly(tables[0].column("label"), _MOST_ROWS), tables[0].target
     tables[0] = tables[0].take(rows)
     train, held_out, test = ((table.column("text"), table.column("label")) for table in tables)
@@ -94,8 +110,31 @@ def fit_baselines(
         f"baselines.test.{name}": one.score(*test) for name, one in baselines.items() if test[0]
     }
     judge = max(baselines.values(), key=lambda one: one.dev_score)
-    suspects = label_suspects(judge, train[1], params.seed)[:_SUSPECTS]
-    return figures, [one._replace(row=rows[one.row]) for one in suspects]
+    return figures, _suspects(judge, prepared, rows, params.seed)
+
+
+def _suspects(
+    judge: Baseline, prepared: dict[str, Table], learnt: list[int], seed: int
+) -> Suspects:
+    """Of every labelled row but the user's corrections. The judge has learnt these rows of train."""
+    found: Suspects = []
+    for split in ("train", "dev", "test"):
+        texts, labels, marks = map(prepared[split].column, ("text", "label", "marked"))
+        own, seen = list[Any](), learnt if split == "train" else []
+        if seen:
+            own += [
+                (seen[n], *rest)
+                for n, *rest in label_suspects(judge, [labels[n] for n in seen], seed)
+            ]
+        if rows := sorted({row for row, label in enumerate(labels) if label} - {*seen}):
+            features = judge.features([texts[row] for row in rows])
+            own += [
+                (rows[n], *rest) for n, *rest in doubted(judge, features, [labels[n] for n in rows])
+            ]
+        found += [
+            (split, row, instead, margin) for row, instead, margin in own if marks[row] is None
+        ]
+    return sorted(found, key=lambda suspect: -suspect[-1])[:_SUSPECTS]
 
 
 def _train_and_dev(tables: dict[str, Table], params: Params) -> tuple[Table, Table]:

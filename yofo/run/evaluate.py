@@ -1,15 +1,13 @@
 """From a model and labelled rows to the metrics, the errors and the content of the report."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
+from dataclasses import replace
 from random import Random
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from yofo.data.seen import CORRECTED
 from yofo.data.tables import RATIONALE_SCHEMA, Splits, Table, rationale_record, table_of
-from yofo.evaluation.confidence import accuracy_by_answered, mistakes
+from yofo.evaluation.confidence import accuracy_by_answered, precision_curves
 from yofo.evaluation.faithfulness import Classifier, Rationale, accuracy_by_share, faithfulness
 from yofo.evaluation.metrics import judged_split
 from yofo.evaluation.ranking import f1_by_share
@@ -22,11 +20,11 @@ from yofo.evaluation.scores import (
 )
 from yofo.progress import progress_bar
 from yofo.rationalizer import Rationalizer
-from yofo.report.examples import pick_examples, suspect_examples
-from yofo.report.page import Findings
+from yofo.report.findings import Findings
 from yofo.report.phrases import phrases_of
 from yofo.run.held_out import HeldOut
 from yofo.run.params import Params
+from yofo.run.texts import THEME_TEXTS, error_lines, examples_for, suspect_entries, top_themes
 from yofo.runtime.marking import UNITS
 from yofo.saving.card import UNKNOWN_ACCURACY
 from yofo.saving.facts import model_facts
@@ -101,19 +99,43 @@ def evaluate(
     by_share: list[dict[str, float]] = []
     if (count := settings.faithfulness_texts) and (metrics[labelled] or len(prepared["test"])):
         split = "test" if len(prepared["test"]) else "dev"
-        sample, classify = _probed(models[split], rationales[split], count, params.seed)
-        judge = _classifier(context.judge) if context.judge else None
-        metrics["faithfulness"] = faithfulness(_rationales(sample), classify, judge, params.seed)
+        # A text of the background class has no rationale to put to the test.
+        sample, classify = _probed(
+            models[split], rationales[split].having("spans"), count, params.seed
+        )
+        if len(sample):
+            judge = context.judge.balanced_probabilities if context.judge else None
+            metrics["faithfulness"] = faithfulness(
+                _rationales(sample), classify, judge, params.seed
+            )
         count, with_labels = _CURVE_FACTOR * count, rationales[judged].having("label")
         sample, classify = _probed(models[judged], with_labels, count, params.seed)
         if len(sample) and not sample.aspect.multi:
             numbers = {name: number for number, name in enumerate(sample.aspect.classes)}
             labels = [numbers.get(label, -1) for label in sample.column("label")]
             by_share = accuracy_by_share(_rationales(sample), labels, classify, params.seed)
-    # A reader may correct the examples and train on them, so they leave test alone unless it has gold.
-    shown, train = "test" if len(gold) else scored[0], rationales.get("train", ())
-    explain_main = partial(model.explain, aspects=gold.aspect.name)
-    suspects = context.suspects[: settings.examples]
+    # The matrix, the texts and the errors are all of these rows.
+    shown = labelled if metrics[labelled] or not len(gold) else "test"
+    examples = examples_for(
+        models[shown], prepared[shown], rationales[shown], settings.examples, "dev" in prepared
+    )
+    if shown != "test" and len(gold):  # its rows have no label, and so are in no cell of the matrix
+        with_gold = examples_for(model, gold, marked, settings.examples, True)
+        examples = replace(examples, entries=examples.entries + with_gold.entries)
+    if context.suspects and settings.examples:
+        examples = replace(
+            examples, suspects=suspect_entries(model, splits.tables, context.suspects)
+        )
+    most = rationales["train" if len(rationales.get("train", ())) else scored[0]]
+    if (
+        len(most) < THEME_TEXTS
+        and "train" in prepared
+        and not splits.cross_validated
+        and method.votes
+    ):
+        most = explained(
+            model, prepared["train"].take(range(min(THEME_TEXTS, len(prepared["train"]))))
+        )
     plots: dict[str, list[Any]] = {
         "training": _curve(context.history, "train.", ["kept_share"]),
         "dev": _curve(
@@ -130,22 +152,18 @@ def evaluate(
         figures={name: section for name, section in metrics.items() if section},
         classes=gold.aspect.classes,
         by_class=metrics[labelled] | {"split": labelled if "dev" in prepared else "given"},
-        split=shown if "dev" in prepared else "given",
         judged=judged,
         summary=splits.summary,
         settings=model_facts(model.model) | ({"seed": params.seed} if "dev" in prepared else {}),
         warnings=splits.warnings + model.model.origin.get("warnings", []) + warnings,
         plots=plots,
-        examples=pick_examples(
-            models[shown].explain if "dev" in prepared else explain_main,
-            prepared[shown],
-            rationales[shown],
-            settings.examples,
-            params.seed,
-        ),
-        phrases=phrases_of(rationales["train" if len(train) else scored[0]]),
-        suspects=suspect_examples(explain_main, prepared["train"], suspects) if suspects else [],
-        errors=_errors(rationales[labelled]),
+        precision_curves=precision_curves(rationales[labelled].having("label")),
+        examples=examples,
+        phrases=phrases_of(most),
+        themes=top_themes(model, most, params.train.encoder if "dev" in prepared else None)
+        if settings.examples
+        else None,
+        errors=error_lines(prepared[labelled], rationales[labelled]),
     )
 
 
@@ -160,7 +178,7 @@ def _probed(model: Rationalizer, table: Table, count: int, seed: int) -> tuple[T
     """Some rows, and a classifier for parts of their texts that has not learnt from them."""
     if isinstance(model, HeldOut):
         table, model = model.first_fold(table), model.folds[0]
-    return _sample(table, count, seed), _classifier(model)
+    return _sample(table, count, seed), model.balanced_probabilities
 
 
 def _add_context(
@@ -213,18 +231,6 @@ def _by_unit(
     return figures
 
 
-def _classifier(model: Rationalizer) -> Classifier:
-    """With balanced probabilities, of which the highest is the label's."""
-    balanced = [calibration.balanced() for calibration in model.model.calibrations]
-    model = Rationalizer(model.model._replace(calibrations=balanced))
-
-    def classify(texts: list[str]) -> np.ndarray:
-        answers = model.explain(texts, aspects=(main := model.aspects[0]))
-        return np.array([one.aspects[main].class_probabilities for one in answers], dtype=float)
-
-    return classify
-
-
 def _sample(table: Table, count: int, seed: int) -> Table:
     return table.take(Random(seed).sample(range(len(table)), min(count, len(table))))
 
@@ -242,16 +248,3 @@ def _curve(history: Sequence[Point], prefix: str, plotted: Sequence[str]) -> lis
         for point in history
         if any(name.startswith(prefix) for name in point)
     ]
-
-
-def _errors(rationales: Table) -> list[list[Any]]:
-    lines: list[list[Any]] = [
-        ["line", "text", "label", "prediction", "probability", "unsure", "rationale", "spans"]
-    ]
-    for row in rationales.take(mistakes(rationales)).rows.to_list():
-        spans = [[span["start"], span["end"]] for span in row["spans"]]
-        labels = (rationales.target.readable(row[key]) for key in ("label", "prediction"))
-        quoted = " … ".join(row["text"][start:end] for start, end in spans)
-        line = row["id"].rpartition(":")[2]  # an id is the file's name and the line
-        lines.append([line, row["text"], *labels, row["probability"], row["unsure"], quoted, spans])
-    return lines

@@ -3,7 +3,7 @@
 from yofo.data.tables import Splits
 from yofo.devices import choose_device
 from yofo.rationalizer import Rationalizer
-from yofo.report.page import Findings
+from yofo.report.findings import Findings
 from yofo.run.compare import fit_baselines, retrain_on_rationales, retrains, train_on_full_texts
 from yofo.run.evaluate import Context, evaluate, explained
 from yofo.run.params import Params

@@ -10,7 +10,7 @@ from yofo.data.own.overview import overview
 from yofo.data.own.request import Request, keys_and_files
 from yofo.data.own.source import read_own
 from yofo.data.tables import Splits
-from yofo.encoder.language import SMALL_ENCODER
+from yofo.encoder.language import reading_lines
 from yofo.errors import UserError, log
 from yofo.run.checks import check_fit, check_tokenizers
 from yofo.run.params import Params
@@ -18,6 +18,7 @@ from yofo.run.prepare import prepare
 from yofo.run.presets import Value
 from yofo.run.resolve import resolve, with_preset
 from yofo.run.train import suitable_candidates, task_of
+from yofo.targets.decision import require_known_classes
 
 _WEIGHTS = ("train.encoder", "retrain.encoder", "train.teacher", "train.word_vectors")
 
@@ -53,6 +54,7 @@ def _with_file(given: dict[str, Any], request: Request, stack: ExitStack) -> Int
     sheet = stack.enter_context(open_sheet(request.data, request.header, request.encoding))
     keys, files = keys_and_files(sheet, request, stack)
     given = {f"prepare.{key}": Value(v, "your file") for key, v in keys.items()} | given
+    given |= {f"train.{k}": v for k in ("decision", "background") if (v := getattr(request, k))}
     params = resolve(given)
     corpus = read_own(sheet, params.prepare, files)
     log.info(overview(sheet, corpus, params.prepare))
@@ -63,8 +65,9 @@ def _with_file(given: dict[str, Any], request: Request, stack: ExitStack) -> Int
             "          With so few labels no row is set aside, and the figures are cross-validated."
         )
     params = resolve(given, task := task_of(splits))
-    if params.train.encoder != SMALL_ENCODER and not given.get("train.encoder"):
-        log.info("encoder   %s, for texts that are not English", params.train.encoder)
+    log.info(reading_lines(task.texts, params.train.encoder))
+    main = splits.tables["train"].aspect
+    require_known_classes(params.train.decision, params.train.background, main.classes, main.multi)
     suitable_candidates(params, task)  # this refuses a method that cannot learn the task
     if params.prepare.labels[1:] and not params.train.other_columns([params.prepare.aspect]):
         log.warning("Warning: Only the first label is learnt. For several, use the recipe auto.")

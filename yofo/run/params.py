@@ -28,7 +28,7 @@ class ExtractSettings(Section):
 
 
 class EvaluateSettings(Section):
-    examples: int = about("highlighted texts in the report", default=60, ge=0)
+    examples: int = about("texts that the report shows at once; 0 leaves all out", default=60, ge=0)
     faithfulness_texts: int = about(
         "texts for comprehensiveness and sufficiency; 0 skips them", default=100, ge=0
     )
@@ -45,7 +45,7 @@ class PublishSettings(Section):
     )
     register_as: str | None = about("a name in MLflow's model registry", default=None)
     alias: str | None = about(
-        "an alias for that version, unless its gate failed or it is worse on dev", default=None
+        "an alias for that version, unless it failed a check or is clearly worse", default=None
     )
 
     @field_validator("tags", mode="before")

@@ -11,6 +11,7 @@ from yofo.methods.settings import RecipeSettings, Task, TrainSettings
 from yofo.methods.word.settings import WordSettings
 from yofo.run.params import Params
 from yofo.run.resolve import resolve
+from yofo.targets.decision import require_known_classes
 from yofo.training.dataset import Dataset, aspects_to_learn
 from yofo.training.few_labels.cached import Setup
 from yofo.training.few_labels.curve import curve_on_dev
@@ -33,6 +34,8 @@ def train(
     `with_curve` adds the accuracy against the number of labels to the history.
     """
     params, tables = resolve(params.given, task := task_of(splits)), splits.tables
+    main = tables["train"].aspect
+    require_known_classes(params.train.decision, params.train.background, main.classes, main.multi)
     setup = Setup(params.seed, device or choose_device(params.device), progress)
     if splits.cross_validated:
         model, history = _from_few(splits, params, setup, with_curve)

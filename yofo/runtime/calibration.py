@@ -1,4 +1,4 @@
-"""What is set on dev after training: how far to trust the probabilities, and when to be unsure."""
+"""What is set on dev after training: how far to trust the probabilities, how to decide, and when to be unsure."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -25,6 +25,17 @@ class Calibration(NamedTuple):
     # For each class, what its logit gains after the temperature. Training weighs the classes alike,
     # and these bring back their real shares.
     offsets: Sequence[float] = ()
+    decision: str = "balanced"  # or accuracy, or CLASS>=PRECISION
+    # Under a precision: that class, and the probability that it needs.
+    guarded: int | None = None
+    needs: float = 0.0
+    background: int | None = None  # the class that is the absence of the others, and marks nothing
+    # The mean length of dev's texts, and some word scores in texts of half that, with what each counts as.
+    usual_words: float = 0.0
+    short_scores: Sequence[Sequence[float]] = ()
+    # A longer text is unlike those of training, and so may be one that mostly quotes an earlier message.
+    most_words: int | None = None
+    doubts_quotes: bool = False
 
     def probabilities(self, raw: Floats, multi: bool) -> Floats:
         """The classes are on the last axis."""
@@ -37,13 +48,24 @@ class Calibration(NamedTuple):
         return np.exp(-np.logaddexp(0, -odds))
 
     def balanced(self) -> "Calibration":
-        """As if all classes were equally common, which is how labels and `unsure` are decided."""
-        return self._replace(offsets=())
+        """As if all classes were equally common, which is how `unsure` and the default labels are decided."""
+        return self._replace(offsets=(), decision="balanced", guarded=None)
+
+    def labels(self, raw: Floats) -> NDArray[np.int64]:
+        """Each text's one class, by the decision rule."""
+        if self.decision == "accuracy":
+            return self.probabilities(raw, False).argmax(1)
+        if self.guarded is None:
+            return raw.argmax(1)
+        others = np.where(np.arange(raw.shape[1]) == self.guarded, -1, raw).argmax(1)
+        passes = self.probabilities(raw, False)[:, self.guarded] >= self.needs
+        return np.where(passes, self.guarded, others)
 
     def predicted(self, probabilities: Floats) -> NDArray[np.bool_]:
         """Which of several labels a text gets."""
         passing = probabilities >= (np.array(self.thresholds) if self.thresholds else 0.5)
         best = probabilities == probabilities.max(-1, keepdims=True)
+        best &= np.arange(best.shape[-1]) != self.guarded
         return passing | (best & ~passing.any(-1, keepdims=True) & (not self.may_be_empty))
 
 

@@ -1,45 +1,38 @@
 """From texts to explanations, whatever computes the predictions."""
 
-from array import array
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
+from itertools import compress, repeat
 from typing import Any
 
 import numpy as np
 
-from .calibration import Calibration, Familiarity, text_vectors
+from .answers import Question, answers
+from .block import Block
+from .calibration import Calibration, Familiarity
 from .errors import UserError, suggest
-from .explanation import (
-    AspectExplanation,
-    Explanation,
-    Explanations,
-    LabelExplanation,
-    ScoredSpan,
-)
+from .explanation import Explanation, Explanations
 from .marking import UNITS, Marker
-from .prediction import KEPT, Aspect, Prediction, RationaleUnit
-from .text.pieces import Pieces, PieceSplitter
-from .text.words import runs
+from .prediction import Aspect, Prediction, RationaleUnit
+from .reader import BATCH_TOKENS, Reader, Reading
+from .spelling import Spelling
+from .text.markup import is_mostly_quoted
+from .text.words import Flags
 
-BATCH_TOKENS = 4096
-_BLOCK_TEXTS = 512
-_BY_WORD = ("word_scores", "drop_layers")
-
-# It takes texts, the numbers of the aspects, a share to keep and the pieces in a batch, and answers by text and aspect.
-Predictor = Callable[[list[Pieces], list[int], float | None, int], list[list[Prediction]]]
+# Only the results grow with the number of texts, since they are read in blocks of at most this size.
+_BLOCK_TEXTS, _BLOCK_CHARACTERS = 1024, 150_000
 
 
 @dataclass(frozen=True)
 class Explainer:
-    splitter: PieceSplitter
-    predict: Predictor
+    by_pieces: Reader
+    read: Callable[[Block, list[int], float | None, int], Reading]  # that, or a quicker way
     marker: Marker
     known_aspects: Sequence[Aspect]
     certified: bool
     calibrations: Sequence[Calibration]  # by aspect; empty if the model has none
     familiarity: Familiarity | None
-    piece_table: np.ndarray
+    spelling: Spelling | None  # for the main aspect
 
     def explain(
         self,
@@ -48,6 +41,8 @@ class Explainer:
         unit: RationaleUnit | None = None,
         aspects: str | Iterable[str] | None = None,
         sparsity: float | None = None,
+        label: str | None = None,
+        marks: bool = True,
         batch_tokens: int = BATCH_TOKENS,
     ) -> Explanations:
         """As `Rationalizer.explain`."""
@@ -58,19 +53,29 @@ class Explainer:
                 f"The sparsity is the share of words to keep, and {sparsity} is not one. "
                 "Give a number above 0 and at most 1, such as 0.3."
             )
-        texts, wanted = (
-            [texts] if isinstance(texts, str) else as_column(texts),
-            self.numbers(aspects),
-        )
-        for index, text in enumerate(texts):
-            if not isinstance(text, str):
-                raise TypeError(f"Text {index} is a {type(text).__name__}. Pass strings only.")
-        explanations, unit = Explanations(), unit or self.marker.unit
-        # In blocks, so that only the results grow with the number of texts.
-        for first in range(0, len(texts), _BLOCK_TEXTS):
-            block = texts[first : first + _BLOCK_TEXTS]
-            explanations += self._explain(block, unit, wanted, sparsity, batch_tokens)
+        wanted, label = self.numbers(aspects), None if label is None else str(label)
+        if label is not None:
+            self._require_class(label, wanted)
+        question = Question(unit or self.marker.unit, sparsity, label, marks)
+        explanations = Explanations()
+        for block in _blocks(texts):
+            explanations += self._explain(block, wanted, question, batch_tokens)
         return explanations
+
+    def predict(self, texts: str | Iterable[str]) -> list[Any]:
+        """As `Rationalizer.predict`."""
+        blocks = ((block, self._main(block)) for block in _blocks(texts))
+        return [label for block, found in blocks for label in self._labels(block, found)]
+
+    def votes(self, texts: Iterable[str]) -> Iterator[tuple[np.ndarray, list[str]]]:
+        """For each text, the main aspect's (word, class) votes and its predicted classes."""
+        for block in _blocks(texts):
+            found = self._main(block)
+            assert found.votes is not None
+            labels = (
+                [own] if isinstance(own, str) else own or [] for own in self._labels(block, found)
+            )
+            yield from zip(block.split(found.votes), labels, strict=True)
 
     def numbers(self, aspects: str | Iterable[str] | None) -> list[int]:
         """Of these aspects, in the order given, or else of all."""
@@ -82,38 +87,75 @@ class Explainer:
             raise UserError(f"The model has no aspect {name!r}. {suggest(str(name), known)}")
         return list(map(known.index, dict.fromkeys(names)))
 
+    def _require_class(self, label: str, wanted: list[int]) -> None:
+        known = dict.fromkeys(name for n in wanted for name in self.known_aspects[n].classes)
+        if label not in known:
+            raise UserError(f"The model has no class {label!r}. {suggest(label, known)}")
+        if self.marker.thresholds is None:
+            raise UserError(
+                "This model's gate marks the same words for every class. To see the evidence for "
+                "one, train a model with the recipe word or sentence."
+            )
+
+    def calibration(self, aspect: int) -> Calibration:
+        return self.calibrations[aspect] if self.calibrations else Calibration()
+
+    def _main(self, block: Block) -> Prediction:
+        return self._predictions(block, [0], None, BATCH_TOKENS).predictions[0]
+
+    def _labels(self, block: Block, found: Prediction) -> list[Any]:
+        main, calibration, raw = self.known_aspects[0], self.calibration(0), found.probabilities
+        if main.multi:
+            chosen = calibration.predicted(calibration.probabilities(raw, True))
+            labels: list[Any] = [list(compress(main.classes, row)) for row in chosen.tolist()]
+        else:
+            labels = [main.classes[number] for number in calibration.labels(raw).tolist()]
+        for empty in np.flatnonzero(block.counts == 0).tolist():
+            labels[empty] = None
+        return labels
+
+    def _predictions(
+        self, block: Block, wanted: list[int], share: float | None, batch_tokens: int
+    ) -> Reading:
+        reading = self.read(block, wanted, share, batch_tokens)
+        completed: list[Prediction] = [
+            found.completed(block, None if number else self.spelling)
+            for number, found in zip(wanted, reading.predictions, strict=True)
+        ]
+        return reading._replace(predictions=completed)
+
     def _explain(
-        self,
-        texts: list[str],
-        unit: RationaleUnit,
-        wanted: list[int],
-        sparsity: float | None,
-        batch_tokens: int,
+        self, block: Block, wanted: list[int], question: Question, batch_tokens: int
     ) -> Iterator[Explanation]:
-        pieces, own_unit = self.splitter.split(texts), unit == self.marker.unit
+        own_unit, sparsity = question.unit == self.marker.unit, question.sparsity
         # For the other unit, the gate keeps at least its own share, and the choice is among that.
         share = sparsity if own_unit or (sparsity or 0) > (self.marker.share or 0) else None
-        by_text = self.predict(pieces, wanted, share, batch_tokens)
-        may_doubt = any(calibration.unsure_below for calibration in self.calibrations)
-        far = np.array([text.unreadable and may_doubt for text in pieces])
+        reading = self._predictions(block, wanted, share, batch_tokens)
+        far, names, by_aspect = self._unfamiliar(block, reading), [], []
+        certified = np.full(len(block), self.certified and own_unit and question.marks)
+        for number, found in zip(wanted, reading.predictions, strict=True):
+            aspect, calibration = self.known_aspects[number], self.calibration(number)
+            own, whole = answers(
+                self.marker, number, aspect, calibration, found, block, far, question
+            )
+            names.append(aspect.name)
+            by_aspect.append(own)
+            certified &= whole
+        by_text = map(dict, map(zip, repeat(names), zip(*by_aspect, strict=True)))
+        return map(
+            Explanation, block.texts, by_text, reading.truncated.tolist(), certified.tolist()
+        )
+
+    def _unfamiliar(self, block: Block, reading: Reading) -> Flags:
+        """The texts that are unlike those of training."""
+        far = reading.unreadable & any(one.unsure_below for one in self.calibrations)
         if self.familiarity is not None:
-            similarity = self.familiarity.similarity(text_vectors(pieces, self.piece_table))
-            far |= similarity < self.familiarity.threshold
-        for text, split, predictions, is_far in zip(texts, pieces, by_text, far, strict=True):
-            found = {}
-            for number, one in zip(wanted, predictions, strict=True):
-                aspect = self.known_aspects[number]
-                calibration = self.calibrations[number] if self.calibrations else Calibration()
-                mark = partial(
-                    self.marker.mark,
-                    number,
-                    text=text,
-                    unit=unit,
-                    sparsity=sparsity,
-                    calibration=calibration,
-                )
-                found[aspect.name] = _answer(split.spans, aspect, calibration, one, mark, is_far)
-            yield Explanation(text, found, split.truncated, self.certified and own_unit)
+            far |= self.familiarity.similarity(reading.vectors()) < self.familiarity.threshold
+        if (main := self.calibration(0)).most_words:
+            far |= block.counts > main.most_words
+        if main.doubts_quotes:
+            far |= np.fromiter(map(is_mostly_quoted, block.texts), bool)
+        return far
 
 
 def as_column(texts: Any) -> list[Any]:
@@ -126,51 +168,12 @@ def as_column(texts: Any) -> list[Any]:
     return list(texts)
 
 
-def _answer(
-    words: np.ndarray,
-    aspect: Aspect,
-    calibration: Calibration,
-    found: Prediction,
-    mark: Callable[[Prediction], Prediction],
-    is_far: bool,
-) -> AspectExplanation:
-    chances = calibration.probabilities(found.probabilities, aspect.multi)
-    confidence = calibration.balanced().probabilities(found.probabilities, aspect.multi).max()
-    best, labels = found.probabilities.argmax(), None
-    if found.label_weights is None:
-        marked = mark(found)
-    else:
-        order = np.argsort(-chances, kind="stable")
-        chosen = order[calibration.predicted(chances)[order]].tolist()
-        parts = [mark(replace(found, weights=found.label_weights[n])) for n in chosen or [best]]
-        labels = tuple(
-            LabelExplanation(aspect.classes[n], float(chances[n]), _spans(words, part))
-            for n, part in zip(chosen, parts, strict=False)
-        )
-        together = {k: np.max([getattr(p, k) for p in parts], 0) for k in _BY_WORD}
-        marked = replace(found, **together)
-    offsets: Sequence[int] = ()
-    weights: Sequence[float] = ()
-    if found.weights is not None:  # they still add up to the logit
-        scaled = found.weights / np.float32(calibration.temperature)
-        offsets, weights = array("i", words.tobytes()), array("f", scaled.tobytes())
-    return AspectExplanation(
-        aspect.classes[best],
-        float(chances[best]),
-        _spans(words, marked),
-        tuple(marked.word_scores.tolist()),
-        tuple(None if layer == KEPT else layer for layer in marked.drop_layers.tolist()),
-        aspect.classes,
-        array("f", chances.tobytes()),
-        offsets,
-        weights,
-        unsure=bool(is_far or confidence < calibration.unsure_below),
-        labels=labels,
-    )
-
-
-def _spans(words: np.ndarray, found: Prediction) -> tuple[ScoredSpan, ...]:
-    return tuple(
-        ScoredSpan(int(words[a, 0]), int(words[b - 1, 1]), float(found.word_scores[a:b].max()))
-        for a, b in runs(found.kept)
-    )
+def _blocks(given: str | Iterable[str]) -> Iterator[Block]:
+    texts = [given] if isinstance(given, str) else as_column(given)
+    for index, text in enumerate(texts):
+        if not isinstance(text, str):
+            raise TypeError(f"Text {index} is a {type(text).__name__}. Pass strings only.")
+    reached, first = np.cumsum([0, *map(len, texts)]), 0
+    while first < len(texts):
+        stop = int(reached.searchsorted(reached[first] + _BLOCK_CHARACTERS))
+        yield Block(texts[first : (first := min(stop, first + _BLOCK_TEXTS))])

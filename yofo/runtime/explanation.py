@@ -2,15 +2,21 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from html import escape
 from itertools import groupby, pairwise, starmap
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from .prediction import KEPT
 from .text.printable import isolated, printable, without_controls
+from .text.words import runs, word_spans
 
 EMPTY_NOTE = "empty text"
 LEVELS = 4  # the strengths of a vote that are shown apart
 TOP = 5  # the classes whose probabilities are given
+_SHOWN = ("label", "probability", "spans", "unsure", "labels")
 _WORTH_SHOWING = 0.05
 _SHOWN_IN_NOTEBOOK = 50
 _MARK = '<mark style="background: #ffe9a8; color: #1d2430; font-weight: 600">'
@@ -42,26 +48,75 @@ class LabelExplanation:
     spans: tuple[ScoredSpan, ...]
 
 
-@dataclass(frozen=True)
+class Marks(NamedTuple):
+    """What is known of each word of a text. A word's own objects are made only when they are read."""
+
+    text: str
+    scores: np.ndarray
+    drop_layers: np.ndarray
+    weights: np.ndarray | None = None  # the votes, if words vote
+
+    def spans(self) -> tuple[ScoredSpan, ...]:
+        if not (stretches := runs(self.drop_layers == KEPT)):
+            return ()
+        words, scores = word_spans(self.text).tolist(), self.scores.tolist()
+        return tuple(
+            ScoredSpan(words[a][0], words[b - 1][1], max(scores[a:b])) for a, b in stretches
+        )
+
+
+NO_MARKS = Marks("", np.zeros(0), np.zeros(0, np.int16))
+
+
+@dataclass(eq=False, repr=False)
 class AspectExplanation:
+    """A model's answer for one label column.
+
+    Attributes:
+        label: The predicted class, by the model's decision rule.
+        probability: The calibrated probability of `label`.
+        unsure: Whether the model would rather not answer. `label` is still its best guess.
+        labels: If a text can have several labels, the predicted ones. Otherwise it is None.
+        evidence_for: The class that `spans` and `words` are about, if one was asked for.
+    """
+
     label: str
     probability: float
-    spans: tuple[ScoredSpan, ...]
-    # One entry per whitespace-separated word.
-    word_scores: tuple[float, ...]
-    drop_layers: tuple[int | None, ...]  # None where it is kept, 0 where it was never read
-    # These are arrays, since objects for hundreds of classes or words would take ten times the memory.
-    classes: tuple[str, ...] = field(default=(), repr=False)
-    class_probabilities: Sequence[float] = field(default=(), repr=False)
-    word_offsets: Sequence[int] = field(default=(), repr=False)  # each word's start and end
-    word_weights: Sequence[float] = field(default=(), repr=False)
-    unsure: bool = False  # the model would rather not answer; `label` is still its best guess
-    # If a text can have several: the predicted ones. `spans` are then those of all together.
+    classes: tuple[str, ...] = ()
+    class_probabilities: np.ndarray = field(default_factory=lambda: np.zeros(0))
+    marks: Marks = NO_MARKS
+    unsure: bool = False
     labels: tuple[LabelExplanation, ...] | None = None
+    evidence_for: str | None = None
+
+    def __eq__(self, other: object) -> bool:
+        names = (*_SHOWN, "probabilities", "word_scores", "drop_layers", "words", "evidence_for")
+        return isinstance(other, AspectExplanation) and all(
+            getattr(self, name) == getattr(other, name) for name in names
+        )
+
+    def __repr__(self) -> str:
+        return f"AspectExplanation({', '.join(f'{n}={getattr(self, n)!r}' for n in _SHOWN)})"
+
+    @cached_property
+    def spans(self) -> tuple[ScoredSpan, ...]:
+        """The rationale. With several labels, it is that of all together."""
+        return self.marks.spans()
+
+    @property
+    def word_scores(self) -> tuple[float, ...]:
+        """For each word, a score from 0 to 1. The highest are marked first."""
+        return tuple(self.marks.scores.tolist())
+
+    @property
+    def drop_layers(self) -> tuple[int | None, ...]:
+        """For each word, the first layer that does not see it: None if it is marked, 0 if it was never read."""
+        return tuple([None if at == KEPT else at for at in self.marks.drop_layers.tolist()])
 
     @property
     def probabilities(self) -> dict[str, float]:
-        return dict(zip(self.classes, self.class_probabilities, strict=True))
+        """That of each class."""
+        return dict(zip(self.classes, self.class_probabilities.tolist(), strict=True))
 
     def top(self, count: int = TOP) -> dict[str, float]:
         """The most probable classes, in order."""
@@ -73,10 +128,14 @@ class AspectExplanation:
         given = given if self.labels is not None else {self.label: self.probability}
         rest = {k: p for k, p in self.top(top).items() if k not in given and p >= _WORTH_SHOWING}
         answer, others = (
-            ", ".join(f"{shown(k)} ({p:.2f})" for k, p in part.items()) for part in (given, rest)
+            ", ".join(f"{shown(k)} ({p:.0%})" for k, p in part.items()) for part in (given, rest)
         )
         others *= len(self.classes) > 2
-        return (answer or "no label") + ", unsure" * self.unsure + f"; then {others}" * bool(others)
+        about = (
+            "" if self.evidence_for is None else f"; the evidence for {shown(self.evidence_for)}"
+        )
+        answer = (answer or "no label") + ", unsure" * self.unsure
+        return answer + f"; then {others}" * bool(others) + about
 
     def to_dict(self, top: int, empty: bool) -> dict[str, Any]:
         def spans(of: AspectExplanation | LabelExplanation) -> list[dict[str, Any]]:
@@ -92,13 +151,18 @@ class AspectExplanation:
         if self.labels is not None:
             labels = () if empty else self.labels
             written["labels"] = [vars(one) | {"spans": spans(one)} for one in labels]
-        return written | ({"words": [w._asdict() for w in self.words]} if self.word_weights else {})
+        written |= {} if self.evidence_for is None else {"evidence_for": self.evidence_for}
+        if self.marks.weights is not None and len(self.marks.weights):
+            written["words"] = [{"start": a, "end": b, "weight": w} for a, b, w in self.words]
+        return written
 
     @property
     def words(self) -> tuple[WeightedWord, ...]:
         """The words that voted. It is empty under a method whose words do not."""
-        starts, ends = self.word_offsets[::2], self.word_offsets[1::2]
-        return tuple(w for w in map(WeightedWord, starts, ends, self.word_weights) if w.weight)
+        if self.marks.weights is None:
+            return ()
+        pairs = zip(word_spans(self.marks.text).tolist(), self.marks.weights.tolist(), strict=True)
+        return tuple(WeightedWord(start, end, weight) for (start, end), weight in pairs if weight)
 
     def segments(self, length: int) -> Iterator["Segment"]:
         """A text of this length, cut wherever its marking or the strength of its votes changes."""
@@ -120,12 +184,21 @@ class Segment(NamedTuple):
     level: int  # from -LEVELS, the strongest vote against the label, to LEVELS; 0 shows nothing
 
 
-@dataclass(frozen=True)
+@dataclass
 class Explanation:
+    """What a model says about one text.
+
+    Attributes:
+        text: The text as it was given. All offsets point into it.
+        aspects: The answer for each label column, by its name.
+        truncated: Whether the model read only the start of the text.
+        certified: Whether each prediction is computed from the text of its spans alone.
+    """
+
     text: str
     aspects: dict[str, AspectExplanation]
-    truncated: bool = False  # the model read only the start of the text
-    certified: bool = False  # each prediction is computed from the text of its spans alone
+    truncated: bool = False
+    certified: bool = False
 
     @property
     def empty(self) -> bool:
@@ -198,6 +271,34 @@ def _shaded(text: str, level: int) -> str:
 
 class Explanations(list[Explanation]):
     """A list that shows highlighted in a notebook."""
+
+    def to_pandas(self) -> Any:
+        """A row for each text and aspect, with the label, its probability and the marked words.
+
+        With several labels a text, `label` is a list. Each class's probability has a column.
+        """
+        import pandas
+
+        def row(whole: Explanation, name: str, found: AspectExplanation) -> dict[str, Any]:
+            label = found.label if found.labels is None else [one.label for one in found.labels]
+            chances = {f"probability_{k}": p for k, p in found.probabilities.items()}
+            answer: dict[str, Any] = {
+                "label": label,
+                "probability": found.probability,
+                "unsure": found.unsure,
+            }
+            answer["rationale"] = whole.quote(found.spans)
+            answer["spans"] = [(span.start, span.end) for span in found.spans]
+            empty: dict[str, Any] = {"label": None, "unsure": True, "rationale": "", "spans": []}
+            return {"text": whole.text, "aspect": name} | (
+                empty if whole.empty else answer | chances
+            )
+
+        rows = [row(whole, *pair) for whole in self for pair in whole.aspects.items()]
+        places = [place for place, whole in enumerate(self) for _ in whole.aspects]
+        first = ["text", "aspect", "label", "probability", "unsure", "rationale", "spans"]
+        columns = dict.fromkeys([*first, *(name for one in rows for name in one)])
+        return pandas.DataFrame(rows, places, list(columns))
 
     def _repr_html_(self) -> str:
         shown = [explanation._repr_html_() for explanation in self[:_SHOWN_IN_NOTEBOOK]]

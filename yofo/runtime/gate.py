@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .prediction import threshold_at
+from .prediction import ROUNDING, threshold_at
 from .weights import Floats, Weights, layer_norm, softmax
 
 NEIGHBOUR_ROUNDS = 2
@@ -34,7 +34,7 @@ class Gate(NamedTuple):
         thresholds = self.weights["thresholds"]
         if sparsity is not None:
             thresholds = threshold_at(self.weights["share_thresholds"], sparsity)
-        keep = logits > thresholds[aspects]
+        keep = logits > thresholds[aspects] + ROUNDING
         np.put_along_axis(keep, logits.argmax(1, keepdims=True), True, axis=1)
         return keep, logits
 

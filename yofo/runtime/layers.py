@@ -8,28 +8,30 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .errors import UserError
-
 _BLOCK_TOKENS = 256  # the activations of a larger block do not stay in a core's cache
 
 Rows = NDArray[np.int64]
 
 
-def open_session(graph: bytes) -> Any:
+def usable_threads() -> int:
+    """As many as OMP_NUM_THREADS says, which Ray sets for its workers, or else one for each core."""
+    asked = os.environ.get("OMP_NUM_THREADS", "")
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return max(1, int(asked) if asked.isdecimal() else cores or 1)
+
+
+def open_session(graph: bytes, weights: dict[str, np.ndarray]) -> Any:
     # ONNX Runtime reads this when it starts, and would otherwise report its use to its maker.
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-    try:
-        import onnxruntime
-    except ModuleNotFoundError as error:
-        raise UserError(
-            "The int8 backend and an export need onnxruntime, which is not installed. Install YOFO "
-            "with its extra, as in `pip install '.[int8]'`, or an export's requirements.txt."
-        ) from error
+    import onnxruntime
+
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.enable_mem_pattern = False  # it would be planned and kept for each shape
     # Its fused form of a residual and a layer norm is several times slower than the two apart.
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    values = list(map(onnxruntime.OrtValue.ortvalue_from_numpy, weights.values()))
+    options.add_external_initializers(list(weights), values)
     return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
 

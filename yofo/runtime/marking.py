@@ -1,16 +1,27 @@
-"""From a prediction's votes or scores to the words or the sentences that are marked."""
+"""From a block's votes or scores to the words or the sentences that are marked."""
 
-from dataclasses import replace
 from typing import NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .block import Block
 from .calibration import Calibration
-from .prediction import KEPT, UNREAD, Prediction, RationaleUnit, threshold_at
-from .word_scores import holding_most_votes, unit_scores
+from .prediction import KEPT, ROUNDING, UNREAD, Prediction, RationaleUnit, threshold_at
+from .text.words import Flags
+from .word_scores import Scores, holding_most_votes, unit_scores
 
 UNITS: tuple[RationaleUnit, ...] = get_args(RationaleUnit)
+_LEAST_EVIDENCE = (
+    0.1  # of a text's strongest vote, for a class that was asked for and not predicted
+)
+
+
+class Marked(NamedTuple):
+    """For each word."""
+
+    scores: Scores
+    drop_layers: NDArray[np.int16]
 
 
 class Marker(NamedTuple):
@@ -28,34 +39,53 @@ class Marker(NamedTuple):
         self,
         aspect: int,
         found: Prediction,
-        text: str,
+        votes: Scores | None,
+        block: Block,
         unit: RationaleUnit,
         sparsity: float | None,
         calibration: Calibration,
-    ) -> Prediction:
-        """A gate's own choice stands. Anything else is chosen here, among the words that it kept."""
+    ) -> Marked:
+        """A gate's own choice stands. Anything else is chosen here, among the words that it kept.
+
+        `votes` are each word's for the class that is explained.
+        """
         gated, eligible = bool(np.isfinite(found.word_logits).any()), found.kept
-        if (unit == self.unit if gated else found.weights is None) or not eligible.any():
-            return found
-        votes = found.word_scores * eligible if found.weights is None else found.weights
-        if found.weights is None and unit == "sentence":  # they hold words that the gate dropped
-            eligible = found.drop_layers != UNREAD
+        if unit == self.unit if gated else votes is None:
+            return Marked(found.word_scores, found.drop_layers)
+        if votes is None:
+            votes = found.word_scores * eligible
+            if unit == "sentence":  # they hold words that the gate dropped
+                eligible = found.drop_layers != UNREAD
         share = sparsity or (None if gated else self.share)
-        scores = unit_scores(votes, eligible, text, unit, calibration.extent_weights)
+        scores = unit_scores(votes, eligible, block, unit, calibration)
         if share is None and calibration.extent_weights and unit == "word":
             kept = scores > calibration.mark_above
         elif share is None:
-            kept = holding_most_votes(
-                votes - self.floor * votes.mean().clip(0),
-                text,
-                unit,
-                2 if found.label_weights is not None else len(found.probabilities),
-            )
+            floors = self.floor * (block.sum(votes) / block.counts.clip(1)).clip(0)
+            classes = 2 if calibration.thresholds else found.probabilities.shape[1]
+            kept = holding_most_votes(votes - block.spread(floors), block, unit, classes)
         elif self.thresholds is None:
-            kept = scores >= np.sort(scores)[-max(1, round(share * len(scores)))]
+            ranked = scores[np.lexsort([-scores, block.owners])]
+            last = block.edges[:-1] + np.round(share * block.counts).clip(1).astype(int) - 1
+            kept = scores >= ranked[block.spread(last)]
         else:
-            kept = scores > threshold_at(self.thresholds[UNITS.index(unit), aspect], share)
-        kept = eligible & (kept | (scores == scores.max()))
-        dropped_at = np.where(found.kept, self.layers + 1, found.drop_layers)
-        layers = np.where(kept, KEPT, dropped_at).astype(np.int16)
-        return replace(found, word_scores=scores.clip(0, 1).astype(np.float64), drop_layers=layers)
+            kept = (
+                scores > threshold_at(self.thresholds[UNITS.index(unit), aspect], share) + ROUNDING
+            )
+        kept = eligible & (kept | (scores == block.spread(block.max(scores))))
+        dropped_at = np.where(found.kept, np.int16(self.layers + 1), found.drop_layers)
+        return Marked(scores.clip(0, 1), np.where(kept, np.int16(KEPT), dropped_at))
+
+    def without(self, marked: Marked, cleared: Flags) -> Marked:
+        """The same, but that these words are not marked."""
+        cleared = cleared & (marked.drop_layers == KEPT)
+        layers = np.where(cleared, np.int16(self.layers + 1), marked.drop_layers)
+        return marked._replace(drop_layers=layers)
+
+
+def too_weak(marked: Marked, votes: Scores, block: Block) -> Flags:
+    """The stretches of marked words that hold no vote worth showing."""
+    strong = votes > _LEAST_EVIDENCE * block.spread(block.max(abs(votes), 0))
+    kept = marked.drop_layers == KEPT
+    stretches = np.append(True, (kept[1:] != kept[:-1]) | ~block.continues)[: len(kept)].cumsum()
+    return np.bincount(stretches, strong)[stretches] == 0

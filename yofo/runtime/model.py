@@ -1,4 +1,4 @@
-"""A `word` or `sentence` model on NumPy and ONNX Runtime. It is the int8 backend, and what an export runs."""
+"""A `word` or `sentence` model on NumPy and ONNX Runtime. It is what answers on a CPU, and what an export runs."""
 
 import json
 import os
@@ -14,11 +14,15 @@ from .checksums import require_checksums
 from .errors import UserError
 from .explainer import Explainer
 from .gate import Gate
-from .layers import Rows, for_each_block, open_session
+from .layers import Rows, for_each_block, open_session, usable_threads
 from .marking import Marker
-from .prediction import KEPT, UNREAD, Aspect, Prediction
-from .text.pieces import NO_WORD, Pieces, PieceSplitter, joined_sentences
-from .votes import cast, word_inputs
+from .prediction import KEPT, UNREAD, Aspect, Prediction, without_gate
+from .reader import Reader
+from .runs import Runs
+from .spelling import Spelling
+from .table import TableReader
+from .text.pieces import NO_WORD, Pieces, PieceSplitter, ids_and_words, joined_sentences
+from .votes import Head, word_inputs
 from .weights import Floats, Weights, layer_norm
 
 EXPORT_FORMAT = 2
@@ -29,21 +33,17 @@ DESCRIPTION, WEIGHTS, LAYERS, TOKENIZER = (
     "tokenizer.json",
 )
 
+LAYER_WEIGHTS = "encoder.layers."  # how the names of those that the graph takes begin
+
 # The pieces in a group, over those in a batch of torch. Many are needed to fill blocks of one length.
 _GROUP_BATCHES = 8
 
 
 class Parts(NamedTuple):
     description: dict[str, Any]
-    weights: dict[str, np.ndarray]  # all but those of the layers
+    weights: dict[str, np.ndarray]
     graph: bytes  # the layers; empty if there are none
     tokenizer: Tokenizer
-
-
-class Votes(NamedTuple):
-    probabilities: Floats
-    words: np.ndarray  # the numbers of those that voted
-    weights: Floats
 
 
 def load(folder: str | os.PathLike[str], threads: int | None = None) -> Explainer:
@@ -62,115 +62,101 @@ def load(folder: str | os.PathLike[str], threads: int | None = None) -> Explaine
         weights = dict(stored)
     tokenizer = Tokenizer.from_file(str(path / TOKENIZER))
     parts = Parts(description, weights, (path / LAYERS).read_bytes(), tokenizer)
-    return OnnxModel(parts, threads or os.cpu_count() or 1).explainer
+    return OnnxModel(parts, threads or usable_threads()).explainer
 
 
 class OnnxModel:
     def __init__(self, parts: Parts, threads: int) -> None:
         about, self._threads = parts.description, threads
-        weights = Weights({k: w.astype(np.float32, copy=False) for k, w in parts.weights.items()})
+        layers = {k: w for k, w in parts.weights.items() if k.startswith(LAYER_WEIGHTS)}
+        others = ((k, w) for k, w in parts.weights.items() if k not in layers)
+        weights = Weights({k: w.astype(np.float32, copy=False) for k, w in others})
         self._embeddings, self._epsilon = weights.under("encoder.embeddings"), about["norm_epsilon"]
-        self._session = open_session(parts.graph) if parts.graph else None
+        self._session = open_session(parts.graph, layers) if parts.graph else None
         self._gate = Gate(weights, **about["gate"]) if about["gate"] else None
         self._window = about["splitter"]["max_length"]
-        self._multi, self._vote_depth = about["multi"], about["vote_depth"]
-        aspects = [Aspect(n, tuple(own), multi=self._multi) for n, own in about["classes"].items()]
-        self._heads = [weights.under(f"votes.{number}") for number in range(len(aspects))]
-        marker = Marker(**about["marker"], thresholds=weights["votes.share_thresholds"])
+        self._vote_depth = about["depths"][0]
+        aspects = [Aspect(**own | {"classes": tuple(own["classes"])}) for own in about["aspects"]]
+        self._heads = [
+            Head(weights.under(f"votes.{n}"), members, aspects[n].multi)
+            for n, members in enumerate(about["members"])
+        ]
         splitter = PieceSplitter(parts.tokenizer, **about["splitter"])
+        reader = Reader(splitter, self._predict, self._embeddings["pieces"])
+        is_table = not (self._session or self._gate) and TableReader.suits(splitter)
         self.explainer = Explainer(
-            splitter,
-            self._predict,
-            marker,
+            reader,
+            TableReader(reader, self._heads) if is_table else reader,
+            Marker(**about["marker"], thresholds=weights["votes.share_thresholds"]),
             aspects,
             about["certified"],
             [Calibration(**one) for one in about["calibrations"]],
             None
             if about["familiarity_threshold"] is None
             else Familiarity(weights["centres"], about["familiarity_threshold"]),
-            self._embeddings["pieces"],
+            Spelling.among(parts.weights),
         )
 
     def _predict(
         self, texts: list[Pieces], aspects: list[int], sparsity: float | None, batch_tokens: int
-    ) -> list[list[Prediction]]:
-        found: list[list[Prediction]] = []
-        for group in _groups(texts, _GROUP_BATCHES * batch_tokens):
-            if self._gate is None:
-                by_aspect = self._by_words(group, aspects)
-            else:
-                by_aspect = self._by_sentences(self._gate, group, aspects, sparsity)
-            found += map(list, zip(*by_aspect, strict=True))
-        return found
-
-    def _by_words(self, texts: list[Pieces], aspects: list[int]) -> Iterator[list[Prediction]]:
-        def prediction(text: Pieces, votes: Votes) -> Prediction:
-            logits = np.full(text.word_count, -np.inf, np.float32)
-            words = np.concatenate([window.words for window in text.windows])
-            logits[words[words != NO_WORD]] = np.inf
-            return _prediction(logits, np.where(logits > 0, KEPT, UNREAD), votes)
-
-        for by_text in self._votes(texts, aspects):
-            yield list(map(prediction, texts, by_text))
+    ) -> list[Prediction]:
+        by_group = [
+            list(self._by_sentences(self._gate, group, aspects, sparsity))
+            if self._gate
+            else self._by_words(group, aspects)
+            for group in _groups(texts, _GROUP_BATCHES * batch_tokens)
+        ]
+        return list(map(Prediction.joined, zip(*by_group, strict=True)))
 
     def _by_sentences(
         self, gate: Gate, texts: list[Pieces], aspects: list[int], sparsity: float | None
-    ) -> Iterator[list[Prediction]]:
-        windows, counts = [w for t in texts for w in t.windows], [len(t.windows) for t in texts]
-        ids, words = (np.concatenate([getattr(w, n) for w in windows]) for n in ("ids", "words"))
-        owners = np.arange(len(windows)).repeat([len(window.ids) for window in windows])
+    ) -> Iterator[Prediction]:
+        (ids, words), counts = ids_and_words(texts), [len(text.windows) for text in texts]
+        owners = Runs([len(window.ids) for text in texts for window in text.windows]).owners
         ids, words, owners = (values[words != NO_WORD] for values in (ids, words, owners))
         exists = np.arange(max(counts)) < np.array(counts)[:, None]
         sizes = np.zeros(exists.shape, np.float32)
-        sizes[exists] = np.bincount(owners, minlength=len(windows))
+        sizes[exists] = np.bincount(owners, minlength=sum(counts))
         pieces, places = np.unique(ids, return_inverse=True)
         cues = gate.cues(self._embeddings["pieces"][pieces])[places]
-        keep, scores = gate.choose(
-            np.maximum.reduceat(cues, _starts(owners)), sizes, aspects, sparsity
-        )
-        # The words of all texts are numbered in one sequence.
-        edges = np.cumsum([0, *(text.word_count for text in texts)])
-        words = words + edges[:-1].repeat(counts)[owners]
+        strongest = Runs(sizes[sizes > 0]).max(cues)
+        keep, scores = gate.choose(strongest, sizes, aspects, sparsity)
+        edges = Runs([text.word_count for text in texts]).edges
         for column, aspect in enumerate(aspects):
-            logits, layers = np.full(edges[-1], -np.inf, np.float32), np.full(edges[-1], UNREAD)
+            logits = np.full(edges[-1], -np.inf, np.float32)
+            layers = np.full(edges[-1], UNREAD, np.int16)
             np.maximum.at(logits, words, scores[exists][owners, column])
-            np.maximum.at(layers, words, np.where(keep[exists][owners, column], KEPT, 1))
-            kept = (own[:count, column] for own, count in zip(keep, counts, strict=True))
-            joined = [
-                joined_sentences(*pair, self._window) for pair in zip(texts, kept, strict=True)
-            ]
-            (by_text,) = self._votes([short for short, _ in joined], [aspect])
-            yield [
-                _prediction(
-                    logits[start:end], layers[start:end], votes._replace(words=numbers[votes.words])
-                )
-                for start, end, votes, (_, numbers) in zip(
-                    edges[:-1], edges[1:], by_text, joined, strict=True
-                )
-            ]
-
-    def _votes(self, texts: Sequence[Pieces], aspects: list[int]) -> Iterator[list[Votes]]:
-        """By aspect and text."""
-        windows = [window for text in texts for window in text.windows]
-        ids, words = (np.concatenate([getattr(w, n) for w in windows]) for n in ("ids", "words"))
-        read = np.flatnonzero((words != NO_WORD) & (ids != texts[0].silent_piece))
-        owners = np.arange(len(texts)).repeat([text.length for text in texts])[read]
-        starts = _starts((owners << 32) + words[read])
-        pieces = np.diff(starts, append=len(read)).astype(np.float32)[:, None]
-        own, lengths = self._embeddings["pieces"][ids], [len(window.ids) for window in windows]
-        layers = [_sums(hidden[read], starts) for hidden in self._encoded(own, lengths)]
-        in_context = layers[0] / pieces if self._vote_depth else None
-        vectors = word_inputs(_sums(own[read], starts) / pieces, in_context)
-        top = np.hstack([layers[1], pieces]) if layers[1:] else None
-        counts = np.bincount(owners[starts], minlength=len(texts))
-        numbers = np.split(words[read][starts], counts.cumsum()[:-1])
-        for aspect in aspects:
-            found = zip(
-                cast(self._heads[aspect], vectors, top, counts.tolist(), self._multi),
-                numbers,
-                strict=True,
+            np.maximum.at(
+                layers, words, np.where(keep[exists][owners, column], KEPT, 1).astype(np.int16)
             )
-            yield [Votes(chances, voted, weights) for (chances, weights), voted in found]
+            kept = (own[:count, column] for own, count in zip(keep, counts, strict=True))
+            pairs = zip(texts, kept, strict=True)
+            short, numbers = zip(
+                *(joined_sentences(*pair, self._window) for pair in pairs), strict=True
+            )
+            (read,) = self._by_words(short, [aspect])
+            votes = np.zeros((edges[-1], read.probabilities.shape[1]), np.float32)
+            votes[np.concatenate(list(map(np.add, numbers, edges)))] = read.votes
+            yield Prediction(read.probabilities, logits, layers, votes)
+
+    def _by_words(self, texts: Sequence[Pieces], aspects: list[int]) -> list[Prediction]:
+        (ids, words), by_text = ids_and_words(texts), Runs([text.word_count for text in texts])
+        read = np.bincount(words[words != NO_WORD], minlength=by_text.edges[-1]) > 0
+        voting = np.flatnonzero((words != NO_WORD) & (ids != texts[0].silent_piece))
+        by_word = Runs(np.bincount(words[voting], minlength=len(read)))
+        pieces = by_word.counts.astype(np.float32)[:, None]
+        own = self._embeddings["pieces"][ids]
+        lengths = [len(window.ids) for text in texts for window in text.windows]
+        layers = [by_word.sum(hidden[voting]) for hidden in self._encoded(own, lengths)]
+        in_context = layers[0] / pieces.clip(1) if self._vote_depth else None
+        vectors = word_inputs(by_word.sum(own[voting]) / pieces.clip(1), in_context)
+        top = np.hstack([layers[1], pieces]) if layers[1:] else None
+        return [
+            without_gate(
+                *head.tally(head.of_words(vectors, ids[voting], by_word), by_text, top), read
+            )
+            for head in (self._heads[aspect] for aspect in aspects)
+        ]
 
     def _encoded(self, vectors: Floats, lengths: list[int]) -> list[Floats]:
         """From the embeddings of all windows' pieces, one after another, to the layers that vote."""
@@ -190,14 +176,6 @@ class OnnxModel:
         return outputs
 
 
-def _prediction(logits: Floats, layers: np.ndarray, votes: Votes) -> Prediction:
-    weights = np.zeros((*votes.weights.shape[:-1], len(logits)), np.float32)
-    weights[..., votes.words] = votes.weights
-    own = (weights,) if weights.ndim == 1 else (weights[votes.probabilities.argmax()], weights)
-    scores = np.exp(-np.logaddexp(0, -logits.astype(np.float64)))
-    return Prediction(votes.probabilities, logits, scores, layers.astype(np.int16), *own)
-
-
 def _groups(texts: list[Pieces], most: int) -> Iterator[list[Pieces]]:
     """In order. The gate pads every text of a group to the most windows, so that counts too."""
     group: list[Pieces] = []
@@ -209,17 +187,3 @@ def _groups(texts: list[Pieces], most: int) -> Iterator[list[Pieces]]:
             group, pieces, windows = [], text.length, len(text.windows)
         group.append(text)
     yield group
-
-
-def _starts(keys: np.ndarray) -> np.ndarray:
-    """Where each run of equal keys begins."""
-    return np.flatnonzero(np.diff(keys, prepend=-1))
-
-
-def _sums(rows: Floats, starts: np.ndarray) -> Floats:
-    """Of each run of rows. A step adds the next row of every run, which is much faster than `reduceat`."""
-    sums, lengths = rows[starts], np.diff(starts, append=len(rows))
-    for step in range(1, lengths.max(initial=1)):
-        longer = np.flatnonzero(lengths > step)
-        sums[longer] += rows[starts[longer] + step]
-    return sums

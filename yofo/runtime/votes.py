@@ -1,9 +1,11 @@
 """The head in which words vote, in NumPy. `yofo.methods.votes` trains it, and says how it works."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
+from .runs import Runs
 from .weights import Floats, Weights, layer_norm, softmax
 
 # The weight of a word's own embedding beside its vector in context. It holds the votes to the
@@ -19,36 +21,53 @@ def word_inputs(own: Floats, in_context: Floats | None) -> Floats:
     return (layer_norm(in_context) + OWN_WEIGHT * layer_norm(own)) / math.hypot(1, OWN_WEIGHT)
 
 
-def cast(
-    head: Weights, words: Floats, top: Floats | None, counts: list[int], multi: bool
-) -> list[tuple[Floats, Floats]]:
-    """For texts with these numbers of words: the probabilities, and each word's weight.
+class Head(NamedTuple):
+    weights: Weights
+    members: int  # the small heads that it is the mean of
+    multi: bool
 
-    `top` has each word's sum at the top layer and its number of pieces, if that layer votes.
-    With several labels a text, the weights are (class, word).
-    """
-    scores = head.linear("attention.2", _gelu(head.linear("attention.0", words))).T
-    features, votes = _gelu(head.linear("features.0", words)), head["votes.weight"]
-    centred, found, start = (votes - votes.mean(0)) * math.log2(len(votes)), [], 0
-    centred = centred if top is None else np.hstack([centred, head["top.weight"]])
-    for count in counts:
-        rows = slice(start, start := start + count)
-        attention = softmax(scores[:, rows]) if count else scores[:, rows]
-        if multi:
-            weights = attention * (votes @ features[rows].T) * LABEL_GAIN
-            found.append((np.exp(-np.logaddexp(0, -weights.sum(1) - head["bias"])), weights))
+    def of_words(self, vectors: Floats, ids: np.ndarray, pieces: Runs) -> Floats:
+        """For each word, its attention scores and then its votes, before attention weighs them.
+
+        `ids` are the words' pieces that vote. A word with none gets no attention.
+        """
+        weights, votes = self.weights, self.weights["votes.weight"]
+        hidden = _gelu(weights.linear("attention.0", vectors))
+        features = _gelu(weights.linear("features.0", vectors))
+        if self.multi:
+            scores, cast = weights.linear("attention.2", hidden), features @ votes.T * LABEL_GAIN
         else:
-            parts = attention.T * features[rows]
-            parts = parts if top is None else np.hstack([parts, _top_parts(top[rows])])
-            logits = centred @ parts.sum(0)
-            found.append((softmax(logits), parts @ centred[logits.argmax()]))
-    return found
+            centred = (votes - votes.mean(0)) * (math.log2(len(votes)) / self.members)
+            scores = hidden @ self._by_member(weights["attention.2.weight"])
+            cast = features @ self._by_member(centred)
+        starts = weights["rarity"][ids] if "rarity" in weights else np.zeros(len(ids), np.float32)
+        return np.hstack([scores + pieces.max(starts)[:, None], cast])
 
+    def tally(self, rows: Floats, texts: Runs, top: Floats | None = None) -> tuple[Floats, Floats]:
+        """From `of_words`, each text's probabilities, and each word's share of each logit.
 
-def _top_parts(sums: Floats) -> Floats:
-    totals = sums.sum(0)
-    totals[:-1] = np.linalg.norm(totals[:-1])
-    return sums / totals.clip(1e-9)
+        `top` has each word's sum at the top layer and its number of pieces, if that layer votes.
+        """
+        classes = len(self.weights["votes.weight"])
+        scores, cast = np.hsplit(rows, [classes if self.multi else self.members])
+        powers = np.exp(scores - texts.spread(texts.max(scores).clip(-1e9)))
+        attention = powers / texts.spread(texts.sum(powers).clip(1e-9))
+        if self.multi:
+            logits = texts.sum(votes := attention * cast) + self.weights["bias"]
+            return np.exp(-np.logaddexp(0, -logits)), votes
+        votes = attention[:, :1] * cast[:, :classes]
+        for member in range(1, self.members):
+            votes += attention[:, member, None] * cast[:, member * classes :][:, :classes]
+        if top is not None:
+            totals = texts.sum(top)
+            totals[:, :-1] = np.linalg.norm(totals[:, :-1], axis=1, keepdims=True)
+            votes += self.weights.linear("top", top / texts.spread(totals.clip(1e-9)))
+        return softmax(texts.sum(votes)), votes
+
+    def _by_member(self, weight: Floats) -> Floats:
+        """From (output, input) to (input, member * output), in which each member has its own inputs."""
+        own = np.eye(self.members, dtype=np.float32).repeat(weight.shape[1] // self.members, axis=0)
+        return (own[:, :, None] * weight.T[:, None]).reshape(len(own), -1)
 
 
 def _gelu(values: Floats) -> Floats:

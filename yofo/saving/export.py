@@ -1,4 +1,4 @@
-"""A model as a folder that runs without torch or YOFO, and the same parts for the int8 backend."""
+"""A model as a folder that runs without torch or YOFO."""
 
 import shutil
 from importlib.metadata import version
@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 
 from yofo.atomic import atomic_path, write_json
-from yofo.encoder.graph import layers_graph
 from yofo.errors import UserError
 from yofo.runtime.checksums import checksums
-from yofo.runtime.model import DESCRIPTION, EXPORT_FORMAT, LAYERS, TOKENIZER, WEIGHTS, Parts
-from yofo.saving.folder import Model
+from yofo.runtime.model import DESCRIPTION, LAYERS, TOKENIZER, WEIGHTS, Parts
+from yofo.saving.folder import Model, as_stored
+from yofo.saving.parts import runtime_parts
 
 PACKAGE = "yofo_runtime"  # not "yofo", which may be installed beside it
-_REQUIREMENTS = ("numpy", "onnxruntime", "tokenizers")
+_REQUIREMENTS = ("icu4py", "numpy", "onnxruntime", "tokenizers")
 _RUNTIME = Path(__file__).parents[1] / "runtime"
 _README = f"""# An exported YOFO model
 
@@ -28,13 +28,13 @@ model = load("path/to/this/folder")
 print(model.explain(["A text to classify."])[0].to_dict())
 ```
 
-`explain` takes `unit`, `aspects` and `sparsity`, and answers as YOFO's `Rationalizer.explain` does.
+`explain` and `predict` take the options of YOFO's `Rationalizer`, and answer as that does.
 With MLflow installed too, `mlflow models serve -m path/to/this/folder --env-manager local` serves it.
 """
 
 
 def export_parts(model: Model, int8: bool) -> Parts:
-    method, settings, config = model.method, model.method.settings, model.method.config
+    method, config = model.method, model.method.config
     if method.votes is None:
         raise UserError(
             "Only a model whose words vote can be exported. Train one with the recipe word or "
@@ -45,34 +45,7 @@ def export_parts(model: Model, int8: bool) -> Parts:
             f"An export runs the layers of a BERT, RoBERTa or DistilBERT, and this model's encoder is of the kind "
             f"{config.stock['model_type']}. Train with one of those, or serve the model that `publish` logs."
         )
-    weights = {
-        name: tensor.cpu().numpy()
-        for name, tensor in method.state_dict().items()
-        if not name.startswith("encoder.layers.")
-    }
-    weights |= {"centres": model.familiarity.centres} if model.familiarity else {}
-    if int8:  # the table is two thirds of the weights
-        weights["encoder.embeddings.pieces"] = weights["encoder.embeddings.pieces"].astype(
-            np.float16
-        )
-    has_top = any(head.top for head in method.votes)
-    depths = [settings.depth(config.layers), config.layers] if has_top else [config.layers]
-    description = {
-        "format_version": EXPORT_FORMAT,
-        "precision": "int8" if int8 else "float32",
-        "classes": {aspect.name: aspect.classes for aspect in method.aspects},
-        "multi": method.aspects[0].multi,
-        "calibrations": [one._asdict() for one in model.calibrations],
-        "familiarity_threshold": model.familiarity and model.familiarity.threshold,
-        "certified": method.guarantees.certified,
-        "norm_epsilon": config.norm_epsilon,
-        "splitter": settings.splitter_options(config),
-        "marker": {k: v for k, v in method.marker()._asdict().items() if k != "thresholds"},
-        "vote_depth": depths[0],
-        "gate": method.exported_gate(),
-    }
-    graph = layers_graph(method.encoder.layers, int8, depths) if config.layers else b""
-    return Parts(description, weights, graph, model.tokenizer)
+    return runtime_parts(as_stored(model), int8)
 
 
 def export_model(

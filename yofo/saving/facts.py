@@ -4,6 +4,8 @@ from typing import Any
 
 from yofo.saving.folder import Model
 
+_CHOICES = "choice", "spelling", "background", "decision"  # what training has to say of each
+
 
 def model_facts(model: Model) -> dict[str, Any]:
     method, settings = model.method, model.method.settings
@@ -15,10 +17,12 @@ def model_facts(model: Model) -> dict[str, Any]:
         "model.title": getattr(settings, "title", "plain classifier"),
         "model.encoder": settings.encoder.split("/")[-1],
         "model.share": settings.fixed_share,
-        "model.choice": model.origin.get("choice", ""),
+        "model.choice": " ".join(filter(None, (model.origin.get(key) for key in _CHOICES))),
         "model.aspects": ", ".join(aspect.name for aspect in method.aspects),
         "model.marked": model.origin.get("marked", 0),
         "model.supervision": _supervision(model),
+        "model.gated": method.votes is None or method.guarantees.certified,
+        "model.decision": getattr(settings, "decision", "balanced"),
         "model.certified": method.guarantees.certified,
         "model.guarantee": method.guarantees.statement,
     }

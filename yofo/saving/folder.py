@@ -2,13 +2,15 @@
 
 import json
 import shutil
+from base64 import b64encode
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.numpy import save_file
 from tokenizers import Tokenizer
 
 from yofo.atomic import atomic_path, write_json, write_text
@@ -16,12 +18,20 @@ from yofo.errors import UserError
 from yofo.methods.protocol import Method
 from yofo.methods.registry import build_method, method_name
 from yofo.runtime.calibration import Calibration, Familiarity
-from yofo.runtime.checksums import checksums, require_checksums
+from yofo.runtime.checksums import checksums
+from yofo.runtime.spelling import Spelling
 from yofo.saving.card import model_card, with_notes
 from yofo.saving.migrations import migrated
+from yofo.saving.stored import (
+    DESCRIPTION,
+    MODEL_FORMAT,
+    TOKENIZER,
+    WEIGHTS,
+    Stored,
+    read_folder,
+    reporting_damage,
+)
 
-MODEL_FORMAT = 3
-_DESCRIPTION, _WEIGHTS, _TOKENIZER = "yofo.json", "model.safetensors", "tokenizer.json"
 _CARD, CENTRES = "README.md", "centres"
 
 
@@ -31,13 +41,14 @@ class Model(NamedTuple):
     origin: dict[str, Any]  # how it was made, for its card
     calibrations: Sequence[Calibration] = ()  # by aspect
     familiarity: Familiarity | None = None
-    # If it was cross-validated, each fold's head and clusters. They are for scoring, and are not saved with it.
+    spelling: Spelling | None = None
+    # If it was cross-validated, each fold's head, clusters and spelling, which only score it.
     folds: Sequence[dict[str, torch.Tensor]] = ()
 
 
 def require_replaceable(folder: Path) -> None:
-    ours = {_DESCRIPTION, _WEIGHTS, _TOKENIZER} | (
-        {_CARD} if (folder / _DESCRIPTION).exists() else set()
+    ours = {DESCRIPTION, WEIGHTS, TOKENIZER} | (
+        {_CARD} if (folder / DESCRIPTION).exists() else set()
     )
     if folder.is_file() or (folder.is_dir() and {path.name for path in folder.iterdir()} - ours):
         raise UserError(
@@ -47,29 +58,19 @@ def require_replaceable(folder: Path) -> None:
 
 def save_model(folder: Path, model: Model) -> None:
     require_replaceable(folder)
-    method, settings = model.method, _settings_without_paths(model.method)
+    _, description, weights, tokenizer = as_stored(model)
     with atomic_path(folder.resolve()) as draft:
         draft.mkdir()
-        weights = {key: w.cpu().contiguous() for key, w in method.state_dict().items()}
-        if model.familiarity:
-            weights[CENTRES] = torch.from_numpy(model.familiarity.centres)
-        save_file(weights, draft / _WEIGHTS)
-        write_text(draft / _TOKENIZER, model.tokenizer.to_str())
-        description = {
-            "format_version": MODEL_FORMAT,
-            "method": method_name(method.settings),
-            "settings": settings,
-            "encoder": method.config.model_dump(),
-            "aspects": [aspect._asdict() for aspect in method.aspects],
-            "calibrations": [one._asdict() for one in model.calibrations],
-            "familiarity_threshold": model.familiarity and model.familiarity.threshold,
-            "origin": model.origin,
-            "sha256": checksums(draft, (_WEIGHTS, _TOKENIZER)),
-            "card": (card := model_card(method, settings, model.origin)),
-        }
-        write_json(draft / _DESCRIPTION, description)
+        save_file(
+            {name: np.ascontiguousarray(w).reshape(w.shape) for name, w in weights.items()},
+            draft / WEIGHTS,
+        )
+        write_text(draft / TOKENIZER, tokenizer.to_str())
+        description["sha256"] = checksums(draft, (WEIGHTS, TOKENIZER))
+        description["card"] = card = model_card(model.method, description["settings"], model.origin)
+        write_json(draft / DESCRIPTION, description)
         write_text(draft / _CARD, with_notes(card, *_earlier_card(folder)))
-        shutil.copymode(draft / _CARD, draft / _WEIGHTS)  # safetensors makes it private
+        shutil.copymode(draft / _CARD, draft / WEIGHTS)  # safetensors makes it private
 
 
 def _earlier_card(folder: Path) -> tuple[str, str]:
@@ -78,49 +79,71 @@ def _earlier_card(folder: Path) -> tuple[str, str]:
         return "", ""
     readme = (folder / _CARD).read_text(encoding="utf-8", errors="replace")
     with suppress(ValueError, KeyError):
-        return json.loads((folder / _DESCRIPTION).read_bytes())["card"], readme
+        return json.loads((folder / DESCRIPTION).read_bytes())["card"], readme
     return "", readme
 
 
 def load_model(folder: Path) -> Model:
-    if not (folder / _DESCRIPTION).is_file():
-        raise UserError(
-            f"{folder} is not a YOFO model: it has no {_DESCRIPTION}. "
-            "Give the folder model that `yofo train` wrote, or a workspace's artifacts/model."
-        )
-    try:
-        description = json.loads((folder / _DESCRIPTION).read_text(encoding="utf-8"))
-        if (version := description["format_version"]) > MODEL_FORMAT:
-            raise UserError(
-                f"The model in {folder} has format {version}, and this YOFO reads up to {MODEL_FORMAT}. "
-                "Upgrade YOFO."
-            )
-        (folder / _WEIGHTS).open(
-            "rb"
-        ).close()  # safetensors calls a file that it may not read missing
-        weights = load_file(folder / _WEIGHTS)
-        description = migrated(description, weights)
-        require_checksums(folder, description["sha256"])
-        method, familiarity = build_method(description), None
-        if CENTRES in weights:
-            familiarity = Familiarity(
-                weights.pop(CENTRES).numpy(), description["familiarity_threshold"]
-            )
-        calibrations = [Calibration(**one) for one in description["calibrations"]]
+    return model_of(read_folder(folder))
+
+
+def model_of(stored: Stored) -> Model:
+    with reporting_damage(stored.folder):
+        arrays, spelling = dict(stored.weights), Spelling.among(stored.weights)
+        centres, apart = arrays.pop(CENTRES, None), spelling.arrays() if spelling else {}
+        weights = {name: torch.from_numpy(w) for name, w in arrays.items() if name not in apart}
+        description = migrated(stored.description, weights)
+        method = build_method(description)
         method.load_state_dict(weights)
-        tokenizer = Tokenizer.from_str((folder / _TOKENIZER).read_text(encoding="utf-8"))
-        if tokenizer.get_vocab_size() > method.config.vocabulary:
-            raise ValueError(f"{_TOKENIZER} is another model's")
-        return Model(method.eval(), tokenizer, description["origin"], calibrations, familiarity)
-    except UserError:
-        raise
-    except PermissionError as error:
-        raise UserError(f"You may not read {error.filename}. Ask its owner to allow it.") from error
-    except Exception as error:  # tokenizers raises a bare Exception
-        raise UserError(
-            f"The model in {folder} is damaged ({str(error).splitlines()[0]}). "
-            "Copy it again, or run `dvc checkout --force` in its workspace."
-        ) from error
+        if stored.tokenizer.get_vocab_size() > method.config.vocabulary:
+            raise ValueError(f"{TOKENIZER} is another model's")
+        calibrations = [Calibration(**one) for one in description["calibrations"]]
+        known = (
+            None if centres is None else Familiarity(centres, description["familiarity_threshold"])
+        )
+        return Model(
+            method.eval(), stored.tokenizer, description["origin"], calibrations, known, spelling
+        )
+
+
+def as_stored(model: Model) -> Stored:
+    """What `save_model` writes, but for the card and the checksums."""
+    method = model.method
+    weights = {key: w.cpu().contiguous().numpy() for key, w in method.state_dict().items()}
+    weights |= {CENTRES: model.familiarity.centres} if model.familiarity else {}
+    weights |= model.spelling.arrays() if model.spelling else {}
+    description = {
+        "format_version": MODEL_FORMAT,
+        "method": method_name(method.settings),
+        "settings": _settings_without_paths(method),
+        "encoder": method.config.model_dump(),
+        "aspects": [aspect._asdict() for aspect in method.aspects],
+        "calibrations": [one._asdict() for one in model.calibrations],
+        "familiarity_threshold": model.familiarity and model.familiarity.threshold,
+        "origin": model.origin,
+    }
+    if method.votes is not None and not method.config.stock:
+        description["runtime"] = _for_runtime(method, weights)
+    return Stored(Path(), description, weights, model.tokenizer)
+
+
+def _for_runtime(method: Method, weights: dict[str, np.ndarray]) -> dict[str, Any]:
+    """All that `yofo.runtime` would need the method's own code to work out."""
+    from yofo.saving.graph import layers_graph  # late, since onnx is slow to import
+
+    settings, config = method.settings, method.config
+    has_top = any(head.top for head in method.votes)
+    depths = [settings.depth(config.layers), config.layers] if has_top else [config.layers]
+    graph, _ = layers_graph(weights, config.model_dump(), depths, int8=False)
+    return {
+        "certified": method.guarantees.certified,
+        "splitter": settings.splitter_options(config),
+        "marker": {k: v for k, v in method.marker()._asdict().items() if k != "thresholds"},
+        "members": [head.members for head in method.votes],
+        "depths": depths,
+        "gate": method.exported_gate(),
+        "graph": b64encode(graph).decode(),
+    }
 
 
 def _settings_without_paths(method: Method) -> dict[str, Any]:

@@ -21,6 +21,10 @@ def migrated(description: Description, weights: dict[str, Tensor]) -> Descriptio
 def _from_format_2(old: Description, weights: dict[str, Tensor]) -> Description:
     settings = {key: value for key, value in old["settings"].items() if key != "has_student"}
     settings |= {"method": old["method"]} if "method" in settings else {}
+    if old["method"] == "word":  # it had one head, whose attention started evenly
+        settings["heads"] = 1
+        for number in range(len(old["aspects"])):
+            weights[f"votes.{number}.rarity"] = torch.zeros(old["encoder"]["vocabulary"])
     for key in [key for key in weights if key.endswith("gate.usual_size")]:
         is_teacher = key == "sentence_gate.usual_size"
         size = weights[key].clone() if is_teacher else torch.tensor(torch.inf)
@@ -34,7 +38,6 @@ def _from_format_2(old: Description, weights: dict[str, Tensor]) -> Description:
         for one in old.get("calibrations", [])
     ]
     renamed = {"familiarity_threshold": old.get("least_nearness")}
-    renamed |= {"sha256": {"model.safetensors": old["weights_sha256"]}}
     origin = old["origin"] | {"marked_keys": "".join(old["origin"].get("marked_keys", []))}
     return old | renamed | {"origin": origin} | {"settings": settings, "calibrations": calibrations}
 
@@ -72,5 +75,4 @@ def _from_format_1(old: Description, weights: dict[str, Tensor]) -> Description:
         "encoder": network["encoder"],
         "aspects": network["aspects"],
         "origin": origin,
-        "weights_sha256": old["weights_sha256"],
     }

@@ -45,7 +45,10 @@ class OneClass(Target):
 
         # Label smoothing helps to tell many classes apart, and blurs the evidence for two.
         smoothing *= 1 - 2 / len(self.classes)
-        return cross_entropy(logits, encoded, reduction="none", label_smoothing=smoothing)
+        if logits.ndim == 3:  # the members of a head each have a loss of their own
+            encoded = encoded[..., None].expand(*encoded.shape, logits.shape[2])
+        losses = cross_entropy(logits, encoded, reduction="none", label_smoothing=smoothing)
+        return losses.mean(1) if logits.ndim == 3 else losses
 
     def probabilities(self, logits: "Tensor") -> "Tensor":
         return logits.softmax(-1)

@@ -31,6 +31,7 @@ class Dataset:
     texts: Sequence[str]
     columns: Sequence[LabelColumn]  # the main aspect's first
     marks: Sequence[Flags | None] = ()  # the words that a person marked for it, in some texts
+    weights: Sequence[float] = ()  # of the texts in the loss, if they differ
 
     def __post_init__(self) -> None:
         for column in self.columns:
@@ -52,7 +53,14 @@ class Dataset:
             LabelColumn(a, table.labels(a.name), table.ratings(a.name) if a.graded else ())
             for a in aspects or [table.aspect]
         ]
-        return cls(table.column("text"), columns, table.marks())
+        weights = table.column("weight") if "weight" in table.rows.column_names else []
+        return cls(table.column("text"), columns, table.marks(), weights * (len({*weights}) > 1))
+
+    @property
+    def text_weights(self) -> np.ndarray:
+        """Their mean is 1."""
+        weights = np.array(self.weights or [1.0] * len(self.texts))
+        return weights / weights.mean() if self.weights else weights
 
     def with_texts(self, texts: Iterable[str]) -> Self:
         return replace(self, texts=list(texts), marks=())
@@ -62,7 +70,13 @@ class Dataset:
             return [values[row] for row in rows] if values else []
 
         columns = [replace(c, labels=some(c.labels), ratings=some(c.ratings)) for c in self.columns]
-        return replace(self, texts=some(self.texts), columns=columns, marks=some(self.marks))
+        return replace(
+            self,
+            texts=some(self.texts),
+            columns=columns,
+            marks=some(self.marks),
+            weights=some(self.weights),
+        )
 
     def joined(self, other: Self) -> Self:
         """With the main label alone."""
@@ -71,13 +85,19 @@ class Dataset:
             first.aspect, [*first.labels, *second.labels], [*first.ratings, *second.ratings]
         )
         marks = [*self.marks, *[None] * len(other.texts)] if self.marks else []
-        return replace(self, texts=[*self.texts, *other.texts], columns=[column], marks=marks)
+        return replace(
+            self, texts=[*self.texts, *other.texts], columns=[column], marks=marks, weights=()
+        )
 
     def tokenized(self, splitter: PieceSplitter, aspects: Sequence[Aspect]) -> "Examples":
         """The classes are numbered as in `aspects`, which are those of train."""
         parts = zip(*map(_encoded, self.columns, map(target_of, aspects)), strict=True)
         encoded, weights, ratings = (torch.from_numpy(np.stack(part, axis=1)) for part in parts)
-        labels = Labels(encoded, weights.float(), ratings.float())
+        labels = Labels(
+            encoded,
+            (weights * torch.from_numpy(self.text_weights)[:, None]).float(),
+            ratings.float(),
+        )
         return Examples(splitter.split(self.texts), labels, self.marks)
 
 

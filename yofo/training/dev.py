@@ -1,7 +1,6 @@
 """Calibrating and scoring a model on the dev split, from labels alone."""
 
 import math
-from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -11,11 +10,7 @@ import torch
 
 from yofo.methods.inference import predict, predictions_of
 from yofo.methods.protocol import Figures, Method, Output
-from yofo.methods.thresholds import ShareTable
-from yofo.runtime.explainer import BATCH_TOKENS
-from yofo.runtime.marking import UNITS
-from yofo.runtime.prediction import Prediction
-from yofo.runtime.word_scores import unit_scores
+from yofo.runtime.reader import BATCH_TOKENS
 from yofo.text.batch import Batch, inference_groups
 from yofo.training.loader import Loader
 from yofo.training.world import World
@@ -39,27 +34,6 @@ def _word_scores(method: Method, loader: Loader, world: World) -> list[np.ndarra
     indices = world.shard(list(range(min(len(loader.examples), _CALIBRATION_TEXTS))))
     found = predict(method, [loader.examples.texts[index] for index in indices], load=load)
     return world.all_gather([np.stack([one.word_logits for one in text]) for text in found])
-
-
-def set_share_thresholds(
-    method: Method,
-    texts: Sequence[str],
-    predicted: list[list[Prediction]],
-    extent_weights: Sequence[float] = (),
-) -> None:
-    """The scores above which a method whose words vote marks each share of these dev texts.
-
-    `extent_weights` are those of the main aspect's marks.
-    """
-
-    def scores(found: list[Prediction], text: str, unit: str) -> Iterator[np.ndarray]:
-        for aspect, one in enumerate(found):
-            assert one.weights is not None
-            yield unit_scores(one.weights, one.kept, text, unit, () if aspect else extent_weights)
-
-    pairs = list(zip(texts, predicted[:_CALIBRATION_TEXTS], strict=False))
-    for unit, table in zip(UNITS, method.votes.share_thresholds, strict=True):
-        ShareTable(table).fill([np.stack([*scores(found, text, unit)]) for text, found in pairs])
 
 
 @torch.inference_mode()

@@ -123,10 +123,11 @@ def make_jobs(
     own, held = (part.tokenized(splitter, aspects) for part in (train, dev))
     if cut := sum(text.truncated for text in own.texts):
         log.info("%d of %d training texts are cut short, as long_texts asks.", cut, len(own))
+    counted = method_of(settings).counted_weights(own.texts, own.labels, pretrained)
     own = with_marks_repeated(own)
     job = Job(settings, seed, pretrained.config, pretrained.weights, aspects, own, held, skew)
     if teacher is None:
-        return {name: job}
+        return {name: replace(job, taught=counted)}
     whole, title = method_of(teacher).starting_point(teacher), f"{name}.teacher"
     return {
         title: replace(job, settings=teacher, config=whole.config, encoder_weights=whole.weights),

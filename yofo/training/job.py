@@ -36,7 +36,9 @@ class Job:
     dev: Examples
     skew: Skew | None = None
     teacher: str | None = None  # the name of the job that has to run first
-    taught: dict[str, Tensor] = field(default_factory=dict)  # the weights that that one trained
+    taught: dict[str, Tensor] = field(
+        default_factory=dict
+    )  # the weights that that one trained, or that were counted
     parts: int = 1  # of each worker's batch, which are computed in turn to save memory
 
     def after(self, finished: Mapping[str, "TrainerState"]) -> "Job":

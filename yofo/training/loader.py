@@ -11,7 +11,7 @@ import torch
 
 from yofo.atomic import atomic_path
 from yofo.methods.protocol import Method
-from yofo.runtime.explainer import BATCH_TOKENS
+from yofo.runtime.reader import BATCH_TOKENS
 from yofo.runtime.text.pieces import Pieces
 from yofo.text.batch import Batch, inference_groups
 from yofo.training.dataset import Examples

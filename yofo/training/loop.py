@@ -13,7 +13,7 @@ from yofo.encoder.precision import mixed_precision
 from yofo.errors import UserError
 from yofo.methods.criterion import Terms
 from yofo.methods.protocol import Figures, Loss
-from yofo.runtime.explainer import BATCH_TOKENS
+from yofo.runtime.reader import BATCH_TOKENS
 from yofo.text.batch import batches_per_epoch, inference_groups, training_groups
 from yofo.training import skew
 from yofo.training.callbacks import Callback
@@ -47,7 +47,7 @@ class Trainer:
         self.callback, self.world = callback or Callback(), world or World()
         self.method = job.new_method().to(self.world.device)
         self.train, self.dev = Loader(job.train), Loader(job.dev)
-        self.stepper = Stepper(self.method, self.world, job.parts)
+        self.stepper = Stepper(self.method, self.world, job.parts, self._phases()[-1].steps)
         self.state = TrainerState()
 
     def run(self, resume: dict[str, Any] | None = None) -> TrainerState:

@@ -13,7 +13,7 @@ from yofo.errors import UserError
 from yofo.methods.criterion import Criterion, Terms
 from yofo.methods.protocol import Figures, Method, Output
 from yofo.methods.settings import Schedule
-from yofo.runtime.explainer import BATCH_TOKENS
+from yofo.runtime.reader import BATCH_TOKENS
 from yofo.runtime.text.sentences import first_sentence
 from yofo.text.batch import Batch, inference_groups, send
 from yofo.training.dataset import Dataset, Examples

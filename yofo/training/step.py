@@ -18,8 +18,14 @@ from yofo.training.world import World
 
 MAX_GRADIENT_NORM = 1.0
 WEIGHT_DECAY = 0.01
+_STRONG_DECAY = 3.0  # the most, and also its product with the rate and the steps
 
 Part = tuple[Batch, Criterion]
+
+
+def decay_for(pulled_in: bool, peak: float, steps: int) -> float:
+    """A strong decay makes a head forget its random start and the order of the texts, so seeds agree."""
+    return _STRONG_DECAY / max(1, peak * steps) if pulled_in else WEIGHT_DECAY
 
 
 class _LossModule(nn.Module):
@@ -34,8 +40,8 @@ class _LossModule(nn.Module):
 
 
 class Stepper:
-    def __init__(self, method: Method, world: World, parts: int = 1) -> None:
-        self.method, self.world, self.parts = method, world, parts
+    def __init__(self, method: Method, world: World, parts: int = 1, steps: int = 1) -> None:
+        self.method, self.world, self.parts, self.steps = method, world, parts, steps
         schedule = method.settings.schedule
         skips = bool(schedule.skew_epochs or schedule.skew_generator or len(method.losses()) > 1)
         self.replica = world.replicate(_LossModule(method), skips_parameters=skips)
@@ -43,9 +49,10 @@ class Stepper:
 
     def reset_optimiser(self) -> None:
         groups = []
-        for name, (parameters, peak) in self.method.parameter_groups().items():
+        for name, (parameters, peak, pulled_in) in self.method.parameter_groups().items():
             trained = [p for p in parameters if p.requires_grad]
-            for decay in (WEIGHT_DECAY, 0.0):  # biases and layer norms do not decay
+            # Biases and layer norms do not decay.
+            for decay in (decay_for(pulled_in, peak, self.steps), 0.0):
                 if own := [p for p in trained if (p.ndim > 1) == bool(decay)]:
                     groups.append(
                         {"params": own, "name": name, "peak": peak, "weight_decay": decay}

@@ -12,13 +12,14 @@ import numpy as np
 from yofo.data.files.sheet import listed
 from yofo.errors import log
 from yofo.methods.criterion import Labels
-from yofo.methods.inference import predict
-from yofo.methods.protocol import Method
+from yofo.methods.inference import by_aspect, predict
 from yofo.methods.settings import Marking
+from yofo.runtime.block import Block
 from yofo.runtime.text.pieces import Pieces
 from yofo.runtime.text.sentences import sentence_edges
 from yofo.runtime.text.words import Flags, flagged_text, word_count, word_spans
 from yofo.runtime.word_scores import extent_features
+from yofo.saving.folder import Model
 from yofo.training.dataset import Dataset, Examples
 
 _SHARE_OF_TEXTS, _MOST_REPEATS = 0.1, 20
@@ -43,19 +44,18 @@ def marking_of(texts: Sequence[str], marks: Sequence[Flags | None]) -> Marking |
     return Marking(len(pairs), round(float(share), 3), unit)  # type: ignore[arg-type]
 
 
-def fit_mark_extent(method: Method, train: Dataset, pieces: list[Pieces]) -> dict[str, Any]:
+def fit_mark_extent(model: Model, train: Dataset, pieces: list[Pieces]) -> dict[str, Any]:
     """A `Calibration`'s `extent_weights` and `mark_above`: a logistic regression from votes to marks."""
     from sklearn.linear_model import LogisticRegression  # late, since it takes a second
 
     rows = [row for row, own in enumerate(train.marks) if own is not None][:_MOST_FITTED]
-    if (
-        not rows
-        or not (marking := marking_of(train.texts, train.marks))
-        or not marking.teaches_extent
-    ):
+    if not ((marking := marking_of(train.texts, train.marks)) and marking.teaches_extent):
         return {}
-    votes: list[Any] = [found[0].weights for found in predict(method, [pieces[n] for n in rows])]
-    features = np.concatenate(list(map(extent_features, votes, (train.texts[n] for n in rows))))
+    block = Block([train.texts[row] for row in rows])
+    (found,) = by_aspect(predict(model.method, [pieces[row] for row in rows], aspects=[0]))
+    found = found.completed(block, model.spelling)
+    votes: Any = found.evidence(found.weights(found.probabilities.argmax(1), block))
+    features = extent_features(votes, block)
     wanted = np.concatenate([train.marks[row] for row in rows])
     if wanted.all():
         return {}

@@ -61,7 +61,7 @@ def grid_sheet(
     columns = distinct_names(_padded(header, width))
 
     def records() -> Iterator[Record]:
-        for line, cells in lines():
+        for row, (line, cells) in enumerate(lines(), start=1):
             filled = extent(cells)
             # In a file of one column, "" is how an empty text differs from a blank line.
             blank = not filled and not (width == 1 and cells == [""])
@@ -73,7 +73,8 @@ def grid_sheet(
             # Cells that have no name and start with a space are a text that was cut at its commas.
             if place == "line" and filled > named and cells[named].startswith(" "):
                 cells = [*cells[: named - 1], ",".join(cells[named - 1 : filled])]
-            yield Record(line, dict(zip(columns, _padded(cells, width), strict=True)))
+            by_name = dict(zip(columns, _padded(cells, width), strict=True))
+            yield Record(line, by_name, row if place == "line" else None)
 
     form += f", header in {place} {header_line}" if index else ""
     return Sheet(name, form, columns, records, place)

@@ -30,6 +30,7 @@ class Matches(list[Any]):
 class Record(NamedTuple):
     line: int  # on which the row starts, or its number where the form has no lines
     cells: dict[str, Any]
+    row: int | None = None  # in a spreadsheet, if that may differ from `line`
 
     def get(self, column: str) -> Any:
         """The cell of that name, or else what a dotted path such as answers.0.label leads to."""

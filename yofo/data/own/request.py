@@ -45,6 +45,8 @@ class Request:
     more: Sequence[Path] = ()
     unlabelled: Path | None = None
     classes: Sequence[str] = ()
+    background: str | None = None
+    decision: str | None = None
 
     @classmethod
     def of(cls, data: Path | None, **flags: Any) -> Self | None:
@@ -60,13 +62,17 @@ class Request:
         return None if self.no_header else [*self.text, *self.label]
 
 
-def prepare_keys(sheet: Sheet, request: Request) -> dict[str, Any]:
-    if bare := [pair for pair in request.where if "=" not in pair]:
+def parse_where(sheet: Sheet, pairs: Sequence[str]) -> dict[str, list[str]]:
+    if bare := [pair for pair in pairs if "=" not in pair]:
         raise UserError(f"{bare[0]} has no =. Write it as in --where lang=en.")
     where: dict[str, list[str]] = {}
-    for column, _, value in (pair.partition("=") for pair in request.where):
+    for column, _, value in (pair.partition("=") for pair in pairs):
         where.setdefault(sheet.column(column, "--where"), []).append(value.strip())
-    changes = parse_map(request.map)
+    return where
+
+
+def prepare_keys(sheet: Sheet, request: Request) -> dict[str, Any]:
+    changes, where = parse_map(request.map), parse_where(sheet, request.where)
     split = request.split or split_column(sheet)
     if request.gold and not (request.test or split):
         raise UserError("--gold names a column of the test rows. Add --test FILE or --split COL.")

@@ -83,7 +83,13 @@ class RowReader:
         for record in self.sheet.records():
             # Half of an emoji, as a cut tweet has, cannot be stored. The length stays the same.
             text = self.sheet.text(record, self.texts).encode(errors="replace").decode()
-            row = partial(Row, f"{self.file}:{record.line}", text, line=record.line)
+            row = partial(
+                Row,
+                f"{self.file}:{record.line}",
+                text,
+                line=record.line,
+                row=record.row or record.line,
+            )
             if reason := self._unwanted(record, text):
                 yield "", row({}, None, no_label="test: " * self.test + reason)
                 continue

@@ -11,7 +11,7 @@ from yofo.data.own.labels import RANGE, Labeller, Mapping, value_key
 from yofo.data.own.mapping import infer_mapping, require_fit
 from yofo.data.own.rows import RowReader
 from yofo.data.own.sets import member_counts
-from yofo.errors import UserError
+from yofo.errors import UserError, log
 from yofo.runtime.prediction import Aspect
 from yofo.settings import LabelSettings, PrepareSettings
 from yofo.text.label_sets import members
@@ -24,13 +24,16 @@ def scored_rows(
     label: str | None,
     gold: str | None,
     mapping: Mapping,
+    where: dict[str, list[str]],
 ) -> list[Row]:
     """`mapping` is the one of training, with the user's changes. A row that is left out has a reason."""
     gold = gold_column(sheet, gold)
     column = label or (aspect.name if sheet.has(aspect.name) else label_column(sheet, texts))
     known = {name: name for name in aspect.classes} | mapping
     own = LabelSettings(column=sheet.column(column, "--label"), multi=aspect.multi, map=known)
-    settings = PrepareSettings(test_file=sheet.name, aspect=own.column, text=[*texts], labels=[own])
+    settings = PrepareSettings(
+        test_file=sheet.name, aspect=own.column, text=[*texts], labels=[own], where=where
+    )
     reader = RowReader(sheet, settings, test=True)
     counts = reader.label_counts()[own.column]
     reader.require_meant_empty(own.column, counts, mapping)
@@ -54,6 +57,21 @@ def scored_rows(
             "--label, or add --map VALUE=CLASS."
         )
     return rows
+
+
+def known_labels(
+    sheet: Sheet, texts: Sequence[str], aspect: Aspect, mapping: Mapping
+) -> dict[int, list[str]]:
+    """By line, each row's classes. It is empty unless the file has the model's own label column."""
+    if not sheet.has(aspect.name) or sheet.column(aspect.name, "--label") in texts:
+        return {}
+    try:
+        rows = scored_rows(sheet, aspect, texts, aspect.name, None, mapping, {})
+    except UserError as error:
+        log.warning("Note: The model's labels are used in place of the file's. %s", error)
+        return {}
+    names = members if aspect.multi else lambda label: [label]
+    return {row.line: names(row.label) for row in rows if row.label and row.line}
 
 
 def label_counts(rows: list[Row], aspect: Aspect) -> Counter[str]:

@@ -66,7 +66,9 @@ class Sentence(SentenceMethod):
         firsts = np.cumsum([0, *batch.word_counts[:-1]])
         places = np.concatenate(numbers) + firsts.repeat(short.word_counts)
         rows = send(torch.from_numpy(places), self.device)
-        self.votes.cast(aspect, word_inputs(self.encoder, short), short, output, rows)
+        self.votes.cast(
+            aspect, word_inputs(self.encoder, short), short, output, rows, sum(batch.word_counts)
+        )
 
     def loss(self, batch: Batch, criterion: Criterion) -> Terms:
         """Each text is read for the main aspect and one other, so that many aspects cost as two do."""

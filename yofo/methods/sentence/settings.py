@@ -95,7 +95,7 @@ class SentenceSettings(SentenceGateSettings, VoteSettings):
         return TeacherSettings.model_validate(shared | {"method": "sentence_teacher"})
 
     def frozen_count(self, layers: int) -> int:
-        return min(self.depth(layers), self.frozen_layers or 0)
+        return min(layers, self.frozen_layers or 0)
 
     def fitted_to(self, task: Task) -> dict[str, tuple[object, str]]:
         changes = super().fitted_to(task) | self.more_epochs(

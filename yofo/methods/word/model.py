@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from torch import Tensor
 
 from yofo.encoder.config import EncoderConfig
-from yofo.methods.criterion import Criterion, Terms
+from yofo.methods.criterion import Criterion, Labels, Terms
 from yofo.methods.heads import encoder_and_head
 from yofo.methods.protocol import (
     Aspect,
@@ -22,8 +22,10 @@ from yofo.methods.votes import (
     loss_of_votes,
     word_inputs,
 )
+from yofo.methods.word.rarity import piece_rarity, punctuation_of
 from yofo.methods.word.settings import WordSettings
 from yofo.runtime.marking import Marker
+from yofo.runtime.text.pieces import Pieces
 from yofo.text.batch import Batch
 
 if TYPE_CHECKING:
@@ -41,7 +43,14 @@ class Word(Method):
         self.encoder = self.new_encoder()
         if not config.layers:
             self.encoder.requires_grad_(False)
-        self.votes = VoteHeads(config.hidden, aspects, settings.dropout, bool(settings.top_share))
+        self.votes = VoteHeads(
+            config.hidden,
+            aspects,
+            settings.dropout,
+            bool(settings.top_share),
+            settings.members,
+            config.vocabulary,
+        )
         self.unit = settings.rationale_unit or "word"
 
     @classmethod
@@ -49,6 +58,16 @@ class Word(Method):
         whole = super().starting_point(settings)
         depth = settings.depth(whole.config.layers)
         return for_votes(whole if settings.top_share else whole.lowest(depth))
+
+    @classmethod
+    def counted_weights(
+        cls, texts: Sequence[Pieces], labels: Labels, start: "Pretrained"
+    ) -> dict[str, Tensor]:
+        signs, aspects = (
+            punctuation_of(start.tokenizer, start.config.vocabulary),
+            labels.weights.shape[1],
+        )
+        return {f"votes.{n}.rarity": piece_rarity(texts, labels, n, signs) for n in range(aspects)}
 
     @property
     def guarantees(self) -> Guarantees:  # type: ignore[override]
@@ -71,7 +90,8 @@ class Word(Method):
         return loss_of_votes(self(batch), batch, criterion)
 
     def parameter_groups(self) -> dict[str, ParameterGroup]:
-        return encoder_and_head(self, self.settings)
+        groups, pulled_in = encoder_and_head(self, self.settings), self.votes[0].members > 1
+        return groups | {"head": groups["head"]._replace(pulled_in=pulled_in)}
 
     def marker(self) -> Marker:
         # At the top layer every word knows the whole text, so each has a little of its vote.

@@ -1,15 +1,16 @@
 """The settings of the models whose words vote."""
 
 import math
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from yofo.errors import UserError
 from yofo.methods.settings import RecipeSettings, Task
-from yofo.runtime.prediction import RationaleUnit
+from yofo.runtime.prediction import Aspect, RationaleUnit
 from yofo.settings import about
 
 _LEAST_STEPS, _MOST_EPOCHS = 200, 40
-_USUAL_DEPTH = 3  # higher up, every word knows the whole text, and the votes move to any word
+_LEAST_DEPTH, _SMALL_ENCODER = 3, 6
+_MEMBERS, _FEW_CLASSES = 4, 4  # with more classes, small heads are less accurate than one wide one
 
 
 class VoteSettings(RecipeSettings):
@@ -26,7 +27,9 @@ class VoteSettings(RecipeSettings):
             raise UserError(
                 f"train.k is {self.k}, but {self.encoder} has {layers} layers. Set it to {layers} or less."
             )
-        return min(layers, _USUAL_DEPTH) if self.k is None else self.k
+        # Near the top, every word knows the whole text, and the votes move to any word.
+        usual = min(layers, _LEAST_DEPTH) if layers <= _SMALL_ENCODER else 2 * layers // 3
+        return usual if self.k is None else self.k
 
     def more_epochs(self, rows: int, steps: int, most: int) -> dict[str, tuple[object, str]]:
         """If the usual ones would be under this many steps."""
@@ -46,6 +49,12 @@ class WordSettings(VoteSettings):
         "word or sentence; null is word, or what the marked examples have", default=None
     )
 
+    heads: Literal[1, 2, 4, 8] | None = about(
+        "small heads whose votes are averaged; null fits the number of classes", default=None
+    )
+    spelling: bool | None = about(
+        "whether a word's character n-grams vote too; null measures it", default=None
+    )
     top_share: float | None = about(
         "with few labels, the top layer's share of the votes; null measures it, unless k is set",
         default=None,
@@ -63,13 +72,17 @@ class WordSettings(VoteSettings):
         return self.frozen_layers is None
 
     def frozen_count(self, layers: int) -> int:
-        k = layers if self.top_share else self.depth(layers)
-        return k if self.frozen_layers is None else min(k, self.frozen_layers)
+        return layers if self.frozen_layers is None else min(layers, self.frozen_layers)
+
+    def members(self, aspect: Aspect) -> int:
+        return self.heads or (_MEMBERS if len(aspect.classes) <= _FEW_CLASSES else 1)
 
     def fitted_to(self, task: Task) -> dict[str, tuple[object, str]]:
         changes = self.more_epochs(len(task.texts), _LEAST_STEPS, _MOST_EPOCHS)
-        if task.marking:
+        if task.marking and task.marking.is_enough:
             changes["rationale_unit"] = task.marking.unit, "as in the marked examples"
+            changes["heads"] = 1, "marked examples steer one head better"
+            changes["spelling"] = False, "marked examples cannot steer its votes"
             changes |= {} if task.marking.teaches_extent else super().fitted_to(task)
         return changes
 

@@ -11,15 +11,16 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from tokenizers import Encoding, Regex, Tokenizer, models, pre_tokenizers
 
+from .markup import without_markup
+from .reading import reading
 from .sentences import sentence_edges
-from .words import without_break_tags, word_spans
+from .words import word_spans
 
 LongTexts = Literal["windows", "truncate"]
 
 NO_WORD = -1
 _TEXTS_AT_ONCE = 256  # enough for the tokenizer's threads, whose results take much memory
 _NO_PUNCTUATION = re.compile(r"[-.,;:!?…]+(?!\S)|(\S+)")  # its group is set for any other word
-_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
@@ -50,11 +51,21 @@ class Pieces:
         return sum(len(window.ids) for window in self.windows)
 
 
+def ids_and_words(texts: Sequence[Pieces]) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
+    """Of all windows in one sequence, with the words numbered through all texts."""
+    windows = [window for text in texts for window in text.windows]
+    ids, words = (np.concatenate([getattr(w, name) for w in windows]) for name in ("ids", "words"))
+    firsts = np.cumsum([0, *(text.word_count for text in texts[:-1])])
+    firsts = firsts.repeat([text.length for text in texts])
+    return ids, np.where(words == NO_WORD, NO_WORD, words + firsts)
+
+
 class _Segments(NamedTuple):
-    words: NDArray[np.int64]  # (word, 2)
+    words: NDArray[np.int64]  # (word, 2): where they are in the text
+    read_words: NDArray[np.int64]  # and where in its reading
     sentences: NDArray[np.int64] | None  # each sentence's first word, if a window has several
     parts: list[str]  # what is tokenised, and shares no window with another part
-    offsets: list[int]  # where each part starts in the text
+    offsets: list[int]  # where each part starts in the reading
 
 
 class PieceSplitter:
@@ -81,8 +92,8 @@ class PieceSplitter:
         self._room = max(1, max_length - len(self._opening) - 1)
         unknown = tokenizer.token_to_id(getattr(tokenizer.model, "unk_token", None) or "<unk>")
         self.unknown_piece: int = -1 if unknown is None else unknown
-        self._silent_piece = -1 if unknown_votes else self.unknown_piece
-        self._truncate = long_texts == "truncate"
+        self.silent_piece = -1 if unknown_votes else self.unknown_piece
+        self.truncates = long_texts == "truncate"
         self._longest_sentence = longest_sentence
         self._by_sentence, self._trim = by_sentence, trim
 
@@ -95,38 +106,40 @@ class PieceSplitter:
         for first in range(0, len(texts), _TEXTS_AT_ONCE):
             segmented = list(map(self._segment, texts[first : first + _TEXTS_AT_ONCE]))
             parts = [part for segments in segmented for part in segments.parts]
-            encodings = iter(self.tokenizer.encode_batch(parts, add_special_tokens=False))
+            encodings = iter(self.encode(parts))
             pieces += [self._cut(one, list(islice(encodings, len(one.parts)))) for one in segmented]
         return pieces
 
+    def encode(self, parts: list[str]) -> list[Encoding]:
+        return self.tokenizer.encode_batch(parts, add_special_tokens=False)
+
     def _segment(self, text: str) -> _Segments:
-        # The tokenizer refuses lone surrogates. One character for another keeps the offsets.
-        text = without_break_tags(_LONE_SURROGATE.sub("\ufffd", text))
-        spans, longest = word_spans(text), self._longest_sentence
-        edges = sentence_edges(text, longest, spans) if longest else None
+        given, longest = word_spans(text), self._longest_sentence
+        edges = sentence_edges(text, longest, given) if longest else None
+        text, spans = reading(without_markup(text), given)
         if not self._by_sentence or edges is None:
-            return _Segments(spans, edges, [text], [0])
+            return _Segments(given, spans, edges, [text], [0])
         # Each sentence is tokenised alone, so that not even its pieces depend on the others.
         starts, ends = spans[edges[:-1], 0].tolist(), spans[edges[1:] - 1, 1].tolist()
         if self._trim and starts:
             trimmed = (_trimmed(text, start, end) for start, end in zip(starts, ends, strict=True))
             starts, ends = map(list, zip(*trimmed, strict=True))
         parts = [text[start:end] for start, end in zip(starts, ends, strict=True)]
-        return _Segments(spans, None, parts or [""], starts or [0])
+        return _Segments(given, spans, None, parts or [""], starts or [0])
 
     def _cut(self, segments: _Segments, encodings: list[Encoding]) -> Pieces:
         counts = list(map(len, encodings))
         ids = np.array([piece for encoding in encodings for piece in encoding.ids], np.int64)
         offsets = [offset for encoding in encodings for offset in encoding.offsets]
         starts, ends = np.array(offsets, np.int64).reshape(-1, 2).T
-        words = _word_of_each_piece(ends + np.repeat(segments.offsets, counts), segments.words)
+        words = _word_of_each_piece(ends + np.repeat(segments.offsets, counts), segments.read_words)
         sentences = None
         if segments.sentences is not None:
             reached = np.maximum.accumulate(words)
             sentences = np.searchsorted(segments.sentences, reached, side="right") - 1
         units, edges = words if sentences is None else sentences, [0]
         for count in counts:
-            if count <= self._room or self._truncate:
+            if count <= self._room or self.truncates:
                 edges.append(edges[-1] + min(count, self._room))
             else:
                 start = edges[-1]
@@ -137,7 +150,7 @@ class PieceSplitter:
         windows = tuple(map(Window, *columns))
         spans, truncated = segments.words.astype(np.int32), edges[-1] < len(ids)
         unreadable = bool((ends - starts) @ np.where(ids == self.unknown_piece, 1, -1) > 0)
-        cutting = self._by_sentence, len(self._opening), self._silent_piece
+        cutting = self._by_sentence, len(self._opening), self.silent_piece
         return Pieces(windows, spans, truncated, *cutting, unreadable)
 
     def _window_edges(self, words: NDArray[np.int64]) -> list[int]:

@@ -10,9 +10,11 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from .words import without_break_tags, word_spans
+from .markup import without_markup
+from .words import UNSPACED, word_spans
 
 _CLOSERS = "\"')]}»”’」』）"  # noqa: RUF001
+_LONE_CLOSERS = tuple(")]}”」』）")  # noqa: RUF001
 _STOPS = ".!?…。！？।॥؟۔።"  # noqa: RUF001
 _PAUSES = ";:-–—；："  # noqa: RUF001
 _COMMAS = ",，、،"  # noqa: RUF001
@@ -21,7 +23,9 @@ _ABBREVIATION = re.compile(rf"\W*(?:{_TITLES.replace(' ', '|')}|(?:[^\W\d]\.)+[^
 _INITIAL_OR_ITEM = re.compile(r"[A-HJ-Z]\.|\d{1,2}[.)]")
 _MISSING_SPACE = re.compile(r"[a-z]{2}[.!?]+[A-Z](?![A-Z])")
 _HEADING = re.compile(r"(?:[^\W\d]+ ?:|[^\W\d] ?-)(?=\s)")  # "Cons: ..." or "b - ..."
-_SIGN = re.compile(rf"[{_STOPS})\]}}\n\r]|[:-](?=\s)")  # every rule needs one of these
+_SIGN = re.compile(
+    rf"[{_STOPS}{re.escape(''.join(_LONE_CLOSERS))}\n\r]|[:-](?=\s)"
+)  # every rule needs one of these
 _WRAPPED_LINE = 60  # characters
 
 
@@ -29,7 +33,7 @@ def sentence_edges(
     text: str, longest: int, word_places: NDArray[np.int64] | None = None
 ) -> NDArray[np.int64]:
     """The index of each sentence's first word, and then the number of words."""
-    text = without_break_tags(text)
+    text = without_markup(text)
     word_places = word_spans(text) if word_places is None else word_places
     spans = word_places.tolist()
     words = [text[start:end] for start, end in spans]
@@ -37,7 +41,7 @@ def sentence_edges(
     for index in _possible_starts(text, word_places):
         (_, end), (start, _) = spans[index - 1 : index + 1]
         before, word, so_far = words[index - 1], words[index], index - edges[-1]
-        if before in (")", "]", "}") and so_far > 1:
+        if before in _LONE_CLOSERS and so_far > 1:
             before = words[index - 2] + before
         if breaks := text.count("\n", end, start) or text.count("\r", end, start):
             wrapped = breaks == 1 and end - line_start > _WRAPPED_LINE and word[0].islower()
@@ -50,7 +54,7 @@ def sentence_edges(
     cuts = [
         cut
         for first, stop in pairwise([*edges, len(words)])
-        for cut in _cut_run_on(words, first, stop, longest)
+        for cut in _cut_run_on(text, spans, first, stop, longest)
     ]
     return np.array([*cuts, len(words)], dtype=np.int64)
 
@@ -78,7 +82,9 @@ def _possible_starts(text: str, spans: NDArray[np.int64]) -> list[int]:
 
 
 def _ends_sentence(word: str, following: str, words_so_far: int) -> bool:
-    if not following.strip(_STOPS + _COMMAS + ")]}"):  # in tokenised text, it ends this sentence
+    if not following.strip(
+        _STOPS + _COMMAS + "".join(_LONE_CLOSERS)
+    ):  # in tokenised text, it ends this sentence
         return False
     if _ABBREVIATION.fullmatch(word):
         return False
@@ -87,7 +93,9 @@ def _ends_sentence(word: str, following: str, words_so_far: int) -> bool:
     return word.rstrip(_CLOSERS).endswith(tuple(_STOPS)) or bool(_MISSING_SPACE.search(word))
 
 
-def _cut_run_on(words: list[str], first: int, stop: int, longest: int) -> list[int]:
+def _cut_run_on(
+    text: str, spans: list[list[int]], first: int, stop: int, longest: int
+) -> list[int]:
     """Parts of about equal length, each cut at the strongest pause near its end."""
     starts = [first] if first < stop else []
     while stop - first > longest:
@@ -95,11 +103,15 @@ def _cut_run_on(words: list[str], first: int, stop: int, longest: int) -> list[i
         reach = range(first + max(1, round(even / 2)), first + min(longest, round(even * 1.5)) + 1)
         first = max(
             (at for at in reach if at < stop),
-            key=lambda at, ideal=first + even: (_pause(words[at - 1]), -abs(at - ideal)),  # type: ignore[misc]
+            key=lambda at, ideal=first + even: (_pause(text, spans[at - 1][1]), -abs(at - ideal)),  # type: ignore[misc]
         )
         starts.append(first)
     return starts
 
 
-def _pause(word: str) -> int:
-    return 2 * (word[-1] in _PAUSES) + (word[-1] in _COMMAS)
+def _pause(text: str, end: int) -> int:
+    """After the word that ends here. A space counts as a comma in a script that needs none."""
+    last = text[end - 1]
+    return 2 * (last in _PAUSES) + (
+        last in _COMMAS or (text[end] == " " and bool(UNSPACED.match(last)))
+    )

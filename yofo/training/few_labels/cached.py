@@ -12,8 +12,9 @@ from yofo.encoder.pretrained import Pretrained
 from yofo.methods.registry import method_of
 from yofo.methods.settings import FitSettings
 from yofo.methods.votes import WordInputs, inputs_with_top
+from yofo.methods.word.rarity import punctuation_of
 from yofo.progress import progress_bar
-from yofo.runtime.explainer import BATCH_TOKENS
+from yofo.runtime.reader import BATCH_TOKENS
 from yofo.runtime.text.pieces import Pieces
 from yofo.text.batch import Batch, inference_groups
 
@@ -41,6 +42,7 @@ class Cached:
         """It has the words' vectors at these depths, and each text's embedding from the top layer."""
         self.width, self.precision = start.config.hidden, settings.precision
         self.pieces = settings.splitter(start.tokenizer, start.config).split(texts)
+        self.punctuation = punctuation_of(start.tokenizer, start.config.vocabulary)
         self.embeddings = np.zeros((len(texts), self.width), np.float32)
         # These two are by the id of a text's Pieces, which is what a batch knows it by.
         self._vectors: dict[int, dict[int, Tensor]] = {depth: {} for depth in depths}

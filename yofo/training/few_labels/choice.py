@@ -1,4 +1,4 @@
-"""Choosing by cross-validation: the names, the depth, the unlabelled texts and the top layer's share."""
+"""Choosing by cross-validation: the names, the unlabelled texts and the top layer's share."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -50,32 +50,24 @@ def held_out_rows(folds: Sequence[Fold]) -> Rows:
     return [row for fold in folds for row in fold.held_out]
 
 
-def choose(
-    learner: Learner, folds: Sequence[Fold], depths: Sequence[int], shares: Sequence[float]
-) -> Choice:
+def choose(learner: Learner, folds: Sequence[Fold], depth: int, shares: Sequence[float]) -> Choice:
     """`shares` are those that the top layer may have."""
     teaches = len(learner.unlabelled) >= LEAST_UNLABELLED
     labelled = list(range(len(learner.labels) - len(learner.names)))
     if not folds:
-        return _unmeasured(learner, labelled, depths[0], shares, teaches)
+        return _unmeasured(learner, labelled, depth, shares, teaches)
     names, linears = _names_and_linears(learner, folds)
     folds = [Fold(fold.train + names, fold.held_out) for fold in folds]
     counted = learner.setup.counted
-    by_depth = {
-        depth: [learner.votes(fold.train, depth) for fold in counted("train", folds)]
-        for depth in depths
-    }
-    trials = [
-        t for votes in by_depth.values() for t in blends(learner, folds, linears, votes, shares)
-    ]
-    best = without = _best(learner, folds, trials)
-    depth, tried = best.by_fold[0].votes.depth, ""
+    untaught = [learner.votes(fold.train, depth) for fold in counted("train", folds)]
+    best = without = _best(learner, folds, blends(learner, folds, linears, untaught, shares))
+    tried = ""
     if teaches:
         taught = list(
             map(
                 learner.taught,
                 (f.train for f in counted("teach", folds)),
-                by_depth[depth],
+                untaught,
             )
         )
         own = [share for share in _TAUGHT_SHARES if share in shares] or shares

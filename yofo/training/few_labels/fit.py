@@ -8,7 +8,7 @@ from torch import Tensor
 
 from yofo import __version__
 from yofo.encoder.pretrained import load_pretrained
-from yofo.methods.inference import predict
+from yofo.methods.inference import by_aspect, predict
 from yofo.methods.votes import for_votes
 from yofo.methods.word.model import Word
 from yofo.methods.word.settings import WordSettings
@@ -22,6 +22,7 @@ from yofo.training.few_labels.choice import SHARES, Fold, Heads, accuracy, choos
 from yofo.training.few_labels.curve import curve_of_folds
 from yofo.training.few_labels.learner import Learner, Lessons
 from yofo.training.fit import Fitted
+from yofo.training.spelling import Part
 from yofo.training.supervision import without_shortcuts
 
 _MOST_CALIBRATING = 300  # held-out rows of each fold
@@ -36,12 +37,11 @@ def fit_few(
 ) -> Fitted:
     """A labelled row is held out in the fold of its number, and with None in no fold."""
     start, train = for_votes(load_pretrained(settings.encoder)), lessons.labelled
-    depths, shares = _candidates(settings, start.config.layers, bool(start.config.stock))
+    depth, shares = settings.depth(start.config.layers), _shares(settings, bool(start.config.stock))
     if start.config.stock and not any(shares):  # its last layer may end in a norm of its own
-        start = start.lowest(depths[0])
-    learner = Learner(
-        lessons._replace(labelled=without_shortcuts(train)), start, settings, depths, setup
-    )
+        start = start.lowest(depth)
+    lessons = lessons._replace(labelled=without_shortcuts(train))
+    learner = Learner(lessons, start, settings, [depth], setup)
     folds = [
         Fold(
             *(
@@ -51,8 +51,8 @@ def fit_few(
         )
         for n in sorted({n for n in fold_numbers if n is not None})
     ]
-    choice = choose(learner, folds, depths, shares)
-    depth, share = choice.final.votes.depth, choice.trial.share
+    choice = choose(learner, folds, depth, shares)
+    share = choice.trial.share
     start = start if share else start.lowest(depth)
     method = Word(
         settings.model_copy(update={"k": depth, "top_share": share}), start.config, [learner.aspect]
@@ -77,14 +77,11 @@ def fit_few(
     return Fitted(_set_on_folds(model, learner, lessons, folds), history)
 
 
-def _candidates(settings: WordSettings, layers: int, stock: bool) -> tuple[list[int], list[float]]:
-    """The depths and the top layer's shares to try. Whoever sets k wants no higher layer to run."""
-    depths = [settings.depth(layers)]
-    if settings.k is None and layers // 2 > depths[0]:
-        depths.append(layers // 2)
+def _shares(settings: WordSettings, stock: bool) -> list[float]:
+    """The top layer's shares to try. Whoever sets k wants no higher layer to run."""
     if settings.top_share is not None or settings.k is not None:
-        return depths, [settings.top_share or 0.0]
-    return depths, [share for share in SHARES if share or not stock]
+        return [settings.top_share or 0.0]
+    return [share for share in SHARES if share or not stock]
 
 
 def _weights(heads: Heads, share: float) -> dict[str, Tensor]:
@@ -98,10 +95,12 @@ def _set_on_folds(model: Model, learner: Learner, lessons: Lessons, folds: list[
     method, (train, _, unlabelled) = model.method.to(learner.setup.device), lessons
     splitter, table = method.settings.splitter(model.tokenizer, method.config), method.piece_table()
     pieces, rows, predicted, similarities = splitter.split(train.texts), [], [], []
+    parts: list[Part] = []
     for number, fold in enumerate(folds):
         rows += (own := fold.held_out[:_MOST_CALIBRATING])
         held_out = [pieces[row] for row in own]
         predicted += predict(fold_model(model, number).method, held_out)
+        parts.append(Part(train.take(fold.train), len(own)))
         if known := clusters_for([pieces[row] for row in fold.train], table):
             similarities.append(known.similarity(text_vectors(held_out, table)))
             model.folds[number][CENTRES] = torch.from_numpy(known.centres)
@@ -110,7 +109,7 @@ def _set_on_folds(model: Model, learner: Learner, lessons: Lessons, folds: list[
         texts = [*unlabelled[:1000]] or learner.texts
         dev = Dataset(texts, [LabelColumn(learner.aspect, [None] * len(texts))])
         predicted = predict(method, splitter.split(texts))
-    model = calibrated(model, train, pieces, dev, predicted)
+    model = calibrated(model, train, pieces, dev, by_aspect(predicted), parts)
     share, known = learner.settings.unsure_share, clusters_for(pieces, table)
     if share and known and similarities:
         model = model._replace(

@@ -1,6 +1,6 @@
 """Fitting the two heads on cached vectors: the words' votes, and a linear classifier of the embedding."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import count, islice
 from typing import NamedTuple
@@ -9,13 +9,15 @@ from warnings import catch_warnings
 import numpy as np
 import torch
 from sklearn.linear_model import LogisticRegression
+from sklearn.utils.class_weight import compute_sample_weight
 from threadpoolctl import threadpool_limits
 
 from yofo.encoder.precision import mixed_precision
 from yofo.methods.criterion import Criterion, Labels
 from yofo.methods.votes import VoteHeads, loss_of_votes
-from yofo.runtime.explainer import BATCH_TOKENS
+from yofo.methods.word.rarity import piece_rarity
 from yofo.runtime.prediction import Aspect
+from yofo.runtime.reader import BATCH_TOKENS
 from yofo.runtime.text.pieces import Pieces
 from yofo.runtime.weights import Floats
 from yofo.targets import target_of
@@ -25,7 +27,7 @@ from yofo.training.few_labels.cached import Cached
 from yofo.training.job import Point
 from yofo.training.loader import Loader
 from yofo.training.loop import LOG_EVERY_STEPS, warm_up_then_decay
-from yofo.training.step import MAX_GRADIENT_NORM, WEIGHT_DECAY
+from yofo.training.step import MAX_GRADIENT_NORM, decay_for
 from yofo.training.supervision import with_marks_repeated
 
 
@@ -35,6 +37,7 @@ class Steps(NamedTuple):
     learning_rate: float
     dropout: float
     seed: int
+    members: Callable[[Aspect], int]
 
 
 class Votes(NamedTuple):
@@ -73,10 +76,14 @@ def fit_votes(
     """As the training loop does it for the recipe word, without its encoder and its checkpoints."""
     torch.manual_seed(steps.seed)
     heads, loader = (
-        VoteHeads(cached.width, [aspect], steps.dropout),
+        VoteHeads(
+            cached.width, [aspect], steps.dropout, False, steps.members, len(cached.punctuation)
+        ),
         Loader(with_marks_repeated(examples)),
     )
-    optimiser = torch.optim.AdamW(heads.parameters(), weight_decay=WEIGHT_DECAY, fused=True)
+    heads[0].rarity = piece_rarity(examples.texts, examples.labels, 0, cached.punctuation)
+    decay = decay_for(steps.members(aspect) > 1, steps.learning_rate, steps.number)
+    optimiser = torch.optim.AdamW(heads.parameters(), weight_decay=decay, fused=True)
     random, history = np.random.default_rng(steps.seed), list[Point]()
     groups = (g for _ in count() for g in training_groups(loader.lengths, steps.batch_size, random))
     for step, group in enumerate(islice(groups, steps.number)):
@@ -98,12 +105,16 @@ def fit_votes(
 
 
 @_one_thread()
-def fit_linear(embeddings: Floats, encoded: np.ndarray, classes: int) -> Floats:
+def fit_linear(
+    embeddings: Floats, encoded: np.ndarray, classes: int, row_weights: Floats
+) -> Floats:
     """(class, hidden + 1), with the bias last, and centred over the classes as the votes are."""
     # Few classes differ along few directions, and a weak penalty would let noise in by the others.
-    classifier = LogisticRegression(C=min(100, 5 * classes), class_weight="balanced")
+    classifier = LogisticRegression(C=min(100, 5 * classes))
     with catch_warnings(action="ignore"):  # a fit that has not quite converged serves as well
-        classifier.fit(embeddings, encoded)
+        classifier.fit(
+            embeddings, encoded, compute_sample_weight("balanced", encoded) * row_weights
+        )
     found = np.c_[classifier.coef_, classifier.intercept_]
     weights = np.zeros((classes, found.shape[1]), np.float32)
     weights[:, -1] = found[:, -1].min() - 1  # for a class that a fold has no text of

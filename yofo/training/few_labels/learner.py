@@ -70,13 +70,16 @@ class Learner:
             column.ratings, len(labelled.texts)
         )
         self._marks = labelled.marks
+        self._weights = np.r_[labelled.text_weights, np.ones(len(names))]
 
     def pieces(self, rows: Rows) -> list[Pieces]:
         return [self.cached.pieces[row] for row in rows]
 
     def linear(self, rows: Rows, embeddings: Floats | None = None) -> Floats:
         embeddings = self.cached.embeddings if embeddings is None else embeddings
-        return fit_linear(embeddings[rows], self.encoded[rows], len(self.aspect.classes))
+        return fit_linear(
+            embeddings[rows], self.encoded[rows], len(self.aspect.classes), self._weights[rows]
+        )
 
     def votes(self, rows: Rows, depth: int) -> Votes:
         settings = self.settings
@@ -88,6 +91,7 @@ class Learner:
             settings.head_learning_rate,
             settings.dropout,
             self.setup.seed,
+            settings.members,
         )
         return fit_votes(self.cached, depth, self._examples(rows), self.aspect, steps)
 
@@ -111,7 +115,14 @@ class Learner:
         labels = Labels(torch.cat([hard, soft])[:, None], weights[:, None], known.labels.ratings)
         number = int(np.clip(_TAUGHT_EPOCHS * len(weights) // _TAUGHT_BATCH, *_TAUGHT_STEPS))
         number = min(number, self.settings.max_steps or number)
-        steps = Steps(number, _TAUGHT_BATCH, _TAUGHT_RATE, self.settings.dropout, self.setup.seed)
+        steps = Steps(
+            number,
+            _TAUGHT_BATCH,
+            _TAUGHT_RATE,
+            self.settings.dropout,
+            self.setup.seed,
+            self.settings.members,
+        )
         return fit_votes(
             self.cached, untaught.depth, replace(known, labels=labels), self.aspect, steps
         )
@@ -119,8 +130,8 @@ class Learner:
     def _examples(self, rows: Rows, labelled: int | None = None) -> Examples:
         """Only the first `labelled` of the rows get a class and a weight."""
         known, marks = rows[:labelled], self._marks
-        weights = self.target.weights([self.labels[row] for row in known]).astype(np.float32)
-        columns = self.encoded[known], weights, self._ratings[rows]
+        weights = self.target.weights([self.labels[row] for row in known]) * self._weights[known]
+        columns = self.encoded[known], weights.astype(np.float32), self._ratings[rows]
         labels = Labels(*(torch.from_numpy(values)[:, None] for values in columns))
         marked = [marks[row] if row < len(marks) else None for row in rows] if marks else []
         return Examples(self.pieces(rows), labels, marked)

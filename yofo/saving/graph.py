@@ -9,18 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from torch import nn
+from onnx import NodeProto, TensorProto, helper, numpy_helper
 
-from yofo.encoder.layer import Layer
-from yofo.errors import UserError
-
-try:
-    from onnx import NodeProto, TensorProto, helper, numpy_helper
-except ModuleNotFoundError as error:
-    raise UserError(
-        "The int8 backend and `yofo export` need onnx, which is not installed. Install YOFO with its "
-        "extra, as in `pip install '.[int8]'`."
-    ) from error
+from yofo.runtime.model import LAYER_WEIGHTS
+from yofo.runtime.weights import Weights
 
 _TOKEN_LEVELS = 127
 # Processors without VNNI add pairs of products in 16 bits, which larger weights would overflow.
@@ -38,45 +30,53 @@ class _Quantised(NamedTuple):
     peaks: str  # (token, 1): the value of the highest level
 
 
-def layers_graph(layers: Sequence[Layer], int8: bool, depths: Sequence[int]) -> bytes:
-    """From `hidden`, (window, token, hidden), to the same after each of these numbers of layers."""
-    graph = _Graph(layers[0].query.in_features, int8)
+def layers_graph(
+    weights: dict[str, np.ndarray], config: dict[str, Any], depths: Sequence[int], int8: bool
+) -> tuple[bytes, dict[str, np.ndarray]]:
+    """From `hidden`, (window, token, hidden), to the same after each of these numbers of layers.
+
+    The graph only names its weights, which come back beside it. In float32 they are the model's own.
+    """
+    if not config["layers"]:
+        return b"", {}
+    graph = _Graph(Weights(weights), config, int8)
     outputs = [graph.flat("hidden")]
-    for layer in layers:
-        outputs.append(graph.layer(layer, outputs[-1]))
-    return graph.model([graph.by_window(outputs[depth]) for depth in depths])
+    for layer in range(config["layers"]):
+        outputs.append(graph.layer(f"{LAYER_WEIGHTS}{layer}", outputs[-1]))
+    return graph.model([graph.by_window(outputs[depth]) for depth in depths]), graph.named
 
 
 class _Graph:
     """A value is known by its name. Unless it says otherwise, it is (window * token, feature)."""
 
-    def __init__(self, width: int, int8: bool) -> None:
-        self._int8 = int8
+    def __init__(self, weights: Weights, config: dict[str, Any], int8: bool) -> None:
+        self._weights, self._config, self._int8 = weights, config, int8
+        self.named: dict[str, np.ndarray] = {}
         self._nodes: list[NodeProto] = []
         self._constants: list[TensorProto] = []
-        self._flat_shape = self._constant([-1, width], np.int64)
+        self._flat_shape = self._constant([-1, config["hidden"]], np.int64)
         self._window_shape = self._node("Shape", "hidden")
         self._features = self._constant([1], np.int64)
         self._step = self._constant(1 / _TOKEN_LEVELS)
         self._zero = self._constant(_TOKEN_LEVELS + 1, np.uint8)
         self._least_peak = self._constant(1e-12)
 
-    def layer(self, layer: Layer, hidden: str) -> str:
+    def layer(self, layer: str, hidden: str) -> str:
         given = self._quantise(hidden)
-        query, key, value = (self._linear(p, given) for p in (layer.query, layer.key, layer.value))
+        query, key, value = (self._linear(f"{layer}.{p}", given) for p in ("query", "key", "value"))
         attended = self._node(
             "MultiHeadAttention",
             *map(self.by_window, (query, key, value)),
             domain=_CONTRIB,
-            num_heads=layer.heads,
+            num_heads=self._config["heads"],
         )
-        attended = self._linear(layer.attention_output, self._quantise(self.flat(attended)))
-        hidden = self._add_and_norm(layer.attention_norm, hidden, attended)
-        activation, domain = _ACTIVATIONS[layer.activation]
-        expanded = self._linear(layer.expand, self._quantise(hidden))
+        attended = self._linear(f"{layer}.attention_output", self._quantise(self.flat(attended)))
+        hidden = self._add_and_norm(f"{layer}.attention_norm", hidden, attended)
+        activation, domain = _ACTIVATIONS[self._config["activation"]]
+        expanded = self._linear(f"{layer}.expand", self._quantise(hidden))
         expanded = self._node(activation, expanded, domain=domain)
-        transformed = self._linear(layer.contract, self._quantise(expanded))
-        return self._add_and_norm(layer.output_norm, hidden, transformed)
+        transformed = self._linear(f"{layer}.contract", self._quantise(expanded))
+        return self._add_and_norm(f"{layer}.output_norm", hidden, transformed)
 
     def flat(self, values: str) -> str:
         return self._node("Reshape", values, self._flat_shape)
@@ -104,30 +104,40 @@ class _Graph:
         within_one = self._node("Mul", values, self._node("Reciprocal", peaks))
         return _Quantised(self._node("QuantizeLinear", within_one, self._step, self._zero), peaks)
 
-    def _linear(self, linear: nn.Linear, given: _Quantised | str) -> str:
-        weights, bias = (
-            linear.weight.detach().numpy().T,
-            self._constant(linear.bias.detach().numpy()),
-        )
+    def _linear(self, name: str, given: _Quantised | str) -> str:
+        bias = self._weight(f"{name}.bias")
         if isinstance(given, str):
-            return self._node("Gemm", given, self._constant(weights), bias)
-        steps = np.abs(weights).max(0).clip(1e-12) / _WEIGHT_LEVELS
+            return self._node("Gemm", given, self._weight(f"{name}.weight"), bias, transB=1)
+        weights = self._weights[f"{name}.weight"].T
+        steps = np.abs(weights).max(0).clip(1e-12) / np.float32(_WEIGHT_LEVELS)
+        levels = np.ascontiguousarray(np.rint(weights / steps), np.int8)
         product = self._node(
             "MatMulIntegerToFloat",
             given.levels,
-            self._constant(np.rint(weights / steps), np.int8),
+            self._weight(f"{name}.levels", levels),
             self._step,
-            self._constant(steps),
+            self._weight(f"{name}.steps", steps),
             self._zero,
             domain=_CONTRIB,
         )
         scaled = self._node("Mul", product, given.peaks)
         return self._node("Add", scaled, bias)
 
-    def _add_and_norm(self, norm: nn.LayerNorm, residual: str, values: str) -> str:
-        gain, bias = (self._constant(p.detach().numpy()) for p in (norm.weight, norm.bias))
+    def _add_and_norm(self, name: str, residual: str, values: str) -> str:
+        gain, bias = (self._weight(f"{name}.{part}") for part in ("weight", "bias"))
         summed = self._node("Add", residual, values)
-        return self._node("LayerNormalization", summed, gain, bias, epsilon=norm.eps)
+        return self._node(
+            "LayerNormalization", summed, gain, bias, epsilon=self._config["norm_epsilon"]
+        )
+
+    def _weight(self, name: str, values: np.ndarray | None = None) -> str:
+        self.named[name] = values = self._weights[name] if values is None else values
+        kind = helper.np_dtype_to_tensor_dtype(values.dtype)
+        outside = TensorProto(name=name, dims=values.shape, data_type=kind)
+        outside.data_location = TensorProto.EXTERNAL
+        outside.external_data.add(key="location", value="given")
+        self._constants.append(outside)
+        return name
 
     def _node(self, operator: str, *inputs: str, **options: Any) -> str:
         name = f"value{len(self._nodes)}"

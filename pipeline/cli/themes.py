@@ -1,0 +1,91 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from pipeline.cli.options import (
+    FILE_FORMATS,
+    DeviceName,
+    Encoding,
+    ModelAddress,
+    NoHeader,
+    TextColumns,
+    load_rationalizer,
+)
+from pipeline.workspace import paths
+from yofo.errors import UserError, log
+from yofo.runtime.text.printable import printable
+
+_LISTED = 8
+
+
+def themes(
+    model: ModelAddress,
+    source: Annotated[Path, Argument(metavar="FILE", help=f"{FILE_FORMATS}, or a text a line.")],
+    label: Annotated[
+        str | None,
+        Option("--for", metavar="CLASS", help="By default, each class but the background."),
+    ] = None,
+    by: Annotated[
+        str | None, Option(metavar="COL", help="Split the counts by a product, a region or a date.")
+    ] = None,
+    output: Annotated[
+        Path, Option(metavar="DIR", help="For themes.html, themes.json, themes.csv and rows.csv.")
+    ] = Path("themes"),
+    columns: TextColumns = None,
+    encoder: Annotated[
+        str | None,
+        Option(metavar="NAME", help="The one that groups the clauses; by default the model's."),
+    ] = None,
+    encoding: Encoding = None,
+    no_header: NoHeader = None,
+    device: DeviceName = None,
+) -> None:
+    """Group the evidence for a class into themes, with counts and quotes."""
+    from yofo.data.files.reader import open_sheet
+    from yofo.data.own.columns import learnt_text_columns
+    from yofo.data.own.scored import known_labels
+    from yofo.report.destination import require_apart
+    from yofo.report.outputs import require_own, write_together
+    from yofo.report.themes import OUTPUTS, PAGE, theme_files
+    from yofo.themes.trends import grouping, split_by
+
+    require_own(output, OUTPUTS, PAGE)
+    loaded = load_rationalizer(model, device, "auto")
+    with open_sheet(
+        source, None if no_header else [*(columns or loaded.text_columns)], encoding
+    ) as sheet:
+        for name in OUTPUTS:
+            require_apart(output / name, source, sheet.path)
+        own = learnt_text_columns(sheet, columns or [], loaded.text_columns)
+        by, records = by and sheet.column(by, "--by"), list(sheet.records())
+        texts = [sheet.text(record, own).encode(errors="replace").decode() for record in records]
+        labels = known_labels(
+            sheet, own, loaded.explainer.known_aspects[0], loaded.origin.get("label_map", {})
+        )
+    if not any(text.strip() for text in texts):
+        raise UserError(f"{sheet.name} has no text. Add a text a row.")
+    groups = grouping([record.get(by) for record in records], by) if by else None
+    paths.make_folder(output, "Choose another --output.")
+    if labels:
+        log.info(
+            "%s texts count under their own label, and the others under the model's.",
+            f"{len(labels):,}",
+        )
+    found = loaded.themes(
+        texts, label, labels=[labels.get(record.line) for record in records], encoder=encoder
+    )
+    if groups:
+        split_by(found, groups)
+    numbers = [record.row or record.line for record in records]
+    files = theme_files(
+        found, sheet.name, sheet.columns, [record.cells for record in records], numbers
+    )
+    write_together(output, files, PAGE)
+    lines = []
+    for name, listed in found.for_readers().items():
+        lines.append(f"What speaks for {name}, in {found.texts:,} texts:")
+        lines += [f"{one.count:>8,}  {one.share:>5.1%}  {one.name}" for one in listed[:_LISTED]]
+    lines += [f"{one.name}: {finding}" for one in found for finding in one.findings]
+    print(printable("\n".join(lines or ["No text has evidence for that class."])))
+    log.info("Read them all, with quotes, in %s.", output / PAGE)

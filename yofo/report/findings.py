@@ -1,0 +1,43 @@
+"""All that an evaluation has found, for the report, the terminal and the files."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from flatten_dict import flatten
+
+from yofo.evaluation.comparison import Comparison
+from yofo.report.examples import Examples
+from yofo.report.phrases import Phrase
+from yofo.themes.theme import Themes
+
+Lines = list[list[Any]]  # of a CSV file, from its header on
+
+
+@dataclass(frozen=True)
+class Findings:
+    figures: dict[str, Any]  # the content of metrics.json
+    classes: Sequence[str]  # those that the model knows
+    by_class: dict[str, Any]  # `label_scores`, and the name of their "split"
+    judged: str  # the split on which the model is compared with the baselines
+    summary: dict[str, Any]
+    settings: dict[str, Any]
+    warnings: list[str]
+    plots: dict[str, list[dict[str, Any]]]
+    precision_curves: dict[str, list[dict[str, float]]]  # by class
+    examples: Examples  # the rows of `by_class`
+    phrases: dict[str, list[Phrase]]
+    themes: Themes | None  # in place of the phrases, where texts have several sentences
+    errors: Lines
+    comparison: Comparison | None = None  # with an earlier model
+    changed: Lines | None = None  # the texts that that model labels otherwise
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        return flat_figures(self.figures)
+
+
+def flat_figures(metrics: dict[str, Any]) -> dict[str, float]:
+    """Without the confusion matrix, which would be a figure for each pair of classes."""
+    flat = flatten(metrics, reducer=lambda above, key: key if above is None else f"{above}.{key}")
+    return {key: value for key, value in flat.items() if key.split(".")[1] != "confusion"}

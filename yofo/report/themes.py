@@ -1,0 +1,60 @@
+"""Themes as a page, as a chart in a notebook, and as files."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from yofo.report.templates import templates
+from yofo.report.writers import csv_line, unused
+from yofo.themes.theme import NO_THEME, Themes
+
+OUTPUTS = JSON, TABLE, ROWS, PAGE = "themes.json", "themes.csv", "rows.csv", "themes.html"
+
+
+def render_chart(themes: Themes) -> str:
+    return str(templates().get_template("themes.parts.j2").module.chart(themes))  # type: ignore[attr-defined]
+
+
+def theme_files(
+    themes: Themes,
+    source: str,
+    columns: Sequence[str],
+    rows: Sequence[dict[str, Any]],
+    numbers: Sequence[int],
+) -> dict[str, str]:
+    """By their names. `rows` are the user's, and `numbers` says where each is in a spreadsheet."""
+    listed = [theme.to_dict() for theme in themes]
+    for quote in (quote for theme in listed for quote in theme["quotes"]):
+        quote["row"] = numbers[quote["row"]]
+    groups, own = [*(themes.groups or ())], ["name", "label", "kind", "count", "share"]
+    table = [[*own, "quote", *groups, *["findings"] * bool(groups)]]
+    for theme in themes:
+        split = [*theme.by.values(), " ".join(theme.findings)] if groups else []
+        table.append([*(getattr(theme, key) for key in own), theme.quotes[0].text, *split])
+    page = (
+        templates()
+        .get_template("themes.html.j2")
+        .render(themes=themes, source=source, numbers=numbers)
+    )
+    return {
+        JSON: json.dumps(listed, indent=2) + "\n",
+        TABLE: "".join(map(csv_line, table)),
+        ROWS: "".join(map(csv_line, _rows(themes, columns, rows))),
+        PAGE: page,
+    }
+
+
+def _rows(
+    themes: Themes, columns: Sequence[str], rows: Sequence[dict[str, Any]]
+) -> list[list[Any]]:
+    """The last column is a set of labels, for `yofo train --label themes`."""
+    names: list[list[str]] = [[] for _ in rows]
+    several = len({theme.label for theme in themes}) > 1
+    for theme in (theme for theme in themes if theme.kind != "other"):
+        for row in theme.rows:
+            names[row].append(f"{theme.label.replace(',', ' ')}: " * several + theme.name)
+    cells = (
+        [*map(row.get, columns), ", ".join(own) or NO_THEME]
+        for row, own in zip(rows, names, strict=True)
+    )
+    return [[*columns, unused("themes", {*columns}, "yofo_")], *cells]

@@ -1,0 +1,60 @@
+"""A model against an earlier one, on the rows that neither has learnt from."""
+
+from dataclasses import replace
+
+from yofo.data.seen import short_key, unpacked_keys
+from yofo.data.tables import Table
+from yofo.errors import UserError
+from yofo.evaluation.comparison import Comparison, compare
+from yofo.rationalizer import Rationalizer
+from yofo.report.findings import Findings, Lines
+from yofo.run.texts import change_lines
+from yofo.text.label_sets import written_set
+
+
+def require_comparable(model: Rationalizer, earlier: Rationalizer) -> None:
+    new, old = (one.explainer.known_aspects[0] for one in (model, earlier))
+    if new.multi != old.multi or len({*new.classes} & {*old.classes}) < 2:
+        raise UserError(
+            "The two models do not answer the same question: their classes, or the number of labels a "
+            "text, differ. Give --against a model of the same labels."
+        )
+
+
+def compared(
+    model: Rationalizer, earlier: Rationalizer, prepared: Table
+) -> tuple[Comparison, Lines]:
+    """`prepared` has rows that `model` has not learnt from."""
+    keys = (earlier.origin.get(kind, "") for kind in ("learnt_keys", "marked_keys", "taught_keys"))
+    known, rows = unpacked_keys("".join(keys)), prepared.having("label")
+    rows = rows.take(
+        [n for n, text in enumerate(rows.column("text")) if short_key(text) not in known]
+    )
+    if not len(rows):
+        raise UserError(
+            "The earlier model has learnt from all of these rows. Compare them on others."
+        )
+    before, after = (one.predict(rows.column("text")) for one in (earlier, model))
+    if multi := rows.aspect.multi:
+        before, after = (list(map(written_set, own)) for own in (before, after))
+    comparison = compare(rows.target, rows.column("label"), before, after, multi)
+    return comparison, change_lines(rows, before, after)
+
+
+def with_comparison(
+    findings: Findings, model: Rationalizer, earlier: Rationalizer, prepared: Table
+) -> Findings:
+    comparison, changed = compared(model, earlier, prepared)
+    warnings = [*findings.warnings]
+    if left_out := len(prepared.having("label")) - comparison.rows:
+        warnings.append(
+            f"The comparison leaves out {left_out:,} rows that the earlier model has learnt from."
+        )
+    if "learnt_keys" not in earlier.origin:
+        warnings.append(
+            "The earlier model does not record its training texts. Any of them in this file flatter it."
+        )
+    figures = findings.figures | {"against": comparison.figures}
+    return replace(
+        findings, figures=figures, warnings=warnings, comparison=comparison, changed=changed
+    )

@@ -1,0 +1,137 @@
+"""The texts of an evaluation: those that the report shows, its themes, and the lists of errors and of changes."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from yofo.data.tables import Table
+from yofo.errors import UserError
+from yofo.evaluation.confidence import mistakes
+from yofo.rationalizer import Rationalizer
+from yofo.report.examples import (
+    Entry,
+    Examples,
+    entries_of,
+    most_percent,
+    rows_to_show,
+    stored_explanations,
+)
+from yofo.report.findings import Lines
+from yofo.runtime.block import Block
+from yofo.runtime.text.printable import isolated
+from yofo.themes.clauses import Clause, evidence
+from yofo.themes.find import themes_of
+from yofo.themes.theme import Themes
+from yofo.themes.vectors import embedder_for
+
+_LEAST_THEME_TEXTS, THEME_TEXTS, _THEME_CLASSES, _THEME_SENTENCES = 100, 1000, 10, 2.5
+
+
+def examples_for(
+    model: Rationalizer, prepared: Table, found: Table, at_once: int, with_others: bool
+) -> Examples:
+    """`found` has the rationales of `prepared`. The first texts get the other aspects too, if asked."""
+    if not (at_once and len(found)):
+        return Examples()
+    (rows, errors_left_out), main = rows_to_show(found), prepared.aspect
+    shown, thresholds = prepared.take(rows), _thresholds(model)
+    texts = shown.column("text")
+    if main.multi:  # the table has the labels' marks only together
+        explained = list(model.explain(texts, aspects=main.name))
+    else:
+        explained = list(stored_explanations(found.take(rows)))
+    if with_others and model.aspects[1:]:
+        for own, others in zip(
+            explained, model.explain(texts[:at_once], aspects=model.aspects[1:]), strict=False
+        ):
+            own.aspects |= others.aspects
+    entries = entries_of(shown, explained, thresholds)
+    return Examples(
+        entries, [], at_once, len(found) - len(rows), errors_left_out, most_percent(thresholds)
+    )
+
+
+def suspect_entries(
+    model: Rationalizer, prepared: dict[str, Table], suspects: Sequence[Sequence[Any]]
+) -> list[Entry]:
+    """`suspects` have a split's name, and then the fields of a `Suspect`."""
+    entries: dict[tuple[str, int], Entry] = {}
+    for split, table in prepared.items():
+        rows = table.take(places := [row for name, row, *_ in suspects if name == split])
+        own = entries_of(rows, model.explain(rows.column("text"), aspects=table.aspect.name))
+        entries |= {(split, row): entry for row, entry in zip(places, own, strict=True)}
+    readable = prepared["train"].target.readable
+    return [
+        entries[split, row]
+        | {"instead": isolated(str(readable(instead))), "doubt": f"{margin:.0%}"}
+        for split, row, instead, margin in suspects
+    ]
+
+
+def top_themes(model: Rationalizer, rationales: Table, encoder: str | None) -> Themes | None:
+    """From the votes that the table has, for some hundreds of its texts. None where they would say little."""
+    aspect, some = (
+        rationales.aspect,
+        rationales.take(range(min(len(rationales), THEME_TEXTS))).having("spans"),
+    )
+    if aspect.multi or len(aspect.classes) > _THEME_CLASSES or model.model.method.votes is None:
+        return None
+    texts = some.column("text")
+    if len(texts) < _LEAST_THEME_TEXTS or len(Block(texts).sentences) < _THEME_SENTENCES * len(
+        texts
+    ):
+        return None
+    found = defaultdict[str, list[Clause]](list)
+    for row, (label, votes) in enumerate(
+        zip(*map(some.column, ("prediction", "word_weights")), strict=True)
+    ):
+        found[label] += evidence(row, texts[row], np.array(votes), True)
+    try:
+        embedder = embedder_for(model.model, encoder)
+    except UserError:  # the encoder is not at hand, and the phrases need none
+        return None
+    return themes_of(found, min(len(rationales), THEME_TEXTS), embedder)
+
+
+def error_lines(prepared: Table, found: Table) -> Lines:
+    kinds = ["text", "label", "prediction", "probability", "unsure", "rationale", "spans"]
+    lines: Lines = [["line", "row", *kinds]]
+    places = prepared.take(rows := mistakes(found)).column("row")
+    for place, row in zip(places, found.take(rows).rows.to_list(), strict=True):
+        spans = [[span["start"], span["end"]] for span in row["spans"]]
+        labels = (found.target.readable(row[key]) for key in ("label", "prediction"))
+        quoted = " … ".join(row["text"][start:end] for start, end in spans)
+        line = row["id"].rpartition(":")[2]  # an id is the file's name and the line
+        lines.append(
+            [line, place, row["text"], *labels, row["probability"], row["unsure"], quoted, spans]
+        )
+    return lines
+
+
+def change_lines(prepared: Table, before: Sequence[str], after: Sequence[str]) -> Lines:
+    """The texts that two models label differently. Those that became wrong are first."""
+    columns = zip(*map(prepared.column, ("row", "text", "label")), before, after, strict=True)
+    lines = [
+        [
+            row,
+            text,
+            *map(prepared.target.readable, (label, old, new)),
+            "now wrong" if old == label else "now right" if new == label else "still wrong",
+        ]
+        for row, text, label, old, new in columns
+        if old != new
+    ]
+    lines.sort(key=lambda line: line[-1] != "now wrong")
+    return [["row", "text", "label", "before", "after", "change"], *lines]
+
+
+def _thresholds(model: Rationalizer) -> np.ndarray | None:
+    """The word scores that mark each percent of the words, if the model's words vote."""
+    method = model.model.method
+    if method.votes is None:
+        return None
+    if model.certified:  # its gate's scores are the sigmoids of what its thresholds are for
+        return method.share_thresholds[0].sigmoid().cpu().numpy()  # type: ignore[index]
+    return method.votes.share_thresholds[int(method.unit == "sentence"), 0].cpu().numpy()

@@ -1,0 +1,112 @@
+"""From texts and their votes to themes."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
+from itertools import compress
+from typing import Any
+
+import numpy as np
+from pandas import isna
+
+from yofo.errors import UserError, suggest
+from yofo.progress import progress_bar
+from yofo.runtime.explainer import Explainer
+from yofo.text.values import as_text
+from yofo.themes.clauses import Clause, evidence
+from yofo.themes.grouping import GENERAL, NOWHERE, general_clauses, group
+from yofo.themes.names import counted, name_for
+from yofo.themes.theme import Kind, Quote, Theme, Themes
+from yofo.themes.vectors import Embedder
+
+_KINDS: dict[int, tuple[Kind, str]] = {
+    GENERAL: ("general", "in general"),
+    NOWHERE: ("other", "fits no theme"),
+}
+_WEAKEST, _CLEAREST = 0.12, 0.9  # quantiles among the clauses of the class's own texts
+_PLAIN = 0.6  # a probability with which such a clause always stays
+
+
+def find_themes(
+    explainer: Explainer,
+    texts: Sequence[str],
+    label: str | None,
+    known: Sequence[Collection[str] | None],
+    embedder: Callable[[], Embedder],
+) -> Themes:
+    """`known` has each text's classes where they are given. Elsewhere the model's count."""
+    classes = _classes(explainer, label)
+    embed, found = embedder(), {name: list[Clause]() for name in classes}
+    with progress_bar("explain", len(texts), "text", disable=len(texts) < 1000) as bar:
+        for row, (votes, predicted) in enumerate(explainer.votes(texts)):
+            for name, number in classes.items():
+                has_class = name in (predicted if (given := known[row]) is None else given)
+                found[name] += evidence(row, texts[row], votes[:, number], has_class)
+            bar.update()
+    plain = {name: _plain(explainer, number, found[name]) for name, number in classes.items()}
+    return themes_of(plain, sum(bool(text.strip()) for text in texts), embed)
+
+
+def given_classes(labels: Sequence[Any], classes: Sequence[str]) -> list[list[str] | None]:
+    """From a class, a list of classes or a blank for each text."""
+    given = [
+        own if isinstance(own, list | tuple | set) else None if isna(own) else [own]
+        for own in labels
+    ]
+    names = [None if own is None else list(map(as_text, own)) for own in given]
+    if any(names) and {*classes}.isdisjoint(name for own in names for name in own or ()):
+        raise UserError(f"No label is a class of the model. Give some of {', '.join(classes)}.")
+    return names
+
+
+def themes_of(by_class: dict[str, list[Clause]], texts: int, embed: Embedder) -> Themes:
+    found = (t for pair in by_class.items() for t in _grouped(*pair, texts, embed))
+    themes = Themes(sorted(found, key=lambda theme: -theme.count))
+    themes.texts = texts
+    return themes
+
+
+def _classes(explainer: Explainer, label: str | None) -> dict[str, int]:
+    if explainer.marker.thresholds is None:
+        raise UserError(
+            "Themes need a model whose words vote. Train one with the recipe word or sentence."
+        )
+    numbers = {name: n for n, name in enumerate(explainer.known_aspects[0].classes)}
+    if label is None:
+        background = explainer.calibration(0).background
+        return {name: n for name, n in numbers.items() if n != background}
+    if label not in numbers:
+        raise UserError(f"The model has no class {label!r}. {suggest(label, numbers)}")
+    return {label: numbers[label]}
+
+
+def _plain(explainer: Explainer, number: int, clauses: list[Clause]) -> list[Clause]:
+    """Without the clauses that, read alone, are least of the class. An aside has to be among the clearest."""
+    main = explainer.known_aspects[0].name
+    answers = explainer.explain([one.quote.text for one in clauses], aspects=main, marks=False)
+    chances = np.array([one.aspects[main].class_probabilities[number] for one in answers])
+    asides = np.array([one.is_aside for one in clauses], bool)
+    own, aside = (
+        np.quantile(chances[~asides], [_WEAKEST, _CLEAREST]) if not asides.all() else (0, 0.9)
+    )
+    return list(compress(clauses, chances >= np.where(asides, aside, min(own, _PLAIN))))
+
+
+def _grouped(label: str, clauses: list[Clause], texts: int, embed: Embedder) -> Iterator[Theme]:
+    quotes = [clause.quote for clause in clauses]
+    wording = [quote.text for quote in quotes]
+    everywhere = counted(wording)
+    general = embed(general_clauses([term for term, _ in everywhere.most_common(1)]))
+    numbers, typicality = group(embed(wording, [clause.strengths for clause in clauses]), general)
+    order, by_name = (
+        np.argsort(-typicality, kind="stable"),
+        defaultdict[tuple[Kind, str], list[Quote]](list),
+    )
+    for number in np.unique(numbers).tolist():
+        members = [quotes[place] for place in order[numbers[order] == number]]
+        # Two groups that the same words name are one theme to a reader.
+        by_name[
+            _KINDS.get(number) or ("subject", name_for([m.text for m in members], everywhere))
+        ] += members
+    for (kind, name), members in by_name.items():
+        count = len({member.row for member in members})
+        yield Theme(name, label, kind, count, count / texts, members)

@@ -1,0 +1,117 @@
+"""From the clauses' vectors to groups, in a time that is linear in their number."""
+
+from typing import NamedTuple
+from warnings import catch_warnings
+
+import numpy as np
+from scipy.sparse import csr_array
+from sklearn.cluster import AgglomerativeClustering, KMeans, MiniBatchKMeans
+
+from yofo.runtime.calibration import unit_length
+from yofo.runtime.weights import Floats
+
+GENERAL, NOWHERE = -1, -2
+# Blame and praise that name no subject. The multilingual encoder carries them over to other languages.
+_GENERAL = (
+    "{} was very bad. | {} is the worst ever. | {} was a terrible experience. | Never again, avoid {}. | "
+    "I would not recommend {}. | I am disappointed with {}. | {} was just okay, nothing special. | "
+    "{} was very good. | {} is the best ever. | {} was a wonderful experience. | I will come back to {}. | "
+    "I highly recommend {}. | I love {}, thank you."
+)
+_MOST_PARTS = 1500  # the small clusters among which tight groups are looked for
+_MOST_BROAD = 20
+_TIGHT = 0.4  # the mean cosine between the clauses of a tight group
+_SAME = 0.6  # the cosine between two centres at which their groups are one
+# A clause needs this cosine to its group's centre, and this share of the square of the most typical quarter's.
+_FITS, _OF_THE_CORE = 0.17, 0.8
+_IS_GENERAL = 0.45
+_LEAST_CLAUSES, _ROUNDS = 5, 2
+
+
+class Groups(NamedTuple):
+    numbers: np.ndarray  # each clause's group, or GENERAL or NOWHERE
+    typicality: Floats  # its cosine to that group's centre
+
+
+def general_clauses(products: list[str]) -> list[str]:
+    """`products` are what the texts are all about, as "hotel" is."""
+    subjects = ["it", *(f"this {product}" for product in products)]
+    return [clause.format(subject) for clause in _GENERAL.split(" | ") for subject in subjects]
+
+
+def group(vectors: Floats, general: Floats) -> Groups:
+    """`general` has the vectors of `general_clauses`. The number of groups follows from how alike the clauses are."""
+    if len(vectors) < _LEAST_CLAUSES:
+        return Groups(np.full(len(vectors), NOWHERE), np.zeros(len(vectors)))
+    # What all clauses share, such as the product and the mood, tells none apart.
+    mean = vectors.mean(0) * len(vectors) / (len(vectors) + _LEAST_CLAUSES)
+    vectors, general = unit_length(vectors - mean), unit_length(general - mean)
+    least = _LEAST_CLAUSES + int(np.sqrt(len(vectors)) / 10)
+    with catch_warnings(action="ignore"):  # there may be fewer distinct clauses than clusters
+        broad = KMeans(
+            min(_MOST_BROAD, round(np.sqrt(len(vectors)) / 2.5)),
+            n_init=3,
+            max_iter=50,
+            random_state=0,
+        )
+        numbers = _with_tight_groups(vectors, broad.fit_predict(vectors), least)
+    for _ in range(_ROUNDS):
+        numbers = np.where(
+            numbers < 0,
+            numbers,
+            _joined(unit_length(_means(vectors, numbers)), _SAME)[numbers.clip(0)],
+        )
+        large = np.flatnonzero(np.bincount(numbers[numbers >= 0]) >= least)
+        if not len(large):
+            return Groups(np.full(len(vectors), NOWHERE), np.zeros(len(vectors)))
+        centres = unit_length(_means(vectors, numbers)[large])
+        cosines = vectors @ centres.T
+        # A tight group asks more of a clause, or it would take in whatever lies near it.
+        cores = np.array(
+            [np.quantile(cosines[numbers == n, at], 0.75) for at, n in enumerate(large)]
+        )
+        cosines[cosines < np.maximum(_FITS, _OF_THE_CORE * cores**2)] = 0
+        numbers = np.where((typicality := cosines.max(1)) > 0, cosines.argmax(1), NOWHERE)
+    is_general = (unit_length(_means(vectors, numbers)) @ general.T).max(1) >= _IS_GENERAL
+    return Groups(
+        np.where(np.isin(numbers, np.flatnonzero(is_general)), GENERAL, numbers), typicality
+    )
+
+
+def _with_tight_groups(vectors: Floats, broad: np.ndarray, least: int) -> np.ndarray:
+    """k-means hides a small new subject in a large group. One that is like no large group gets its own."""
+    parts = np.arange(len(vectors))
+    if len(vectors) > _MOST_PARTS:
+        means = MiniBatchKMeans(
+            _MOST_PARTS, init="random", max_iter=10, batch_size=4096, random_state=0
+        )
+        parts = np.unique(means.fit_predict(vectors), return_inverse=True)[1]
+    tight, numbers = _joined(_means(vectors, parts), _TIGHT)[parts], broad.copy()
+    sizes = np.bincount(broad)
+    sums = _means(vectors, broad) * sizes[:, None]
+    for number in np.flatnonzero(np.bincount(tight) >= least):
+        own = np.flatnonzero(tight == number)
+        if 2 * len(own) > sizes[np.bincount(broad[own]).argmax()]:  # it has a group already
+            continue
+        others = sums.copy()
+        np.subtract.at(others, broad[own], vectors[own])
+        others = unit_length(others[sizes - np.bincount(broad[own], minlength=len(sizes)) >= least])
+        if (others @ unit_length(vectors[own].sum(0, keepdims=True))[0]).max(initial=0) < _SAME:
+            numbers[own] = numbers.max() + 1
+    return numbers
+
+
+def _joined(vectors: Floats, least_cosine: float) -> np.ndarray:
+    if len(vectors) < 2:
+        return np.zeros(len(vectors), int)
+    joining = AgglomerativeClustering(
+        None, metric="precomputed", linkage="average", distance_threshold=1 - least_cosine
+    )
+    return joining.fit_predict((1 - vectors @ vectors.T).clip(0))
+
+
+def _means(vectors: Floats, numbers: np.ndarray) -> Floats:
+    rows = np.flatnonzero(numbers >= 0)
+    shape = max(0, numbers.max()) + 1, len(vectors)
+    members = csr_array((np.ones(len(rows), np.float32), (numbers[rows], rows)), shape=shape)
+    return members @ vectors / members.sum(1).clip(1)[:, None]
