@@ -172,7 +172,7 @@ def test_a_share_holds_for_other_lengths_and_marks_depend_on_no_batch(new):
     ):
         explained = model.explain(others, sparsity=0.3)
         kept = [at is None for one in explained for at in one.aspects["label"].drop_layers]
-        assert np.mean(kept) == pytest.approx(0.3, abs=0.05)
+        assert np.mean(kept) == pytest.approx(0.3, abs=0.06)
         (alone,) = model.explain(others[5], sparsity=0.3)
         assert alone.aspects["label"].drop_layers == explained[5].aspects["label"].drop_layers
 

@@ -19,7 +19,6 @@ from tests.tiny import (
     lively_network,
     make_job,
     save_encoder,
-    voting_network,
 )
 from yofo import Rationalizer, UserError
 from yofo.methods.inference import by_aspect, predict
@@ -46,7 +45,7 @@ ODD += ["<b>ｒude</b>😡 &amp; cold", "<br>"]  # noqa: RUF001
 def lively_model(encoder, **options):
     job = make_job(encoder, **options)
     # Large weights would leave most words with no vote, and those all tie.
-    method = voting_network(job) if options["recipe"] == "word" else lively_network(job)
+    method = job.new_method() if options["recipe"] == "word" else lively_network(job)
     calibrate(method, Loader(job.dev), World())
     dev, found = Block(dataset(ROWS[64:96]).texts), by_aspect(predict(method, job.dev.texts))
     own = [set_shares(as_model(method), n, dev, one, Calibration()) for n, one in enumerate(found)]

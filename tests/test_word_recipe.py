@@ -20,7 +20,6 @@ from tests.tiny import (
     make_job,
     starting_point,
     tiny_settings,
-    voting_network,
 )
 from yofo import Rationalizer, UserError
 from yofo.data.corpus import Corpus
@@ -44,7 +43,7 @@ def shown(explanation, aspect="service"):
 
 
 def untrained(encoder, **options):
-    return voting_network(make_job(encoder, recipe="word", **options))
+    return make_job(encoder, recipe="word", **options).new_method().eval()
 
 
 @pytest.fixture(scope="module")
@@ -77,7 +76,7 @@ def test_it_finds_the_deciding_word_and_shows_what_speaks_against(trained):
 @torch.no_grad()
 def test_the_weights_add_up_to_the_logit_in_any_batch_and_at_any_length(encoder, k):
     job = make_job(encoder, recipe="word", k=k, max_length=16)
-    method, texts = voting_network(job), job.dev.texts[:6]
+    method, texts = job.new_method().eval(), job.dev.texts[:6]
     output = method(Batch.of(texts))
     assert len(texts[0].windows) > 2
     assert len(method.encoder.layers) == k
@@ -102,7 +101,7 @@ def test_without_layers_the_order_of_words_changes_nothing(encoder, k, alike):
 @torch.no_grad()
 def test_the_cache_gives_the_votes_of_the_layers(encoder, tmp_path):
     job = make_job(encoder, recipe="word")
-    method, cached = voting_network(job), Loader(job.train)
+    method, cached = job.new_method().eval(), Loader(job.train)
     cached.cache_frozen_layers(method, tmp_path, World(), lambda *done: None)
     outputs = [method(one.batch([9, 2]), sparsity=1) for one in (cached, Loader(job.train))]
     torch.testing.assert_close(outputs[0].logits, outputs[1].logits, atol=1e-3, rtol=0)

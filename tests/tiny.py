@@ -161,12 +161,3 @@ def lively_network(job):
             if not name.startswith("encoder."):
                 weights.normal_(std=0.3 if weights.shape[-1] < 64 else 0.1)
     return network
-
-
-def voting_network(job):
-    """An untrained word model whose votes and attention do not start at zero."""
-    network = job.new_method().eval()
-    for head in network.votes:
-        head.votes.reset_parameters()
-        head.attention[-1].reset_parameters()
-    return network

@@ -26,7 +26,7 @@ _FILE = "reviews.csv"
 
 def compare(work: Path, rounds: int) -> None:
     """Once each, since the larger runs are long."""
-    sentence, stable = (trained(name, work).resolve() for name in ("sentence", "stable"))
+    sentence, stable = (trained(name, work).resolve() for name in ("beer-sentence", "stable"))
     cases: dict[str, tuple[Callable[[int], Callable[[], object]], int]] = {
         "`prepare`, rows": (_prepare, 3000),
         "`extract`, rows": (partial(_extract, sentence), 600),

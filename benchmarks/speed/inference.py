@@ -1,87 +1,129 @@
-"""Ours and the peers in turn, on the same texts and threads, from text in to spans out."""
+"""Ours and the peers in turn, on the same texts and threads, each with its accuracy.
 
-import tempfile
+The rivals that are not installed are left out: pip install 'model2vec[distill]' fasttext sentence-transformers
+"""
+
+import statistics
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
+from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from benchmarks.in_process import prepared
-from benchmarks.speed.measure import print_table, ratio, seconds, watching_memory, with_range
-from benchmarks.speed.models import ASPECT, beer, trained
-from benchmarks.speed.peers import Peers
-from yofo import Rationalizer
-from yofo.data.tables import Table
-from yofo.encoder.language import SMALL_ENCODER
-from yofo.encoder.pretrained import load_pretrained
+from benchmarks.speed import peers
+from benchmarks.speed.measure import print_table, ratio, seconds, with_range
+from benchmarks.speed.models import splits_of, trained
+from benchmarks.speed.peers import System
+from yofo import Explanation, Rationalizer
 from yofo.errors import log
-from yofo.evaluation.classifiers import Baseline, embeddings_baseline, tfidf_baseline
-from yofo.runtime.model import load
-from yofo.saving.export import export_model
-from yofo.saving.folder import load_model
+from yofo.evaluation.classifiers import Labelled, tfidf_baseline
+from yofo.evaluation.metrics import balanced_accuracy
+from yofo.targets import Target
 
-System = Callable[[list[str]], Any]
+BASELINE = "plain classifier, `transformers` in float32"
+_TIMED = {"banking77": 1000, "beer": 100}  # the texts for a system that runs layers
+_LATENCIES = 20
 
-_TEXTS, _PEER_ROWS = 200, 40
-BASELINE = "plain classifier, `transformers` in sorted batches of 16"
-GRADIENTS = "integrated gradients on it, 50 steps"
-_FEWER_TEXTS = {GRADIENTS: 2}
+
+class Entry(NamedTuple):
+    make: Callable[
+        [], System
+    ]  # it is called for each round, so that no round finds its words known
+    size: str = "usual"  # or "all" texts for a static model, or "two"
 
 
 def compare(work: Path, rounds: int) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        train, _, test = prepared(beer("sentence")).tables.values()
-        systems = _peers(work, train) | _ours(work, Path(folder))
-    texts = test.having("heldout").column("text")[:_TEXTS]
-    speeds: dict[str, list[float]] = {name: [] for name in systems}
-    peaks = dict.fromkeys(systems, 0.0)
-    for run in systems.values():
-        run(texts[:1])
-    for number in range(rounds):
-        log.info("Round %d of %d.", number + 1, rounds)
-        for name, run in systems.items():
-            count = _FEWER_TEXTS.get(name, _TEXTS)
-            own = texts if count == _TEXTS else texts[number * count :][:count]
-            with watching_memory() as memory:
-                speeds[name].append(len(own) / seconds(partial(run, own)))
-            peaks[name] = max(peaks[name], memory.peak - memory.before)
-    print_table(
-        ["system", "reviews a second", "against the first", "peak MB added"],
-        [
-            [name, with_range(own, ".4g"), ratio(own, speeds[BASELINE]), f"{peaks[name]:.0f}"]
-            for name, own in speeds.items()
-        ],
+    work.mkdir(parents=True, exist_ok=True)
+    for task, count in _TIMED.items():
+        tables = splits_of(task).tables
+        train, dev, test = (
+            (table.column("text"), table.column("label")) for table in tables.values()
+        )
+        judged = (
+            dev if task == "beer" else test
+        )  # the annotated beer reviews are nearly all positive
+        entries = _peers(task, work, train, dev, tables["train"].target) | _ours(task, work)
+        texts = {
+            "usual": judged[0][:count],
+            "all": [*test[0], *dev[0], *train[0]],
+            "two": judged[0][:2],
+        }
+        speeds: dict[str, list[float]] = {name: [] for name in entries}
+        for number in range(rounds):
+            log.info("Round %d of %d on %s.", number + 1, rounds, task)
+            for name, (make, size) in entries.items():
+                (run := make())(["A first call."])
+                speeds[name].append(len(texts[size]) / seconds(partial(run, texts[size])))
+        print_table(
+            [task, "texts a second", "against the first", "one text, ms", "balanced accuracy"],
+            [
+                [
+                    name,
+                    with_range(own, ",.0f" if min(own) > 10 else ".1f"),
+                    ratio(own, speeds[BASELINE]),
+                    *_others(entries[name], judged),
+                ]
+                for name, own in speeds.items()
+            ],
+        )
+
+
+def _others(entry: Entry, judged: Labelled) -> list[str]:
+    """One text's latency, and the accuracy."""
+    if entry.size == "two":
+        return ["", ""]
+    run, texts = entry.make(), list(judged[0])
+    latency = statistics.median(seconds(partial(run, [text])) for text in texts[:_LATENCIES])
+    labels = [
+        next(iter(a.aspects.values())).label if isinstance(a, Explanation) else a
+        for a in run(texts)
+    ]
+    return [f"{1000 * latency:.2f}", f"{balanced_accuracy(judged[1], labels):.1%}"]
+
+
+def _peers(
+    task: str, work: Path, train: Labelled, dev: Labelled, target: Target
+) -> dict[str, Entry]:
+    plain, tfidf = (
+        peers.Plain(train, work / f"{task}-vectors.npy"),
+        tfidf_baseline(train, dev, target),
     )
 
+    def by_tfidf(texts: list[str]) -> list[str]:
+        return target.decode(tfidf.classifier.predict(tfidf.features(texts)))
 
-def _peers(work: Path, train: Table) -> dict[str, System]:
-    def answers(baseline: Baseline) -> System:
-        return lambda texts: baseline.classifier.predict_proba(baseline.features(texts))
-
-    peers, every = Peers(trained("plain", work)), (train.column("text"), train.column("label"))
-    few = every[0][:_PEER_ROWS], every[1][:_PEER_ROWS]
-    embeddings = embeddings_baseline(load_pretrained(SMALL_ENCODER), few, few, train.target)
-    return {
-        BASELINE: peers.batched,
-        "the same, exported to ONNX Runtime in int8": peers.in_int8(),
-        GRADIENTS: peers.integrated_gradients,
-        "frozen embeddings and logistic regression, as in SetFit": answers(embeddings),
-        "TF-IDF and logistic regression": answers(tfidf_baseline(every, few, train.target)),
+    entries = {
+        BASELINE: Entry(lambda: plain.in_float32),
+        "the same on ONNX Runtime in int8": Entry(cache(partial(plain.in_int8, fused=False))),
+        "the same with its fusions": Entry(cache(partial(plain.in_int8, fused=True))),
+        "integrated gradients on it, 50 steps": Entry(lambda: plain.integrated_gradients, "two"),
+        "TF-IDF and logistic regression": Entry(lambda: by_tfidf, "all"),
     }
+    if find_spec("sentence_transformers"):
+        entries["SetFit's encoder and head"] = Entry(cache(plain.as_setfit))
+    if find_spec("model2vec"):
+        entries["model2vec's classifier"] = Entry(
+            partial(peers.model2vec, train, work / f"{task}-model2vec"), "all"
+        )
+    if find_spec("fasttext"):
+        entries["fastText"] = Entry(cache(partial(peers.fasttext, train)), "all")
+    return entries
 
 
-def _ours(work: Path, scratch: Path) -> dict[str, System]:
-    def loaded(model: str, backend: Any = "float32", aspects: str | None = ASPECT) -> System:
-        own = Rationalizer.from_pretrained(trained(model, work), device="cpu", backend=backend)
-        return partial(own.explain, aspects=aspects)
+def _ours(task: str, work: Path) -> dict[str, Entry]:
+    def loaded(name: str, backend: Any = "auto", labels_alone: bool = False) -> System:
+        model = Rationalizer.from_pretrained(
+            trained(f"{task}-{name}", work), device="cpu", backend=backend
+        )
+        return model.predict if labels_alone else partial(model.explain, aspects=model.aspects[0])
 
-    export_model(load_model(trained("sentence", work)), scratch / "export", int8=False)
-    return {
-        "`sentence`, the main aspect": loaded("sentence"),
-        "the same, exported in float32": partial(load(scratch / "export").explain, aspects=ASPECT),
-        "the same in int8": loaded("sentence", "int8"),
-        "`sentence`, all five aspects": loaded("sentence", aspects=None),
-        "`word`": loaded("word"),
-        "`word` in int8": loaded("word", "int8"),
-        "`word` with `train.k=0`": loaded("word-k0"),
+    entries = {
+        "`word`, explaining": Entry(partial(loaded, "word")),
+        "`word` in int8, explaining": Entry(partial(loaded, "word", "int8")),
+        "`word` with k = 0, explaining": Entry(partial(loaded, "k0"), "all"),
+        "`word` with k = 0, `predict`": Entry(partial(loaded, "k0", labels_alone=True), "all"),
     }
+    if task == "beer":
+        entries["`sentence`, explaining"] = Entry(partial(loaded, "sentence"))
+        entries["`sentence` in int8, explaining"] = Entry(partial(loaded, "sentence", "int8"))
+    return entries

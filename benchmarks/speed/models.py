@@ -1,14 +1,17 @@
-"""The models that are timed. Each is trained once, on beer aroma, and kept in the work folder."""
+"""The models that are timed. Each is trained once, on banking77 or beer aroma, and kept in the work folder."""
 
+from functools import cache
 from pathlib import Path
 
-from benchmarks.in_process import job_for, prepared, settings, with_rows
+from benchmarks.in_process import data_file, job_for, prepared, settings, with_rows
+from yofo.data.own.request import Request
+from yofo.data.tables import Splits
 from yofo.errors import log
-from yofo.run.compare import train_on_full_texts
+from yofo.run.intake import take_in
 from yofo.run.params import Params
+from yofo.run.resolve import resolve
 from yofo.run.train import train
 from yofo.saving.folder import save_model
-from yofo.training.fit import run_here
 from yofo.training.job import Job
 
 ASPECT = "aroma"
@@ -23,29 +26,40 @@ def stable(*changes: str) -> Params:
     return beer("stable", "train.k=9", "train.sparsity=0.16", *changes)
 
 
-# Speed depends on a model's shape and on the share that it keeps, so a few rows will do.
-_FEW_ROWS = "prepare.max_rows=200"
-_PLAIN = ("pooling=cls", "long_texts=truncate", "frozen_layers=5", "epochs=1")
-_MODELS = {
-    "sentence": beer("sentence", _FEW_ROWS, "train.reader_epochs=1"),
-    "word": beer("word", _FEW_ROWS, "train.other_aspects=[]"),
-    "word-k0": beer("word", _FEW_ROWS, "train.other_aspects=[]", "train.k=0"),
-    "plain": beer("word", _FEW_ROWS, *(f"retrain.{change}" for change in _PLAIN)),
-    "stable": stable(_FEW_ROWS),
-}
+_SOME_ROWS, _ALONE = "prepare.max_rows=800", "train.other_aspects=[]"
+
+
+def _settings(name: str) -> Params:
+    if name.startswith("banking77"):
+        given = {
+            "prepare.file": "train.csv",
+            "train.recipe": "word",
+            "prepare.cross_validate": False,
+        }
+        return resolve(given | ({"train.k": 0} if name.endswith("k0") else {}))
+    return {
+        "beer-word": beer("word", _SOME_ROWS, _ALONE),
+        "beer-k0": beer("word", _SOME_ROWS, _ALONE, "train.k=0"),
+        "beer-sentence": beer("sentence", _SOME_ROWS, "train.reader_epochs=2"),
+        "stable": stable("prepare.max_rows=200"),
+    }[name]
+
+
+@cache
+def splits_of(task: str) -> Splits:
+    if task == "banking77":
+        folder = data_file("suite/banking77")
+        with take_in({}, Request(folder / "train.csv", test=folder / "test.csv")) as intake:
+            assert intake.splits is not None
+            return intake.splits
+    splits = prepared(_settings("beer-word" if task == "beer" else task))
+    return with_rows(splits, "dev", range(len(splits.tables["train"]) // 2))
 
 
 def trained(name: str, work: Path) -> Path:
     if not (folder := work / name).exists():
         log.info("Training the model %s, which is kept in %s.", name, folder)
-        splits = prepared(params := _MODELS[name])
-        splits = with_rows(splits, "dev", range(len(splits.tables["train"]) // 2))
-        if name == "plain":
-            save_model(
-                folder, train_on_full_texts(splits.tables, params, run_here)[1]["full_text"].model
-            )
-        else:
-            save_model(folder, train(splits, params).model)
+        save_model(folder, train(splits_of(name.partition("-")[0]), _settings(name)).model)
     return folder
 
 

@@ -1,4 +1,4 @@
-"""A plain classifier in other people's tools, and a usual way to explain it."""
+"""A plain classifier in other people's tools, a usual way to explain it, and the static rivals."""
 
 import contextlib
 import io
@@ -15,46 +15,43 @@ import torch
 import transformers
 from captum.attr import LayerIntegratedGradients
 from onnxruntime.quantization import QuantType, quantize_dynamic
+from onnxruntime.transformers.optimizer import optimize_model
+from sklearn.linear_model import LogisticRegression
 from torch import Tensor, nn
 
 from yofo.encoder.language import SMALL_ENCODER
-from yofo.encoder.pretrained import under_our_names
-from yofo.evaluation.faithfulness import Classifier
-from yofo.evaluation.ranking import Scores
-from yofo.runtime.text.words import word_spans
-from yofo.saving.folder import load_model
+from yofo.evaluation.classifiers import Labelled
+
+System = Callable[[list[str]], Any]  # it gives labels, or explanations
 
 _BATCH, _LONGEST, _STEPS = 16, 512, 50
 _STEPS_AT_ONCE = 10  # more is no faster on a CPU
 
 
-class _FirstToken(nn.Module):
-    def forward(self, hidden: Tensor) -> Tensor:
-        return hidden[:, 0]
+class Plain(nn.Module):
+    """All six layers and a linear head on their mean. Fine-tuning would not change its speed."""
 
-
-class Peers:
-    def __init__(self, folder: Path) -> None:
-        """`folder` holds a classifier without a gate, whose weights go into `transformers`."""
-        plain: Any = load_model(folder).method
+    def __init__(self, train: Labelled, kept: Path) -> None:
+        super().__init__()
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
-        self._tokenizer: Any = transformers.AutoTokenizer.from_pretrained(SMALL_ENCODER)
-        self._model = model = transformers.AutoModelForSequenceClassification.from_pretrained(
-            SMALL_ENCODER, dtype=torch.float32
-        )
-        model.bert.pooler, model.classifier = _FirstToken(), plain.heads[0]
-        stock = under_our_names(model.bert.state_dict(), plain.config, distilled=False)
-        for name, weights in plain.encoder.layers.state_dict().items():  # the rest was frozen
-            stock[f"layers.{name}"].copy_(weights)
-        model.eval().requires_grad_(False)
+        self.tokenizer: Any = transformers.AutoTokenizer.from_pretrained(SMALL_ENCODER)
+        self.encoder = transformers.AutoModel.from_pretrained(SMALL_ENCODER, dtype=torch.float32)
+        self.eval().requires_grad_(False)
+        if not kept.exists():
+            np.save(kept, self._by_length(list(train[0]), self))
+        self.head = LogisticRegression(C=10, class_weight="balanced", max_iter=300)
+        self.head.fit(np.load(kept), train[1])
 
-    @torch.inference_mode()
-    def batched(self, texts: list[str]) -> np.ndarray:
-        return self._by_length(texts, lambda batch: self._model(**batch).logits)
+    def forward(self, input_ids: Tensor, attention_mask: Tensor) -> Tensor:
+        hidden = self.encoder(input_ids, attention_mask).last_hidden_state
+        return nn.functional.normalize((hidden * attention_mask[..., None]).sum(1))
 
-    def in_int8(self) -> Classifier:
-        """Exported by torch, and quantised by ONNX Runtime's own tool."""
+    def in_float32(self, texts: list[str]) -> Any:
+        return self.head.predict(self._by_length(texts, self))
+
+    def in_int8(self, fused: bool) -> System:
+        """Exported by torch, and quantised by ONNX Runtime's own tools, with or without their fusions."""
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = torch.get_num_threads()
         # Its threads would go on spinning while the next system is timed.
@@ -63,65 +60,98 @@ class Peers:
         axes = {name: {0: "text", 1: "token"} for name in example}
         with tempfile.TemporaryDirectory() as folder, _quietly():
             exported, quantised = Path(folder, "float.onnx"), Path(folder, "int8.onnx")
-            program = torch.onnx.export(self._model, (), kwargs=example, dynamic_shapes=axes)
+            program = torch.onnx.export(self, (), kwargs=example, dynamic_shapes=axes)
             assert program is not None
-            graph = program.model_proto
+            graph = (
+                optimize_model(program.model_proto, opt_level=0).model
+                if fused
+                else program.model_proto
+            )
             del graph.graph.value_info[:]  # the quantiser transposes weights, and not their shapes
             exported.write_bytes(graph.SerializeToString())
-            quantize_dynamic(
-                exported,
-                quantised,
-                per_channel=True,
-                reduce_range=True,
-                weight_type=QuantType.QInt8,
-            )
+            usual = {"per_channel": True, "reduce_range": True, "weight_type": QuantType.QInt8}
+            quantize_dynamic(exported, quantised, **usual, extra_options={"DefaultTensorType": 1})
             session = onnxruntime.InferenceSession(quantised.read_bytes(), options)
 
-        def logits(batch: dict[str, Tensor]) -> Tensor:
+        def vectors(**batch: Tensor) -> Tensor:
             return torch.from_numpy(session.run(None, {k: v.numpy() for k, v in batch.items()})[0])
 
-        return lambda texts: self._by_length(texts, logits)
+        return lambda texts: self.head.predict(self._by_length(texts, vectors))
 
-    def integrated_gradients(self, texts: list[str]) -> list[Scores]:
-        """For the predicted class, from a text of padding between [CLS] and [SEP]."""
-        model, found = self._model, []
-        method = LayerIntegratedGradients(lambda ids: model(ids).logits, model.bert.embeddings)
+    def integrated_gradients(self, texts: list[str]) -> list[Tensor]:
+        """Of the first class's logit, from a text of padding between [CLS] and [SEP]."""
+        weights = torch.from_numpy(self.head.coef_[0]).float()
+        method = LayerIntegratedGradients(
+            lambda ids: self(ids, torch.ones_like(ids)) @ weights, self.encoder.embeddings
+        )
+        found = []
         for text in texts:
             ids, blank = (torch.tensor(self._encoded([text])) for _ in range(2))
-            blank[:, 1:-1] = self._tokenizer.pad_token_id
-            target = int(model(ids).logits.argmax())
-            by_piece = method.attribute(
-                ids, blank, target, n_steps=_STEPS, internal_batch_size=_STEPS_AT_ONCE
+            blank[:, 1:-1] = self.tokenizer.pad_token_id
+            found.append(
+                method.attribute(ids, blank, n_steps=_STEPS, internal_batch_size=_STEPS_AT_ONCE)
             )
-            found.append(self._by_word(text, by_piece[0].sum(-1).detach()))
         return found
 
-    def _by_length(
-        self, texts: list[str], logits: Callable[[dict[str, Tensor]], Tensor]
-    ) -> np.ndarray:
+    def as_setfit(self) -> System:
+        """What a SetFit model runs, without the contrastive training, which changes no speed."""
+        from sentence_transformers import SentenceTransformer
+
+        body = SentenceTransformer(SMALL_ENCODER, device="cpu")
+        body.max_seq_length = _LONGEST
+        return lambda texts: self.head.predict(body.encode(texts, show_progress_bar=False))
+
+    @torch.inference_mode()
+    def _by_length(self, texts: list[str], vectors: Callable[..., Tensor]) -> np.ndarray:
         encoded = self._encoded(texts)
         order = np.argsort([len(ids) for ids in encoded], kind="stable")
         parts = [
-            logits(self._padded([encoded[index] for index in order[first : first + _BATCH]]))
+            vectors(**self._padded([encoded[index] for index in order[first : first + _BATCH]]))
             for first in range(0, len(order), _BATCH)
         ]
-        return torch.cat(parts).softmax(-1).numpy()[order.argsort()]
+        return torch.cat(parts).numpy()[order.argsort()]
 
     def _encoded(self, texts: list[str]) -> list[list[int]]:
-        return self._tokenizer(texts, truncation=True, max_length=_LONGEST)["input_ids"]
+        return self.tokenizer(texts, truncation=True, max_length=_LONGEST)["input_ids"]
 
     def _padded(self, encoded: list[list[int]]) -> dict[str, Tensor]:
-        return dict(self._tokenizer.pad({"input_ids": encoded}, return_tensors="pt"))
+        return dict(self.tokenizer.pad({"input_ids": encoded}, return_tensors="pt"))
 
-    def _by_word(self, text: str, by_piece: Tensor) -> Scores:
-        """The sum over a word's pieces. A word past the cut comes last."""
-        encoding = self._tokenizer(
-            text, truncation=True, max_length=_LONGEST, return_offsets_mapping=True
+
+def model2vec(train: Labelled, kept: Path) -> System:
+    """Its classifier, on a static model that its own tool distils from our encoder."""
+    from model2vec.distill import distill
+    from model2vec.inference import StaticModelPipeline
+    from model2vec.train import StaticModelForClassification
+
+    if not kept.exists():
+        with _quietly():
+            classifier = StaticModelForClassification.from_static_model(
+                model=distill(SMALL_ENCODER, device="cpu")
+            )
+            classifier.fit(list(train[0]), list(train[1]), class_weight="balanced", max_epochs=30)
+            classifier.to_pipeline().save_pretrained(str(kept))
+    return StaticModelPipeline.from_pretrained(kept).predict
+
+
+def fasttext(train: Labelled) -> System:
+    import fasttext
+
+    with tempfile.TemporaryDirectory() as folder:
+        lines = (
+            f"__label__{y} {' '.join(text.lower().split())}\n"
+            for text, y in zip(*train, strict=True)
         )
-        spans, starts = word_spans(text), [start for start, _ in encoding["offset_mapping"][1:-1]]
-        words = np.searchsorted(spans[:, 0], starts, side="right") - 1
-        sums = np.bincount(words, by_piece[1:-1].numpy(), minlength=len(spans))
-        return np.where(np.arange(len(spans)) <= words[-1], sums, -np.inf)
+        (file := Path(folder, "train.txt")).write_text("".join(lines), encoding="utf-8")
+        model = fasttext.train_supervised(
+            str(file), epoch=25, lr=1.0, wordNgrams=2, thread=1, verbose=0
+        )
+
+    def predict(texts: list[str]) -> list[str]:
+        labels, _ = model.predict([" ".join(text.lower().split()) for text in texts])
+        return [own[0].removeprefix("__label__") for own in labels]
+
+    return predict
 
 
 @contextlib.contextmanager

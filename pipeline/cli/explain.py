@@ -43,7 +43,8 @@ else:
     Format = Literal[tuple(WRITERS)]
 
 # Blocks grow from the first size to the last, so that the first answer comes soon.
-_FIRST_BLOCK, _BLOCK_TEXTS, _BLOCK_CHARACTERS = 8, 256, 250_000
+_FIRST_BLOCK, _BLOCK_TEXTS, _WORKER_TEXTS = 8, 512, 4096
+_TEXT_CHARACTERS = 250  # a block of longer texts has fewer
 _USAGE = "Give either texts or --input FILE, as in: yofo explain artifacts/model 'A fine meal.'"
 _BARE_FLAG = re.compile(r"--[\w-]+")
 _DASHED_TEXT = re.compile(r"(?!--[\w-]+=)-(.* |\d*\.?\d+$)", re.DOTALL)
@@ -110,6 +111,14 @@ def explain(
         ),
     ] = None,
     no_marks: Annotated[bool, Option("--no-marks", help="Give the labels alone, sooner.")] = False,
+    workers: Annotated[
+        int | None,
+        Option(
+            metavar="N",
+            min=1,
+            help="Processes on Ray Data, here or at RAY_ADDRESS, for a large file.",
+        ),
+    ] = None,
 ) -> None:
     """Classify texts and mark their rationales."""
     texts, columns = texts or [], columns or []
@@ -121,6 +130,10 @@ def explain(
             "that to standard input."
         )
     form = output_format(form, target)
+    if workers and form not in ("jsonl", "csv"):
+        raise UserError(
+            "--workers writes JSON Lines or CSV. Add --output FILE.jsonl or --output FILE.csv."
+        )
     if source and is_eraser(source / "test.jsonl"):
         source /= "test.jsonl"
     with ExitStack() as stack:
@@ -157,8 +170,12 @@ def explain(
             coloured = terminal and not os.environ.get("NO_COLOR")
             layout = Layout(tuple(asked), sheet.columns, own, coloured, top, labels, run)
             given = ((sheet.text(record, own), record.cells) for record in sheet.records())
-            answers = _answers(run, given, 0 if terminal else count)
-            for part in WRITERS[form](answers, layout):
+            shown = 0 if terminal else count
+            for part in (
+                _on_ray(given, form, layout, workers, shown)
+                if workers
+                else WRITERS[form](_answers(run, given, shown), layout)
+            ):
                 output.write(printable(str(part)) if terminal and form == "csv" else part)
                 output.flush()
 
@@ -206,14 +223,29 @@ def _answers(
         )
 
 
-def _blocks(given: Iterable[TextAndRow]) -> Iterator[list[TextAndRow]]:
+def _on_ray(
+    given: Iterable[TextAndRow], form: str, layout: Layout, workers: int, count: int
+) -> Iterator[str]:
+    from pipeline.distributed.explaining import written_on_ray
+
+    with progress_bar("explain", count, "text", disable=count <= _BLOCK_TEXTS) as bar:
+        for part, rows in written_on_ray(
+            _blocks(given, _WORKER_TEXTS, _WORKER_TEXTS), form, layout, workers
+        ):
+            yield part
+            bar.update(rows)
+
+
+def _blocks(
+    given: Iterable[TextAndRow], size: int = _FIRST_BLOCK, most: int = _BLOCK_TEXTS
+) -> Iterator[list[TextAndRow]]:
     block: list[TextAndRow] = []
-    size, characters = _FIRST_BLOCK, 0
+    characters = 0
     for text, cells in given:
         block.append((text, cells))
         characters += len(text)
-        if len(block) == size or characters > _BLOCK_CHARACTERS:
+        if len(block) == size or characters > _TEXT_CHARACTERS * most:
             yield block
-            block, size, characters = [], min(2 * size, _BLOCK_TEXTS), 0
+            block, size, characters = [], min(2 * size, most), 0
     if block:
         yield block

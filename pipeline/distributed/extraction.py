@@ -34,7 +34,7 @@ def extracting(
         from pipeline.distributed.ray_data import map_ordered
 
         require_usable_nodes([], use_gpus := device != "cpu")
-        yield map_ordered(set_up, list(blocks), use_gpus)
+        yield map_ordered(set_up, blocks, use_gpus)
 
 
 def _extractor(

@@ -2,8 +2,9 @@
 
 import logging
 import pickle
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache, partial
+from itertools import islice
 from multiprocessing.pool import ThreadPool
 from typing import Any, TypeVar
 
@@ -18,32 +19,46 @@ from yofo.training.memory import reuse_freed_memory
 T = TypeVar("T")
 R = TypeVar("R")
 
+_WAVE = 32  # items for each worker
+
 
 def map_ordered(
-    make_function: Callable[[torch.device], Callable[[T], R]], items: Sequence[T], use_gpus: bool
+    make_function: Callable[[torch.device], Callable[[T], R]],
+    items: Iterable[T],
+    use_gpus: bool,
+    workers: int | None = None,
 ) -> Iterator[R]:
-    """Each worker process calls `make_function` once, and applies its result to its items."""
-    if not items:
-        return
-    needs = wait_for_nodes(partial(task_needs, use_gpus=use_gpus))
+    """Each worker process calls `make_function` once, and applies its result to its items.
+
+    With `workers`, so many run at once, on one CPU each. The items are taken a wave at a time, so that
+    their number does not set the memory.
+    """
+    needs = Node(1, 0) if workers else wait_for_nodes(partial(task_needs, use_gpus=use_gpus))
     logging.getLogger("ray.data").setLevel(logging.CRITICAL)  # errors are raised as well
     context = ray.data.DataContext.get_current()
     context.execution_options.preserve_order = True
     context.enable_progress_bars = context.print_on_execution_start = False
-    rows = [{"index": index, "content": pickle.dumps(item)} for index, item in enumerate(items)]
-    # Unlike actors, tasks hold no CPU between items, and Ray retries those of a lost node.
-    results = ray.data.from_items(rows, override_num_blocks=len(rows)).map(
-        partial(_apply, ray.put(make_function), needs),
-        num_cpus=needs.cpus,
-        num_gpus=needs.gpus,
-        max_calls=0,  # or a task with a GPU would end its process, and the next copy the model anew
-    )
+    apply, remaining = partial(_apply, ray.put(make_function), needs), iter(items)
     plan = partial(task_needs, use_gpus=use_gpus, least=needs)
-    arriving = _with_node_checks(iter(results.iter_rows()), plan)
-    for index, row in zip(range(len(rows)), arriving, strict=True):
-        if row["index"] != index:
-            raise RuntimeError(f"Ray Data gave item {row['index']} in place of {index}.")
-        yield pickle.loads(row["content"])
+    size = _WAVE * (workers or max(1, int(ray.cluster_resources()["CPU"]) // needs.cpus))
+    while rows := [
+        {"index": n, "content": pickle.dumps(one)} for n, one in enumerate(islice(remaining, size))
+    ]:
+        # Unlike actors, tasks hold no CPU between items, and Ray retries those of a lost node.
+        results = ray.data.from_items(
+            rows, override_num_blocks=len(rows)
+        ).map(
+            apply,
+            compute=ray.data.TaskPoolStrategy(size=workers),
+            num_cpus=needs.cpus,
+            num_gpus=needs.gpus,
+            max_calls=0,  # or a task with a GPU would end its process, and the next copy the model anew
+        )
+        arriving = _with_node_checks(iter(results.iter_rows()), plan)
+        for index, row in zip(range(len(rows)), arriving, strict=True):
+            if row["index"] != index:
+                raise RuntimeError(f"Ray Data gave item {row['index']} in place of {index}.")
+            yield pickle.loads(row["content"])
 
 
 def _with_node_checks(rows: Iterator[T], plan: Callable[[list[Node]], Node]) -> Iterator[T]:

@@ -63,6 +63,7 @@ class Task(NamedTuple):
     multi: bool = False  # a text can have several labels
     marking: Marking | None = None
     few_labels: bool = False
+    classes: int = 0
 
     def share(self, sparsity: float) -> float:
         """The share of words to keep: that of the marked examples, if there are enough."""

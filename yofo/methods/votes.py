@@ -66,9 +66,6 @@ class VoteHead(nn.Module):
         self.rating = nn.Linear(_VOTE_UNITS, 1) if aspect.graded else None
         self.top = nn.Linear(hidden + 1, len(aspect.classes), bias=False) if top else None
         self.members = members
-        if members > 1:  # random first votes would never quite wash out of the marks
-            nn.init.zeros_(self.votes.weight)
-            nn.init.zeros_(self.attention[-1].weight)  # type: ignore[arg-type]
 
     @property
     def centred_votes(self) -> Tensor:

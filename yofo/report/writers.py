@@ -109,7 +109,7 @@ def _jsonl(answers: Iterable[Answer], layout: Layout) -> Iterator[str]:
     for answer in answers:
         cells = {names[name]: cell for name, cell in layout.others(answer).items()}
         # JSON has no NaN and no infinity, so they are read back as null.
-        given = json.loads(json.dumps(cells, default=str), parse_constant=lambda _: None)
+        given = cells and json.loads(json.dumps(cells, default=str), parse_constant=lambda _: None)
         yield json.dumps(given | answer.explanation.to_dict(layout.top), default=str) + "\n"
 
 

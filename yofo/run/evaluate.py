@@ -192,6 +192,8 @@ def _add_context(
         {f"{k}_{target.figure}": v for k, v in baselines.items()}
     )
     metrics["retrain"] = {key: v for key, v in others.items() if not key.startswith("baselines.")}
+    for point in _curve(context.history, "static.", []):
+        metrics["dev"]["static_balanced_accuracy"] = point["balanced_accuracy"]
     skewed = _curve(context.history, "skewed.", [])
     metrics["skew"] = {key: v for point in skewed for key, v in point.items() if key != "step"}
     if not baselines or (ours := metrics[judged][target.figure]) >= baselines["tfidf"] - _NOISE:

@@ -1,5 +1,7 @@
 """From the splits to a model. Under the recipe auto, this also chooses between word and sentence."""
 
+from functools import partial
+
 import torch
 
 from yofo.data.seen import packed_keys
@@ -11,14 +13,18 @@ from yofo.methods.settings import RecipeSettings, Task, TrainSettings
 from yofo.methods.word.settings import WordSettings
 from yofo.run.params import Params
 from yofo.run.resolve import resolve
-from yofo.targets.decision import require_known_classes
+from yofo.runtime.text.words import word_count
+from yofo.targets.decision import BALANCED, require_known_classes
 from yofo.training.dataset import Dataset, aspects_to_learn
 from yofo.training.few_labels.cached import Setup
 from yofo.training.few_labels.curve import curve_on_dev
 from yofo.training.few_labels.fit import fit_few
 from yofo.training.few_labels.learner import Lessons
 from yofo.training.fit import MAIN_JOB, Fitted, Plan, Runner, fit_each, prefixed, run_here
+from yofo.training.job import Point
 from yofo.training.supervision import marking_of
+
+_MOST_STATIC_WORDS = 500_000  # more would add minutes to a run
 
 
 def train(
@@ -31,7 +37,7 @@ def train(
 ) -> Fitted:
     """`run` runs the training loop, in this process or on Ray. Few labels need no such loop.
 
-    `with_curve` adds the accuracy against the number of labels to the history.
+    `with_curve` adds the accuracy with fewer labels, and with no layer, to the history.
     """
     params, tables = resolve(params.given, task := task_of(splits)), splits.tables
     main = tables["train"].aspect
@@ -51,6 +57,9 @@ def train(
             learnt, dev = (Dataset.of_table(tables[split], aspects) for split in ("train", "dev"))
             reached = model.origin["dev"]["balanced_accuracy"]
             history += curve_on_dev(learnt, dev, settings, reached, setup)
+            history += (
+                _without_layers(learnt, dev, params, setup) if model.method.config.layers else []
+            )
     model.origin.update(data=splits.summary["description"])
     model.origin.update(
         {k: v for k, v in splits.summary.items() if k in ("text_columns", "label_map")}
@@ -63,6 +72,23 @@ def train(
     if model.origin.get("taught"):
         model.origin["taught_keys"] = packed_keys(tables["unlabelled"].column("text"))
     return Fitted(model, history)
+
+
+def _without_layers(learnt: Dataset, dev: Dataset, params: Params, setup: Setup) -> list[Point]:
+    """The dev accuracy of a model with k = 0, for the report to say what that would cost."""
+    if sum(map(word_count, learnt.texts)) > _MOST_STATIC_WORDS:
+        return []
+    changes = {"train.k": 0, "train.recipe": "word", "train.workers": 1, "train.decision": BALANCED}
+    settings = resolve(
+        params.given | changes, Task(learnt.texts, classes=len(learnt.columns[0].aspect.classes))
+    ).train
+    run = partial(run_here, device=setup.device, progress=setup.progress)
+    (fitted,) = fit_each(
+        {"k = 0": Plan(learnt, dev, settings)}, params.seed, run, setup.device
+    ).values()
+    return [
+        {"step": 0, "static.balanced_accuracy": fitted.model.origin["dev"]["balanced_accuracy"]}
+    ]
 
 
 def _from_few(splits: Splits, params: Params, setup: Setup, with_curve: bool) -> Fitted:
@@ -102,7 +128,12 @@ def task_of(splits: Splits) -> Task:
     train = splits.tables["train"]
     texts = train.column("text")
     if not splits.cross_validated:
-        return Task(texts, train.aspect.multi, marking_of(texts, train.marks()))
+        return Task(
+            texts,
+            train.aspect.multi,
+            marking_of(texts, train.marks()),
+            classes=len(train.aspect.classes),
+        )
     # With no labelled text, the others have to tell the language.
     others = splits.tables["unlabelled"].column("text") or [*train.aspect.classes]
     return Task(texts or others, False, marking_of(texts, train.marks()), few_labels=True)

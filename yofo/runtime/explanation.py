@@ -120,7 +120,9 @@ class AspectExplanation:
 
     def top(self, count: int = TOP) -> dict[str, float]:
         """The most probable classes, in order."""
-        return dict(sorted(self.probabilities.items(), key=lambda pair: -pair[1])[:count])
+        best = np.argsort(-self.class_probabilities, kind="stable")[:count]
+        names = (self.classes[number] for number in best.tolist())
+        return dict(zip(names, self.class_probabilities[best].tolist(), strict=True))
 
     def verdict(self, top: int = TOP, shown: Callable[[str], str] = str) -> str:
         """For people: the answer, and the runners-up that have a chance. `shown` writes a class."""

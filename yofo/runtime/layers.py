@@ -28,7 +28,7 @@ def open_session(graph: bytes, weights: dict[str, np.ndarray]) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.enable_mem_pattern = False  # it would be planned and kept for each shape
-    # Its fused form of a residual and a layer norm is several times slower than the two apart.
+    # Its fused form of a residual and a layer norm is several times slower than the two apart on some CPUs.
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     values = list(map(onnxruntime.OrtValue.ortvalue_from_numpy, weights.values()))
     options.add_external_initializers(list(weights), values)

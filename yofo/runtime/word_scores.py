@@ -16,6 +16,7 @@ Scores = NDArray[np.floating]
 _CARRIED_OF_TWO, _CARRIED_OF_MANY = 0.85, 0.65
 _NEIGHBOURS = 0.05  # how much of its vote a word lends to each word beside it
 _REACH = 12  # words, within which a vote counts as nearby
+SHORT = 0.65  # times the usual length
 
 
 def unit_scores(
@@ -87,9 +88,10 @@ def _for_any_length(scores: Scores, block: Block, calibration: Calibration) -> S
     scores = _bounded(scores * block.spread(lengths))
     if not calibration.short_scores:
         return scores
-    # Short of 1, so that no two scores become equal.
-    shortness = block.spread(0.99 * np.log2(1 / lengths).clip(0, 1))
-    return scores + shortness * (np.interp(scores, *calibration.short_scores) - scores)
+    # It stays short of 1, so that no two scores become equal.
+    shortness = block.spread((np.log(lengths) / np.log(SHORT)).clip(0, 0.9999))
+    given, counts_as = calibration.short_scores
+    return scores + shortness * (np.interp(scores, given, counts_as) - scores)
 
 
 def _bounded(values: Scores) -> Scores:

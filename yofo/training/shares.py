@@ -11,14 +11,14 @@ from yofo.runtime.calibration import Calibration
 from yofo.runtime.marking import UNITS
 from yofo.runtime.prediction import Prediction
 from yofo.runtime.text.words import Flags, word_count, word_spans
-from yofo.runtime.word_scores import Scores, unit_scores
+from yofo.runtime.word_scores import SHORT, Scores, unit_scores
 from yofo.saving.folder import Model
 
 _SHARES = np.linspace(0.96, 0, 25)
 _LEEWAY = (
     0.03  # a short text may get this much more than is asked for, since people mark more of it
 )
-_SHORT = 0.35, 0.65  # times the mean length
+_SHORT = 0.35, SHORT  # times the mean length
 _LEAST_TEXTS, _MOST_HALVED = 15, 100
 
 

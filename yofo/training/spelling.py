@@ -67,7 +67,11 @@ def with_spelling(
     without, *losses = (_losses(logits + gain * spelt, truth, weights) for gain in (0, *_GAINS))
     best = int(np.argmin([own.mean() for own in losses]))
     saved, gain = without - losses[best], _GAINS[best]
-    noise = max(saved.std() / np.sqrt(len(saved)), _LEAST_SAVING * without.mean())
+    # A model with no layer takes any gain that is more than noise.
+    noise = max(
+        saved.std() / np.sqrt(len(saved)),
+        _LEAST_SAVING * without.mean() * bool(model.method.config.layers),
+    )
     if not asked and saved.mean() <= noise:
         return model, found
     for fold, own in zip(model.folds, fitted, strict=False):

@@ -1,14 +1,18 @@
 """The settings of the models whose words vote."""
 
 import math
+from collections.abc import Sequence
 from typing import ClassVar, Literal
 
 from yofo.errors import UserError
 from yofo.methods.settings import RecipeSettings, Task
 from yofo.runtime.prediction import Aspect, RationaleUnit
+from yofo.runtime.text.words import word_count
 from yofo.settings import about
 
 _LEAST_STEPS, _MOST_EPOCHS = 200, 40
+_MEMBER_STEPS, _MEMBER_EPOCHS = 3000, 8  # several small heads learn more slowly than a wide one
+_SHORT_TEXT = 80  # words
 _LEAST_DEPTH, _SMALL_ENCODER = 3, 6
 _MEMBERS, _FEW_CLASSES = 4, 4  # with more classes, small heads are less accurate than one wide one
 
@@ -79,12 +83,24 @@ class WordSettings(VoteSettings):
 
     def fitted_to(self, task: Task) -> dict[str, tuple[object, str]]:
         changes = self.more_epochs(len(task.texts), _LEAST_STEPS, _MOST_EPOCHS)
+        if (
+            0 < task.classes <= _FEW_CLASSES
+            and not task.multi
+            and self.heads != 1
+            and _are_short(task.texts)
+        ):
+            longer = self.more_epochs(len(task.texts), _MEMBER_STEPS, _MEMBER_EPOCHS)
+            changes = max(changes, longer, key=lambda own: own.get("epochs", (0,))[0])  # type: ignore[arg-type,return-value]
         if task.marking and task.marking.is_enough:
             changes["rationale_unit"] = task.marking.unit, "as in the marked examples"
             changes["heads"] = 1, "marked examples steer one head better"
             changes["spelling"] = False, "marked examples cannot steer its votes"
             changes |= {} if task.marking.teaches_extent else super().fitted_to(task)
         return changes
+
+
+def _are_short(texts: Sequence[str]) -> bool:
+    return sum(map(word_count, texts[:1000])) <= _SHORT_TEXT * len(texts[:1000])
 
 
 def epochs_for(rows: int, batch_size: int, steps: int, most: int) -> int:
