@@ -26,7 +26,9 @@ def settings(preset: str, recipe: str | None, *assignments: str) -> Params:
 def data_file(path: str) -> Path:
     file = Path(os.environ.get("YOFO_DATA_DIR", "data"), path)
     if not file.exists():
-        raise UserError(f"{file} is missing. Set YOFO_DATA_DIR to the folder of docs/data.md.")
+        raise UserError(
+            f"{file} is missing. Set YOFO_DATA_DIR to the folder of docs/reference/data.md."
+        )
     return file.resolve()
 
 

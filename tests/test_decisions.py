@@ -159,20 +159,23 @@ def test_the_evidence_for_a_class_that_is_not_predicted(model):
         model.explain(text, label="biling")
 
 
-def test_a_share_holds_for_other_lengths_and_marks_depend_on_no_batch(new):
+@pytest.mark.parametrize("spelling", [False, True])
+def test_a_share_holds_for_other_lengths_and_marks_depend_on_no_batch(new, spelling):
     rows = tickets(2100)
     texts = [
         f"{a} {b.replace(CUES[n], '')}"
         for (a, _), (b, n) in zip(rows[:700], rows[700:], strict=False)
     ]
-    model = new(dev_share=0.3).fit(texts, LABELS).rationalizer_
+    model = (
+        new(dev_share=0.3, settings={"k": 1, "spelling": spelling}).fit(texts, LABELS).rationalizer_
+    )
     for others in (
         [" ".join(text.split()[:7]) for text in texts],
         [f"{text} {text}" for text in texts],
     ):
         explained = model.explain(others, sparsity=0.3)
         kept = [at is None for one in explained for at in one.aspects["label"].drop_layers]
-        assert np.mean(kept) == pytest.approx(0.3, abs=0.06)
+        assert np.mean(kept) == pytest.approx(0.3, abs=0.05)
         (alone,) = model.explain(others[5], sparsity=0.3)
         assert alone.aspects["label"].drop_layers == explained[5].aspects["label"].drop_layers
 

@@ -80,6 +80,7 @@ def test_an_export_answers_as_the_model_does(encoders, architecture, kind, tmp_p
                 np.testing.assert_allclose(other.marks.weights, own.marks.weights, 1e-2, 1e-4)
                 np.testing.assert_allclose(other.word_scores, own.word_scores, atol=1e-3)
     assert np.mean(alike) > 0.995
+    assert exported.predict(TEXTS[:30]) == exact.predict(TEXTS[:30])  # at k = 0, from the table
     for text in ODD:
         assert len(exported.explain(text)) == 1
 

@@ -20,6 +20,7 @@ from yofo.encoder.kept import train_on_kept
 from yofo.encoder.pretrained import load_pretrained
 from yofo.methods.inference import predict
 from yofo.runtime.layers import blocks, open_session
+from yofo.runtime.lexicon import Lexicon
 from yofo.runtime.text import sentences
 from yofo.saving.folder import save_model
 from yofo.saving.graph import layers_graph
@@ -163,9 +164,9 @@ def sentence_folder(encoder, tmp_path_factory):
     return folder
 
 
-def explain_in_int8(folder, home, prelude=""):
+def explained_by_command(folder, home, backend, prelude=""):
     program = f"import sys; {prelude}from pipeline.cli import main; main()"
-    command = ["explain", folder, TEXTS[0], "--backend", "int8", "--format", "jsonl"]
+    command = ["explain", folder, TEXTS[0], "--backend", backend, "--format", "jsonl"]
     environment = os.environ | {"HOME": str(home)}
     return subprocess.run(
         [sys.executable, "-c", program, *command], capture_output=True, text=True, env=environment
@@ -177,15 +178,26 @@ def test_the_command_and_python_choose_the_same_backend(sentence_folder, tmp_pat
         Rationalizer.from_pretrained(sentence_folder, backend=name).explain(TEXTS[0])[0].to_dict()
         for name in ("int8", "float32")
     )
-    assert json.loads(explain_in_int8(sentence_folder, tmp_path).stdout) == int8 != exact
+    assert (
+        json.loads(explained_by_command(sentence_folder, tmp_path, "int8").stdout) == int8 != exact
+    )
     assert not list(tmp_path.iterdir())  # where ONNX Runtime's telemetry would keep an identifier
 
 
-def test_int8_without_its_extra_says_what_to_install(sentence_folder, tmp_path):
-    done = explain_in_int8(sentence_folder, tmp_path, "sys.modules['onnxruntime'] = None; ")
-    assert done.returncode == 1
-    assert "[int8]" in done.stderr
-    assert "Traceback" not in done.stderr
+@pytest.mark.parametrize("backend", ["auto", "int8"])
+def test_the_command_explains_without_torch(sentence_folder, tmp_path, backend):
+    barred = "sys.modules.update(torch=None, transformers=None); "
+    done = explained_by_command(sentence_folder, tmp_path, backend, barred)
+    assert json.loads(done.stdout)["text"] == TEXTS[0], done.stderr
+
+
+def test_a_lexicon_computes_each_word_once_until_it_is_full(monkeypatch):
+    monkeypatch.setattr("yofo.runtime.lexicon._MOST_WORDS", 3)
+    computed = []
+    lexicon = Lexicon(lambda words: computed.extend(words) or np.array([[len(w)] for w in words]))
+    for words in (["a", "bb", "a"], ["bb", "ccc", "dddd"], ["a", "dddd"], ["eeeee", "a"]):
+        assert lexicon(words)[:, 0].tolist() == list(map(len, words))
+    assert computed == ["a", "bb", "ccc", "dddd", "eeeee", "a"]
 
 
 def test_a_model_in_int8_saves_its_own_weights(sentence_folder, tmp_path):

@@ -70,7 +70,8 @@ def test_it_learns_from_every_row_and_scores_none_that_it_learnt_from(trained, t
     # The labels are noise, which a model can learn by heart and cannot predict.
     labels = np.random.default_rng(0).choice(["a", "b"], 60).tolist()
     rows = list(zip(texts_of(tickets(60)), labels, strict=True))
-    model, metrics = trained(rows, "train.epochs=150", "train.top_share=0.25", "train.dropout=0.0")
+    by_heart = "train.epochs=150", "train.top_share=0.25", "train.dropout=0.0", "train.heads=1"
+    model, metrics = trained(rows, *by_heart)
     assert model.model.origin["rows"] == metrics["dev"]["rows"] == 60
     assert "test" not in metrics
     answers = model.explain(texts_of(rows))

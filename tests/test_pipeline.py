@@ -256,8 +256,7 @@ def test_a_second_run_does_nothing(copy):
 def test_an_evaluate_param_reruns_no_training_and_makes_a_whole_new_tree(copy):
     with edited(copy / "params.yaml", "examples: 60", "examples: 2"):
         assert stages_run(run("dvc", "repro", cwd=copy)) == ["check", "evaluate", "publish"]
-    examples, _, suspects = (copy / "artifacts/report.html").read_text().partition('id="suspects"')
-    assert examples.count("<article ") == 2 >= suspects.count("<article ")
+    assert '"atOnce": 2,' in (copy / "artifacts/report.html").read_text()
     new, old = mlflow_trees(store_of(copy))
     assert new["train"] == old["train"]
     assert new["parent"]["params"]["evaluate.examples"] == "2"

@@ -118,7 +118,7 @@ def test_correcting_the_errors_of_a_file_shows_no_gain_on_it(encoder, tmp_path, 
     test = metrics_of(tmp_path / "run/model", write_csv(tmp_path / "march.csv", [*wrong, *NEW[4:]]))
     assert (test["rows"], test["corrected_rows"], test["accuracy_with_corrected"]) == (36, 4, 0.9)
     said = capsys.readouterr().out
-    assert ("0.900" in said, "1.000" in said) == (True, False)
+    assert ("90.0%" in said, "100.0%" in said) == (True, False)
 
 
 @pytest.mark.parametrize("recipe", ["word", "sentence"])

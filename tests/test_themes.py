@@ -138,7 +138,7 @@ def run(request, encoder, tmp_path_factory):
         file,
         folder / "run",
         request.param,
-        [f"train.encoder={encoder}", "train.k=1", *changes],
+        [f"train.encoder={encoder}", "train.k=1", "train.background=off", *changes],
         label=["label"],
     )
     with (

@@ -87,7 +87,7 @@ class RationaleClassifier(ClassifierMixin, BaseEstimator):
         rationales: Iterable[Any] | None = None,
         sample_weight: Any = None,
     ) -> Self:
-        """`y` has a label for each text, a list of labels, or a row of 0 and 1.
+        """Train a model. `y` has a label for each text, a list of labels, or a row of 0 and 1.
 
         A text with None or NaN is unlabelled. `rationales` has None for most texts, and the right
         words of a few: quoted, as spans, or as a 0 or 1 for each word. `sample_weight` multiplies each
@@ -133,7 +133,7 @@ class RationaleClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def predict(self, X: Iterable[str]) -> Any:
-        """In the form that `y` had. An empty text gets no label: None, an empty list, or zeros."""
+        """The labels, in the form that `y` had. An empty text gets no label: None, an empty list, or zeros."""
         check_is_fitted(self, "rationalizer_")
         places = {as_text(name): n for n, name in enumerate(self.classes_.tolist())}
         labels = self.rationalizer_.predict(_texts(X))
@@ -149,7 +149,7 @@ class RationaleClassifier(ClassifierMixin, BaseEstimator):
         return choices[[numbers[0] if numbers else -1 for numbers in sets]]
 
     def predict_proba(self, X: Iterable[str]) -> np.ndarray:
-        """(text, class) in the order of `classes_`, calibrated to the classes' shares of `y`.
+        """A row of probabilities for each text, in the order of `classes_`, calibrated to the classes' shares of `y`.
 
         By default `predict` treats the classes alike, so it may give a rare one that is not the most probable.
         """
@@ -187,7 +187,7 @@ class RationaleClassifier(ClassifierMixin, BaseEstimator):
         return self.rationalizer_.explain(X if isinstance(X, str) else _texts(X), **options)
 
     def save_pretrained(self, folder: str | os.PathLike[str]) -> None:
-        """The pipeline's model folder, for `Rationalizer.from_pretrained` and the commands."""
+        """Write a model folder, for `Rationalizer.from_pretrained` and the commands."""
         check_is_fitted(self, "rationalizer_")
         self.rationalizer_.save_pretrained(folder)
 

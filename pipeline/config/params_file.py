@@ -15,7 +15,7 @@ from yofo.run.intake import Intake
 from yofo.run.keys import fields_by_key
 from yofo.run.params import Params
 from yofo.run.presets import keys_by_recipe
-from yofo.run.resolve import DEFAULT, FITTED_IN_TRAINING, USER
+from yofo.run.resolve import DEFAULT, FITTED, FITTED_IN_TRAINING, USER
 
 # What a workspace on a user's own file shows, beside the keys that they have set.
 _FOR_OWN_FILE = {
@@ -55,24 +55,25 @@ def render(params: Params) -> str:
         for key in sorted(keys, key=lambda key: key not in ("train.recipe", "train.method")):
             (value, origin), name = params.values[key], key.rpartition(".")[2]
             is_set = origin == USER or (key in params.given and value != fields[key].default)
+            is_set |= section == "retrain" and origin.startswith(FITTED)
             if is_own and not is_set and name not in _FOR_OWN_FILE[section].split():
                 continue
             note = "" if origin in (USER, DEFAULT) else f" [{origin}]"
             if key in open_keys and origin != USER and value is not None:
-                value, note = None, f" [{_scalar(value)}; {origin}]"
-            assignment = f"{'  ' if section else ''}{name}: {_scalar(value)}"
+                value, note = None, f" [{as_yaml(value)}; {origin}]"
+            assignment = f"{'  ' if section else ''}{name}: {as_yaml(value)}"
             lines.append(f"{assignment:<{_COMMENT_COLUMN - 2}}  # {fields[key].description}{note}")
     return "\n".join(lines) + "\n"
 
 
 def listing(params: Params) -> str:
     return "\n".join(
-        f"{f'{key}: {_scalar(value)}':<{_COMMENT_COLUMN + 8}}  # {origin}"
+        f"{f'{key}: {as_yaml(value)}':<{_COMMENT_COLUMN + 8}}  # {origin}"
         for key, (value, origin) in params.values.items()
     )
 
 
-def _scalar(value: object) -> str:
+def as_yaml(value: object) -> str:
     if isinstance(value, str) and _PLAIN_STRING.fullmatch(value) and parse_yaml(value) == value:
         return value
     # With a dot, 3e-05 is a number to YAML 1.1 parsers too.

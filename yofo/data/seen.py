@@ -7,9 +7,8 @@ from yofo.data.copies import loose_key
 # Why a row is left out when a model is scored.
 CORRECTED, LEARNT = "one of the model's marked examples", "the model has learnt from it"
 TAUGHT = "the model has learnt from it as an unlabelled text"
-LEAST_TEXTS = (
-    10  # behind all else that a model stores of its texts, since one text could be read off it
-)
+# Behind all else that a model stores of its texts, since one text could be read off it.
+LEAST_TEXTS = 10
 _DIGITS = 10
 
 

@@ -18,9 +18,8 @@ MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12
 _SAMPLE_TEXTS, _SAMPLE_CHARACTERS = 500, 1000
 # The log-likelihood by which another language has to lead. A few words of English slang seldom reach it.
 _LEAD = 8
-_LEAST_SHARE = (
-    0.05  # of the texts; the identifier takes about 1% of English tweets for something else
-)
+# Of the texts; the identifier takes about 1% of English tweets for something else.
+_LEAST_SHARE = 0.05
 _ENGLISH, _NO_LANGUAGE = "en", "zxx"
 
 

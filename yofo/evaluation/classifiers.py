@@ -1,6 +1,7 @@
 """The classifiers that a user could have in seconds: logistic regression on TF-IDF or on embeddings."""
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 from warnings import catch_warnings
@@ -13,6 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from yofo.data.sampling import evenly
 from yofo.devices import choose_device
+from yofo.encoder.precision import Precision, mixed_precision
 from yofo.encoder.pretrained import Pretrained
 from yofo.encoder.vectors import encoded_chunks, window_vectors
 from yofo.methods.criterion import Labels
@@ -99,12 +101,17 @@ def embeddings_baseline(
     target: Target,
     cache: Path | None = None,
     on: str = "auto",
+    precision: Precision = "float32",
 ) -> Baseline:
-    return _fitted(embedder(pretrained, cache, on), train, dev, target)
+    embed = lru_cache(maxsize=3)(embedder(pretrained, cache, on, precision))  # once a split
+    return _fitted(lambda texts: embed(tuple(texts)), train, dev, target)
 
 
 def embedder(
-    pretrained: Pretrained, cache: Path | None = None, on: str = "auto"
+    pretrained: Pretrained,
+    cache: Path | None = None,
+    on: str = "auto",
+    precision: Precision = "float32",
 ) -> Callable[[Sequence[str]], Any]:
     """It gives the frozen encoder's vector of each text, with the prefix and the pooling that that names.
 
@@ -124,8 +131,9 @@ def embedder(
         for group in inference_groups(loader.examples.texts, BATCH_TOKENS):
             batch = loader.batch(group).to(device)
             by_window = torch.zeros(len(batch.ids), config.hidden, device=device)
-            for rows, real, top in encoded_chunks(method.encoder, batch):
-                by_window[rows] = window_vectors(top, real, config) * real.sum(1, keepdim=True)
+            with mixed_precision(precision, device):
+                for rows, real, top in encoded_chunks(method.encoder, batch):
+                    by_window[rows] = window_vectors(top, real, config) * real.sum(1, keepdim=True)
             vectors[group] = batch.sum_by_text(by_window).cpu().numpy()
         return normalize(vectors)
 
@@ -149,7 +157,9 @@ def _fitted(
     if isinstance(dev, Folds):
         return _cross_validated(features, train, dev, target)
     known, held_out, fitted = features(train[0]), features(dev[0]), []
-    for strength in strengths:
+    for strength in reversed(strengths):
+        if len(fitted) > 1 and fitted[-1].dev_score < fitted[-2].dev_score:
+            break  # a stronger penalty has begun to hurt
         with catch_warnings(action="ignore"):  # a fit that has not quite converged serves as well
             classifier = target.logistic_regression(strength, known.shape[1])
             classifier.fit(known, target.encode(train[1]))

@@ -10,9 +10,8 @@ from yofo.targets import Target
 
 _RESAMPLES = 2000
 _LEAST_CHANGED = 6  # rows; fewer could all fall one way by chance, more than one time in twenty
-_LEAST_DIFFERENCE = (
-    0.005  # another seed alone moves a figure this much, however many rows there are
-)
+# Another seed alone moves a figure this much, however many rows there are.
+_LEAST_DIFFERENCE = 0.005
 
 
 class Comparison(NamedTuple):

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 LABEL_SMOOTHING = 0.1
 _VOTE_UNITS, _ATTENTION_UNITS = 256, 64
-_LOOKED_UP_TOKENS = 8192
+_LOOKED_UP_TOKENS, _WORD_STEP = 8192, 64
 
 
 class WordInputs(NamedTuple):
@@ -77,7 +77,11 @@ class VoteHead(nn.Module):
         self, inputs: WordInputs, owners: Tensor, texts: int, rarity: Tensor | None = None
     ) -> VoteOutput:
         words, voting = functional.dropout(inputs.vectors, self.dropout, self.training), inputs.read
-        scores = self._scores(words).float() + (0 if rarity is None else rarity[:, None])
+        if self.training:  # in bfloat16 each new shape costs a new kernel, so few shapes are used
+            words = functional.pad(words, (0, 0, 0, -len(words) % _WORD_STEP))
+        scores = self._scores(words)[: len(voting)].float() + (
+            0 if rarity is None else rarity[:, None]
+        )
         scores = scores.masked_fill(~voting[:, None], -1e9)
         if self.training and self.silenced:
             scores = scores - 30 * (torch.rand_like(scores) < self.silenced)
@@ -86,7 +90,7 @@ class VoteHead(nn.Module):
         highest = zeros.scatter_reduce(0, places, scores.detach(), "amax", include_self=False)
         powers = (scores - highest[owners]).exp() * voting[:, None]
         attention = powers / zeros.index_add(0, owners, powers).clamp_min(1e-9)[owners]
-        features = self.features(words).float()
+        features = self.features(words)[: len(voting)].float()
         with torch.autocast(words.device.type, enabled=False):
             return self._count(features, attention, inputs.top, owners, texts)
 

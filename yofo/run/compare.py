@@ -103,7 +103,7 @@ def fit_baselines(
         cache = cache if params.retrain.encoder == encoder else None
         pretrained = load_pretrained(encoder)
         baselines["embeddings"] = embeddings_baseline(
-            pretrained, train, dev, target, cache, params.device
+            pretrained, train, dev, target, cache, params.device, params.retrain.precision
         )
     figures = {f"baselines.dev.{name}": one.dev_score for name, one in baselines.items()}
     figures |= {

@@ -23,6 +23,7 @@ USER, DEFAULT, FITTED = "set by you", "the default", "fitted to the data"
 FITTED_IN_TRAINING = ("epochs", "sparsity", "rationale_unit", "gate_smoothing", "long_texts")
 _SMALL_DEPTH = 6
 _RETRAIN_CHARACTERS, _RETRAIN_ROWS = 4_000_000, 2000  # the classifiers get whichever is more
+_MANY_ROWS, _FEWER_STEPS = 5000, {"epochs": 3, "batch_size": 32, "head_learning_rate": 3e-3}
 Values = dict[str, Value]
 
 
@@ -117,6 +118,9 @@ def _fitted_encoders(task: Task, chosen: dict[str, Any]) -> Values:
     rows = max(_RETRAIN_ROWS, _RETRAIN_CHARACTERS * len(task.texts) // sum(map(len, task.texts)))
     if rows < len(task.texts):
         values["retrain.max_rows"] = Value(rows, f"{FITTED}: more would take longer than the model")
+    if min(rows, len(task.texts)) >= _MANY_ROWS:
+        enough = f"{FITTED}: with so many rows, fewer steps are as good"
+        values |= {f"retrain.{name}": Value(v, enough) for name, v in _FEWER_STEPS.items()}
     return values
 
 

@@ -33,6 +33,8 @@ class Calibration(NamedTuple):
     # The mean length of dev's texts, and some word scores in texts of half that, with what each counts as.
     usual_words: float = 0.0
     short_scores: Sequence[Sequence[float]] = ()
+    spelt_share: float = 0.0  # of the weaker votes, which comes from the words' spelling
+    length_power: float = 1.0  # a word's vote falls as this power of its text's length
     # A longer text is unlike those of training, and so may be one that mostly quotes an earlier message.
     most_words: int | None = None
     doubts_quotes: bool = False

@@ -115,7 +115,7 @@ class AspectExplanation:
 
     @property
     def probabilities(self) -> dict[str, float]:
-        """That of each class."""
+        """The calibrated probability of each class."""
         return dict(zip(self.classes, self.class_probabilities.tolist(), strict=True))
 
     def top(self, count: int = TOP) -> dict[str, float]:

@@ -12,9 +12,8 @@ from .text.words import Flags
 from .word_scores import Scores, holding_most_votes, unit_scores
 
 UNITS: tuple[RationaleUnit, ...] = get_args(RationaleUnit)
-_LEAST_EVIDENCE = (
-    0.1  # of a text's strongest vote, for a class that was asked for and not predicted
-)
+# Of a text's strongest vote, for a class that was asked for and not predicted.
+_LEAST_EVIDENCE = 0.1
 
 
 class Marked(NamedTuple):
@@ -61,7 +60,8 @@ class Marker(NamedTuple):
         if share is None and calibration.extent_weights and unit == "word":
             kept = scores > calibration.mark_above
         elif share is None:
-            floors = self.floor * (block.sum(votes) / block.counts.clip(1)).clip(0)
+            floor = max(self.floor, calibration.spelt_share)  # spelling gives every word a little
+            floors = floor * (block.sum(votes) / block.counts.clip(1)).clip(0)
             classes = 2 if calibration.thresholds else found.probabilities.shape[1]
             kept = holding_most_votes(votes - block.spread(floors), block, unit, classes)
         elif self.thresholds is None:

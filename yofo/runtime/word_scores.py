@@ -85,7 +85,7 @@ def _for_any_length(scores: Scores, block: Block, calibration: Calibration) -> S
         return _bounded(scores)
     # A text's votes add up to its logit, so a longer text has smaller ones.
     lengths = block.counts.clip(1) / calibration.usual_words
-    scores = _bounded(scores * block.spread(lengths))
+    scores = _bounded(scores * block.spread(lengths**calibration.length_power))
     if not calibration.short_scores:
         return scores
     # It stays short of 1, so that no two scores become equal.

@@ -13,7 +13,8 @@ from yofo.runtime.weights import Floats
 
 BALANCED, ACCURACY, NO_BACKGROUND = "balanced", "accuracy", "off"
 _PRECISION = re.compile(r"(.+?)\s*(?:>=|≥)\s*(\d*[.,]?\d+)\s*(%?)", re.S)
-_MARGIN = 1.0  # standard errors
+# In standard errors. It is that of 95%, since taking the lowest threshold that passes favours a lucky dev.
+_MARGIN = 1.645
 
 
 class Decision(NamedTuple):

@@ -21,6 +21,7 @@ _GENERAL = (
 _MOST_PARTS = 1500  # the small clusters among which tight groups are looked for
 _MOST_BROAD = 20
 _TIGHT = 0.4  # the mean cosine between the clauses of a tight group
+_ONE_WORDING, _LEAST_WORDINGS = 0.65, 3  # a cosine, and how many such a tight group needs
 _SAME = 0.6  # the cosine between two centres at which their groups are one
 # A clause needs this cosine to its group's centre, and this share of the square of the most typical quarter's.
 _FITS, _OF_THE_CORE = 0.17, 0.8
@@ -86,12 +87,15 @@ def _with_tight_groups(vectors: Floats, broad: np.ndarray, least: int) -> np.nda
             _MOST_PARTS, init="random", max_iter=10, batch_size=4096, random_state=0
         )
         parts = np.unique(means.fit_predict(vectors), return_inverse=True)[1]
-    tight, numbers = _joined(_means(vectors, parts), _TIGHT)[parts], broad.copy()
+    tight, wordings = (_joined(_means(vectors, parts), at)[parts] for at in (_TIGHT, _ONE_WORDING))
+    numbers = broad.copy()
     sizes = np.bincount(broad)
     sums = _means(vectors, broad) * sizes[:, None]
     for number in np.flatnonzero(np.bincount(tight) >= least):
         own = np.flatnonzero(tight == number)
         if 2 * len(own) > sizes[np.bincount(broad[own]).argmax()]:  # it has a group already
+            continue
+        if len(set(wordings[own])) < _LEAST_WORDINGS:  # a stock phrase is no subject
             continue
         others = sums.copy()
         np.subtract.at(others, broad[own], vectors[own])

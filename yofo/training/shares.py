@@ -15,9 +15,10 @@ from yofo.runtime.word_scores import SHORT, Scores, unit_scores
 from yofo.saving.folder import Model
 
 _SHARES = np.linspace(0.96, 0, 25)
-_LEEWAY = (
-    0.03  # a short text may get this much more than is asked for, since people mark more of it
-)
+# A short text may get this much more than is asked for, since people mark more of it.
+_LEEWAY = 0.04
+# Votes fall in proportion to the length, but a long text has more gaps that marks are joined over.
+_POWER = 0.75
 _SHORT = 0.35, SHORT  # times the mean length
 _LEAST_TEXTS, _MOST_HALVED = 15, 100
 
@@ -42,7 +43,9 @@ def set_shares(
     """From dev's texts and their prediction. The thresholds go into the model."""
     dev = _sample(block, found, calibration)
     usual = round(max(1.0, float(block.counts[dev.counted].mean())), 2)
-    calibration = calibration._replace(usual_words=usual)
+    spelt = 0 if aspect else round(_spelt_share(model, block, found), 2)
+    power = _POWER - spelt / 2  # votes by spelling fall only as the root of the length
+    calibration = calibration._replace(usual_words=usual, spelt_share=spelt, length_power=power)
     if not model.method.guarantees.certified:  # there the gate sets the share
         short = _short_texts(model, aspect, dev, calibration).scores("word", calibration)
         given = thresholds_for(short, _SHARES + _LEEWAY)
@@ -52,6 +55,15 @@ def set_shares(
     for unit, table in zip(UNITS, model.method.votes.share_thresholds, strict=True):
         table[aspect] = thresholds_for(dev.scores(unit, calibration), np.linspace(0, 1, 101))
     return calibration
+
+
+def _spelt_share(model: Model, block: Block, found: Prediction) -> float:
+    """Of the votes near a usual threshold."""
+    if not model.spelling or found.votes is None:
+        return 0
+    spelt = model.spelling.votes(block)
+    own, other = (np.quantile(abs(votes), 0.75) for votes in (spelt, found.votes - spelt))
+    return float(own / max(own + other, 1e-9))
 
 
 def _sample(block: Block, found: Prediction, calibration: Calibration) -> _Sample:

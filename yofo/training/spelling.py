@@ -27,9 +27,8 @@ _MOST_WORDS, _MOST_WEIGHTS = 500_000, 2_000_000
 _LONG_TEXT = 80  # words; spelling would spread a long text's marks over all of it
 _GAINS = 0.5, 1.0, 2.0
 _LEAST_ROWS = 50  # that are held out
-_LEAST_SAVING = (
-    0.1  # of their log loss; a smaller gain is not worth the blur that it adds to the marks
-)
+# Of their log loss. A smaller gain is not worth the blur that it adds to the marks.
+_LEAST_SAVING = 0.1
 
 
 class Part(NamedTuple):
@@ -67,11 +66,9 @@ def with_spelling(
     without, *losses = (_losses(logits + gain * spelt, truth, weights) for gain in (0, *_GAINS))
     best = int(np.argmin([own.mean() for own in losses]))
     saved, gain = without - losses[best], _GAINS[best]
-    # A model with no layer takes any gain that is more than noise.
-    noise = max(
-        saved.std() / np.sqrt(len(saved)),
-        _LEAST_SAVING * without.mean() * bool(model.method.config.layers),
-    )
+    noise = saved.std() / np.sqrt(len(saved))
+    if model.method.config.layers:  # a model with no layer takes any gain that is more than noise
+        noise = max(noise, _LEAST_SAVING * without.mean())
     if not asked and saved.mean() <= noise:
         return model, found
     for fold, own in zip(model.folds, fitted, strict=False):
