@@ -170,7 +170,7 @@ def page():
         yield page
 
 
-def test_the_report_filters_and_steps_in_a_browser(workspace, page):
+def test_the_report_filters_in_a_browser(workspace, page):
     requests = []
     page.on("request", lambda request: requests.append(request.url))
     page.goto((workspace / "artifacts/report.html").as_uri())
@@ -194,11 +194,7 @@ def test_the_report_filters_and_steps_in_a_browser(workspace, page):
     assert page.inner_text("#count") == f"{every - 10} of {every} texts"
     assert MARKUP in shown.first.inner_text()
 
-    struck = []
-    for layer in "1345":  # three layers, the head, and the rationale
-        page.fill("#layer", layer)
-        struck.append(shown.locator(".dropped").count())
-    assert struck[0] == struck[1] == struck[3] == 0 < struck[2]
+    assert page.locator("#layer").count() == 0  # no layer drops a word of this model
     assert page.locator("#suspects article").count() > 0
     assert page.locator("#curves svg").count() == 2
     assert page.locator("img, u, i").count() == 0

@@ -22,6 +22,7 @@ from flatten_dict import flatten
 from mlflow import MlflowClient
 
 from pipeline.workspace.records import SECTIONS
+from tests.browser import opened
 from tests.commands import run, set_options, user_environment
 from yofo import Rationalizer
 from yofo.evaluation.metrics import overlap_counts, word_scores
@@ -128,7 +129,7 @@ def workspace(encoder, tmp_path_factory):
     folder = init(tmp_path_factory.mktemp("by dvc") / "café", encoder)
     done = run("dvc", "repro", cwd=folder)
     assert stages_run(done) == ["link", "check", *SECTIONS, "publish"]
-    assert re.search(r"synthetic.*word F1 +0\.\d+.*Report: .*report.html", done.stdout, re.DOTALL)
+    assert re.search(r"synthetic.*word F1 +[\d.]+%.*Report: .*report.html", done.stdout, re.DOTALL)
     return folder
 
 
@@ -253,10 +254,19 @@ def test_a_second_run_does_nothing(copy):
     assert len(runs_in(store_of(copy))) == 1 + len(SECTIONS)
 
 
+def test_the_report_steps_through_the_layers(workspace):
+    with opened(workspace / "artifacts/report.html") as page:
+        struck, last = [], int(page.get_attribute("#layer", "max"))
+        for layer in (1, last - 1, last):  # the last place shows the rationale
+            page.fill("#layer", str(layer))
+            struck.append(page.locator("#examples .dropped").count())
+    assert struck[0] == struck[2] == 0 < struck[1]
+
+
 def test_an_evaluate_param_reruns_no_training_and_makes_a_whole_new_tree(copy):
     with edited(copy / "params.yaml", "examples: 60", "examples: 2"):
         assert stages_run(run("dvc", "repro", cwd=copy)) == ["check", "evaluate", "publish"]
-    assert '"atOnce": 2,' in (copy / "artifacts/report.html").read_text()
+    assert '"atOnce":2,' in (copy / "artifacts/report.html").read_text()
     new, old = mlflow_trees(store_of(copy))
     assert new["train"] == old["train"]
     assert new["parent"]["params"]["evaluate.examples"] == "2"

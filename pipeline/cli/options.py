@@ -13,7 +13,7 @@ from typer.core import TyperCommand
 from pipeline.workspace import paths
 from yofo.data.own.labels import Kind
 from yofo.encoder.backends import Backend
-from yofo.errors import UserError, log
+from yofo.errors import log
 from yofo.methods.recipes import RECIPES
 from yofo.saving.stored import local_folder
 
@@ -160,10 +160,13 @@ def load_rationalizer(address: str, device: str | None, backend: Backend) -> "Ra
     from yofo.rationalizer import Rationalizer
 
     if device is None and paths.PARAMS.exists():
-        from pipeline.config.params import load_params
+        from ruamel.yaml import YAML, YAMLError
 
-        with suppress(UserError):  # that file may be another program's
-            device = load_params().device
+        # That file may be another program's. Resolving all its settings would import torch.
+        with suppress(OSError, YAMLError, LookupError, TypeError):
+            device = (
+                "cpu" if YAML(typ="safe").load(paths.PARAMS)["train"]["device"] == "cpu" else None
+            )
     with model_folder(address) as folder:
         return Rationalizer.from_pretrained(folder, device=device, backend=backend)
 

@@ -97,10 +97,11 @@ def fetched_model(address: str) -> Iterator[Path]:
         )
     mlflow = import_mlflow()
     relocate_artifacts()
-    mlflow.set_tracking_uri(tracking_uri())
+    # set_tracking_uri would change this process's environment, and with it what counts as its own store.
+    stores = dict.fromkeys(["tracking_uri", "registry_uri"], tracking_uri())
     with tempfile.TemporaryDirectory(prefix="yofo-") as temporary:
         try:
-            mlflow.artifacts.download_artifacts(address, dst_path=temporary)
+            mlflow.artifacts.download_artifacts(address, dst_path=temporary, **stores)
         except Exception as error:  # from MLflow, SQLAlchemy, HTTP or an artifact store
             # Only MLflow's own errors are quoted: a connection error would show the server's address.
             known = getattr(error, "error_code", "INTERNAL_ERROR") != "INTERNAL_ERROR"

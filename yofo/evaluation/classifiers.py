@@ -156,7 +156,7 @@ def _fitted(
 ) -> Baseline:
     if isinstance(dev, Folds):
         return _cross_validated(features, train, dev, target)
-    known, held_out, fitted = features(train[0]), features(dev[0]), []
+    known, held_out, fitted = features(train[0]), features(dev[0]), list[Baseline]()
     for strength in reversed(strengths):
         if len(fitted) > 1 and fitted[-1].dev_score < fitted[-2].dev_score:
             break  # a stronger penalty has begun to hurt

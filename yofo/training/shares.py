@@ -16,7 +16,7 @@ from yofo.saving.folder import Model
 
 _SHARES = np.linspace(0.96, 0, 25)
 # A short text may get this much more than is asked for, since people mark more of it.
-_LEEWAY = 0.04
+_LEEWAY = 0.025
 # Votes fall in proportion to the length, but a long text has more gaps that marks are joined over.
 _POWER = 0.75
 _SHORT = 0.35, SHORT  # times the mean length
@@ -44,7 +44,7 @@ def set_shares(
     dev = _sample(block, found, calibration)
     usual = round(max(1.0, float(block.counts[dev.counted].mean())), 2)
     spelt = 0 if aspect else round(_spelt_share(model, block, found), 2)
-    power = _POWER - spelt / 2  # votes by spelling fall only as the root of the length
+    power = min(_POWER, 1 - spelt / 2)  # votes by spelling fall only as the root of the length
     calibration = calibration._replace(usual_words=usual, spelt_share=spelt, length_power=power)
     if not model.method.guarantees.certified:  # there the gate sets the share
         short = _short_texts(model, aspect, dev, calibration).scores("word", calibration)
@@ -62,8 +62,8 @@ def _spelt_share(model: Model, block: Block, found: Prediction) -> float:
     if not model.spelling or found.votes is None:
         return 0
     spelt = model.spelling.votes(block)
-    own, other = (np.quantile(abs(votes), 0.75) for votes in (spelt, found.votes - spelt))
-    return float(own / max(own + other, 1e-9))
+    own, other = (float(np.quantile(abs(votes), 0.75)) for votes in (spelt, found.votes - spelt))
+    return own / max(own + other, 1e-9)
 
 
 def _sample(block: Block, found: Prediction, calibration: Calibration) -> _Sample:
