@@ -67,6 +67,7 @@ class Plain(nn.Module):
                 if fused
                 else program.model_proto
             )
+            graph.opset_import.add(domain="com.microsoft", version=1)  # of the fused operators
             del graph.graph.value_info[:]  # the quantiser transposes weights, and not their shapes
             exported.write_bytes(graph.SerializeToString())
             usual = {"per_channel": True, "reduce_range": True, "weight_type": QuantType.QInt8}
