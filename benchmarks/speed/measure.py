@@ -1,5 +1,6 @@
 """Clocks, peak memory, and the tables that are printed."""
 
+import gc
 import statistics
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -48,6 +49,8 @@ def watching_memory() -> Iterator[Memory]:
 
 
 def seconds(work: Callable[[], object]) -> float:
+    # A collection still visits what `work` makes, and not the objects of every rival's imports.
+    gc.freeze()
     started = time.perf_counter()
     work()
     return time.perf_counter() - started

@@ -1,8 +1,9 @@
 """A block of texts, whose words are numbered in one sequence."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import chain
+from itertools import chain, count
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,9 +25,21 @@ class Block(Runs):
         self.texts, self.words = texts, list(chain.from_iterable(by_text))
 
     @cached_property
+    def distinct(self) -> tuple[list[str], NDArray[np.intp]]:
+        """The distinct words, and each word's place among them."""
+        places = defaultdict[str, int](count().__next__)
+        numbers = np.fromiter(map(places.__getitem__, self.words), np.intp, len(self.words))
+        return list(places), numbers
+
+    def look_up(self, lexicon: Lexicon) -> np.ndarray:
+        """A row for each word."""
+        words, places = self.distinct
+        return lexicon(words).take(places, axis=0)
+
+    @cached_property
     def kinds(self) -> NDArray[np.uint8]:
         """Each word's flags from `word_kinds`."""
-        return _KINDS(self.words)
+        return self.look_up(_KINDS)
 
     @cached_property
     def negated(self) -> NDArray[np.int64]:

@@ -19,15 +19,10 @@ class Lexicon:
 
     def __call__(self, words: list[str]) -> np.ndarray:
         with self._lock:
-            try:
-                places = self._find(words)
-            except KeyError:
+            if not all(map(self._places.__contains__, words)):
                 self._learn(words)
-                places = self._find(words)
+            places = np.fromiter(map(self._places.__getitem__, words), np.intp, len(words))
             return self._rows.take(places, axis=0) if words else self._compute([""])[:0]
-
-    def _find(self, words: list[str]) -> np.ndarray:
-        return np.fromiter(map(self._places.__getitem__, words), np.intp, len(words))
 
     def _learn(self, words: list[str]) -> None:
         if len(self._places) > _MOST_WORDS or self._rows[: len(self._places)].nbytes > _MOST_BYTES:

@@ -22,7 +22,7 @@ from .runs import Runs
 from .spelling import Spelling
 from .table import TableReader
 from .text.pieces import NO_WORD, Pieces, PieceSplitter, ids_and_words, joined_sentences
-from .votes import Head, word_inputs
+from .votes import Head
 from .weights import Floats, Weights, layer_norm
 
 EXPORT_FORMAT = 2
@@ -144,30 +144,27 @@ class OnnxModel:
         read = np.bincount(words[words != NO_WORD], minlength=by_text.edges[-1]) > 0
         voting = np.flatnonzero((words != NO_WORD) & (ids != texts[0].silent_piece))
         by_word = Runs(np.bincount(words[voting], minlength=len(read)))
-        pieces = by_word.counts.astype(np.float32)[:, None]
-        own = self._embeddings["pieces"][ids]
         lengths = [len(window.ids) for text in texts for window in text.windows]
-        layers = [by_word.sum(hidden[voting]) for hidden in self._encoded(own, lengths)]
-        in_context = layers[0] / pieces.clip(1) if self._vote_depth else None
-        vectors = word_inputs(by_word.sum(own[voting]) / pieces.clip(1), in_context)
-        top = np.hstack([layers[1], pieces]) if layers[1:] else None
+        layers = [by_word.sum(hidden, voting) for hidden in self._encoded(ids, lengths)]
+        own = by_word.sum(self._embeddings["pieces"], ids[voting])
+        words_read = own, layers[0] if self._vote_depth else None, ids[voting], by_word
+        top = np.c_[layers[1], by_word.counts.astype(np.float32)] if layers[1:] else None
         return [
-            without_gate(
-                *head.tally(head.of_words(vectors, ids[voting], by_word), by_text, top), read
-            )
+            without_gate(*head.tally(head.of_words(*words_read), by_text, top), read)
             for head in (self._heads[aspect] for aspect in aspects)
         ]
 
-    def _encoded(self, vectors: Floats, lengths: list[int]) -> list[Floats]:
-        """From the embeddings of all windows' pieces, one after another, to the layers that vote."""
+    def _encoded(self, ids: np.ndarray, lengths: list[int]) -> list[Floats]:
+        """From all windows' pieces, one after another, to the layers that vote."""
         if not (session := self._session):
             return []
         weights, firsts = self._embeddings, np.cumsum([0, *lengths])
-        outputs = [np.empty_like(vectors) for _ in session.get_outputs()]
+        table = weights["pieces"]
+        outputs = [np.empty((len(ids), table.shape[1]), np.float32) for _ in session.get_outputs()]
 
         def run(rows: Rows, length: int) -> None:
             places = firsts[rows, None] + np.arange(length)
-            hidden = layer_norm(vectors[places] + weights["positions"][:length], self._epsilon)
+            hidden = layer_norm(table[ids[places]] + weights["positions"][:length], self._epsilon)
             hidden = hidden * weights["norm.weight"] + weights["norm.bias"]
             for output, values in zip(outputs, session.run(None, {"hidden": hidden}), strict=True):
                 output[places] = values

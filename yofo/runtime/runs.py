@@ -31,14 +31,16 @@ class Runs:
         """Each run's value, for each of its rows."""
         return by_run.repeat(self.counts, axis=0)
 
-    def sum(self, rows: np.ndarray) -> np.ndarray:
+    def sum(self, rows: np.ndarray, at: np.ndarray | None = None) -> np.ndarray:
+        """With `at` it sums `rows[at]`, and mostly spares that copy."""
         if rows.ndim == 1 or rows.shape[1] < 16 or self.counts.max(initial=0) > 2 * len(self):
-            return self._reduce(np.add, rows, 0)
+            return self._reduce(np.add, rows if at is None else rows[at], 0)
         # On wide rows, adding the next row of every run at each step is much faster than `reduceat`.
         order = np.argsort(-self.counts, kind="stable")
         starts, sums = self.edges[order], np.zeros((len(self), rows.shape[1]), rows.dtype)
         for step, longer in enumerate(len(self) - np.bincount(self.counts).cumsum()[:-1]):
-            sums[:longer] += rows[starts[:longer] + step]
+            places = starts[:longer] + step
+            sums[:longer] += rows[places if at is None else at[places]]
         return sums[order.argsort()]
 
     def max(self, rows: np.ndarray, empty: float = -np.inf) -> np.ndarray:

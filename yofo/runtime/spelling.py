@@ -57,7 +57,7 @@ class Spelling:
     def votes(self, block: Block) -> Floats:
         """(word, class). The words of a text share out the bias."""
         counts = block.spread(block.counts.astype(np.float32))[:, None]
-        return self._lexicon(block.words) / np.sqrt(counts) + self.bias / counts
+        return block.look_up(self._lexicon) / np.sqrt(counts) + self.bias / counts
 
     def features(self, words: list[str]) -> tuple[Floats, NDArray[np.int64], Runs]:
         """Each word's vector of length 1, as the values and the places of its known n-grams."""

@@ -14,7 +14,7 @@ from .runs import Runs
 from .text.pieces import NO_WORD, PieceSplitter, ids_and_words
 from .text.reading import word_reading
 from .text.words import UNSPACED
-from .votes import Head, word_inputs
+from .votes import Head
 from .weights import Floats
 
 _PROBE = "zq 1234 (the) é the zq."
@@ -39,7 +39,8 @@ class TableReader:
     ) -> Reading:
         if any(not text.isascii() and UNSPACED.search(text) for text in block.texts):
             return self._by_pieces(block, aspects, sparsity, batch_tokens)  # a piece can span words
-        by_aspect = [self._votes[aspect](block.words) for aspect in aspects]
+        by_aspect = [block.look_up(self._votes[aspect]) for aspect in aspects]
+        words, places = block.distinct
         pieces, unknown = by_aspect[0][:, :_SIZES].T
         return Reading(
             [
@@ -48,13 +49,12 @@ class TableReader:
             ],
             np.zeros(len(block), bool),
             block.sum(unknown) > 0,
-            lambda: unit_length(block.sum(self._vectors(block.words))),
+            lambda: unit_length(block.sum(self._vectors(words), places)),
         )
 
     def _rows(self, head: Head, words: list[str]) -> Floats:
         sums, ids, known, sizes = self._look_up(words)
-        vectors = word_inputs(sums / known.counts.clip(1).astype(np.float32)[:, None], None)
-        return np.hstack([sizes, head.of_words(vectors, ids, known)])
+        return np.hstack([sizes, head.of_words(sums, None, ids, known)])
 
     def _look_up(self, words: list[str]) -> tuple[Floats, np.ndarray, Runs, Floats]:
         """Each word's sum over the pieces that vote, those pieces, their runs, and the word's sizes."""
@@ -67,4 +67,4 @@ class TableReader:
         votes = ids != splitter.silent_piece
         ids, known = ids[votes], Runs(every.sum(votes.astype(int)))
         sizes = np.stack([every.counts, unknown], 1).astype(np.float32)
-        return known.sum(self._by_pieces.piece_table[ids]), ids, known, sizes
+        return known.sum(self._by_pieces.piece_table, ids), ids, known, sizes

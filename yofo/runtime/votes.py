@@ -12,13 +12,7 @@ from .weights import Floats, Weights, layer_norm, softmax
 # words that cause them.
 OWN_WEIGHT = 0.6
 LABEL_GAIN = 2.0  # on the votes for one of several labels, which have a low prior to overcome
-
-
-def word_inputs(own: Floats, in_context: Floats | None) -> Floats:
-    """From each word's sums over its pieces, divided by their number."""
-    if in_context is None:
-        return layer_norm(own)
-    return (layer_norm(in_context) + OWN_WEIGHT * layer_norm(own)) / math.hypot(1, OWN_WEIGHT)
+_WORDS_AT_ONCE = 256  # the vectors of more do not stay in a core's cache
 
 
 class Head(NamedTuple):
@@ -26,22 +20,33 @@ class Head(NamedTuple):
     members: int  # the small heads that it is the mean of
     multi: bool
 
-    def of_words(self, vectors: Floats, ids: np.ndarray, pieces: Runs) -> Floats:
+    def of_words(
+        self, own: Floats, in_context: Floats | None, ids: np.ndarray, pieces: Runs
+    ) -> Floats:
         """For each word, its attention scores and then its votes, before attention weighs them.
 
-        `ids` are the words' pieces that vote. A word with none gets no attention.
+        It takes each word's sums over its pieces that vote, which are `ids`. A word with none gets no attention.
         """
         weights, votes = self.weights, self.weights["votes.weight"]
-        hidden = _gelu(weights.linear("attention.0", vectors))
-        features = _gelu(weights.linear("features.0", vectors))
         if self.multi:
-            scores, cast = weights.linear("attention.2", hidden), features @ votes.T * LABEL_GAIN
+            to_scores, to_votes = weights["attention.2.weight"].T, votes.T * LABEL_GAIN
         else:
             centred = (votes - votes.mean(0)) * (math.log2(len(votes)) / self.members)
-            scores = hidden @ self._by_member(weights["attention.2.weight"])
-            cast = features @ self._by_member(centred)
+            to_scores, to_votes = map(self._by_member, (weights["attention.2.weight"], centred))
+        rows = np.empty((len(own), to_scores.shape[1] + to_votes.shape[1]), np.float32)
+        scores, cast = np.hsplit(rows, [to_scores.shape[1]])
+        counts = pieces.counts.clip(1).astype(np.float32)[:, None]
+        for first in range(0, len(own), _WORDS_AT_ONCE):
+            some = slice(first, first + _WORDS_AT_ONCE)
+            vectors = layer_norm(own[some] / counts[some])
+            if in_context is not None:
+                vectors = layer_norm(in_context[some] / counts[some]) + OWN_WEIGHT * vectors
+                vectors /= math.hypot(1, OWN_WEIGHT)
+            scores[some] = _gelu(weights.linear("attention.0", vectors)) @ to_scores
+            cast[some] = _gelu(weights.linear("features.0", vectors)) @ to_votes
         starts = weights["rarity"][ids] if "rarity" in weights else np.zeros(len(ids), np.float32)
-        return np.hstack([scores + pieces.max(starts)[:, None], cast])
+        scores += pieces.max(starts)[:, None]
+        return rows
 
     def tally(self, rows: Floats, texts: Runs, top: Floats | None = None) -> tuple[Floats, Floats]:
         """From `of_words`, each text's probabilities, and each word's share of each logit.
