@@ -16,6 +16,7 @@ from yofo.report.redaction import without_texts
 from yofo.runtime.calibration import unit_length
 from yofo.runtime.text.words import words_of
 from yofo.themes.clauses import evidence
+from yofo.themes.find import themes_of
 from yofo.themes.grouping import GENERAL, group
 from yofo.themes.trends import grouping, split_by
 
@@ -63,6 +64,26 @@ def test_the_number_of_groups_fits_the_data(sizes):
     commonest = [np.bincount(numbers[truth == n] + 2).argmax() - 2 for n in range(len(sizes))]
     assert (len({*commonest}), commonest[1]) == (len(sizes), GENERAL)
     assert np.mean(numbers == np.array(commonest)[truth]) > 0.9
+
+
+def test_blame_of_the_product_and_groups_with_no_common_word_come_last():
+    def embed(texts, strengths=()):
+        topics = ("inn", "room", "zq", "")
+        return np.eye(8, dtype=np.float32)[
+            [[t in text for t in topics].index(True) for text in texts]
+        ]
+
+    said = ["awful inn"] * 30 + ["tiny room"] * 40 + [f"zq{n}x" for n in range(50)]
+    found = [
+        one for row, t in enumerate(said) for one in evidence(row, t, np.ones(len(t.split())), True)
+    ]
+    # The evidence names rooms most often, and the whole texts name the inn.
+    grouped = themes_of({"bad": found}, [f"Our inn. {text}" for text in said], embed)
+    assert [(one.kind, one.count) for one in grouped] == [
+        ("subject", 40),
+        ("general", 30),
+        ("other", 50),
+    ]
 
 
 @pytest.mark.parametrize(

@@ -83,7 +83,7 @@ def themes(
     )
     write_together(output, files, PAGE)
     lines = []
-    for name, listed in found.for_readers().items():
+    for name, listed in found.by_class().items():
         lines.append(f"What speaks for {name}, in {found.texts:,} texts:")
         lines += [f"{one.count:>8,}  {one.share:>5.1%}  {one.name}" for one in listed[:_LISTED]]
     lines += [f"{one.name}: {finding}" for one in found for finding in one.findings]

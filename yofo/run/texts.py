@@ -72,10 +72,8 @@ def suspect_entries(
 
 def top_themes(model: Rationalizer, rationales: Table, encoder: str | None) -> Themes | None:
     """From the votes that the table has, for some hundreds of its texts. None where they would say little."""
-    aspect, some = (
-        rationales.aspect,
-        rationales.take(range(min(len(rationales), THEME_TEXTS))).having("spans"),
-    )
+    first = rationales.take(range(min(len(rationales), THEME_TEXTS)))
+    aspect, some = rationales.aspect, first.having("spans")
     if aspect.multi or len(aspect.classes) > _THEME_CLASSES or model.model.method.votes is None:
         return None
     texts = some.column("text")
@@ -92,7 +90,7 @@ def top_themes(model: Rationalizer, rationales: Table, encoder: str | None) -> T
         embedder = embedder_for(model.model, encoder)
     except UserError:  # the encoder is not at hand, and the phrases need none
         return None
-    return themes_of(found, min(len(rationales), THEME_TEXTS), embedder)
+    return themes_of(found, first.column("text"), embedder)
 
 
 def error_lines(prepared: Table, found: Table) -> Lines:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import compress
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 from pandas import isna
@@ -11,6 +11,7 @@ from pandas import isna
 from yofo.errors import UserError, suggest
 from yofo.progress import progress_bar
 from yofo.runtime.explainer import Explainer
+from yofo.runtime.weights import Floats
 from yofo.text.values import as_text
 from yofo.themes.clauses import Clause, evidence
 from yofo.themes.grouping import GENERAL, NOWHERE, general_clauses, group
@@ -24,6 +25,7 @@ _KINDS: dict[int, tuple[Kind, str]] = {
 }
 _WEAKEST, _CLEAREST = 0.12, 0.9  # quantiles among the clauses of the class's own texts
 _PLAIN = 0.6  # a probability with which such a clause always stays
+_SAMPLE = 1000  # texts
 
 
 def find_themes(
@@ -43,7 +45,7 @@ def find_themes(
                 found[name] += evidence(row, texts[row], votes[:, number], has_class)
             bar.update()
     plain = {name: _plain(explainer, number, found[name]) for name, number in classes.items()}
-    return themes_of(plain, sum(bool(text.strip()) for text in texts), embed)
+    return themes_of(plain, [text for text in texts if text.strip()], embed)
 
 
 def given_classes(labels: Sequence[Any], classes: Sequence[str]) -> list[list[str] | None]:
@@ -58,10 +60,13 @@ def given_classes(labels: Sequence[Any], classes: Sequence[str]) -> list[list[st
     return names
 
 
-def themes_of(by_class: dict[str, list[Clause]], texts: int, embed: Embedder) -> Themes:
-    found = (t for pair in by_class.items() for t in _grouped(*pair, texts, embed))
-    themes = Themes(sorted(found, key=lambda theme: -theme.count))
-    themes.texts = texts
+def themes_of(by_class: dict[str, list[Clause]], texts: Sequence[str], embed: Embedder) -> Themes:
+    # Whole texts name their product most often. Their evidence may name a part of it, such as "room".
+    products = counted(texts[:: max(1, len(texts) // _SAMPLE)]).most_common(1)
+    general = embed(general_clauses([term for term, _ in products]))
+    found = (t for pair in by_class.items() for t in _grouped(*pair, len(texts), embed, general))
+    themes = Themes(sorted(found, key=lambda one: (get_args(Kind).index(one.kind), -one.count)))
+    themes.texts = len(texts)
     return themes
 
 
@@ -91,11 +96,12 @@ def _plain(explainer: Explainer, number: int, clauses: list[Clause]) -> list[Cla
     return list(compress(clauses, chances >= np.where(asides, aside, min(own, _PLAIN))))
 
 
-def _grouped(label: str, clauses: list[Clause], texts: int, embed: Embedder) -> Iterator[Theme]:
+def _grouped(
+    label: str, clauses: list[Clause], texts: int, embed: Embedder, general: Floats
+) -> Iterator[Theme]:
     quotes = [clause.quote for clause in clauses]
     wording = [quote.text for quote in quotes]
     everywhere = counted(wording)
-    general = embed(general_clauses([term for term, _ in everywhere.most_common(1)]))
     numbers, typicality = group(embed(wording, [clause.strengths for clause in clauses]), general)
     order, by_name = (
         np.argsort(-typicality, kind="stable"),
@@ -103,10 +109,9 @@ def _grouped(label: str, clauses: list[Clause], texts: int, embed: Embedder) -> 
     )
     for number in np.unique(numbers).tolist():
         members = [quotes[place] for place in order[numbers[order] == number]]
-        # Two groups that the same words name are one theme to a reader.
-        by_name[
-            _KINDS.get(number) or ("subject", name_for([m.text for m in members], everywhere))
-        ] += members
+        name = name_for([member.text for member in members], everywhere)
+        # To a reader, two groups with one name are one theme, and a group with no name has no subject.
+        by_name[_KINDS.get(number) or (("subject", name) if name else _KINDS[NOWHERE])] += members
     for (kind, name), members in by_name.items():
         count = len({member.row for member in members})
         yield Theme(name, label, kind, count, count / texts, members)

@@ -36,7 +36,7 @@ class Groups(NamedTuple):
 
 def general_clauses(products: list[str]) -> list[str]:
     """`products` are what the texts are all about, as "hotel" is."""
-    subjects = ["it", *(f"this {product}" for product in products)]
+    subjects = ["it", *(f"this {product}" for product in (*products, "place"))]
     return [clause.format(subject) for clause in _GENERAL.split(" | ") for subject in subjects]
 
 

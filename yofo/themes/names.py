@@ -13,6 +13,7 @@ _TERMS, _MOST_CLAUSES = 3, 2000
 _EDGES = re.compile(r"^\W+|\W+$")
 _NO_TERM = re.compile(r"[,;|#/'’]|^\d+$|^[a-z]{,2}$")  # noqa: RUF001
 _FILLERS = "just really quite did does didn don doesn isn wasn got like bit"
+_FILLERS += " 有点 没有 就是 还是 不是 但是 而且 感觉 觉得 真的 比较 这个 一个"
 _EMPTY = ENGLISH_STOP_WORDS | {*_FILLERS.split()}
 _LEAST_SHARE = 0.1  # of its clauses, which a term has to be in
 _PAIR_GAIN = 1.5  # two words say more than one, and are rarer
@@ -32,7 +33,7 @@ def counted(texts: Iterable[str]) -> Counter[str]:
 
 
 def name_for(clauses: Sequence[str], everywhere: Counter[str]) -> str:
-    """`everywhere` has the number of all clauses with each term."""
+    """`everywhere` has the number of all clauses with each term. It is empty if they share too few."""
     own = counted(clauses[:_MOST_CLAUSES])
     ranked = sorted(
         own, key=lambda t: -(own[t] ** 2) / everywhere[t] * (_PAIR_GAIN if " " in t else 1)
@@ -42,7 +43,7 @@ def name_for(clauses: Sequence[str], everywhere: Counter[str]) -> str:
     for term in (term for term in ranked if own[term] >= least):
         if len(chosen) < _TERMS and not any(_repeats(term, other) for other in chosen):
             chosen.append(term)
-    return " / ".join(chosen) or _NO_TERM.sub(" ", " ".join(words_of(clauses[0])[:4]))
+    return " / ".join(chosen)
 
 
 def _repeats(first: str, second: str) -> bool:

@@ -62,16 +62,14 @@ class Theme:
 
 
 class Themes(list[Theme]):
-    """A list with the largest theme first, which shows as a bar chart in a notebook."""
+    """A list with the subjects first, by size. It shows as a bar chart in a notebook."""
 
     texts = 0  # that were read
     groups: dict[str, int] | None = None  # the number of texts in each, if they were split
 
-    def for_readers(self) -> dict[str, list[Theme]]:
-        """By class, with general blame or praise and all the rest after the subjects."""
-        ordered = sorted(self, key=lambda theme: ("subject", "general", "other").index(theme.kind))
+    def by_class(self) -> dict[str, list[Theme]]:
         labels = dict.fromkeys(theme.label for theme in self)
-        return {label: [theme for theme in ordered if theme.label == label] for label in labels}
+        return {label: [theme for theme in self if theme.label == label] for label in labels}
 
     def _repr_html_(self) -> str:
         from yofo.report.themes import render_chart
