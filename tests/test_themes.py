@@ -113,11 +113,12 @@ def test_dates_fall_into_periods(cells, names):
     [
         (["03/04/2025", "05/06/2025"], "day or the month"),
         (["2025-01-01", "2025-01-02", "soon"], "'soon' is none"),
+        (["46064", "46044"], "numbers such as 46064"),
     ],
 )
 def test_doubtful_dates_are_refused(cells, said):
     with pytest.raises(UserError, match=said):
-        grouping(cells, "when")
+        grouping(cells, "date")
 
 
 def test_growth_is_pointed_out_and_chance_is_not():

@@ -21,6 +21,8 @@ _YEAR_LAST = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.]\d{4}(?!\d)|(\d\d?)/(\d\d?)/\d
 _WITH_MONTH = re.compile(
     r"(?=.*\b(?:19|20)\d\d\b).*\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)", re.I
 )
+_NAMES_A_DATE = re.compile(r"(?<![a-z])(?:date|day|time|created)", re.I)
+_COUNTED_TIME = re.compile(r"\d{5,}(?:[.,]\d+)?")  # a spreadsheet's days, or seconds since 1970
 _FALSE_ALARM = 0.01  # the chance of any finding at all, where nothing differs
 _LEAST_RATIO, _LEAST_FOR_TREND = 1.25, 30
 
@@ -96,9 +98,11 @@ def _periods(values: list[str], column: str) -> list[str]:
     dated = [
         v for v in filled if any(form.match(v) for form in (_YEAR_FIRST, _YEAR_LAST, _WITH_MONTH))
     ]
+    fix = "Write the dates as in 2025-03-04."
+    if filled and _NAMES_A_DATE.search(column) and all(map(_COUNTED_TIME.fullmatch, filled)):
+        raise UserError(f"{column!r} holds numbers such as {filled[0]} in place of dates. {fix}")
     if 2 * len(dated) <= len(filled):
         return []
-    fix = "Write the dates as in 2025-03-04."
     orders = [
         (int(found[1] or found[3]), int(found[2] or found[4]))
         for found in map(_YEAR_LAST.match, dated)
