@@ -39,19 +39,26 @@ def test_a_stored_model_gives_the_answers_that_it_gave(path, saved_again, tmp_pa
         (now,) = model.explain(then["text"], sparsity=then["sparsity"])
         assert (now.truncated, now.certified) == (then["truncated"], then["certified"])
         assert list(now.aspects) == list(then["aspects"])
-        if "😀" in now.text:  # emoji and Chinese are now cut and read otherwise
-            continue
         for found, expected in zip(now.aspects.values(), then["aspects"].values(), strict=True):
             assert found.label == expected["label"]
             assert found.probabilities == pytest.approx(expected["probabilities"], abs=1e-5)
             assert [one.label for one in found.labels or ()] == expected.get("labels", [])
             assert found.unsure == expected.get("unsure", False)
+            if "😀" in now.text:  # its emoji and its Chinese are marked by shorter words
+                continue
             if not expected["spans"] and found.spans:  # a rationale is no longer ever empty
                 assert found.drop_layers.count(None) == 1
                 continue
             spans = [pytest.approx(span, abs=1e-5) for span in expected["spans"]]
             assert list(map(vars, found.spans)) == spans
             assert list(found.drop_layers) == expected["drop_layers"]
+
+
+def test_a_stored_model_lets_a_stretch_without_spaces_vote_as_one():
+    model = Rationalizer.from_pretrained(RELEASED / "1dfcd7d/models/word")
+    text = "味道好闻,就是好少。" + "这个面膜效果不好" * 2 + " rude😡"
+    (found,) = model.explain(text)[0].aspects.values()
+    assert [word.end for word in found.words if word.weight] == [10, 22, 26, 32]
 
 
 def test_a_stored_model_keeps_its_gates_when_their_default_places_change(tmp_path):

@@ -19,4 +19,6 @@ class EncoderConfig(BaseModel):
     prefix: str = ""  # what it was trained to find before a text
     pooling: Literal["mean", "cls"] = "mean"  # how it makes one vector of a text
     unknown_votes: bool = True  # whether a piece that its tokenizer does not know has a vote
+    # Whether it learnt from the longer words of `runtime.text.stretches`, with no emoji read by its name.
+    by_stretches: bool = False
     stock: dict[str, Any] | None = None  # its config.json, if `transformers` has to run it

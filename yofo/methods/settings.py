@@ -170,6 +170,7 @@ class FitSettings(Section):
             "longest_sentence": longest,
             "by_sentence": by_sentence,
             "unknown_votes": encoder.unknown_votes,
+            "by_stretches": encoder.by_stretches,
             "prefix": encoder.prefix if self.takes_any_encoder else "",
         }
 

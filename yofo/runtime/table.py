@@ -30,9 +30,11 @@ class TableReader:
     @staticmethod
     def suits(splitter: PieceSplitter) -> bool:
         """Whether it reads whole texts, and gives a word the same pieces wherever that stands."""
+        if splitter.truncates or splitter.by_stretches:
+            return False
         ids, words = ids_and_words(splitter.split([_PROBE]))
         alone = [piece for one in splitter.encode(_PROBE.split()) for piece in one.ids]
-        return not splitter.truncates and ids[words != NO_WORD].tolist() == alone
+        return ids[words != NO_WORD].tolist() == alone
 
     def __call__(
         self, block: Block, aspects: list[int], sparsity: float | None, batch_tokens: int

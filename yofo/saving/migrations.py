@@ -39,7 +39,12 @@ def _from_format_2(old: Description, weights: dict[str, Tensor]) -> Description:
     ]
     renamed = {"familiarity_threshold": old.get("least_nearness")}
     origin = old["origin"] | {"marked_keys": "".join(old["origin"].get("marked_keys", []))}
-    return old | renamed | {"origin": origin} | {"settings": settings, "calibrations": calibrations}
+    encoder = old["encoder"] | {"by_stretches": True}
+    return (
+        old
+        | renamed
+        | {"origin": origin, "encoder": encoder, "settings": settings, "calibrations": calibrations}
+    )
 
 
 def _from_format_1(old: Description, weights: dict[str, Tensor]) -> Description:

@@ -12,8 +12,9 @@ from numpy.typing import ArrayLike, NDArray
 from tokenizers import Encoding, Regex, Tokenizer, models, pre_tokenizers
 
 from .markup import without_markup
-from .reading import reading
+from .reading import encodable, reading
 from .sentences import sentence_edges
+from .stretches import by_stretches
 from .words import word_spans
 
 LongTexts = Literal["windows", "truncate"]
@@ -79,6 +80,7 @@ class PieceSplitter:
         prefix: str = "",
         trim: bool = False,
         unknown_votes: bool = True,
+        by_stretches: bool = False,
     ) -> None:
         """With `longest_sentence` it finds the sentences, and with `by_sentence` each is a window.
 
@@ -95,7 +97,7 @@ class PieceSplitter:
         self.silent_piece = -1 if unknown_votes else self.unknown_piece
         self.truncates = long_texts == "truncate"
         self._longest_sentence = longest_sentence
-        self._by_sentence, self._trim = by_sentence, trim
+        self._by_sentence, self._trim, self.by_stretches = by_sentence, trim, by_stretches
 
     def __setstate__(self, state: dict[str, object]) -> None:
         vars(self).update(state)
@@ -115,16 +117,20 @@ class PieceSplitter:
 
     def _segment(self, text: str) -> _Segments:
         given, longest = word_spans(text), self._longest_sentence
-        edges = sentence_edges(text, longest, given) if longest else None
-        text, spans = reading(without_markup(text), given)
+        if self.by_stretches:
+            read = encodable(without_markup(text))
+            spans, edges = by_stretches(read, given, longest)
+        else:
+            read, spans = reading(without_markup(text), given)
+            edges = sentence_edges(text, longest, given) if longest else None
         if not self._by_sentence or edges is None:
-            return _Segments(given, spans, edges, [text], [0])
+            return _Segments(given, spans, edges, [read], [0])
         # Each sentence is tokenised alone, so that not even its pieces depend on the others.
         starts, ends = spans[edges[:-1], 0].tolist(), spans[edges[1:] - 1, 1].tolist()
         if self._trim and starts:
-            trimmed = (_trimmed(text, start, end) for start, end in zip(starts, ends, strict=True))
+            trimmed = (_trimmed(read, start, end) for start, end in zip(starts, ends, strict=True))
             starts, ends = map(list, zip(*trimmed, strict=True))
-        parts = [text[start:end] for start, end in zip(starts, ends, strict=True)]
+        parts = [read[start:end] for start, end in zip(starts, ends, strict=True)]
         return _Segments(given, spans, None, parts or [""], starts or [0])
 
     def _cut(self, segments: _Segments, encodings: list[Encoding]) -> Pieces:

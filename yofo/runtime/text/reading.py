@@ -22,9 +22,7 @@ def reading(text: str, spans: NDArray[np.int64]) -> tuple[str, NDArray[np.int64]
     """The text as it is tokenised, and where its words are there."""
     if text.isascii() and "&" not in text:
         return text, spans
-    # The tokenizer refuses lone surrogates. One character for another keeps the offsets.
-    text = _LONE_SURROGATE.sub("\ufffd", text)
-    if not _READ_OTHERWISE.search(text):
+    if not _READ_OTHERWISE.search(text := encodable(text)):
         return text, spans
     parts, last, done = list[str](), 0, 0
     for start, end in spans.tolist():
@@ -36,10 +34,15 @@ def reading(text: str, spans: NDArray[np.int64]) -> tuple[str, NDArray[np.int64]
     return "".join(parts), np.cumsum(list(map(len, parts))).reshape(-1, 2)
 
 
+def encodable(text: str) -> str:
+    """The tokenizer refuses lone surrogates. One character for another keeps the offsets."""
+    return _LONE_SURROGATE.sub("\ufffd", text)
+
+
 def word_reading(word: str) -> str:
     if word.isascii() and "&" not in word:
         return word
-    return _name(word) or _ORNATE.sub(_plain, _LONE_SURROGATE.sub("\ufffd", word))
+    return _name(word) or _ORNATE.sub(_plain, encodable(word))
 
 
 def _name(word: str) -> str:
