@@ -74,6 +74,14 @@ def test_a_small_dev_cannot_promise_a_precision(new, caplog):
     )
 
 
+def test_a_strict_rule_is_not_blamed_on_the_model(encoder, tmp_path, capsys, caplog):
+    file = write_csv(tmp_path / "rows.csv", list(zip(*doubtful(900, 0), strict=True)))
+    train(file, tmp_path / "run", None, [f"train.encoder={encoder}"], decision="fault>=0.999")
+    assert "behind TF-IDF" in (said := capsys.readouterr().out)
+    assert "Your decision rule gives up" in said
+    assert "is more accurate than this model" not in caplog.text
+
+
 def test_a_precision_for_one_label_of_a_set(new):
     texts, labels = zip(*tickets(700, several=True), strict=True)
     fitted = new(decision="fault>=0.9").fit(texts, [own.split(",") for own in labels])

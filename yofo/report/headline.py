@@ -49,7 +49,7 @@ def headline(metrics: dict[str, float]) -> list[tuple[str, str]]:
         del names["test.heldout_f1"]
     shown = {key: f"{metrics[key]:.1%}" for key in names if key in metrics}
     if "dev.folds" in metrics:
-        names = {key: name.replace("on dev", "held out") for key, name in names.items()}
+        names = {key: name.replace("balanced on dev", "the same") for key, name in names.items()}
         names[key := "dev.balanced_accuracy"] = "balanced accuracy, cross-validated"
         shown[key] += f" ({metrics[f'{key}_low']:.0%} to {metrics[f'{key}_high']:.0%})"
     return [(names[key], value) for key, value in shown.items()]

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from yofo.report.findings import Findings
+from yofo.targets.decision import BALANCED
 
 _NOISE = 0.02
 _BASELINES = {"tfidf": "TF-IDF, a baseline of word counts", "embeddings": "the frozen embeddings"}
@@ -36,6 +37,10 @@ def verdict(findings: Findings, shown: Callable[[str], str] = repr) -> list[str]
             relations.append(f"{relation} {title} ({theirs:.0%})")
     if relations:
         lines.append(f"Its {name} is {ours:.0%}, which is {', and '.join(relations)}.")
+    if relations and findings.settings.get("model.decision", BALANCED) != BALANCED:
+        lines.append(
+            "Your decision rule gives up some of that figure, and the baselines have none."
+        )
     confusion = scores.get("confusion", {}).items()
     if confused := [(n, a, b) for a, row in confusion for b, n in row.items() if a != b]:
         count, label, guess = max(confused)

@@ -28,6 +28,7 @@ from yofo.run.texts import THEME_TEXTS, error_lines, examples_for, suspect_entri
 from yofo.runtime.marking import UNITS
 from yofo.saving.card import UNKNOWN_ACCURACY
 from yofo.saving.facts import model_facts
+from yofo.targets.decision import BALANCED
 from yofo.training.job import Point
 
 _BLOCK_ROWS = 512
@@ -196,7 +197,10 @@ def _add_context(
         metrics["dev"]["static_balanced_accuracy"] = point["balanced_accuracy"]
     skewed = _curve(context.history, "skewed.", [])
     metrics["skew"] = {key: v for point in skewed for key, v in point.items() if key != "step"}
-    if not baselines or (ours := metrics[judged][target.figure]) >= baselines["tfidf"] - _NOISE:
+    # The baselines decide by the balanced rule, and another one gives up some of this figure on purpose.
+    if not baselines or any(one.decision != BALANCED for one in model.model.calibrations):
+        return []
+    if (ours := metrics[judged][target.figure]) >= baselines["tfidf"] - _NOISE:
         return []
     rows = "the held-out rows" if "folds" in metrics[judged] else f"the {judged} split"
     return [
