@@ -129,8 +129,14 @@ def test_a_bad_study_gets_one_line_with_the_cause(tmp_path, text, message):
 
 
 @pytest.mark.usefixtures("_known_encoders")
+def test_the_readmes_study_is_two_runs_that_need_no_download():
+    runs = [run for cell in built_in("masking", "demo") for run in cell.runs]
+    assert [run.params.prepare.source for run in runs] == ["demo", "demo"]
+
+
+@pytest.mark.usefixtures("_known_encoders")
 def test_the_example_in_the_docs_expands(tmp_path):
-    page = (CODE_ROOT / "docs/studies.md").read_text(encoding="utf-8")
+    page = (CODE_ROOT / "docs/reference/studies.md").read_text(encoding="utf-8")
     (tmp_path / "own.yaml").write_text(page.split("```yaml")[1].split("```")[0])
     cells = expand(read_study(tmp_path / "own.yaml"), "small", {})
     assert [cell.runs[0].params.train.gate_smoothing for cell in cells] == [21, 21, 1, 1, 1]

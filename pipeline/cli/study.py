@@ -19,7 +19,7 @@ def study(
         ),
     ],
     scale: Annotated[
-        str, Option(metavar="NAME", help="small for a CPU; paper for GPUs and the official files.")
+        str, Option(metavar="NAME", help="small for a CPU; paper for GPUs; masking also has demo.")
     ] = "small",
     assignments: Assignments = None,
     output: Annotated[

@@ -50,7 +50,8 @@ def expand(study: Study, scale: str, overrides: Settings) -> list[Cell]:
     if scale not in study.scales:
         raise UserError(f"This study has no scale {scale!r}. {suggest(scale, study.scales)}")
     grids, parts = study.scales[scale], shared_parts(scale) | study.parts
-    if (count := len(study.seeds) * sum(prod(map(len, g.values())) for g in grids)) > MAX_RUNS:
+    seeds = dict.fromkeys(study.seeds_by_scale.get(scale, study.seeds))
+    if (count := len(seeds) * sum(prod(map(len, g.values())) for g in grids)) > MAX_RUNS:
         raise UserError(f"This study has {count} runs, and the limit is {MAX_RUNS}. Split it.")
     if "seed" in overrides or any("seed" in keys for keys in (study.set, *grids, *parts.values())):
         raise UserError("A study's runs differ by their seeds. Give them as `seeds` in its file.")
@@ -65,9 +66,7 @@ def expand(study: Study, scale: str, overrides: Settings) -> list[Cell]:
                     task_axes.append(axis)
             cell = Cell({axis: _label(value) for axis, value in chosen.items()}, task_axes, [])
             try:
-                cell.runs.extend(
-                    _run(settings | overrides, seed) for seed in dict.fromkeys(study.seeds)
-                )
+                cell.runs.extend(_run(settings | overrides, seed) for seed in seeds)
             except UserError as error:
                 raise UserError(f"The cell with {cell.title} cannot run. {error}") from None
             if all(cell.labels != earlier.labels for earlier in cells):

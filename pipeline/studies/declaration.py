@@ -14,6 +14,8 @@ _SHARED_PARTS = Path(__file__).parent / "parts.yaml"
 Settings = dict[str, Any]  # by the keys of params.yaml, and "preset"
 Values = Annotated[list[Any], Field(min_length=1)]
 
+Seeds = Annotated[list[int], Field(min_length=1)]
+
 
 class _Checked(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
@@ -36,7 +38,8 @@ class Published(_Checked):
 class Study(_Checked):
     claim: str
     scales: dict[str, Annotated[list[dict[str, Values]], Field(min_length=1)]]
-    seeds: Annotated[list[int], Field(min_length=1)] = [0, 1, 2]
+    seeds: Seeds = [0, 1, 2]
+    seeds_by_scale: dict[str, Seeds] = {}
     set: Settings = {}
     parts: dict[str, Settings] = {}
     figures: dict[str, str] = {}  # a heading, and the key in metrics.json of a fraction
