@@ -4,7 +4,7 @@ TOOLS ?= .tools
 export PATH := $(abspath $(VENV))/bin:$(PATH):$(abspath $(TOOLS))/bin
 export DVC_NO_ANALYTICS := 1
 
-.PHONY: run bench test test-cluster up down services lint install pins
+.PHONY: run bench docs test test-cluster up down services lint install pins
 
 run: install
 	"$(VENV)/bin/dvc" repro
@@ -21,6 +21,11 @@ test: lint
 test-cluster: install
 	"$(VENV)/bin/pytest" --numprocesses 2 -m slow
 	"$(VENV)/bin/pytest" tests/cluster --durations=0 $(if $(ONLY),-m $(ONLY))
+
+# The site is in site/. A broken link fails the build.
+docs: install
+	"$(VENV)/bin/python" docs/generate.py
+	"$(VENV)/bin/zensical" build --clean --strict
 
 up: install
 	"$(VENV)/bin/yofo" up

@@ -1,5 +1,5 @@
 # A Ray cluster with Prefect's worker in its head, for KubeRay 1.6 or later.
-# Prefect, MLflow and the stores are named in the Secret `yofo-settings`, which you make: see docs/cluster.md.
+# Prefect, MLflow and the stores are named in the Secret `yofo-settings`, which you make: see docs/guides/cluster.md.
 apiVersion: v1
 kind: PersistentVolumeClaim
 metadata:

@@ -61,7 +61,7 @@ def test_a_grid_search_keeps_the_type_of_the_labels(new):
 
 def test_the_docs_example_runs(encoder, tmp_path, monkeypatch, capsys):
     (code,) = re.findall(
-        r"```python\n(.*?)```", (CODE_ROOT / "docs/daily-use.md").read_text(), re.S
+        r"```python\n(.*?)```", (CODE_ROOT / "docs/guides/train.md").read_text(), re.S
     )
     monkeypatch.chdir(write_csv(tmp_path / "tickets.csv", tickets(150)).parent)
     monkeypatch.setattr("yofo.run.resolve.encoder_for", lambda texts: encoder)

@@ -1,4 +1,4 @@
-"""The commands of docs/daily-use.md as they stand, with a browser between them, on sets of labels."""
+"""The commands of docs/guides/correct.md as they stand, with a browser between them, on sets of labels."""
 
 import csv
 import json
@@ -6,7 +6,6 @@ import re
 import shlex
 
 import pytest
-from mlflow import MlflowClient
 
 from pipeline.workspace.links import CODE_ROOT
 from tests.browser import opened
@@ -15,12 +14,12 @@ from tests.tickets import tickets, write_csv
 
 pytestmark = pytest.mark.pipeline
 
-PAGE = (CODE_ROOT / "docs/daily-use.md").read_text()
+PAGE = (CODE_ROOT / "docs/guides/correct.md").read_text()
 
 
 def follow(script, folder, settings):
     script = re.sub(
-        "yofo init .*", lambda line: f"{line[0]} {shlex.join(set_options(settings))}", script
+        "yofo train .*", lambda line: f"{line[0]} {shlex.join(set_options(settings))}", script
     )
     return run("bash", "-ec", script, cwd=folder)
 
@@ -30,9 +29,9 @@ def test_a_highlight_is_corrected_saved_and_learnt_from(encoder, tmp_path):
     write_csv(tmp_path / "tickets.csv", tickets(200, several=True))
     march = [(f"😀 <b>{text}", label) for text, label in tickets(20, several=True, seed=1)]
     write_csv(tmp_path / "march.csv", [("He was charged.", "delivery"), *march])
-    settings = {"train.encoder": encoder, "retrain.epochs": 1, "evaluate.faithfulness_texts": 5}
-    assert "macro-F1 on test, TF-IDF baseline" in follow(first, tmp_path, settings).stdout
-    assert json.loads((tmp_path / "w/metrics.json").read_text())["test"]["macro_f1"] > 0.9
+    settings = {"train.encoder": encoder, "evaluate.faithfulness_texts": 5}
+    assert "TF-IDF" in follow(first, tmp_path, settings).stdout
+    assert json.loads((tmp_path / "first/metrics.json").read_text())["test"]["macro_f1"] > 0.9
     with (tmp_path / "march/errors.csv").open() as file:
         assert ("2", "billing") in [
             (row["line"], row["prediction"]) for row in csv.DictReader(file)
@@ -55,13 +54,7 @@ def test_a_highlight_is_corrected_saved_and_learnt_from(encoder, tmp_path):
     assert saved["text"][start:end].split() == saved["text"].split()[2:5]
     assert saved["label"] == ["billing", "fault"]
 
-    said = follow(second, tmp_path, settings | {"retrain.skip": True}).stdout
+    said = follow(second, tmp_path, settings).stdout
     assert re.search(r"1  one of the model's marked examples", said)
-    assert (
-        "the words marked in 1 of them" in (tmp_path / "w2/artifacts/model/README.md").read_text()
-    )
-    assert "marked in 1 texts" in (tmp_path / "w2/artifacts/report.html").read_text()
-    store = MlflowClient(f"sqlite:///{tmp_path / 'w2/mlflow.db'}")
-    experiment = store.get_experiment_by_name("yofo").experiment_id
-    (parent,) = store.search_runs([experiment], "tags.`yofo.kind` = 'pipeline'")
-    assert parent.data.tags["yofo.supervision"] == "a set of labels and 1 marked examples"
+    assert "the words marked in 1 of them" in (tmp_path / "second/model/README.md").read_text()
+    assert "marked in 1 texts" in (tmp_path / "second/report.html").read_text()

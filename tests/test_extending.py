@@ -1,4 +1,4 @@
-"""The examples of docs/extending.md, run as they stand."""
+"""The examples of docs/reference/extending.md, run as they stand."""
 
 import re
 
@@ -20,7 +20,7 @@ from yofo.training.loop import Trainer
 
 @pytest.fixture(scope="module")
 def examples():
-    page, names = (CODE_ROOT / "docs/extending.md").read_text(encoding="utf-8"), {}
+    page, names = (CODE_ROOT / "docs/reference/extending.md").read_text(encoding="utf-8"), {}
     for code in re.findall(r"```python\n(.*?)```", page, re.S):
         exec(code, names)
     return names

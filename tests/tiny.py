@@ -1,5 +1,6 @@
 """Tiny random encoders and jobs, made without the network."""
 
+import shutil
 import string
 from collections import Counter
 
@@ -10,6 +11,7 @@ from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processor
 from pipeline.config.params import parse_assignments
 from yofo.data.benchmarks.demo import generate
 from yofo.data.corpus import CLASSES, star_polarity
+from yofo.encoder.language import SMALL_ENCODER
 from yofo.methods.protocol import Aspect
 from yofo.methods.registry import method_of
 from yofo.run.resolve import resolve, train_settings
@@ -79,6 +81,15 @@ def save_encoder(folder, kind="bert"):
     transformers.AutoModel.from_config(config).save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return str(folder)
+
+
+def as_default_encoder(encoder, folder):
+    """The environment of a process that finds this encoder in the hub's cache, under MiniLM's name."""
+    model, commit = folder / f"models--{SMALL_ENCODER.replace('/', '--')}", "0" * 40
+    shutil.copytree(encoder, model / "snapshots" / commit)
+    (model / "refs").mkdir()
+    (model / "refs/main").write_text(commit)
+    return {"HF_HUB_CACHE": str(folder)}
 
 
 def tiny_settings(encoder, **options):

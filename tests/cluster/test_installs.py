@@ -1,6 +1,7 @@
 """YOFO as it is installed elsewhere: by the Dockerfile's steps, from a wheel and from git."""
 
 import os
+import re
 import shlex
 import shutil
 import sys
@@ -11,6 +12,7 @@ import pytest
 
 from pipeline.workspace.links import CODE_ROOT
 from tests.commands import run, set_options
+from tests.tiny import as_default_encoder
 
 CASES = CODE_ROOT / "tests/cases"
 
@@ -32,6 +34,12 @@ def test_an_install_runs_the_readmes_commands_outside_the_checkout(form, encoder
         (source,) = tmp_path.glob("*.whl")
     run(*pip, "install", "--no-deps", "--ignore-installed", source)
     own = {"PATH": f"{venv / 'bin'}{os.pathsep}{os.environ['PATH']}", "PYTHONPATH": ""}
+    readme = (CODE_ROOT / "README.md").read_text(encoding="utf-8")
+    commands, snippet = re.findall(r"```\w+\n((?:yofo|import) .*?)```", readme, re.DOTALL)
+    cache = as_default_encoder(encoder, tmp_path / "hub")
+    run("bash", "-ec", commands, cwd=tmp_path, **own, **cache)
+    assert "charged twice" in run("python", "-c", snippet, cwd=tmp_path, **own, **cache).stdout
+    assert (tmp_path / "served/MLmodel").is_file()
     work = tmp_path / "w"
     run("yofo", "init", work, "--data", CASES / "plain.csv", *tiny(encoder), cwd=tmp_path, **own)
     run("python", "-m", "dvc", "repro", cwd=work, **own)
