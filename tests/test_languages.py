@@ -200,3 +200,16 @@ def test_spelling_is_left_out_where_it_does_not_help(new):
 def test_the_baseline_takes_character_grams_where_they_are_better():
     train, dev = (tuple(zip(*misspelt(200, seed), strict=True)) for seed in (0, 1))
     assert tfidf_baseline(train, dev, OneClass(("xyyx", "yxxy"))).dev_score > 0.95
+
+
+def test_the_baseline_takes_words_where_only_a_sample_favours_characters(monkeypatch):
+    def rows(count, seed):
+        """The spelling tells the label in most rows, and the order of a rare pair of words in all."""
+        for number, (text, label) in enumerate(misspelt(count, seed)):
+            label = label if number % 5 else {"xyyx": "yxxy", "yxxy": "xyyx"}[label]
+            pair = f"a{number % 101}", f"b{number % 101}"
+            yield " ".join([text, *(pair if label == "xyyx" else pair[::-1])]), label
+
+    monkeypatch.setattr("yofo.evaluation.classifiers._SAMPLE_CHARACTERS", 2000)
+    train, dev = (tuple(zip(*rows(count, count), strict=True)) for count in (2000, 300))
+    assert tfidf_baseline(train, dev, OneClass(("xyyx", "yxxy"))).dev_score > 0.95

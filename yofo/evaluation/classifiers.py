@@ -78,7 +78,7 @@ def class_probabilities(classifier: Any, features: Any, target: Target) -> np.nd
 
 
 def tfidf_baseline(train: Labelled, dev: Labelled | Folds, target: Target) -> Baseline:
-    """Of words, signs and pairs of them, or of character n-grams if those do better on a sample."""
+    """Of words, signs and pairs of them, or of character n-grams if those do better on dev."""
 
     def fitted(kind: dict[str, Any], train: Labelled, strengths: Sequence[float]) -> Baseline:
         most = _MOST_WEIGHTS // max(50, len(target.classes))
@@ -90,8 +90,10 @@ def tfidf_baseline(train: Labelled, dev: Labelled | Folds, target: Target) -> Ba
     rows = evenly(list(train[1]), _SAMPLE_CHARACTERS * len(train[0]) // sum(map(len, train[0])))
     sample: Labelled = [train[0][row] for row in rows], [train[1][row] for row in rows]
     sample = sample if len(set(sample[1])) > 1 else train
-    best = max(_TERMS, key=lambda kind: fitted(kind, sample, _STRENGTHS[1:2]).dev_score)
-    return fitted(best, train, _STRENGTHS)
+    words, characters = (fitted(kind, sample, _STRENGTHS[1:2]).dev_score for kind in _TERMS)
+    # A sample favours characters, which are slow to fit, so it can only rule them out.
+    kinds = _TERMS if characters > words else _TERMS[:1]
+    return max((fitted(kind, train, _STRENGTHS) for kind in kinds), key=lambda one: one.dev_score)
 
 
 def embeddings_baseline(
