@@ -27,7 +27,8 @@ from tests.tiny import (
 )
 from yofo import Rationalizer, UserError
 from yofo.encoder.hub import encoder_config
-from yofo.encoder.pretrained import load_pretrained
+from yofo.encoder.language import reading_lines
+from yofo.encoder.pretrained import load_pretrained, load_tokenizer
 from yofo.run.checks import check_fit, check_tokenizers
 from yofo.text.batch import Batch
 
@@ -245,3 +246,12 @@ def test_only_offline_mode_takes_the_cache_for_all_there_is(hub, monkeypatch):
     assert usage() == ("", "mean")
     with pytest.raises(UserError, match="not in the cache, and HF_HUB_OFFLINE is set"):
         encoder_config("another/encoder")
+
+
+def test_a_tokenizer_keeps_its_settings_when_the_cache_has_only_its_vocabulary(hub):
+    path = hub.folder / "tokenizer_config.json"
+    cased = {"tokenizer_class": "BertTokenizer", "do_lower_case": False}
+    path.write_text(json.dumps(json.loads(path.read_text()) | cased))
+    encoder_config("some/encoder")
+    reading_lines(TEXTS, "some/encoder")  # it fetches tokenizer.json alone
+    assert load_tokenizer("some/encoder").normalizer.normalize_str("Beer") == "Beer"

@@ -11,7 +11,7 @@ from tokenizers import Tokenizer
 from torch import Tensor
 
 from yofo.encoder.config import EncoderConfig
-from yofo.encoder.hub import LOG_IN, encoder_config, on_trial
+from yofo.encoder.hub import LOG_IN, encoder_config, encoder_file, on_trial
 from yofo.encoder.layer import ACTIVATIONS
 from yofo.encoder.trial import try_model
 from yofo.errors import UserError
@@ -87,6 +87,9 @@ def load_pretrained(name: str) -> Pretrained:
 
 
 def load_tokenizer(name: str) -> Tokenizer:
+    # The cache may hold the vocabulary alone, and transformers would then guess the rest.
+    for file in ("tokenizer_config.json", "special_tokens_map.json", "added_tokens.json"):
+        encoder_file(name, file)
     stock = _load(transformers.AutoTokenizer, name)
     if not hasattr(stock, "backend_tokenizer"):
         raise UserError(
