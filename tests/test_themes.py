@@ -86,6 +86,18 @@ def test_blame_of_the_product_and_groups_with_no_common_word_come_last():
     ]
 
 
+def test_no_stop_word_of_the_texts_language_names_a_theme():
+    def embed(texts, strengths=()):
+        return np.eye(8, dtype=np.float32)[[int("desayuno" in text) for text in texts]]
+
+    said = [f"nos dijeron que para nosotros el desayuno estaba zq{n}x" for n in range(40)]
+    said += [f"es un hotel muy malo zq{n}x" for n in range(60)]
+    found = [
+        one for row, t in enumerate(said) for one in evidence(row, t, np.ones(len(t.split())), True)
+    ]
+    assert themes_of({"malo": found}, said, embed)[0].name == "desayuno"
+
+
 @pytest.mark.parametrize(
     ("cells", "names"),
     [

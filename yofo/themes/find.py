@@ -1,7 +1,7 @@
 """From texts and their votes to themes."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence, Set
 from itertools import compress
 from typing import Any, get_args
 
@@ -15,7 +15,7 @@ from yofo.runtime.weights import Floats
 from yofo.text.values import as_text
 from yofo.themes.clauses import Clause, evidence
 from yofo.themes.grouping import GENERAL, NOWHERE, general_clauses, group
-from yofo.themes.names import counted, name_for
+from yofo.themes.names import counted, name_for, stop_words_for
 from yofo.themes.theme import Kind, Quote, Theme, Themes
 from yofo.themes.vectors import Embedder
 
@@ -61,10 +61,15 @@ def given_classes(labels: Sequence[Any], classes: Sequence[str]) -> list[list[st
 
 
 def themes_of(by_class: dict[str, list[Clause]], texts: Sequence[str], embed: Embedder) -> Themes:
+    stop_words = stop_words_for(texts)
     # Whole texts name their product most often. Their evidence may name a part of it, such as "room".
-    products = counted(texts[:: max(1, len(texts) // _SAMPLE)]).most_common(1)
+    products = counted(texts[:: max(1, len(texts) // _SAMPLE)], stop_words).most_common(1)
     general = embed(general_clauses([term for term, _ in products]))
-    found = (t for pair in by_class.items() for t in _grouped(*pair, len(texts), embed, general))
+    found = (
+        t
+        for pair in by_class.items()
+        for t in _grouped(*pair, len(texts), embed, general, stop_words)
+    )
     themes = Themes(sorted(found, key=lambda one: (get_args(Kind).index(one.kind), -one.count)))
     themes.texts = len(texts)
     return themes
@@ -97,11 +102,16 @@ def _plain(explainer: Explainer, number: int, clauses: list[Clause]) -> list[Cla
 
 
 def _grouped(
-    label: str, clauses: list[Clause], texts: int, embed: Embedder, general: Floats
+    label: str,
+    clauses: list[Clause],
+    texts: int,
+    embed: Embedder,
+    general: Floats,
+    stop_words: Set[str],
 ) -> Iterator[Theme]:
     quotes = [clause.quote for clause in clauses]
     wording = [quote.text for quote in quotes]
-    everywhere = counted(wording)
+    everywhere = counted(wording, stop_words)
     numbers, typicality = group(embed(wording, [clause.strengths for clause in clauses]), general)
     order, by_name = (
         np.argsort(-typicality, kind="stable"),
@@ -109,7 +119,7 @@ def _grouped(
     )
     for number in np.unique(numbers).tolist():
         members = [quotes[place] for place in order[numbers[order] == number]]
-        name = name_for([member.text for member in members], everywhere)
+        name = name_for([member.text for member in members], everywhere, stop_words)
         # To a reader, two groups with one name are one theme, and a group with no name has no subject.
         by_name[_KINDS.get(number) or (("subject", name) if name else _KINDS[NOWHERE])] += members
     for (kind, name), members in by_name.items():

@@ -2,11 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from itertools import pairwise
 
+import stopwordsiso
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
+from yofo.encoder.language import languages
 from yofo.runtime.text.words import UNSPACED, words_of
 
 _TERMS, _MOST_CLAUSES = 3, 2000
@@ -14,27 +16,33 @@ _EDGES = re.compile(r"^\W+|\W+$")
 _NO_TERM = re.compile(r"[,;|#/'’]|^\d+$|^[a-z]{,2}$")  # noqa: RUF001
 _FILLERS = "just really quite did does didn don doesn isn wasn got like bit"
 _FILLERS += " 有点 没有 就是 还是 不是 但是 而且 感觉 觉得 真的 比较 这个 一个"
-_EMPTY = ENGLISH_STOP_WORDS | {*_FILLERS.split()}
+_LEAST_LANGUAGE = 0.05  # of the texts
 _LEAST_SHARE = 0.1  # of its clauses, which a term has to be in
 _PAIR_GAIN = 1.5  # two words say more than one, and are rarer
 
 
-def terms(text: str) -> set[str]:
+def stop_words_for(texts: Sequence[str]) -> Set[str]:
+    common = {code for code, share in languages(texts).items() if share >= _LEAST_LANGUAGE}
+    # That library's English list holds subjects too, such as "room".
+    return ENGLISH_STOP_WORDS | {*_FILLERS.split()} | stopwordsiso.stopwords(common - {"en"})
+
+
+def terms(text: str, stop_words: Set[str]) -> set[str]:
     """Its words, and its pairs of neighbours. They hold nothing that would part a set of labels."""
     words = [_EDGES.sub("", word).casefold() for word in words_of(text)]
-    words = ["" if word in _EMPTY or _NO_TERM.search(word) else word for word in words]
+    words = ["" if word in stop_words or _NO_TERM.search(word) else word for word in words]
     pairs = (f"{a}{'' if UNSPACED.match(a) else ' '}{b}" for a, b in pairwise(words) if a and b)
     # One character of a script without spaces is mostly a particle.
     return {term for term in (*words, *pairs) if len(term) > 1}
 
 
-def counted(texts: Iterable[str]) -> Counter[str]:
-    return Counter(term for text in texts for term in sorted(terms(text)))
+def counted(texts: Iterable[str], stop_words: Set[str]) -> Counter[str]:
+    return Counter(term for text in texts for term in sorted(terms(text, stop_words)))
 
 
-def name_for(clauses: Sequence[str], everywhere: Counter[str]) -> str:
+def name_for(clauses: Sequence[str], everywhere: Counter[str], stop_words: Set[str]) -> str:
     """`everywhere` has the number of all clauses with each term. It is empty if they share too few."""
-    own = counted(clauses[:_MOST_CLAUSES])
+    own = counted(clauses[:_MOST_CLAUSES], stop_words)
     ranked = sorted(
         own, key=lambda t: -(own[t] ** 2) / everywhere[t] * (_PAIR_GAIN if " " in t else 1)
     )
