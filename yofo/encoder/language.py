@@ -32,6 +32,11 @@ def languages(texts: Sequence[str]) -> dict[str, float]:
     return {code: count / len(found) for code, count in counts.most_common()}
 
 
+def other_languages(texts: Sequence[str]) -> set[str]:
+    """Those beside English that enough of the texts are in."""
+    return {code for code, share in languages(texts).items() if share >= _LEAST_SHARE} - {_ENGLISH}
+
+
 def encoder_for(texts: Sequence[str]) -> str:
     """The small encoder knows English alone."""
     others = sum(share for code, share in languages(texts).items() if code != _ENGLISH)

@@ -8,7 +8,7 @@ from itertools import pairwise
 import stopwordsiso
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
-from yofo.encoder.language import languages
+from yofo.encoder.language import other_languages
 from yofo.runtime.text.words import UNSPACED, words_of
 
 _TERMS, _MOST_CLAUSES = 3, 2000
@@ -16,15 +16,13 @@ _EDGES = re.compile(r"^\W+|\W+$")
 _NO_TERM = re.compile(r"[,;|#/'’]|^\d+$|^[a-z]{,2}$")  # noqa: RUF001
 _FILLERS = "just really quite did does didn don doesn isn wasn got like bit"
 _FILLERS += " 有点 没有 就是 还是 不是 但是 而且 感觉 觉得 真的 比较 这个 一个"
-_LEAST_LANGUAGE = 0.05  # of the texts
 _LEAST_SHARE = 0.1  # of its clauses, which a term has to be in
 _PAIR_GAIN = 1.5  # two words say more than one, and are rarer
 
 
 def stop_words_for(texts: Sequence[str]) -> Set[str]:
-    common = {code for code, share in languages(texts).items() if share >= _LEAST_LANGUAGE}
     # That library's English list holds subjects too, such as "room".
-    return ENGLISH_STOP_WORDS | {*_FILLERS.split()} | stopwordsiso.stopwords(common - {"en"})
+    return ENGLISH_STOP_WORDS | {*_FILLERS.split()} | stopwordsiso.stopwords(other_languages(texts))
 
 
 def terms(text: str, stop_words: Set[str]) -> set[str]:
