@@ -6,6 +6,7 @@ import re
 import shlex
 
 import pytest
+from mlflow import MlflowClient
 
 from pipeline.workspace.links import CODE_ROOT
 from tests.browser import opened
@@ -58,3 +59,12 @@ def test_a_highlight_is_corrected_saved_and_learnt_from(encoder, tmp_path):
     assert re.search(r"1  one of the model's marked examples", said)
     assert "the words marked in 1 of them" in (tmp_path / "second/model/README.md").read_text()
     assert "marked in 1 texts" in (tmp_path / "second/report.html").read_text()
+
+    marked = re.search(r"--marked \S+", second)[0].split()
+    options = set_options(settings | {"retrain.skip": True})
+    run("yofo", "init", "w", "--data", "tickets.csv", *marked, *options, cwd=tmp_path)
+    run("dvc", "repro", cwd=tmp_path / "w")
+    store = MlflowClient(f"sqlite:///{tmp_path / 'w/mlflow.db'}")
+    experiment = store.get_experiment_by_name("yofo").experiment_id
+    (parent,) = store.search_runs([experiment], "tags.`yofo.kind` = 'pipeline'")
+    assert parent.data.tags["yofo.supervision"] == "a set of labels and 1 marked examples"
