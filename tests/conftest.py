@@ -35,7 +35,7 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture(scope="session")
 def encoders(tmp_path_factory):
-    from tests.tiny import save_encoder
+    from tests.helpers.tiny import save_encoder
 
     kinds = ("bert", "roberta", "distilbert")
     return {kind: save_encoder(tmp_path_factory.mktemp(kind), kind) for kind in kinds}
@@ -49,7 +49,7 @@ def encoder(encoders):
 @pytest.fixture(scope="session")
 def model_folder(encoder, tmp_path_factory):
     """An untrained model, whose gate keeps about half of the words."""
-    from tests.tiny import as_model, halving_network, make_job
+    from tests.helpers.tiny import as_model, halving_network, make_job
     from yofo.saving.folder import save_model
 
     network = halving_network(make_job(encoder, gate_smoothing=3, max_length=64))

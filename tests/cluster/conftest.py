@@ -6,7 +6,7 @@ import pytest
 
 from tests.cluster.harness import WEIGHTS, Cluster, sourced, up_variables
 from tests.cluster.stores import BUCKET, postgresql, seaweedfs
-from tests.commands import run
+from tests.helpers.commands import run
 
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 

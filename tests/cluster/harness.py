@@ -15,7 +15,7 @@ import psutil
 from mlflow import MlflowClient
 
 from tests.cluster.stores import BUCKET, eventually, free_ports, s3_client
-from tests.commands import run, set_options, user_environment
+from tests.helpers.commands import run, set_options, user_environment
 
 WORKERS = r"Training in process (\d+) on (\w+), process (\d+) on (\w+)"
 WEIGHTS = "artifacts/model/model.safetensors"

@@ -19,7 +19,7 @@ import pytest
 from pipeline.workspace.records import SECTIONS
 from tests.cluster.harness import WEIGHTS, WORKERS, is_alive
 from tests.cluster.stores import eventually
-from tests.commands import run
+from tests.helpers.commands import run
 from yofo import Rationalizer
 
 # Ray makes these once for a cluster, and they hold no CPU.

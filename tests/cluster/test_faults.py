@@ -13,7 +13,7 @@ from mlflow import MlflowClient
 from pipeline.workspace.records import SECTIONS
 from tests.cluster.harness import WEIGHTS, WORKERS, Running, is_alive
 from tests.cluster.stores import eventually
-from tests.commands import run, set_options
+from tests.helpers.commands import run, set_options
 
 TRAIN = ("dvc", "repro", "train")
 ON_DISK = {"YOFO_CHECKPOINTS": ""}

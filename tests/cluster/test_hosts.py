@@ -12,7 +12,7 @@ import pytest
 
 from tests.cluster.harness import WEIGHTS, WORKERS, Running
 from tests.cluster.stores import eventually
-from tests.commands import run, set_options
+from tests.helpers.commands import run, set_options
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="network namespaces need root")
 

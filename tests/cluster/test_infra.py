@@ -11,7 +11,7 @@ from ruamel.yaml import YAML
 from pipeline.services.launch import SERVICES
 from pipeline.workspace.links import CODE_ROOT
 from tests.cluster.stores import program
-from tests.commands import run
+from tests.helpers.commands import run
 
 pytestmark = pytest.mark.core
 

@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from pipeline.workspace.links import CODE_ROOT
-from tests.commands import run, set_options
-from tests.tiny import as_default_encoder
+from tests.helpers.commands import run, set_options
+from tests.helpers.tiny import as_default_encoder
 
 CASES = CODE_ROOT / "tests/cases"
 

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from pipeline.cli.train import train
-from tests.commands import set_options
-from tests.test_train_command import (
-    CASES,
+from tests.helpers.commands import set_options
+from tests.helpers.files import CASES
+from tests.helpers.same_model import (
     SAME_BY_EVERY_WAY,
     assert_same_model,
     columns_of,

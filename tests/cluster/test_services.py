@@ -10,7 +10,7 @@ import pytest
 from pipeline.services.health import prefect_call
 from tests.cluster.harness import Running, is_alive, sourced, up_variables
 from tests.cluster.stores import eventually, free_ports
-from tests.commands import run
+from tests.helpers.commands import run
 
 
 @pytest.mark.core
