@@ -1,0 +1,1 @@
+{"python": "3.11.7", "dependencies": ["mlflow", "-r requirements.txt"]}

@@ -1,0 +1,104 @@
+"""From a block's predictions for one aspect to each text's answer: its label, and the words that are marked."""
+
+from collections.abc import Callable, Iterable
+from itertools import repeat
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .block import Block
+from .calibration import Calibration
+from .explanation import NO_MARKS, AspectExplanation, LabelExplanation, Marks
+from .marking import Marked, Marker, too_weak
+from .prediction import Aspect, Prediction, RationaleUnit
+from .text.words import Flags
+
+Classes = NDArray[np.int64]  # one for each text
+
+
+class Question(NamedTuple):
+    unit: RationaleUnit
+    sparsity: float | None
+    label: str | None  # the class whose evidence is marked, if not the predicted one
+    marks: bool
+
+
+def answers(
+    marker: Marker,
+    number: int,
+    aspect: Aspect,
+    calibration: Calibration,
+    found: Prediction,
+    block: Block,
+    far: Flags,
+    question: Question,
+) -> tuple[list[AspectExplanation], Flags]:
+    """And for each text, whether all that its prediction rests on is marked as usual."""
+
+    def mark(classes: Classes) -> Marked:
+        votes = found.evidence(found.weights(classes, block))
+        return marker.mark(
+            number, found, votes, block, question.unit, question.sparsity, calibration
+        )
+
+    raw, asked = found.probabilities, question.label if question.label in aspect.classes else None
+    chances = calibration.probabilities(raw, aspect.multi)
+    confidences = calibration.balanced().probabilities(raw, aspect.multi).max(1)
+    best = raw.argmax(1) if aspect.multi else calibration.labels(raw)
+    shown = best if asked is None else np.full(len(block), aspect.classes.index(asked))
+    # These texts get fewer marks than usual, or none.
+    apart = best == calibration.background if asked is None else shown != best
+    labels: Iterable[tuple[LabelExplanation, ...] | None] = repeat(None)
+    marked = mark(shown) if question.marks else None
+    if aspect.multi:
+        labels, together = _label_sets(
+            aspect, calibration, chances, block, mark if marked else None
+        )
+        marked = together if asked is None else marked
+    marks: Iterable[Marks] = repeat(NO_MARKS)
+    if marked:
+        weights, cleared = found.weights(shown, block), block.spread(apart)
+        if asked is not None and (votes := found.evidence(weights)) is not None:
+            cleared &= too_weak(marked, votes, block)
+        # The weights still add up to the logit.
+        scaled = [] if weights is None else [weights / np.float32(calibration.temperature)]
+        columns = *marker.without(marked, cleared), *scaled
+        marks = map(Marks, block.texts, *map(block.split, columns))
+    explained = map(
+        AspectExplanation,
+        map(aspect.classes.__getitem__, best.tolist()),
+        chances[np.arange(len(block)), best].tolist(),
+        repeat(aspect.classes),
+        chances,
+        marks,
+        (far | (confidences < calibration.unsure_below)).tolist(),
+        labels,
+        repeat(asked),
+    )
+    return list(explained), ~apart
+
+
+def _label_sets(
+    aspect: Aspect,
+    calibration: Calibration,
+    chances: np.ndarray,
+    block: Block,
+    mark: Callable[[Classes], Marked] | None,
+) -> tuple[list[tuple[LabelExplanation, ...]], Marked | None]:
+    """Each text's labels, the most probable first, and the marks of all together.
+
+    A text with no label has those of its most probable class.
+    """
+    chosen = calibration.predicted(chances)
+    ranked, counts = np.argsort(-chances - chosen, axis=1, kind="stable"), chosen.sum(1)
+    labels: list[tuple[LabelExplanation, ...]] = [()] * len(block)
+    parts = []
+    for rank in range(max(1, counts.max())):
+        classes = np.where(rank < counts, ranked[:, rank], ranked[:, 0])
+        parts += [mark(classes)] if mark else []
+        own = list(map(Marks, block.texts, *map(block.split, parts[-1]))) if mark else None
+        for text in np.flatnonzero(rank < counts).tolist():
+            name, chance = aspect.classes[classes[text]], float(chances[text, classes[text]])
+            labels[text] += (LabelExplanation(name, chance, own[text].spans() if own else ()),)
+    return labels, Marked(*(np.max(own, 0) for own in zip(*parts, strict=True))) if mark else None

@@ -1,0 +1,94 @@
+"""What is set on dev after training: how far to trust the probabilities, how to decide, and when to be unsure."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .text.pieces import NO_WORD, Pieces
+from .weights import Floats, softmax
+
+
+class Calibration(NamedTuple):
+    """Of one aspect. The defaults change nothing."""
+
+    temperature: float = 1.0  # the logits are divided by it
+    unsure_below: float = 0.0  # a balanced probability of the top class
+    # Where a text can have several labels: the probability that each needs, and whether none is an answer.
+    thresholds: Sequence[float] = ()
+    may_be_empty: bool = False
+    # From marked examples: the weights that turn votes into a word's chance of being marked, and
+    # the chance that it needs.
+    extent_weights: Sequence[float] = ()
+    mark_above: float = 0.0
+    # For each class, what its logit gains after the temperature. Training weighs the classes alike,
+    # and these bring back their real shares.
+    offsets: Sequence[float] = ()
+    decision: str = "balanced"  # or accuracy, or CLASS>=PRECISION
+    # Under a precision: that class, and the probability that it needs.
+    guarded: int | None = None
+    needs: float = 0.0
+    background: int | None = None  # the class that is the absence of the others, and marks nothing
+    # The mean length of dev's texts, and some word scores in texts of half that, with what each counts as.
+    usual_words: float = 0.0
+    short_scores: Sequence[Sequence[float]] = ()
+    spelt_share: float = 0.0  # of the weaker votes, which comes from the words' spelling
+    length_power: float = 1.0  # a word's vote falls as this power of its text's length
+    # A longer text is unlike those of training, and so may be one that mostly quotes an earlier message.
+    most_words: int | None = None
+    doubts_quotes: bool = False
+
+    def probabilities(self, raw: Floats, multi: bool) -> Floats:
+        """The classes are on the last axis."""
+        if self.temperature == 1 and not self.offsets:
+            return raw
+        logits = np.log(raw.clip(1e-30))
+        if not multi:
+            return softmax(logits / self.temperature + np.array(self.offsets or 0, raw.dtype))
+        odds = (logits - np.log((1 - raw).clip(1e-8))) / self.temperature
+        return np.exp(-np.logaddexp(0, -odds))
+
+    def balanced(self) -> "Calibration":
+        """As if all classes were equally common, which is how `unsure` and the default labels are decided."""
+        return self._replace(offsets=(), decision="balanced", guarded=None)
+
+    def labels(self, raw: Floats) -> NDArray[np.int64]:
+        """Each text's one class, by the decision rule."""
+        if self.decision == "accuracy":
+            return self.probabilities(raw, False).argmax(1)
+        if self.guarded is None:
+            return raw.argmax(1)
+        others = np.where(np.arange(raw.shape[1]) == self.guarded, -1, raw).argmax(1)
+        passes = self.probabilities(raw, False)[:, self.guarded] >= self.needs
+        return np.where(passes, self.guarded, others)
+
+    def predicted(self, probabilities: Floats) -> NDArray[np.bool_]:
+        """Which of several labels a text gets."""
+        passing = probabilities >= (np.array(self.thresholds) if self.thresholds else 0.5)
+        best = probabilities == probabilities.max(-1, keepdims=True)
+        best &= np.arange(best.shape[-1]) != self.guarded
+        return passing | (best & ~passing.any(-1, keepdims=True) & (not self.may_be_empty))
+
+
+class Familiarity(NamedTuple):
+    """Where the training texts lie, by the mean of their known pieces' embeddings."""
+
+    centres: Floats  # (1 + cluster, hidden): the mean of all, and then each cluster's direction
+    threshold: float  # a text whose nearest cluster has a lower cosine is far from them all
+
+    def similarity(self, vectors: Floats) -> Floats:
+        return (unit_length(vectors - self.centres[0]) @ self.centres[1:].T).max(1)
+
+
+def text_vectors(texts: Sequence[Pieces], piece_table: Floats) -> Floats:
+    vectors = np.zeros((len(texts), piece_table.shape[1]), np.float32)
+    for vector, text in zip(vectors, texts, strict=True):
+        for window in text.windows:
+            known = (window.words != NO_WORD) & (window.ids != text.silent_piece)
+            vector += piece_table[window.ids[known]].sum(0)
+    return unit_length(vectors)
+
+
+def unit_length(vectors: Floats) -> Floats:
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-9)
