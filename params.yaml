@@ -47,13 +47,13 @@ train:
   workers: 1                      # Ray Train workers, each with one GPU or a share of the CPUs
   device: auto                    # auto, cpu or gpu
   precision: auto                 # auto trains in bfloat16 where the hardware has it; or float32
-  frozen_layers: null             # lower layers computed once and not trained; null fits the encoder [4; the preset demo: for few steps]
-  head_learning_rate: null        # AdamW's peak rate for the gates and the head [0.0005; the default]
   sparsity: 0.25                  # s: the share of words KEPT [the preset demo: about one sentence in four]
   checkpoint: null                # the epoch that is best on dev, or the last [best; the default]
   unsure_share: 0.08              # the share of dev on which the model may be unsure; 0 for never
   decision: balanced              # balanced, accuracy, or a precision for one class, as in spam>=0.95
   background: null                # the class that marks nothing; null finds it, and off has none
+  frozen_layers: null             # lower layers computed once and not trained; null fits the encoder [4; the preset demo: for few steps]
+  head_learning_rate: null        # AdamW's peak rate for the gates and the head [0.0005; the default]
   other_aspects: null             # ratings to learn beside the main one [[]; the default]
   graded: null                    # also learn each rating's value, not only its class [false; the default]
   threshold: dev                  # dev sets it to keep s of the dev words; or a keep probability

@@ -30,9 +30,9 @@ from benchmarks.in_process import settings as settings_of
 from pipeline.process.entry import run_program
 from yofo.evaluation.metrics import balanced_accuracy, overlap_counts, word_scores
 from yofo.methods.inference import predict
-from yofo.methods.registry import method_of
-from yofo.methods.two_phase.readers import BiGru
-from yofo.methods.two_phase.settings import TwoPhaseSettings
+from yofo.paper.two_phase.readers import BiGru
+from yofo.paper.two_phase.settings import TwoPhaseSettings
+from yofo.registry import method_of
 from yofo.run.params import Params
 from yofo.runtime.text.pieces import Pieces
 from yofo.runtime.text.words import Flags

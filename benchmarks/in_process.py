@@ -9,7 +9,7 @@ from yofo import Explanation
 from yofo.data.sources import source_of
 from yofo.data.tables import Splits
 from yofo.errors import UserError
-from yofo.methods.registry import method_of
+from yofo.registry import method_of
 from yofo.run.params import Params
 from yofo.run.prepare import prepare
 from yofo.run.resolve import resolve

@@ -12,7 +12,7 @@ import typer
 import yofo
 from pipeline.cli import app
 from pipeline.config.params_file import as_yaml
-from yofo.methods.registry import train_schemas
+from yofo.registry import train_schemas
 from yofo.run.keys import fields_by_key
 
 FOLDER = Path(__file__).parent / "reference"

@@ -21,8 +21,8 @@ from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processor
 from yofo.data.benchmarks.demo import generate
 from yofo.devices import choose_device
 from yofo.errors import UserError
-from yofo.methods.registry import method_of
 from yofo.rationalizer import Rationalizer
+from yofo.registry import method_of
 from yofo.run.resolve import train_settings
 from yofo.saving.folder import Model
 from yofo.training.dataset import Dataset

@@ -11,7 +11,7 @@ from yofo.data.own.mapping import infer_mapping
 from yofo.data.own.rows import RowReader
 from yofo.data.own.sets import member_counts
 from yofo.methods.recipes import RECIPES
-from yofo.methods.registry import train_schemas
+from yofo.registry import train_schemas
 from yofo.run.keys import fields_by_key, in_section, validated
 from yofo.run.presets import OWN_FILE_PRESET, preset_values
 from yofo.settings import LabelSettings, PrepareSettings

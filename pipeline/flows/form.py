@@ -32,32 +32,31 @@ _FLAGS = {
 def given_and_request(
     data: str | None, columns: dict[str, Any], overrides: dict[str, Any]
 ) -> tuple[dict[str, Any], Request | None]:
-    """`columns` has fields of a Request. The override prepare.file means what `data` does."""
+    """`columns` has fields of a Request."""
     given = confined(overrides)
     keys = validated(PrepareSettings, in_section("prepare", given), "prepare")
     columns = {
         k: [v] if k in ("text", "label") and isinstance(v, str) and v else v
         for k, v in columns.items()
     }
-    if not (name := data or keys.file):
+    if keys.file:
+        raise UserError("Give your file's name to the parameter data, and not to prepare.file.")
+    if not data:
         return given, Request.of(None, **columns)
     files: dict[str, Any] = {
         field: data_file(f"prepare.{field}_file", file)
         for field in _FILES
-        if (file := getattr(keys, f"{field}_file"))
+        if (file := dict(keys)[f"{field}_file"])
     }
     files["more"] = [data_file("prepare.more_files", file) for file in keys.more_files]
     columns["classes"] = [f"{name}={description}" for name, description in keys.classes.items()]
-    if data and keys.file not in (None, data):
-        raise UserError("data and the override prepare.file name two files. Leave one out.")
     columns["text"] = columns["text"] or keys.text
     columns["label"] = columns["label"] or [label.column for label in keys.labels]
-    columns |= {field: getattr(keys, field) for field in ("encoding", "split", "group", "gold")}
+    columns |= {field: dict(keys)[field] for field in ("encoding", "split", "group", "gold")}
     columns["where"] = [f"{column}={v}" for column, values in keys.where.items() for v in values]
     # The workspace gets copies of these files, under names that `take_in` chooses.
     given = {key: value for key, value in given.items() if not key.endswith(("file", "files"))}
-    path = data_file("data" if data else "prepare.file", name)
-    return given, Request.of(path, no_header=not keys.header, **columns, **files)
+    return given, Request.of(data_file("data", data), no_header=not keys.header, **columns, **files)
 
 
 def without_flags(message: str) -> str:

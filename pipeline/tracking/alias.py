@@ -62,9 +62,8 @@ def _worse_than(store: Store, version: "ModelVersion", holder: "ModelVersion") -
         )
     if not (ours and theirs and _FIGURE in theirs.metrics):
         return ""
-    # A run that was registered without that digest is known by its file's and its label's names.
-    source = "yofo.source_digest" if "yofo.source_digest" in theirs.tags else "yofo.data"
-    same_data = any(ours.tags[tag] == theirs.tags.get(tag) for tag in (source, "yofo.data_digest"))
+    digests = "yofo.source_digest", "yofo.data_digest"
+    same_data = any(ours.tags[tag] == theirs.tags.get(tag) for tag in digests)
     new, old = ours.metrics[_FIGURE], theirs.metrics[_FIGURE]
     margins = (
         ours.metrics.get(f"{_FIGURE}_high", new) - new,

@@ -11,8 +11,8 @@ from tests.helpers.tiny import ROWS, dataset, fit, make_job, of_preset
 from yofo import Rationalizer, UserError
 from yofo.data.sources import SOURCES, source_of
 from yofo.data.splits import make_splits
-from yofo.methods.registry import METHODS
-from yofo.methods.selectors.registry import SELECTORS
+from yofo.paper.selectors.registry import SELECTORS
+from yofo.registry import METHODS
 from yofo.run.resolve import resolve
 from yofo.settings import PrepareSettings
 from yofo.training.loop import Trainer

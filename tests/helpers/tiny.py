@@ -13,7 +13,7 @@ from yofo.data.benchmarks.demo import generate
 from yofo.data.corpus import CLASSES, star_polarity
 from yofo.encoder.language import SMALL_ENCODER
 from yofo.methods.protocol import Aspect
-from yofo.methods.registry import method_of
+from yofo.registry import method_of
 from yofo.run.resolve import resolve, train_settings
 from yofo.saving.folder import Model
 from yofo.text.batch import Batch

@@ -6,7 +6,6 @@ import unicodedata
 import zlib
 from collections import Counter
 from collections.abc import Iterator
-from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +17,6 @@ from yofo.data.corpus import Row
 _SIGNS = {c: " " for c in (*range(0xC0), *range(0x2000, 0x2070), 0x3000) if not chr(c).isalnum()}
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\s\d\u3040-\u9fff]+")  # kana and Han have no spaces
 _HASHES, _BAND, _LEAST_OVERLAP = 128, 4, 0.7
-_MULTIPLIERS = np.random.RandomState(0).randint(2**32, size=_HASHES, dtype=np.uint32) | 1
 
 
 def exact_key(text: str) -> bytes:
@@ -45,8 +43,8 @@ def clusters(rows: list[Row], seed: int) -> list[list[Row]]:
     signatures, groups = _signatures(rows), dict[str, int]()
     grouped = {(n, groups.setdefault(row.group, n)) for n, row in enumerate(rows) if row.group}
     alike, sizes = set(_near_copies(signatures)), Counter(row.label for row in rows)
-    found = _components(len(rows), grouped | alike)
-    parts = Counter(label for cluster in found for label in {rows[n].label for n in cluster})
+    components = _components(len(rows), grouped | alike)
+    parts = Counter(label for cluster in components for label in {rows[n].label for n in cluster})
     # A class made from a few templates could not be split at all, so only its groups hold.
     few = {label for label, n in sizes.items() if n > 2 and parts[label] < min(5, max(3, n / 4))}
     alike = {(a, b) for a, b in alike if rows[a].label not in few and rows[b].label not in few}
@@ -54,9 +52,9 @@ def clusters(rows: list[Row], seed: int) -> list[list[Row]]:
     def key(n: int) -> str:
         return rows[n].group or (rows[n].text if rows[n].label in few else signatures[n].data.hex())
 
-    found = _components(len(rows), grouped | alike)
-    found.sort(key=lambda cluster: exact_key(f"{seed}:{min(map(key, cluster))}"))
-    return [[rows[n] for n in cluster] for cluster in found]
+    components = _components(len(rows), grouped | alike)
+    components.sort(key=lambda cluster: exact_key(f"{seed}:{min(map(key, cluster))}"))
+    return [[rows[n] for n in cluster] for cluster in components]
 
 
 def _signatures(rows: list[Row]) -> NDArray[np.uint32]:
@@ -65,19 +63,12 @@ def _signatures(rows: list[Row]) -> NDArray[np.uint32]:
 
     texts = (unicodedata.normalize("NFC", row.text) for row in rows)
     words = (set(_WORD.findall(text.casefold().translate(_SIGNS))) or {text} for text in texts)
-    permutations = _MULTIPLIERS, np.zeros_like(_MULTIPLIERS)
-    sketches = MinHash.generator(
-        words, hashfunc=cache(_word_hash), permutations=permutations, scheme="affine32"
-    )
+    sketches = MinHash.generator(words, num_perm=_HASHES, hashfunc=_word_hash, scheme="affine32")
     return np.array([sketch.hashvalues for sketch in sketches])
 
 
 def _word_hash(word: str) -> int:
-    """Splits are drawn from CRC-32, so this undoes the MurmurHash3 finaliser that datasketch adds."""
-    value = zlib.crc32(word.encode())
-    value = (value ^ value >> 16) * 0x7ED1B41D % 2**32
-    value = (value ^ value >> 13 ^ value >> 26) * 0xA5CB9243 % 2**32
-    return value ^ value >> 16
+    return zlib.crc32(word.encode())
 
 
 def _near_copies(signatures: NDArray[np.uint32]) -> Iterator[tuple[int, int]]:

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from yofo.targets import Target
+from yofo.text.batch import Batch
 
 Terms = dict[str, Tensor]  # what to minimise, under "loss", and figures to log
 
@@ -31,6 +32,11 @@ class Criterion:
         counted = torch.ones_like(values) if counted is None else counted.to(values.dtype)
         total, count = self.all_reduce(torch.stack([(values * counted).sum(), counted.sum()]))
         return total / count.detach().clamp_min(1)
+
+    def kept_shares(self, masks: Tensor, batch: Batch) -> Tensor:
+        """From (..., window, aspect, token) masks, the share of the batch's tokens that each keeps."""
+        kept = (masks * batch.droppable[:, None]).sum(dim=(-3, -1))
+        return self.all_reduce(kept) / self.all_reduce(batch.droppable.sum())
 
     def only(self, counted: Tensor) -> "Criterion":
         """The same, as if the labels outside this (text, aspect) mask were blank."""

@@ -1,7 +1,7 @@
 """Ways in which a gate fails while accuracy looks fine, told from dev labels alone."""
 
 from yofo.methods.protocol import Figures
-from yofo.methods.settings import GateSettings
+from yofo.methods.settings import TrainSettings
 
 _LEAST_DECISIVENESS = 0.25
 _MOST_IN_ONE_PLACE = 0.75
@@ -9,11 +9,15 @@ _LEAST_STANDARD_ERRORS = 2
 _LEAST_GAIN = 0.01  # a large dev split makes even a useless gain significant
 
 
-def gate_warnings(dev: Figures, settings: GateSettings, rate_key: str, shape_key: str) -> list[str]:
+def gate_warnings(
+    dev: Figures, settings: TrainSettings, rate_key: str, shape_key: str
+) -> list[str]:
     """The keys are those of the gate's learning rate, and of the penalty that shapes its mask."""
 
+    values = settings.model_dump()
+
     def now(key: str) -> str:
-        return f"train.{key} (now {getattr(settings, key):g})"
+        return f"train.{key} (now {values[key]:g})"
 
     warnings = []
     if dev["expected_share"] > (1 + settings.sparsity) / 2:
@@ -23,7 +27,7 @@ def gate_warnings(dev: Figures, settings: GateSettings, rate_key: str, shape_key
             f"or raise {now('sparsity_weight')} or {now(rate_key)}."
         )
     elif dev["decisiveness"] < _LEAST_DECISIVENESS:
-        sampled = getattr(settings, "contiguity_term", None) == "sampled"
+        sampled = values.get("contiguity_term") == "sampled"
         warnings.append(
             "The gate is undecided: most tokens have about the same chance of being kept "
             f"(decisiveness {dev['decisiveness']:.2f} of 1), so noise chooses the training masks. "

@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from functools import wraps
-from typing import Any
+from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
 
 from yofo.methods.protocol import Aspect, Method, Output, ParameterGroup, Selection
-from yofo.methods.settings import FineTuningSettings, Pooling
 from yofo.text.batch import Batch
+
+Pooling = Literal["cls", "mean"]
 
 _PART_TOKENS = 8192
 
@@ -44,12 +45,12 @@ def weighted_sums(weights: Tensor, values: Tensor) -> Tensor:
     return torch.stack([(row[..., None] * values).sum(1) for row in weights.unbind(1)], dim=1)
 
 
-def encoder_and_head(method: Method, settings: FineTuningSettings) -> dict[str, ParameterGroup]:
+def encoder_and_head(method: Method, head_learning_rate: float) -> dict[str, ParameterGroup]:
     """The parameter groups of fine-tuning: the encoder, and all that is new."""
     new = [p for name, p in method.named_parameters() if not name.startswith("encoder.")]
     return {
-        "encoder": ParameterGroup(method.encoder.parameters(), settings.learning_rate),
-        "head": ParameterGroup(new, settings.head_learning_rate),
+        "encoder": ParameterGroup(method.encoder.parameters(), method.settings.learning_rate),
+        "head": ParameterGroup(new, head_learning_rate),
     }
 
 

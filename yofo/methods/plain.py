@@ -1,23 +1,26 @@
 """A classifier that reads all of a text and marks nothing. Rationales are measured with it."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal
 
 from torch import Tensor, nn
 
 from yofo.encoder.config import EncoderConfig
 from yofo.errors import UserError
+from yofo.methods import keys
 from yofo.methods.criterion import Criterion, Terms
 from yofo.methods.heads import Heads, encoder_and_head, long_text_in_parts, pool
 from yofo.methods.protocol import Aspect, Guarantees, Method, Output, ParameterGroup
-from yofo.methods.settings import FineTuningSettings, Schedule
+from yofo.methods.settings import FitSettings, Stopping
 from yofo.methods.votes import LABEL_SMOOTHING, VoteHeads, word_inputs
 from yofo.settings import about
 from yofo.text.batch import Batch
 
 
-class PlainSettings(FineTuningSettings):
-    defaults: ClassVar[dict[str, Any]] = {"epochs": 6, "head_learning_rate": 1e-3}
+class PlainSettings(FitSettings):
+    epochs: keys.Epochs = 6
+    frozen_layers: keys.FrozenLayers = None
+    head_learning_rate: keys.HeadLearningRate = 1e-3
 
     pooling: Literal["attention", "cls", "mean"] = about(
         "attention lets the words vote, as in the recipe word; or cls, or mean", default="attention"
@@ -25,8 +28,8 @@ class PlainSettings(FineTuningSettings):
     patience: int = about("stop after this many epochs that are no better on dev", default=2, ge=1)
 
     @property
-    def schedule(self) -> Schedule:
-        return Schedule(keeps_best_epoch=True, patience=self.patience)
+    def stopping(self) -> Stopping:
+        return Stopping(keeps_best_epoch=True, patience=self.patience)
 
     def frozen_count(self, layers: int) -> int:
         # A linear head is too weak to do without tuned layers.
@@ -77,4 +80,4 @@ class Plain(Method):
         return criterion.label_loss(output.logits, output.ratings, smoothing)
 
     def parameter_groups(self) -> dict[str, ParameterGroup]:
-        return encoder_and_head(self, self.settings)
+        return encoder_and_head(self, self.settings.head_learning_rate)

@@ -1,12 +1,13 @@
-"""The settings that methods have in common. Each method declares the rest of its own.
+"""The settings that all methods have. Each method lists the rest of its keys in one class.
 
 Settings are plain data. They also say whether they suit the encoder, and how texts are cut.
 """
 
+import math
 from collections.abc import Sequence
-from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import field_validator, model_validator
 from tokenizers import Tokenizer
 
 from yofo.devices import Device
@@ -15,27 +16,40 @@ from yofo.encoder.hub import encoder_config
 from yofo.encoder.language import SMALL_ENCODER
 from yofo.encoder.precision import Precision
 from yofo.errors import UserError
+from yofo.methods import keys
 from yofo.methods.recipes import RECIPES
 from yofo.runtime.prediction import RationaleUnit
 from yofo.runtime.text.pieces import LongTexts, PieceSplitter
 from yofo.settings import Section, about
 from yofo.targets.decision import NO_BACKGROUND, parse_rule
-from yofo.text.batch import Unit
+from yofo.text.batch import batches_per_epoch
 from yofo.text.values import as_text
 
-Pooling = Annotated[Literal["cls", "mean"], about("cls, or the mean of the kept tokens")]
-SkewForm = Literal["first_sentence", "forced_mask"]
+_LEAST_DEPTH, _SMALL_ENCODER = 3, 6
 
 
-class Schedule(NamedTuple):
-    """What the training loop does beside its epochs."""
-
+class Stopping(NamedTuple):
     keeps_best_epoch: bool = False
     patience: int | None = None  # training stops after this many epochs without a better one
-    skew_epochs: int = 0
-    skew_form: SkewForm = "first_sentence"
-    skew_holdout: float = 0.0
-    skew_generator: float | None = None
+
+
+class Skew(NamedTuple):
+    """The values of the keys that start with skew_."""
+
+    epochs: int = 0
+    form: str = "first_sentence"
+    holdout: float = 0.0
+    generator: float | None = None
+
+
+class Supervision(NamedTuple):
+    """What a method learns from, beside the main label."""
+
+    other_aspects: Literal["all"] | Sequence[str] = ()
+    graded: bool = False
+
+    def other_columns(self, available: Sequence[str]) -> Sequence[str]:
+        return available if self.other_aspects == "all" else self.other_aspects
 
 
 class Marking(NamedTuple):
@@ -73,7 +87,6 @@ class Task(NamedTuple):
 class FitSettings(Section):
     """What every training run needs."""
 
-    defaults: ClassVar[dict[str, Any]] = {}  # a method's own defaults for inherited keys
     # Whether it needs no mask in attention, and uses an encoder as that encoder's files say.
     takes_any_encoder: ClassVar[bool] = False
     caches_frozen_layers: ClassVar[bool] = True
@@ -81,15 +94,15 @@ class FitSettings(Section):
     encoder: str = about(
         "hub name or folder of a pre-trained encoder", default=SMALL_ENCODER, min_length=1
     )
-    max_length: int = about("word pieces in one window", default=512, ge=8)
+    max_length: keys.MaxLength = 512
     long_texts: LongTexts = about(
         "windows reads a longer text whole; truncate cuts it", default="windows"
     )
-    epochs: int = about("passes over the train split", default=3, ge=1)
+    epochs: keys.Epochs = 3
     max_steps: int | None = about("stop after this many steps", default=None, ge=1)
-    batch_size: int = about("texts per step, over all workers", default=16, ge=1)
-    learning_rate: float = about("AdamW's peak rate for the encoder", default=1e-4, gt=0, le=1)
-    dropout: float = about("dropout on hidden states", default=0.1, ge=0, lt=1)
+    batch_size: keys.BatchSize = 16
+    learning_rate: keys.LearningRate = 1e-4
+    dropout: keys.Dropout = 0.1
     attention_dropout: float = about("dropout on attention weights; slow", default=0.0, ge=0, lt=1)
     workers: int = about(
         "Ray Train workers, each with one GPU or a share of the CPUs", default=1, ge=1
@@ -98,11 +111,6 @@ class FitSettings(Section):
     precision: Precision = about(
         "auto trains in bfloat16 where the hardware has it; or float32", default="auto"
     )
-
-    @model_validator(mode="before")
-    @classmethod
-    def _with_own_defaults(cls, given: Any) -> Any:
-        return cls.defaults | given if isinstance(given, dict) else given
 
     @model_validator(mode="after")
     def _every_worker_gets_a_text(self) -> Self:
@@ -114,8 +122,26 @@ class FitSettings(Section):
         return self
 
     @property
-    def schedule(self) -> Schedule:
-        return Schedule()
+    def stopping(self) -> Stopping:
+        return Stopping()
+
+    @property
+    def skew(self) -> Skew:
+        return Skew()
+
+    @property
+    def name(self) -> str:
+        """What tags and tables call the model."""
+        return "plain"
+
+    @property
+    def title(self) -> str:
+        return "plain classifier"
+
+    @property
+    def teaching_encoder(self) -> str | None:
+        """An encoder that only training runs."""
+        return None
 
     @property
     def fixed_share(self) -> float | None:
@@ -179,27 +205,17 @@ class FitSettings(Section):
         return None, False
 
 
-class FineTuningSettings(FitSettings):
-    """For a method that trains the top of its encoder, and new parts above that."""
-
-    frozen_layers: int | None = about(
-        "lower layers computed once and not trained; null fits the encoder", default=None, ge=0
-    )
-    head_learning_rate: float = about(
-        "AdamW's peak rate for the gates and the head", default=5e-4, gt=0, le=1
-    )
-
-
 class TrainSettings(FitSettings):
     """For a method that marks rationales. These are the `train` section of params.yaml."""
 
-    in_params: ClassVar[bool] = True  # false if its values only ever come from another method's
     learns_label_sets: ClassVar[bool] = False
+    learns_from_marks: ClassVar[bool] = True
 
     method: str = about(
         "yofo, word, sentence, auto, or a baseline: rnp, dr, mgr or mcd; null takes the recipe's",
         default="yofo",
     )
+    recipe: str | None = about(f"a method with values: {', '.join(RECIPES)}", default=None)
     sparsity: float = about("s: the share of words KEPT", default=0.2, gt=0, lt=1)
     checkpoint: Literal["best", "last"] = about(
         "the epoch that is best on dev, or the last", default="best"
@@ -226,8 +242,8 @@ class TrainSettings(FitSettings):
         return None if name is None else as_text(name)
 
     @property
-    def schedule(self) -> Schedule:
-        return Schedule(keeps_best_epoch=self.checkpoint == "best")
+    def stopping(self) -> Stopping:
+        return Stopping(keeps_best_epoch=self.checkpoint == "best")
 
     @property
     def fixed_share(self) -> float | None:
@@ -235,21 +251,25 @@ class TrainSettings(FitSettings):
 
     @property
     def name(self) -> str:
-        """What tags and tables call the model."""
-        return self.method
+        return "custom" if self.departures() else self.recipe or self.method
 
     @property
     def title(self) -> str:
-        return f"method {self.name}"
+        return f"recipe {self.name}"
+
+    def departures(self) -> dict[str, object]:
+        """The recipe's defining values that these settings override."""
+        defining = RECIPES[self.recipe].defining if self.recipe else {}
+        return {key: defining[key] for key, value in self if defining.get(key, value) != value}
 
     @property
     def learns_from_few(self) -> bool:
         """Whether it can be trained and cross-validated on cached vectors."""
         return False
 
-    def other_columns(self, available: Sequence[str]) -> Sequence[str]:
-        """The label columns to learn beside the main one."""
-        return ()
+    @property
+    def supervision(self) -> Supervision:
+        return Supervision()
 
     def shares(self, aspects: int) -> tuple[float, ...]:
         """The share of words to keep for each aspect, the main one first."""
@@ -262,110 +282,25 @@ class TrainSettings(FitSettings):
         return {"sparsity": (task.marking.share, "as in the marked examples")}
 
 
-class RecipeSettings(TrainSettings, FineTuningSettings):
-    """For YOFO's own methods, which take their defaults from a recipe and can learn several aspects."""
-
-    recipe: str | None = about(f"a method with values: {', '.join(RECIPES)}", default=None)
-    other_aspects: Literal["all"] | list[str] = about(
-        "ratings to learn beside the main one", default=[]
-    )
-    graded: bool = about("also learn each rating's value, not only its class", default=False)
-
-    @property
-    def name(self) -> str:
-        return "custom" if self.departures() else self.recipe or self.method
-
-    @property
-    def title(self) -> str:
-        return f"recipe {self.name}"
-
-    def other_columns(self, available: Sequence[str]) -> Sequence[str]:
-        return available if self.other_aspects == "all" else self.other_aspects
-
-    def departures(self) -> dict[str, object]:
-        """The recipe's defining values that these settings override."""
-        defining = RECIPES[self.recipe].defining if self.recipe else {}
-        return {key: value for key, value in defining.items() if getattr(self, key, value) != value}
+def shared_out(sparsity: float, other_sparsity: float | None, aspects: int) -> tuple[float, ...]:
+    """Each aspect's share of the words under a gate, where no word goes to two."""
+    room = (1 - sparsity) / max(1, aspects - 1)
+    return (sparsity, *[other_sparsity or min(sparsity, room)] * (aspects - 1))
 
 
-class ThresholdSettings(TrainSettings):
-    """For a method that keeps the tokens whose scores pass a threshold."""
-
-    threshold: Literal["dev"] | Annotated[float, Field(gt=0, lt=1)] = about(
-        "dev sets it to keep s of the dev words; or a keep probability", default="dev"
-    )
-    skew_epochs: int = about(
-        "epochs on the start of each text, without selection, before training", default=0, ge=0
-    )
-    skew_form: SkewForm = about(
-        "first_sentence, or forced_mask for whole texts with 15 tokens kept",
-        default="first_sentence",
-    )
-    skew_holdout: float = about(
-        "share of train that only those epochs see; 0 lets them memorise all of it",
-        default=0.3,
-        ge=0,
-        lt=1,
-    )
-    skew_generator: float | None = about(
-        "first teach the gate to tell this share of labels by the first token",
-        default=None,
-        gt=0.5,
-        lt=1,
-    )
-
-    @property
-    def schedule(self) -> Schedule:
-        skew = {key: value for key, value in self if key.startswith("skew_")}
-        return Schedule(keeps_best_epoch=self.checkpoint == "best", **skew)
+def usual_depth(layers: int) -> int:
+    """The layer at which words vote. Near the top each knows the whole text, and votes move to any."""
+    return min(layers, _LEAST_DEPTH) if layers <= _SMALL_ENCODER else 2 * layers // 3
 
 
-class GateSettings(ThresholdSettings):
-    """For a gate that learns from Gumbel samples."""
-
-    unit: Unit = about("what a gate keeps or drops: piece, word or sentence", default="piece")
-    longest_sentence: int = about("words; a longer sentence is cut at a pause", default=30, ge=2)
-    gate_bias: float = about("starting log-odds of keeping", default=0.0)
-    gate_scale: float = about("factor on the gate's logits", default=4.0, gt=0)
-    gate_noise: float = about("scale of the Gumbel noise in training", default=1.0, ge=0)
-    sparsity_weight: float = about("beta, the weight of the sparsity penalty", default=0.5, ge=0)
-
-    def sentence_cutting(self) -> tuple[int | None, bool]:
-        return self.longest_sentence if self.unit == "sentence" else None, False
+def voting_depth(k: int | None, layers: int, encoder: str) -> int:
+    if k is not None and k > layers:
+        raise UserError(
+            f"train.k is {k}, but {encoder} has {layers} layers. Set it to {layers} or less."
+        )
+    return usual_depth(layers) if k is None else k
 
 
-class GatedRecipeSettings(GateSettings, RecipeSettings):
-    """For the recipes with a gate, where the aspects share out the words."""
-
-    other_sparsity: float | None = about(
-        "the share of each other aspect; null is s, or what there is room for",
-        default=None,
-        gt=0,
-        lt=1,
-    )
-
-    def shares(self, aspects: int) -> tuple[float, ...]:
-        room = (1 - self.sparsity) / max(1, aspects - 1)
-        return (self.sparsity, *[self.other_sparsity or min(self.sparsity, room)] * (aspects - 1))
-
-
-class TokenGateSettings(GateSettings):
-    """For such a gate when it scores each token, and is penalised for scattering them."""
-
-    gate_smoothing: int = about(
-        "odd width of a Hann window over the logits; 1 is none", default=21, ge=1
-    )
-    contiguity_weight: float = about(
-        "gamma, the weight of the contiguity penalty", default=0.5, ge=0
-    )
-    contiguity_term: Literal["sampled", "expected"] = about(
-        "on the sampled mask, or expected", default="expected"
-    )
-    contiguity_ramp: bool = about("raise gamma from 0 over the run", default=True)
-
-    @field_validator("gate_smoothing")
-    @classmethod
-    def _window_has_a_centre(cls, width: int) -> int:
-        if width % 2 == 0:
-            raise ValueError(f"{width} is even, so the window has no centre. Use {width + 1}")
-        return width
+def epochs_for(rows: int, batch_size: int, steps: int, most: int) -> int:
+    """The fewest that make this many steps, up to `most`."""
+    return min(most, math.ceil(steps / batches_per_epoch(rows, batch_size)))

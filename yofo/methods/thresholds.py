@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -11,7 +11,7 @@ from torch import Tensor
 
 from yofo.encoder.config import EncoderConfig
 from yofo.methods.protocol import Aspect, DevScores, Figures, Method
-from yofo.methods.settings import ThresholdSettings
+from yofo.methods.settings import TrainSettings
 from yofo.runtime.prediction import threshold_at
 
 _SHARE_TOLERANCE = 0.005
@@ -32,15 +32,13 @@ class ShareTable(NamedTuple):
 
 
 class ThresholdMethod(Method):
-    settings: ThresholdSettings
+    settings: Any  # they have the key `threshold`
     thresholds: Tensor  # (aspect,): the log-odds that keep each aspect's share
     share_thresholds: Tensor  # a ShareTable's values
     # A gate's scores depend on what the gates below it dropped, so several gates need more rounds.
     calibration_rounds = 1
 
-    def __init__(
-        self, settings: ThresholdSettings, config: EncoderConfig, aspects: Sequence[Aspect]
-    ):
+    def __init__(self, settings: TrainSettings, config: EncoderConfig, aspects: Sequence[Aspect]):
         super().__init__(settings, config, aspects)
         self.register_buffer("thresholds", torch.zeros(len(aspects)))
         self.register_buffer("share_thresholds", torch.zeros(len(aspects), 101))

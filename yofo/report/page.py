@@ -3,8 +3,8 @@
 from yofo.report.findings import Findings
 from yofo.report.headline import headline
 from yofo.report.summary import verdict
-from yofo.report.templates import templates
 from yofo.runtime.text.printable import isolated
+from yofo.text.templates import templates
 
 
 def render_report(findings: Findings) -> str:

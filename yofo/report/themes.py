@@ -1,18 +1,14 @@
-"""Themes as a page, as a chart in a notebook, and as files."""
+"""Themes as a page and as files."""
 
 import json
 from collections.abc import Sequence
 from typing import Any
 
-from yofo.report.templates import templates
 from yofo.report.writers import csv_line, unused
+from yofo.text.templates import templates
 from yofo.themes.theme import NO_THEME, Themes
 
 OUTPUTS = JSON, TABLE, ROWS, PAGE = "themes.json", "themes.csv", "rows.csv", "themes.html"
-
-
-def render_chart(themes: Themes) -> str:
-    return str(templates().get_template("themes.parts.j2").module.chart(themes))  # type: ignore[attr-defined]
 
 
 def theme_files(

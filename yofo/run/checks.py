@@ -17,7 +17,7 @@ def check_fit(params: Params) -> None:
             "which would be read in its place. Set prepare.source to file, or prepare.file to null."
         )
     source, main = source_of(params.prepare), params.prepare.aspect
-    aspects = {main, *params.train.other_columns(source.rated)}
+    aspects = {main, *params.train.supervision.other_columns(source.rated)}
     if unknown := aspects - {main, *source.rated}:
         name = min(unknown)
         raise UserError(

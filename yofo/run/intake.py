@@ -69,6 +69,8 @@ def _with_file(given: dict[str, Any], request: Request, stack: ExitStack) -> Int
     main = splits.tables["train"].aspect
     require_known_classes(params.train.decision, params.train.background, main.classes, main.multi)
     suitable_candidates(params, task)  # this refuses a method that cannot learn the task
-    if params.prepare.labels[1:] and not params.train.other_columns([params.prepare.aspect]):
+    if params.prepare.labels[1:] and not params.train.supervision.other_columns(
+        [params.prepare.aspect]
+    ):
         log.warning("Warning: Only the first label is learnt. For several, use the recipe auto.")
     return Intake(params, files, splits)

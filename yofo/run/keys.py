@@ -8,7 +8,7 @@ from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 
 from yofo.errors import UserError, suggest
-from yofo.methods.registry import train_schemas
+from yofo.registry import train_schemas
 from yofo.run.params import Params
 
 SECTIONS = ("prepare", "train", "extract", "retrain", "evaluate", "publish")

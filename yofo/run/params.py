@@ -122,4 +122,4 @@ class Params(Section):
     def weights_sources(self) -> dict[str, str]:
         """By section, the pre-trained weights that its training starts from."""
         sources = {section: own.weights_source for section, own in self.trained.items()}
-        return sources | ({"teacher": name} if (name := getattr(self.train, "teacher", "")) else {})
+        return sources | ({"teacher": name} if (name := self.train.teaching_encoder) else {})

@@ -13,8 +13,8 @@ from yofo.encoder.hub import encoder_config
 from yofo.encoder.language import encoder_for
 from yofo.errors import UserError, suggest
 from yofo.methods.recipes import RECIPES
-from yofo.methods.registry import train_schemas
-from yofo.methods.settings import RecipeSettings, Task, TrainSettings
+from yofo.methods.settings import Task, TrainSettings
+from yofo.registry import train_schemas
 from yofo.run.keys import SECTIONS, fields_by_key, in_section, require_known, validated
 from yofo.run.params import Params
 from yofo.run.presets import OWN_FILE_PRESET, PRESETS, Value, preset_values
@@ -65,7 +65,7 @@ def resolve(given: Mapping[str, Any], task: Task | None = None) -> Params:
     params = validated(Params, nested | {k: v for k, v in _plain(chosen).items() if "." not in k})
     values = _with_origins("", params.model_dump(include={"preset", "seed"}), chosen)
     for name in SECTIONS:
-        dumped = {} if name == "train" else getattr(params, name).model_dump()
+        dumped = {} if name == "train" else dict(params)[name].model_dump()
         values |= train if name == "train" else _with_origins(f"{name}.", dumped, chosen)
     notes = _notes(_plain(user), train, list(candidates.values()))
     return params.model_copy(
@@ -184,9 +184,8 @@ def _notes(user: dict[str, Any], train: Values, candidates: list[TrainSettings])
         and (key not in train or (key == "train.recipe" and value != train[key].value))
     ]
     return notes + [
-        f"train.{key} is {getattr(one, key)}, and the recipe {one.recipe} is defined by "
+        f"train.{key} is {dict(one)[key]}, and the recipe {one.recipe} is defined by "
         f"{'null' if value is None else value}. So this run's recipe is called custom."
         for one in candidates
-        if isinstance(one, RecipeSettings)
         for key, value in one.departures().items()
     ]

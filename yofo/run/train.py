@@ -9,7 +9,7 @@ from yofo.data.tables import Splits, Table
 from yofo.devices import choose_device
 from yofo.errors import UserError
 from yofo.methods.auto import against_sentences, choose
-from yofo.methods.settings import RecipeSettings, Task, TrainSettings
+from yofo.methods.settings import Task, TrainSettings
 from yofo.methods.word.settings import WordSettings
 from yofo.run.params import Params
 from yofo.run.resolve import resolve
@@ -150,6 +150,6 @@ def suitable_candidates(params: Params, task: Task) -> tuple[dict[str, TrainSett
     for settings in candidates.values():
         if task.multi and not settings.learns_label_sets:
             raise UserError(f"The {settings.title} learns one label a text. Use the recipe word.")
-        if task.marking and not isinstance(settings, RecipeSettings):
+        if task.marking and not settings.learns_from_marks:
             raise UserError(f"The {settings.title} learns from no marked examples. Use a recipe.")
     return candidates, reason

@@ -16,7 +16,7 @@ from tokenizers import Tokenizer
 from yofo.atomic import atomic_path, write_json, write_text
 from yofo.errors import UserError
 from yofo.methods.protocol import Method
-from yofo.methods.registry import build_method, method_name
+from yofo.registry import build_method, method_name
 from yofo.runtime.calibration import Calibration, Familiarity
 from yofo.runtime.checksums import checksums
 from yofo.runtime.spelling import Spelling
@@ -149,7 +149,7 @@ def _for_runtime(method: Method, weights: dict[str, np.ndarray]) -> dict[str, An
 def _settings_without_paths(method: Method) -> dict[str, Any]:
     """A model travels and this machine's paths do not, so only their last names are kept."""
     settings = method.settings
-    names = settings.encoder, settings.weights_source, getattr(settings, "teacher", None)
+    names = settings.encoder, settings.weights_source, settings.teaching_encoder
     paths = [name for name in names if name and Path(name).exists()]
     values = settings.model_dump(include=set(method.Settings.model_fields))
     return {key: Path(v).resolve().name if v in paths else v for key, v in values.items()}

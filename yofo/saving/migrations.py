@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from yofo.methods.registry import METHODS, build_method
+from yofo.registry import METHODS, build_method
 
 Description = dict[str, Any]  # the content of yofo.json
 

@@ -72,6 +72,6 @@ class Themes(list[Theme]):
         return {label: [theme for theme in self if theme.label == label] for label in labels}
 
     def _repr_html_(self) -> str:
-        from yofo.report.themes import render_chart
+        from yofo.text.templates import templates  # late, since only a notebook needs Jinja
 
-        return render_chart(self)
+        return str(templates().get_template("theme.chart.j2").module.chart(self))  # type: ignore[attr-defined]

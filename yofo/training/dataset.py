@@ -113,8 +113,10 @@ class Examples:
 
 def aspects_to_learn(train: "Table", settings: TrainSettings) -> list[Aspect]:
     """The main aspect, and each other one that is asked for and has two classes in train."""
-    graded, aspects = getattr(settings, "graded", False), list[Aspect]()
-    for name in dict.fromkeys([train.aspect.name, *settings.other_columns(train.label_columns)]):
+    graded, aspects = settings.supervision.graded, list[Aspect]()
+    for name in dict.fromkeys(
+        [train.aspect.name, *settings.supervision.other_columns(train.label_columns)]
+    ):
         aspect = train.aspect
         if name != aspect.name:
             aspect = Aspect(name, tuple(sorted(filter(None, set(train.labels(name))))))

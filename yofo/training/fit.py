@@ -12,8 +12,8 @@ import torch
 from yofo import __version__
 from yofo.devices import choose_device
 from yofo.errors import UserError, log
-from yofo.methods.registry import method_of
 from yofo.methods.settings import FitSettings
+from yofo.registry import method_of
 from yofo.saving.folder import Model
 from yofo.training.calibration import set_on_dev
 from yofo.training.callbacks import Bars
@@ -117,7 +117,7 @@ def make_jobs(
         settings.teacher_settings(),
     )
     skew = None
-    if (schedule := (teacher or settings).schedule).skew_epochs:
+    if (schedule := (teacher or settings).skew).epochs:
         train, parts = skewed_parts(train, dev, schedule, seed)
         skew = Skew(*(part.tokenized(splitter, aspects) for part in parts))
     own, held = (part.tokenized(splitter, aspects) for part in (train, dev))

@@ -9,8 +9,8 @@ from torch import Tensor
 
 from yofo.encoder.config import EncoderConfig
 from yofo.methods.protocol import Aspect, Figures, Method
-from yofo.methods.registry import method_of
 from yofo.methods.settings import FitSettings
+from yofo.registry import method_of
 from yofo.training.dataset import Examples
 
 Point = dict[str, float]  # figures at one step, under "step" and their own names

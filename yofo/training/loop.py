@@ -71,7 +71,7 @@ class Trainer:
         if job.skew is None:
             return [main]
         own, loss = job.skew.examples, partial(skew.predictor_loss, self.method)
-        steps = settings.schedule.skew_epochs * batches_per_epoch(len(own), settings.batch_size)
+        steps = settings.skew.epochs * batches_per_epoch(len(own), settings.batch_size)
         return [Phase("skew", Loader(own), steps, loss), main]
 
     def _start(self, phase: Phase, first_step: int) -> None:
@@ -86,7 +86,7 @@ class Trainer:
             if self.job.teacher:  # its gate is trained already, and chooses what it learns from
                 calibrate(self.method, self.dev, self.world)
         if self.state.step == first_step:
-            if not phase.skew_loss and (accuracy := self.job.settings.schedule.skew_generator):
+            if not phase.skew_loss and (accuracy := self.job.settings.skew.generator):
                 self._skew_generator(accuracy)
             self.stepper.reset_optimiser()
 
@@ -123,7 +123,7 @@ class Trainer:
                 last_saved = time.monotonic()
 
     def _out_of_patience(self, epochs_done: int) -> bool:
-        patience = self.job.settings.schedule.patience
+        patience = self.job.settings.stopping.patience
         return bool(
             patience and epochs_done - self.state.chosen.get("epoch", epochs_done) >= patience
         )
@@ -176,7 +176,7 @@ class Trainer:
         # A young gate is always undecided, and the caller reports the warnings on the final model.
         for warning in self.method.warnings(figures) if 0.3 < progress < 1 else ():
             self.callback.note(f"So far: {warning}")
-        keeps_best = self.job.settings.schedule.keeps_best_epoch
+        keeps_best = self.job.settings.stopping.keeps_best_epoch
         if not keeps_best or accuracy >= self.state.chosen.get("balanced_accuracy", 0):
             self.state.chosen = figures | {"step": self.state.step}
             self.state.chosen_weights = self._trained_weights()

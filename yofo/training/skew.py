@@ -10,9 +10,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from yofo.errors import UserError
+from yofo.methods import settings
 from yofo.methods.criterion import Criterion, Terms
 from yofo.methods.protocol import Figures, Method, Output
-from yofo.methods.settings import Schedule
 from yofo.runtime.reader import BATCH_TOKENS
 from yofo.runtime.text.sentences import first_sentence
 from yofo.text.batch import Batch, inference_groups, send
@@ -25,7 +25,7 @@ _PROBED_TEXTS = 1000
 
 
 def skewed_parts(
-    train: Dataset, dev: Dataset, schedule: Schedule, seed: int
+    train: Dataset, dev: Dataset, schedule: settings.Skew, seed: int
 ) -> tuple[Dataset, list[Dataset]]:
     """What is left of train, and the fields of a `Skew`.
 
@@ -33,12 +33,12 @@ def skewed_parts(
     elsewhere afterwards. So the skew is learnt from rows that the rest of training does not see.
     """
     own, rows = train, np.random.default_rng(seed).permutation(len(train.texts)).tolist()
-    if schedule.skew_holdout:
-        if not 0 < (count := round(schedule.skew_holdout * len(rows))) < len(rows):
+    if schedule.holdout:
+        if not 0 < (count := round(schedule.holdout * len(rows))) < len(rows):
             raise UserError(f"train.skew_holdout cannot divide {len(rows)} rows. Add rows.")
         own, train = train.take(sorted(rows[:count])), train.take(sorted(rows[count:]))
     parts = [own, *(one.take(range(min(_PROBED_TEXTS, len(one.texts)))) for one in (train, dev))]
-    if schedule.skew_form == "first_sentence":
+    if schedule.form == "first_sentence":
         parts = [part.with_texts(map(first_sentence, part.texts)) for part in parts]
     return train, parts
 
@@ -67,7 +67,7 @@ def memorisation(method: Method, skew: Skew) -> Figures:
 
 def _without_selection(method: Method, batch: Batch) -> Output:
     mask = batch.real
-    if method.settings.schedule.skew_form == "forced_mask":
+    if method.settings.skew.form == "forced_mask":
         start = torch.zeros(mask.shape, dtype=torch.bool)
         start[_first_windows(batch), : 1 + _FORCED_TOKENS] = True
         mask = mask & send(start, mask.device)

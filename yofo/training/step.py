@@ -42,8 +42,8 @@ class _LossModule(nn.Module):
 class Stepper:
     def __init__(self, method: Method, world: World, parts: int = 1, steps: int = 1) -> None:
         self.method, self.world, self.parts, self.steps = method, world, parts, steps
-        schedule = method.settings.schedule
-        skips = bool(schedule.skew_epochs or schedule.skew_generator or len(method.losses()) > 1)
+        skew = method.settings.skew
+        skips = bool(skew.epochs or skew.generator or len(method.losses()) > 1)
         self.replica = world.replicate(_LossModule(method), skips_parameters=skips)
         self.reset_optimiser()
 

@@ -78,12 +78,10 @@ def test_mlflow_stays_on_loopback_until_it_is_given_an_address_of_its_own(monkey
     assert Addresses.from_environment().host_of("MLflow") == "0.0.0.0"
 
 
-def test_the_override_prepare_file_means_ones_own_data(tmp_path, monkeypatch):
+def test_a_file_goes_to_the_parameter_data(tmp_path, monkeypatch):
     monkeypatch.setenv("YOFO_DATA_DIR", str(tmp_path))
     write_csv(tmp_path / "a.csv", tickets(40))
     columns = {"text": None, "label": None, "label_kind": None, "map": None}
-    by_key = given_and_request(None, columns, {"prepare.file": "a.csv"})
-    assert by_key == given_and_request("a.csv", columns, {})
-    assert by_key[1].data == tmp_path / "a.csv"
-    with pytest.raises(UserError, match="name two files"):
-        given_and_request("b.csv", columns, {"prepare.file": "a.csv"})
+    assert given_and_request("a.csv", columns, {})[1].data == tmp_path / "a.csv"
+    with pytest.raises(UserError, match="to the parameter data"):
+        given_and_request(None, columns, {"prepare.file": "a.csv"})

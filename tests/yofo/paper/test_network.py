@@ -12,10 +12,10 @@ from tests.helpers.tiny import ASPECT, LAYERS, TEXTS, halving_network, make_job,
 from yofo import UserError
 from yofo.encoder.layer import masked_attention
 from yofo.encoder.pretrained import load_pretrained
-from yofo.methods.gating import gumbel_keep, hann_smooth
 from yofo.methods.inference import KEPT, predict
 from yofo.methods.protocol import Aspect
-from yofo.methods.yofo.model import Yofo, target_share
+from yofo.paper.gating import gumbel_keep, hann_smooth
+from yofo.paper.model import Yofo, target_share
 from yofo.text.batch import Batch
 
 

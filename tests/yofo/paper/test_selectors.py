@@ -9,9 +9,9 @@ from yofo.encoder.layer import masked_attention
 from yofo.methods.criterion import Criterion, Labels
 from yofo.methods.inference import predict
 from yofo.methods.protocol import Output, Selection
-from yofo.methods.selectors.attention import received_attention
-from yofo.methods.selectors.registry import SELECTORS
-from yofo.methods.selectors.selector import GateInput
+from yofo.paper.selectors.attention import received_attention
+from yofo.paper.selectors.registry import SELECTORS
+from yofo.paper.selectors.selector import GateInput
 from yofo.targets import OneClass
 from yofo.text.batch import Batch
 from yofo.training.loader import Loader

@@ -8,8 +8,8 @@ from tests.helpers.networks import Recorder, close
 from tests.helpers.tiny import TEXTS, as_model, backward, make_job
 from yofo import Rationalizer, UserError
 from yofo.methods.inference import predict
-from yofo.methods.two_phase.readers import BiGru
-from yofo.methods.two_phase.vectors import read_glove
+from yofo.paper.two_phase.readers import BiGru
+from yofo.paper.two_phase.vectors import read_glove
 from yofo.saving.folder import save_model
 from yofo.text.batch import Batch
 from yofo.training.callbacks import Callback

@@ -16,8 +16,8 @@ from yofo import UserError
 from yofo.data.sources import source_of
 from yofo.encoder.config import EncoderConfig
 from yofo.methods.recipes import RECIPES, Recipe
-from yofo.methods.registry import METHODS
 from yofo.methods.settings import FitSettings, Task
+from yofo.registry import METHODS
 from yofo.run.checks import check_fit
 from yofo.run.keys import fields_by_key
 from yofo.run.presets import PRESETS

@@ -18,7 +18,7 @@ from yofo import UserError
 from yofo.methods.criterion import Criterion
 from yofo.methods.plain import PlainSettings
 from yofo.methods.protocol import Selection
-from yofo.methods.yofo.model import penalties
+from yofo.paper.model import penalties
 from yofo.run.resolve import train_settings
 from yofo.text.batch import training_groups
 from yofo.training.dev import dev_figures, validate

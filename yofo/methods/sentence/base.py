@@ -7,7 +7,7 @@ from torch import Tensor
 from yofo.methods.gate_checks import gate_warnings
 from yofo.methods.protocol import Figures, Guarantees, Selection
 from yofo.methods.sentence.gate import SentenceGate, by_text, by_window, sentence_sizes
-from yofo.methods.sentence.settings import SentenceGateSettings
+from yofo.methods.sentence.settings import SentenceSettings
 from yofo.methods.thresholds import ThresholdMethod
 from yofo.text.batch import Batch
 
@@ -15,7 +15,7 @@ _MOST_EXCESS = 0.03  # over s, before the texts count as too short
 
 
 class SentenceMethod(ThresholdMethod):
-    settings: SentenceGateSettings
+    settings: SentenceSettings
     guarantees = Guarantees(
         "A prediction is computed from the marked sentences alone, but which are marked depends on "
         "the whole text.",

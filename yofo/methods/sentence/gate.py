@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from yofo.methods.criterion import Criterion
-from yofo.methods.sentence.settings import SentenceGateSettings
+from yofo.methods.sentence.settings import SentenceSettings
 from yofo.runtime.gate import GAIN, NEIGHBOUR_ROUNDS
 from yofo.runtime.text.pieces import NO_WORD
 from yofo.text.batch import Batch
@@ -23,7 +23,7 @@ class SentenceGate(nn.Module):
     usual_size: Tensor
     neighbours_size: Tensor
 
-    def __init__(self, settings: SentenceGateSettings, hidden: int, aspects: int) -> None:
+    def __init__(self, settings: SentenceSettings, hidden: int, aspects: int) -> None:
         super().__init__()
         self.settings = settings
         states = aspects + settings.topics

@@ -84,7 +84,7 @@ class Sentence(SentenceMethod):
         return self.choose(self.quick_gate.gate, states, batch, sparsity)
 
     def parameter_groups(self) -> dict[str, ParameterGroup]:
-        return encoder_and_head(self, self.settings)
+        return encoder_and_head(self, self.settings.head_learning_rate)
 
     def exported_gate(self) -> dict[str, Any]:
         settings = self.settings

@@ -6,7 +6,7 @@ from torch.nn import functional
 
 from yofo.encoder.vectors import AnyEncoder, piece_vectors
 from yofo.methods.sentence.gate import SentenceGate, by_text, sentence_sizes
-from yofo.methods.sentence.settings import SentenceGateSettings
+from yofo.methods.sentence.settings import SentenceSettings
 from yofo.runtime.text.pieces import NO_WORD
 from yofo.text.batch import Batch
 
@@ -14,7 +14,7 @@ _CUES, _WIDE, _NARROW = 64, 256, 32
 
 
 class QuickGate(nn.Module):
-    def __init__(self, settings: SentenceGateSettings, hidden: int, aspects: int) -> None:
+    def __init__(self, settings: SentenceSettings, hidden: int, aspects: int) -> None:
         super().__init__()
         self.dropout = settings.light_dropout
         self.cues = nn.Linear(hidden, _CUES)

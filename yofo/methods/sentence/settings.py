@@ -5,11 +5,20 @@ from collections.abc import Sequence
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from yofo.encoder.config import EncoderConfig
-from yofo.methods.settings import FitSettings, GatedRecipeSettings, Schedule, Task
-from yofo.methods.word.settings import VoteSettings, epochs_for
+from yofo.methods import keys
+from yofo.methods.settings import (
+    FitSettings,
+    Skew,
+    Supervision,
+    Task,
+    TrainSettings,
+    epochs_for,
+    shared_out,
+    voting_depth,
+)
 from yofo.runtime.text.sentences import sentence_edges
 from yofo.settings import about
 
@@ -18,9 +27,26 @@ _GATE_STEPS, _MOST_EPOCHS = 1000, 60
 _READER_STEPS, _MOST_READER_EPOCHS = 100, 10
 
 
-class SentenceGateSettings(GatedRecipeSettings):
+class SentenceSettings(TrainSettings):
     takes_any_encoder: ClassVar[bool] = True
+    caches_frozen_layers: ClassVar[bool] = False  # what is read depends on the gate
 
+    frozen_layers: keys.FrozenLayers = None
+    head_learning_rate: keys.HeadLearningRate = 5e-4
+    other_aspects: keys.OtherAspects = Field(default=[])
+    graded: keys.Graded = False
+    k: keys.GatheringLayers = None
+    threshold: keys.Threshold = "dev"
+    skew_epochs: keys.SkewEpochs = 0
+    skew_form: keys.SkewForm = "first_sentence"
+    skew_holdout: keys.SkewHoldout = 0.3
+    skew_generator: keys.SkewGenerator = None
+    longest_sentence: keys.LongestSentence = 30
+    gate_bias: keys.GateBias = 0.0
+    gate_scale: keys.GateScale = 4.0
+    gate_noise: keys.GateNoise = 1.0
+    sparsity_weight: keys.SparsityWeight = 0.5
+    other_sparsity: keys.OtherSparsity = None
     unit: Literal["sentence"] = about(
         "what a gate keeps or drops: piece, word or sentence", default="sentence"
     )
@@ -46,6 +72,11 @@ class SentenceGateSettings(GatedRecipeSettings):
         default=1.0,
         ge=0,
     )
+    reader_epochs: int | None = about(
+        "passes in which the encoder learns from the kept sentences; null fits the number of rows",
+        default=None,
+        ge=1,
+    )
 
     @model_validator(mode="after")
     def _sentences_are_read_whole(self) -> Self:
@@ -64,52 +95,64 @@ class SentenceGateSettings(GatedRecipeSettings):
     def sentence_cutting(self) -> tuple[int | None, bool]:
         return self.longest_sentence, True
 
+    @property
+    def supervision(self) -> Supervision:
+        return Supervision(self.other_aspects, self.graded)
 
-class TeacherSettings(SentenceGateSettings):
-    in_params: ClassVar[bool] = False
+    def shares(self, aspects: int) -> tuple[float, ...]:
+        return shared_out(self.sparsity, self.other_sparsity, aspects)
+
+    def depth(self, layers: int) -> int:
+        return voting_depth(self.k, layers, self.encoder)
 
     def frozen_count(self, layers: int) -> int:
-        return layers
-
-
-class SentenceSettings(SentenceGateSettings, VoteSettings):
-    caches_frozen_layers: ClassVar[bool] = False  # what is read depends on the gate
-
-    reader_epochs: int | None = about(
-        "passes in which the encoder learns from the kept sentences; null fits the number of rows",
-        default=None,
-        ge=1,
-    )
-
-    @property
-    def schedule(self) -> Schedule:
-        # Skewed pre-training applies to the teacher, not to the reader.
-        return Schedule(keeps_best_epoch=self.checkpoint == "best")
+        return min(layers, self.frozen_layers or 0)
 
     def passes(self, rows: int) -> int:
         fitted = epochs_for(rows, self.batch_size, _READER_STEPS, _MOST_READER_EPOCHS)
         return self.reader_epochs or fitted
 
-    def teacher_settings(self) -> FitSettings:
-        shared = {key: getattr(self, key) for key in SentenceGateSettings.model_fields}
-        return TeacherSettings.model_validate(shared | {"method": "sentence_teacher"})
-
-    def frozen_count(self, layers: int) -> int:
-        return min(layers, self.frozen_layers or 0)
+    def teacher_settings(self) -> FitSettings | None:
+        return TeacherSettings.model_validate(dict(self) | {"method": "sentence_teacher"})
 
     def fitted_to(self, task: Task) -> dict[str, tuple[object, str]]:
-        changes = super().fitted_to(task) | self.more_epochs(
-            len(task.texts), _GATE_STEPS, _MOST_EPOCHS
-        )
+        changes = super().fitted_to(task)
+        epochs = epochs_for(len(task.texts), self.batch_size, _GATE_STEPS, _MOST_EPOCHS)
+        if self.frozen_layers is None and epochs > self.epochs:
+            changes["epochs"] = epochs, "more than usual, since there are few rows"
         # The best sentence is always kept, so the share has to have room for one.
         share = sentence_share(task.texts, self.longest_sentence)
-        asked = task.share(self.sparsity)
-        if (needed := min(0.9, math.ceil(22 * share) / 20)) > asked:
+        if (needed := min(0.9, math.ceil(22 * share) / 20)) > task.share(self.sparsity):
             changes["sparsity"] = needed, "room for one sentence of these texts"
         return changes
+
+
+class TeacherSettings(SentenceSettings):
+    """The same keys, as the gate's teacher reads them. It is the one that is skewed."""
+
+    caches_frozen_layers: ClassVar[bool] = True
+
+    @property
+    def skew(self) -> Skew:
+        return Skew(self.skew_epochs, self.skew_form, self.skew_holdout, self.skew_generator)
+
+    def depth(self, layers: int) -> int:
+        return layers
+
+    def frozen_count(self, layers: int) -> int:
+        return layers
+
+    def passes(self, rows: int) -> int:
+        return self.epochs
+
+    def teacher_settings(self) -> None:
+        return None
 
 
 def sentence_share(texts: Sequence[str], longest: int) -> float:
     """The share of all words that an average sentence of each text holds."""
     edges = [sentence_edges(text, longest) for text in texts[:_SAMPLE_TEXTS] if text.strip()]
-    return float(sum(np.diff(own).mean() for own in edges) / max(1, sum(own[-1] for own in edges)))
+    return float(
+        sum(np.diff(of_text).mean() for of_text in edges)
+        / max(1, sum(of_text[-1] for of_text in edges))
+    )

@@ -26,7 +26,6 @@ from yofo.methods.sentence.gate import (
 )
 from yofo.methods.sentence.quick_gate import QuickGate
 from yofo.methods.sentence.settings import TeacherSettings
-from yofo.methods.yofo.model import sparsity_term
 from yofo.text.batch import Batch
 
 _PRIOR_PIECES = 6.0  # draws the prediction from a very short rationale towards the head's bias
@@ -79,8 +78,9 @@ class Teacher(SentenceMethod):
         states = gumbel_assign(logits, settings.gate_noise)  # the topics follow the aspects
         keep = states[:, : len(self.aspects)]
         output = self._classify(vectors, batch, keep, keep)
-        targets = [settings.shares(len(self.aspects))]
-        terms = sparsity_term(output.selections[0].mask[None], targets, batch, criterion)
+        shares = criterion.kept_shares(output.selections[0].mask, batch)
+        gap = (shares - self.sentence_gate.shares).abs().mean()
+        terms = {"sparsity_term": gap, "kept_share": shares[0]}
         terms["cohesion_term"] = cohesion = cohesion_term(states, vectors, criterion)
         terms["loss"] = (
             settings.sparsity_weight * terms["sparsity_term"] - settings.cohesion_weight * cohesion

@@ -90,7 +90,10 @@ class Word(Method):
         return loss_of_votes(self(batch), batch, criterion)
 
     def parameter_groups(self) -> dict[str, ParameterGroup]:
-        groups, pulled_in = encoder_and_head(self, self.settings), self.votes[0].members > 1
+        groups, pulled_in = (
+            encoder_and_head(self, self.settings.head_learning_rate),
+            self.votes[0].members > 1,
+        )
         return groups | {"head": groups["head"]._replace(pulled_in=pulled_in)}
 
     def marker(self) -> Marker:

@@ -1,11 +1,12 @@
-"""The settings of the models whose words vote."""
+"""The settings of the model whose words vote."""
 
-import math
 from collections.abc import Sequence
 from typing import ClassVar, Literal
 
-from yofo.errors import UserError
-from yofo.methods.settings import RecipeSettings, Task
+from pydantic import Field
+
+from yofo.methods import keys
+from yofo.methods.settings import Supervision, Task, TrainSettings, epochs_for, voting_depth
 from yofo.runtime.prediction import Aspect, RationaleUnit
 from yofo.runtime.text.words import word_count
 from yofo.settings import about
@@ -13,38 +14,18 @@ from yofo.settings import about
 _LEAST_STEPS, _MOST_EPOCHS = 200, 40
 _MEMBER_STEPS, _MEMBER_EPOCHS = 3000, 8  # several small heads learn more slowly than a wide one
 _SHORT_TEXT = 80  # words
-_LEAST_DEPTH, _SMALL_ENCODER = 3, 6
 _MEMBERS, _FEW_CLASSES = 4, 4  # with more classes, small heads are less accurate than one wide one
 
 
-class VoteSettings(RecipeSettings):
+class WordSettings(TrainSettings):
     takes_any_encoder: ClassVar[bool] = True
-
-    k: int | None = about(
-        "layers that gather context before words are chosen; null fits the encoder",
-        default=None,
-        ge=0,
-    )
-
-    def depth(self, layers: int) -> int:
-        if (self.k or 0) > layers:
-            raise UserError(
-                f"train.k is {self.k}, but {self.encoder} has {layers} layers. Set it to {layers} or less."
-            )
-        # Near the top, every word knows the whole text, and the votes move to any word.
-        usual = min(layers, _LEAST_DEPTH) if layers <= _SMALL_ENCODER else 2 * layers // 3
-        return usual if self.k is None else self.k
-
-    def more_epochs(self, rows: int, steps: int, most: int) -> dict[str, tuple[object, str]]:
-        """If the usual ones would be under this many steps."""
-        epochs = epochs_for(rows, self.batch_size, steps, most)
-        more = self.frozen_layers is None and epochs > self.epochs
-        return {"epochs": (epochs, "more than usual, since there are few rows")} if more else {}
-
-
-class WordSettings(VoteSettings):
     learns_label_sets: ClassVar[bool] = True
 
+    frozen_layers: keys.FrozenLayers = None
+    head_learning_rate: keys.HeadLearningRate = 5e-4
+    other_aspects: keys.OtherAspects = Field(default=[])
+    graded: keys.Graded = False
+    k: keys.GatheringLayers = None
     sparsity: float | None = about(  # type: ignore[assignment]
         "s: the share of words KEPT; null fits it to each text", default=None, gt=0, lt=1
     )
@@ -75,6 +56,23 @@ class WordSettings(VoteSettings):
     def learns_from_few(self) -> bool:
         return self.frozen_layers is None
 
+    @property
+    def supervision(self) -> Supervision:
+        return Supervision(self.other_aspects, self.graded)
+
+    @property
+    def teaching_encoder(self) -> str | None:
+        return self.teacher
+
+    def depth(self, layers: int) -> int:
+        return voting_depth(self.k, layers, self.encoder)
+
+    def more_epochs(self, rows: int, steps: int, most: int) -> dict[str, tuple[object, str]]:
+        """If the usual ones would be under this many steps."""
+        epochs = epochs_for(rows, self.batch_size, steps, most)
+        more = self.frozen_layers is None and epochs > self.epochs
+        return {"epochs": (epochs, "more than usual, since there are few rows")} if more else {}
+
     def frozen_count(self, layers: int) -> int:
         return layers if self.frozen_layers is None else min(layers, self.frozen_layers)
 
@@ -101,7 +99,3 @@ class WordSettings(VoteSettings):
 
 def _are_short(texts: Sequence[str]) -> bool:
     return sum(map(word_count, texts[:1000])) <= _SHORT_TEXT * len(texts[:1000])
-
-
-def epochs_for(rows: int, batch_size: int, steps: int, most: int) -> int:
-    return min(most, math.ceil(steps / max(1, rows // batch_size)))

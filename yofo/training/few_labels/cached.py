@@ -9,11 +9,11 @@ from torch import Tensor
 
 from yofo.encoder.precision import mixed_precision
 from yofo.encoder.pretrained import Pretrained
-from yofo.methods.registry import method_of
 from yofo.methods.settings import FitSettings
 from yofo.methods.votes import WordInputs, inputs_with_top
 from yofo.methods.word.rarity import punctuation_of
 from yofo.progress import progress_bar
+from yofo.registry import method_of
 from yofo.runtime.reader import BATCH_TOKENS
 from yofo.runtime.text.pieces import Pieces
 from yofo.text.batch import Batch, inference_groups

@@ -1,23 +1,22 @@
 """What the paper's model asks of the selector in front of one of its layers."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from torch import Tensor, nn
 
 from yofo.encoder.layer import MaskForm, Masking
 from yofo.methods.criterion import Criterion
-from yofo.methods.gating import gumbel_keep, smooth_by_unit
 from yofo.methods.protocol import Output
-from yofo.methods.settings import TokenGateSettings
-from yofo.settings import about
+from yofo.paper.gating import TokenGateSettings, gumbel_keep, smooth_by_unit
 from yofo.text.batch import Batch
 
 
-class SelectorSettings(TokenGateSettings):
-    mask: MaskForm = about(
-        "post_softmax (the authors'), renormalised, or zeroed hidden states", default="renormalised"
-    )
+class SelectorSettings(TokenGateSettings, Protocol):
+    """What a selector reads of the model's settings."""
+
+    @property
+    def mask(self) -> MaskForm: ...
 
 
 class GateInput(NamedTuple):

@@ -1,7 +1,7 @@
 """MGR (Liu et al. 2023): several generators teach one predictor, and the first serves at inference."""
 
 from yofo.methods.criterion import Criterion, Terms
-from yofo.methods.two_phase.base import TwoPhase
+from yofo.paper.two_phase.base import TwoPhase
 from yofo.text.batch import Batch
 
 

@@ -3,7 +3,7 @@
 from torch import Tensor
 
 from yofo.methods.criterion import Criterion, Terms
-from yofo.methods.two_phase.base import TwoPhase
+from yofo.paper.two_phase.base import TwoPhase
 from yofo.text.batch import Batch
 
 _LEAST_FACTOR = 0.05

@@ -8,10 +8,12 @@ from markupsafe import escape
 from yofo.runtime.explanation import LEVELS, vote_style
 from yofo.runtime.text.printable import isolated, without_controls
 
+_FOLDERS = "report", "themes"
+
 
 def templates() -> jinja2.Environment:
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        loader=jinja2.FileSystemLoader([Path(__file__).parents[1] / name for name in _FOLDERS]),
         autoescape=True,
         # Any plain string may be a user's. Markup is a subclass, and is left as it is.
         finalize=lambda value: isolated(value) if type(value) is str else value,

@@ -5,7 +5,7 @@ from torch import Tensor
 from yofo.encoder.layer import Layer
 from yofo.errors import UserError
 from yofo.methods.heads import weighted_sums
-from yofo.methods.selectors.selector import GateInput, Selector, SelectorSettings
+from yofo.paper.selectors.selector import GateInput, Selector, SelectorSettings
 
 
 class AttentionSelector(Selector):

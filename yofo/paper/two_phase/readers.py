@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from yofo.encoder.config import EncoderConfig
 from yofo.encoder.encoder import Encoder
-from yofo.methods.two_phase.settings import TwoPhaseSettings
+from yofo.paper.two_phase.settings import TwoPhaseSettings
 
 _GRU_UNITS = 100  # each way
 

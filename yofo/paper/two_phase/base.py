@@ -12,12 +12,12 @@ from yofo.encoder.config import EncoderConfig
 from yofo.encoder.encoder import Encoder
 from yofo.methods.criterion import Criterion, Terms, add_terms
 from yofo.methods.gate_checks import gate_warnings
-from yofo.methods.gating import gumbel_keep, smooth_by_unit
 from yofo.methods.protocol import Aspect, Figures, Guarantees, Output, ParameterGroup, Selection
 from yofo.methods.thresholds import ThresholdMethod
-from yofo.methods.two_phase.readers import Transformer, new_reader
-from yofo.methods.two_phase.settings import TwoPhaseSettings
-from yofo.methods.yofo.model import penalties
+from yofo.paper.gating import gumbel_keep, smooth_by_unit
+from yofo.paper.model import penalties
+from yofo.paper.two_phase.readers import Transformer, new_reader
+from yofo.paper.two_phase.settings import TwoPhaseSettings
 from yofo.text.batch import Batch
 
 if TYPE_CHECKING:
@@ -98,7 +98,7 @@ class TwoPhase(ThresholdMethod):
 
     @classmethod
     def starting_point(cls, settings: TwoPhaseSettings) -> "Pretrained":
-        from yofo.methods.two_phase.vectors import read_glove, vectors_of_encoder
+        from yofo.paper.two_phase.vectors import read_glove, vectors_of_encoder
 
         if settings.word_vectors:
             return read_glove(Path(settings.word_vectors))

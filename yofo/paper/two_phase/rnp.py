@@ -1,7 +1,7 @@
 """RNP (Lei, Barzilay and Jaakkola 2016): generator and predictor share one loss."""
 
 from yofo.methods.criterion import Criterion, Terms
-from yofo.methods.two_phase.base import TwoPhase
+from yofo.paper.two_phase.base import TwoPhase
 from yofo.text.batch import Batch
 
 

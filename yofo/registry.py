@@ -11,12 +11,12 @@ from yofo.methods.protocol import Aspect, Method
 from yofo.methods.sentence.model import Sentence
 from yofo.methods.sentence.teacher import Teacher
 from yofo.methods.settings import FitSettings, TrainSettings
-from yofo.methods.two_phase.dr import DR
-from yofo.methods.two_phase.mcd import MCD
-from yofo.methods.two_phase.mgr import MGR
-from yofo.methods.two_phase.rnp import RNP
 from yofo.methods.word.model import Word
-from yofo.methods.yofo.model import Yofo
+from yofo.paper.model import Yofo
+from yofo.paper.two_phase.dr import DR
+from yofo.paper.two_phase.mcd import MCD
+from yofo.paper.two_phase.mgr import MGR
+from yofo.paper.two_phase.rnp import RNP
 
 METHODS: dict[str, type[Method]] = {
     "yofo": Yofo,
@@ -44,7 +44,7 @@ def train_schemas() -> dict[str, type[TrainSettings]]:
     return {
         name: method.Settings
         for name, method in METHODS.items()
-        if issubclass(method.Settings, TrainSettings) and method.Settings.in_params
+        if issubclass(method.Settings, TrainSettings) and method is not Teacher
     }
 
 

@@ -24,11 +24,11 @@ from yofo.methods.criterion import Criterion, Terms, add_terms
 from yofo.methods.gate_checks import gate_warnings
 from yofo.methods.heads import Heads, long_text_in_parts, pool
 from yofo.methods.protocol import Aspect, Figures, Guarantees, Output, ParameterGroup, Selection
-from yofo.methods.selectors.registry import SELECTORS
-from yofo.methods.selectors.selector import GateInput, Selector
-from yofo.methods.settings import TokenGateSettings
 from yofo.methods.thresholds import ThresholdMethod
-from yofo.methods.yofo.settings import Decay, YofoSettings
+from yofo.paper.gating import TokenGateSettings
+from yofo.paper.selectors.registry import SELECTORS
+from yofo.paper.selectors.selector import GateInput, Selector
+from yofo.paper.settings import Decay, YofoSettings
 from yofo.text.batch import Batch, send
 
 
@@ -92,8 +92,8 @@ class Yofo(ThresholdMethod):
             scores = next(one.scores for one in output.selections if one.thresholded)
             terms = add_terms(terms, rationale_losses.on_tokens(scores[:, 0], batch, criterion))
         last_only = settings.sparsity_term == "last"
-        own = penalties(output.selections, self.targets, batch, criterion, settings, last_only)
-        return add_terms(terms, own | {"loss": own["loss"] * self._onset()})
+        penalty = penalties(output.selections, self.targets, batch, criterion, settings, last_only)
+        return add_terms(terms, penalty | {"loss": penalty["loss"] * self._onset()})
 
     def parameter_groups(self) -> dict[str, ParameterGroup]:
         rate = self.settings.head_learning_rate
@@ -182,9 +182,8 @@ def sparsity_term(
     last_only: bool = False,
 ) -> Terms:
     """mean_i |r_i - l_i|, where r_i is the share of the batch's tokens that gate i keeps."""
-    kept = (masks * batch.droppable[:, None]).sum(dim=(1, 3))
     # The sums are over all workers, since a mean of each worker's |r - l| is another function.
-    shares = criterion.all_reduce(kept) / criterion.all_reduce(batch.droppable.sum())
+    shares = criterion.kept_shares(masks, batch)
     gaps = (shares - send(torch.tensor(targets), shares.device)).abs()
     return {"sparsity_term": (gaps[-1] if last_only else gaps).mean(), "kept_share": shares[-1, 0]}
 

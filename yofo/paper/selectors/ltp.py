@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 
 from yofo.encoder.layer import Masking
-from yofo.methods.selectors.attention import AttentionSelector, received_attention
-from yofo.methods.selectors.selector import GateInput, SelectorSettings
+from yofo.paper.selectors.attention import AttentionSelector, received_attention
+from yofo.paper.selectors.selector import GateInput, SelectorSettings
 
 _SOFT_SHARE = 0.5  # of the steps
 # Adam moves a weight by about the learning rate a step, too little for this one in a short run.

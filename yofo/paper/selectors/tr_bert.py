@@ -12,8 +12,8 @@ from yofo.encoder.layer import Masking
 from yofo.errors import UserError
 from yofo.methods.criterion import Criterion
 from yofo.methods.protocol import Output
-from yofo.methods.selectors.selector import SelectorSettings
-from yofo.methods.selectors.transkimmer import Gate
+from yofo.paper.selectors.selector import SelectorSettings
+from yofo.paper.selectors.transkimmer import Gate
 from yofo.text.batch import Batch
 
 

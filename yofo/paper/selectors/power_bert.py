@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor
 
-from yofo.methods.selectors.attention import AttentionSelector, received_attention
-from yofo.methods.selectors.selector import GateInput
+from yofo.paper.selectors.attention import AttentionSelector, received_attention
+from yofo.paper.selectors.selector import GateInput
 from yofo.text.batch import Batch
 
 _STEEPNESS = 50.0  # the logits between the first and the last of the ranking

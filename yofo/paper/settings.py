@@ -4,25 +4,46 @@ from collections.abc import Container
 from statistics import median
 from typing import Literal, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from yofo.encoder.hub import encoder_config
+from yofo.encoder.layer import MaskForm
 from yofo.errors import UserError, suggest
-from yofo.methods.selectors.registry import SELECTORS
-from yofo.methods.selectors.selector import SelectorSettings
-from yofo.methods.settings import GatedRecipeSettings, Pooling, Task
+from yofo.methods import keys
+from yofo.methods.heads import Pooling
+from yofo.methods.settings import Skew, Supervision, Task, TrainSettings, shared_out
+from yofo.paper.selectors.registry import SELECTORS
 from yofo.settings import about
 
 Decay = Literal["cliff", "linear", "exponential", "logarithmic"]
 
 
-class YofoSettings(SelectorSettings, GatedRecipeSettings):
-    selector: str = about("transkimmer, tr-bert, power-bert or ltp", default="transkimmer")
-    k: int | None = about(
-        "layers that gather context before words are chosen; null fits the encoder",
-        default=None,
-        ge=0,
+class YofoSettings(TrainSettings):
+    frozen_layers: keys.FrozenLayers = None
+    head_learning_rate: keys.HeadLearningRate = 5e-4
+    other_aspects: keys.OtherAspects = Field(default=[])
+    graded: keys.Graded = False
+    threshold: keys.Threshold = "dev"
+    skew_epochs: keys.SkewEpochs = 0
+    skew_form: keys.SkewForm = "first_sentence"
+    skew_holdout: keys.SkewHoldout = 0.3
+    skew_generator: keys.SkewGenerator = None
+    unit: keys.GateUnit = "piece"
+    longest_sentence: keys.LongestSentence = 30
+    gate_bias: keys.GateBias = 0.0
+    gate_scale: keys.GateScale = 4.0
+    gate_noise: keys.GateNoise = 1.0
+    sparsity_weight: keys.SparsityWeight = 0.5
+    other_sparsity: keys.OtherSparsity = None
+    gate_smoothing: keys.GateSmoothing = 21
+    contiguity_weight: keys.ContiguityWeight = 0.5
+    contiguity_term: keys.ContiguityTerm = "expected"
+    contiguity_ramp: keys.ContiguityRamp = True
+    mask: MaskForm = about(
+        "post_softmax (the authors'), renormalised, or zeroed hidden states", default="renormalised"
     )
+    selector: str = about("transkimmer, tr-bert, power-bert or ltp", default="transkimmer")
+    k: keys.GatheringLayers = None
     d: int = about("layers over which the share falls to s", default=1, ge=0)
     decay: Decay = about("cliff, linear, exponential or logarithmic", default="cliff")
     gates: Literal["all", "selecting"] = about(
@@ -34,10 +55,8 @@ class YofoSettings(SelectorSettings, GatedRecipeSettings):
     # [CLS] has read the kept tokens by then, so a gate up there can drop them all at no cost to the
     # label, and the contiguity term pays it to. From 10, such gates did that on BERT.
     upper_gate_bias: float = about("gate_bias of the gates above the selecting ones", default=20.0)
-    context: Literal["text", "sentence"] = about(
-        "what the encoder sees at once: the text, or one sentence", default="text"
-    )
-    pooling: Pooling = "mean"
+    context: keys.Context = "text"
+    pooling: Pooling = about("cls, or the mean of the kept tokens", default="mean")
     sparsity_term: Literal["layerwise", "last"] = about(
         "layerwise, or the last layer alone", default="layerwise"
     )
@@ -50,6 +69,17 @@ class YofoSettings(SelectorSettings, GatedRecipeSettings):
                 "Set train.long_texts to windows"
             )
         return self
+
+    @property
+    def supervision(self) -> Supervision:
+        return Supervision(self.other_aspects, self.graded)
+
+    @property
+    def skew(self) -> Skew:
+        return Skew(self.skew_epochs, self.skew_form, self.skew_holdout, self.skew_generator)
+
+    def shares(self, aspects: int) -> tuple[float, ...]:
+        return shared_out(self.sparsity, self.other_sparsity, aspects)
 
     def fitted_to(self, task: Task) -> dict[str, tuple[object, str]]:
         changes = super().fitted_to(task)

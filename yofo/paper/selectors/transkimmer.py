@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from yofo.methods.selectors.selector import GateInput, Selector, SelectorSettings
+from yofo.paper.selectors.selector import GateInput, Selector, SelectorSettings
 
 
 class Gate(Selector):

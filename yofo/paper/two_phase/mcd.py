@@ -5,7 +5,7 @@ from torch.nn import functional
 
 from yofo.methods.criterion import Criterion, Terms, add_terms
 from yofo.methods.protocol import Loss
-from yofo.methods.two_phase.base import TwoPhase
+from yofo.paper.two_phase.base import TwoPhase
 from yofo.text.batch import Batch
 
 

@@ -1,12 +1,27 @@
 """What a token gate does with its scores: smoothing, one score for each unit, and sampling."""
 
+from typing import Literal, Protocol
+
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from yofo.methods.settings import TokenGateSettings
 from yofo.runtime.text.pieces import NO_WORD
-from yofo.text.batch import Batch
+from yofo.text.batch import Batch, Unit
+
+
+class TokenGateSettings(Protocol):
+    """What the paper's model and the two-phase baselines both have."""
+
+    unit: Unit
+    gate_bias: float
+    gate_scale: float
+    gate_noise: float
+    gate_smoothing: int
+    sparsity_weight: float
+    contiguity_weight: float
+    contiguity_term: Literal["sampled", "expected"]
+    contiguity_ramp: bool
 
 
 def smooth_by_unit(

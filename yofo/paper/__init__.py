@@ -1,0 +1,1 @@
+"""The paper: its model and selectors, the two-phase baselines, and skewed pre-training."""
