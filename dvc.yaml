@@ -1,6 +1,6 @@
 # The stage graph. `yofo init` copies this file into each workspace.
 vars:
-  - workspace_format: 3
+  - workspace_format: 4
 
 stages:
   # Runs once in a new clone, where git has brought neither data/ nor the links to the code.
@@ -41,7 +41,7 @@ stages:
       - artifacts/data
     outs:
       - artifacts/model
-      - artifacts/folds.safetensors
+      - artifacts/held_out.parquet
       - artifacts/records/train.json
 
   extract:
@@ -51,6 +51,7 @@ stages:
       - .yofo/fingerprints/extract
       - artifacts/data
       - artifacts/model
+      - artifacts/held_out.parquet
     outs:
       - artifacts/rationales
       - artifacts/records/extract.json
@@ -84,7 +85,7 @@ stages:
       - artifacts/data
       - artifacts/rationales
       - artifacts/model
-      - artifacts/folds.safetensors
+      - artifacts/held_out.parquet
       - artifacts/classifiers/full_text
       - artifacts/records/prepare.json
       - artifacts/records/train.json

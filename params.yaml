@@ -21,7 +21,7 @@ prepare:
   more_files: []                  # source file: files in data/ with more rows, such as a sheet of `yofo suggest`
   unlabelled_file: null           # source file: a file in data/ of texts without labels, to learn from
   classes: {}                     # source file: classes by their names, each with a description that may be empty
-  cross_validate: false           # source file: with few labels, learn from all rows and cross-validate
+  cross_validate: false           # source file: hold rows out only to judge by, and then learn from all but test
   test_share: 0.1                 # source file: share of rows kept apart for the final figures
   dev_share: 0.15                 # share of rows for dev, where the source has no dev file
   balance: true                   # down-sample train and dev to equal classes

@@ -28,7 +28,8 @@ from pyhighlights.configurations.keys import GRU_DR
 from benchmarks.in_process import job_for, prepared
 from benchmarks.in_process import settings as settings_of
 from pipeline.process.entry import run_program
-from yofo.evaluation.metrics import balanced_accuracy, overlap_counts, word_scores
+from yofo.encoder.pretrained import load_pretrained
+from yofo.evaluation.metrics import overlap_counts, word_scores
 from yofo.methods.inference import predict
 from yofo.paper.two_phase.readers import BiGru
 from yofo.paper.two_phase.settings import TwoPhaseSettings
@@ -36,6 +37,7 @@ from yofo.registry import method_of
 from yofo.run.params import Params
 from yofo.runtime.text.pieces import Pieces
 from yofo.runtime.text.words import Flags
+from yofo.targets.metrics import balanced_accuracy
 from yofo.text.batch import Batch, training_groups
 from yofo.training.job import Job
 from yofo.training.loop import Trainer, warm_up_then_decay
@@ -54,7 +56,7 @@ def ours(job: Job, test: list[Pieces]) -> Result:
 
 
 def theirs(job: Job, test: list[Pieces]) -> Result:
-    settings, labels = job.settings, job.train.labels.encoded[:, 0]
+    settings, labels = job.settings, job.train.labels.targets[:, 0].argmax(1)
     assert isinstance(settings, TwoPhaseSettings)
     torch.manual_seed(job.seed)
     model = _their_network(job.encoder_weights["embeddings.pieces"], settings)
@@ -73,10 +75,11 @@ def theirs(job: Job, test: list[Pieces]) -> Result:
         callbacks=[_Schedules(settings, len(batches))],
     ).fit(model, torch.utils.data.DataLoader(batches, batch_size=None))  # type: ignore[arg-type]
     model.eval().requires_grad_(False)
+    assert job.dev is not None
     dev_logits = np.concatenate([_word_logits(model, text) for text in job.dev.texts])
     threshold = np.quantile(dev_logits, 1 - settings.sparsity, method="lower")
     guesses = [_guess(model, text, threshold) for text in job.dev.texts]
-    accuracy = balanced_accuracy(job.dev.labels.encoded[:, 0], guesses)
+    accuracy = balanced_accuracy(job.dev.labels.targets[:, 0].argmax(1), guesses)
     return [_word_logits(model, text) > threshold for text in test], accuracy
 
 
@@ -137,7 +140,7 @@ def compare(params: Params) -> None:
     splits = prepared(params)
     job, test = job_for(params, splits), splits.tables["test"]
     splitter = params.train.splitter(
-        method_of(params.train).starting_point(params.train).tokenizer, job.config
+        method_of(params.train).starting_point(params.train, load_pretrained).tokenizer, job.config
     )
     for name, learn in ("pyhighlights", theirs), ("yofo", ours):
         kept, accuracy = learn(job, splitter.split(test.column("text")))

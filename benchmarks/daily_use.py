@@ -15,21 +15,22 @@ import pandas as pd
 import torch
 import transformers
 
-from benchmarks.in_process import data_file, kept_words
+from benchmarks.in_process import data_file, embeddings, kept_words, train_and_dev
 from pipeline.distributed.jobs import tune_process
 from pipeline.process.entry import run_program
 from yofo import RationaleClassifier
 from yofo.data.own.gold import gold_spans
 from yofo.encoder.language import SMALL_ENCODER
-from yofo.encoder.pretrained import load_pretrained
 from yofo.evaluation.classifiers import embeddings_baseline, tfidf_baseline
 from yofo.evaluation.confidence import calibration_error
-from yofo.evaluation.metrics import balanced_accuracy, overlap_counts, word_scores
+from yofo.evaluation.metrics import overlap_counts, word_scores
 from yofo.evaluation.suspects import label_suspects
 from yofo.report.phrases import frequent_phrases
 from yofo.runtime.text.words import spans_to_flags
 from yofo.targets import LabelSet, OneClass
+from yofo.targets.metrics import balanced_accuracy
 from yofo.text.label_sets import written_set
+from yofo.training.selection import select
 
 Figures = dict[str, Any]
 _PLANTED, _PLANTED_CLASS = "zebra", "positive"
@@ -54,13 +55,13 @@ def intents(name: str, seed: int) -> Figures:
     started = time.perf_counter()
     model = fitted(train, seed)
     figures: Figures = {"fit seconds": time.perf_counter() - started, "plain pass seconds": plain}
-    found = [one.aspects["label"] for one in model.explain(test.text)]
-    right = np.array([one.label for one in found]) == test.label.to_numpy()
-    figures["balanced accuracy"] = balanced_accuracy(test.label, [one.label for one in found])
+    answers = [one.aspects["label"] for one in model.explain(test.text)]
+    right = np.array([one.label for one in answers]) == test.label.to_numpy()
+    figures["balanced accuracy"] = balanced_accuracy(test.label, [one.label for one in answers])
     figures["calibration error"] = calibration_error(
-        np.array([f.probability for f in found]), right
+        np.array([f.probability for f in answers]), right
     )
-    figures["unsure"] = np.mean([one.unsure for one in found])
+    figures["unsure"] = np.mean([one.unsure for one in answers])
     if name == "clinc150":
         others = data_file("suite/clinc150/out_of_scope.txt").read_text().splitlines()
         figures["out of scope, unsure"] = np.mean(
@@ -85,12 +86,14 @@ def goemotions(seed: int) -> Figures:
     model = fitted(train.assign(label=train["labels"].str.split(",")), seed)
     target, cut = LabelSet(tuple(model.classes_.tolist())), len(train) // 10
     sets, wanted = (
-        [written_set(own.split(",")) for own in rows["labels"]] for rows in (train, test)
+        [written_set(cell.split(",")) for cell in rows["labels"]] for rows in (train, test)
     )
     scores = target.scores(wanted, list(map(written_set, model.predict(test.text))))
     del scores["classes"]
     texts = train.text.tolist()
-    tfidf = tfidf_baseline((texts[cut:], sets[cut:]), (texts[:cut], sets[:cut]), target)
+    tfidf = tfidf_baseline(
+        train_and_dev((texts[cut:], sets[cut:]), (texts[:cut], sets[:cut]), target)
+    )
     return scores | {"TF-IDF's macro-F1": tfidf.score(test.text.tolist(), wanted)}
 
 
@@ -103,13 +106,12 @@ def suspects(seed: int) -> Figures:
     for row in (changed := random.choice(len(rows), len(rows) // 20, replace=False)):
         labels[row] = str(random.choice([name for name in names if name != labels[row]]))
     cut = len(rows) * 9 // 10
-    train, dev = (texts[:cut], labels[:cut]), (texts[cut:], labels[cut:])
-    both = (
-        tfidf_baseline(train, dev, OneClass(tuple(names))),
-        embeddings_baseline(load_pretrained(SMALL_ENCODER), train, dev, OneClass(tuple(names))),
+    labelled = train_and_dev(
+        (texts[:cut], labels[:cut]), (texts[cut:], labels[cut:]), OneClass(tuple(names))
     )
-    judge = max(both, key=lambda one: one.dev_score)  # as the stage full_text chooses
-    top = label_suspects(judge, train[1], seed)[: (changed < cut).sum()]
+    both = tfidf_baseline(labelled), embeddings_baseline(labelled, embeddings)
+    judge = both[select([one.losses for one in both], errors=0)]  # as the stage full_text chooses
+    top = label_suspects(judge, seed)[: len(changed)]
     return {"changed among the top suspects": np.mean([one.row in changed for one in top])}
 
 
@@ -137,8 +139,8 @@ def planted(rows: pd.DataFrame, chosen: Any, random: np.random.Generator) -> pd.
         return " ".join([*words[:at], _PLANTED, *words[at:]]), row.label, flags
 
     changed = [
-        plant(r) if own else (r.text, r.label, r.gold)
-        for r, own in zip(rows.itertuples(), chosen, strict=True)
+        plant(r) if is_chosen else (r.text, r.label, r.gold)
+        for r, is_chosen in zip(rows.itertuples(), chosen, strict=True)
     ]
     return pd.DataFrame(changed, columns=["text", "label", "gold"])
 

@@ -48,7 +48,7 @@ def main() -> None:
             is_rare, chances[:, 0], sample_weight=weights
         )
         precision, recall = np.average(is_rare[said], weights=weights[said]), said[is_rare].mean()
-        promised = "no" if model.rationalizer_.origin["warnings"] else "yes"
+        promised = "no" if model.rationalizer_.record.warnings else "yes"
         best = recalls[precisions >= _PRECISION].max()
         rows.append(
             [str(seed), f"{precision:.3f}", f"{recall:.3f}", f"{recall / best:.0%}", promised]
@@ -61,7 +61,7 @@ def main() -> None:
         zip(balanced, np.roll(balanced, 1, 0).tolist(), strict=True),
     )
     print("Each seed against the one before, by the balanced rule:")
-    print(*(compare(target, [*test.label], old, new, False) for new, old in pairs), sep="\n")
+    print(*(compare(target, [*test.label], old, new) for new, old in pairs), sep="\n")
 
 
 if __name__ == "__main__":

@@ -8,7 +8,6 @@ It trains as the pipeline does, in this process, and encodes the training texts 
 import argparse
 import json
 import tempfile
-from functools import partial
 from pathlib import Path
 
 import torch
@@ -21,7 +20,7 @@ from yofo.data.tables import Splits
 from yofo.run.evaluate import evaluate
 from yofo.run.params import Params
 from yofo.run.train import train
-from yofo.training.fit import run_here
+from yofo.training.fit import in_this_process
 
 VARIANTS = {
     "preset": [],
@@ -30,7 +29,8 @@ VARIANTS = {
 
 
 def measure(params: Params, splits: Splits, cache: Path) -> dict[str, object]:
-    model = train(splits, params, partial(run_here, cache=cache)).model
+    with in_this_process(cache=cache) as compute:
+        model = train(splits, params, compute).model
     findings = evaluate(Rationalizer(model), splits, params)
     keys = (
         "precision",

@@ -20,26 +20,19 @@ from pipeline.studies.cells import distinct_runs, expand
 from pipeline.studies.declaration import read_study, study_file
 from pipeline.studies.outputs import provenance, write_files
 from pipeline.studies.table import StudyTable, table_rows
-from pipeline.workspace.fingerprints import weights_digest
 from pipeline.workspace.records import Record, record_path, write_record
 from yofo.run.in_process import run_all
 from yofo.run.params import Params
-from yofo.training.fit import run_here
-from yofo.training.job import Job, TrainerState
+from yofo.training.fit import in_this_process
 
 SCALE = "small"
 
 
 def measure(params: Params, caches: Path) -> dict[str, Record]:
     """What a study's table reads of the stages train and evaluate."""
-
-    def run(jobs: dict[str, Job]) -> dict[str, TrainerState]:
-        return run_here(
-            jobs, caches / weights_digest(next(iter(jobs.values())).settings.weights_source)
-        )
-
-    model, findings = run_all(prepared(params), params, run)
-    trained = Record({}, [], warnings=model.model.origin["warnings"], params=findings.settings)
+    with in_this_process(cache=caches) as compute:
+        model, findings = run_all(prepared(params), params, compute)
+    trained = Record({}, [], warnings=model.model.record.warnings, params=findings.settings)
     return {"train": trained, "evaluate": Record(findings.metrics, [])}
 
 

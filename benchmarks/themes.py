@@ -15,13 +15,10 @@ from typing import Any
 
 from sklearn.metrics import adjusted_mutual_info_score
 
-from benchmarks.in_process import data_file
+from benchmarks.in_process import data_file, embeddings
 from benchmarks.speed.measure import print_table
 from pipeline.process.entry import run_program
 from yofo import RationaleClassifier, Rationalizer
-from yofo.encoder.language import SMALL_ENCODER
-from yofo.encoder.pretrained import load_pretrained
-from yofo.evaluation.classifiers import embedder
 from yofo.runtime.text.sentences import sentence_edges
 from yofo.runtime.text.words import word_spans
 from yofo.themes.trends import grouping, split_by
@@ -48,22 +45,22 @@ _PLANTED = [
 def scores(reviews: list[Review], parts: list[Part], first: int) -> list[str]:
     """On the reviews from `first` on. A part is a complaint if half of it, or half of one, is in the other."""
     parts = [part for part in parts if part[0] >= first]
-    found, pairs, hits = set(), [], 0
+    recalled, pairs, hits = set(), [], 0
     for row, start, end, theme in parts:
-        own = [
+        overlaps = [
             (number, one["category"])
             for number, one in enumerate(reviews[row]["complaints"])
             if 2 * (min(end, one["end"]) - max(start, one["start"]))
             >= min(end - start, one["end"] - one["start"])
         ]
-        found |= {(row, number) for number, _ in own}
-        pairs += [(category, str(theme)) for _, category in own]
-        hits += bool(own)
+        recalled |= {(row, number) for number, _ in overlaps}
+        pairs += [(category, str(theme)) for _, category in overlaps]
+        hits += bool(overlaps)
     complaints = sum(len(review["complaints"]) for review in reviews[first:])
     information = adjusted_mutual_info_score(*zip(*pairs, strict=True))
     return [
         f"{hits / len(parts):.1%}",
-        f"{len(found) / complaints:.1%}",
+        f"{len(recalled) / complaints:.1%}",
         f"{information:.2f}",
         str(len({p[3] for p in parts})),
     ]
@@ -84,7 +81,7 @@ def by_bertopic(reviews: list[Review], by_sentence: bool) -> list[Part]:
 
     texts = [reviews[row]["text"][start:end] for row, start, end in places()]
     seeded = UMAP(n_neighbors=15, n_components=5, min_dist=0.0, metric="cosine", random_state=0)
-    vectors = embedder(load_pretrained(SMALL_ENCODER))(texts)
+    vectors = embeddings(texts)
     topics, _ = BERTopic(language=None, umap_model=seeded).fit_transform(texts, vectors)
     return [(*place, topic) for place, topic in zip(places(), topics, strict=True)]
 
@@ -99,9 +96,9 @@ def planted(model: Rationalizer, reviews: list[Review]) -> None:
         texts[row], labels[row] = f"{texts[row]} {complaint}", _CLASS
     themes = model.themes(texts, _CLASS, labels=labels, by=[date[:7] for date in dates])
     theme = max(themes, key=lambda one: len({*one.rows} & {*rows}))
-    found = len({*theme.rows} & {*rows})
+    hits = len({*theme.rows} & {*rows})
     print(
-        f"Planted in {len(rows)} texts. {theme.name!r} has {theme.count}, {found} of them planted."
+        f"Planted in {len(rows)} texts. {theme.name!r} has {theme.count}, {hits} of them planted."
     )
     print(*(f"{one.name}: {finding}" for one in themes for finding in one.findings), sep="\n")
     alarms = 0

@@ -102,12 +102,12 @@ _PUBLIC = {
 
 
 def _signature(call: Any) -> str:
-    own = [
+    methods = [
         one
         for one in inspect.signature(call).parameters.values()
         if one.name not in ("self", "cls")
     ]
-    return str(inspect.Signature([one.replace(annotation=one.empty) for one in own]))
+    return str(inspect.Signature([one.replace(annotation=one.empty) for one in methods]))
 
 
 def _docstring(value: Any) -> str:

@@ -3,7 +3,7 @@
 from functools import partial
 
 from pipeline.runner.stage import run_stage
-from pipeline.runner.tables import read_splits, read_tables
+from pipeline.runner.tables import read_held_out, read_splits, read_tables
 from pipeline.tracking.live_run import LiveRun
 from pipeline.workspace import paths
 from pipeline.workspace.records import Record, read_record
@@ -13,7 +13,6 @@ from yofo.report.outputs import as_csv
 from yofo.report.page import render_report
 from yofo.run.evaluate import Context, evaluate
 from yofo.run.params import Params
-from yofo.saving.folds import with_folds
 
 # MLflow's curves: the plot, the key and the factor that make a step of its x, and its y.
 _CURVES = {
@@ -30,10 +29,15 @@ def evaluate_stage(params: Params, live: LiveRun) -> Record:
         read_record, ("prepare", "train", "retrain", "full_text")
     )
     judge = load(paths.CLASSIFIERS / "full_text") if retrained.metrics else None
-    context = Context(trained.curves, retrained.metrics | full.metrics, full.suspects, judge)
+    context = Context(
+        read_held_out(params),
+        trained.curves,
+        retrained.metrics | full.metrics,
+        full.suspects,
+        judge,
+    )
     splits = read_splits()._replace(warnings=prepared.warnings)
-    model = Rationalizer(with_folds(load(paths.MODEL).model, paths.FOLDS))
-    findings = evaluate(model, splits, params, read_tables(paths.RATIONALES), context)
+    findings = evaluate(load(paths.MODEL), splits, params, read_tables(paths.RATIONALES), context)
     write_text(paths.REPORT, render_report(findings))
     write_text(paths.ERRORS, as_csv(findings.errors))
     write_json(paths.METRICS, findings.figures)
@@ -47,7 +51,7 @@ def evaluate_stage(params: Params, live: LiveRun) -> Record:
         for point in findings.plots[plot]
     ]
     warnings = [w for w in findings.warnings if w not in prepared.warnings + trained.warnings]
-    return Record(findings.metrics, outputs, curves, warnings)
+    return Record(findings.metrics, outputs, {"": curves}, warnings)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """Stage: classifiers on whole texts, to measure the model and its rationales against, and to check the labels."""
 
 from pipeline.runner.stage import run_stage
-from pipeline.runner.tables import read_tables
+from pipeline.runner.tables import read_splits
 from pipeline.runner.training import checkpointed, classifier_record
 from pipeline.tracking.live_run import LiveRun
 from pipeline.workspace import paths
@@ -11,14 +11,15 @@ from yofo.run.params import Params
 
 
 def full_text_stage(params: Params, live: LiveRun) -> Record:
-    tables = read_tables(paths.PREPARED)
-    if not retrains(tables, params):
-        record = classifier_record("full_text", {}, {})
-        baselines, record.suspects = fit_baselines(tables, params)
-    else:
-        with checkpointed("full_text", params, paths.PREPARED, live) as (run, cache):
-            record = classifier_record("full_text", *train_on_full_texts(tables, params, run))
-            baselines, record.suspects = fit_baselines(tables, params, cache)
+    splits = read_splits()
+    with checkpointed("full_text", params, paths.PREPARED, live) as compute:
+        trained = (
+            train_on_full_texts(splits.tables, params, compute)
+            if retrains(splits.tables, params)
+            else ({}, {})
+        )
+        record = classifier_record("full_text", *trained)
+        baselines, record.suspects = fit_baselines(splits, params, compute)
     record.metrics |= baselines
     return record
 

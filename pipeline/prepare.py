@@ -27,6 +27,7 @@ def prepare_stage(params: Params, live: LiveRun) -> Record:
         for split, table in tables.items():
             save_table(paths.table(folder, split), table)
         write_json(folder / paths.SUMMARY.name, summary)
+    paths.remove_features()
     _log_summary(summary)
     correlations = {
         when: {

@@ -24,6 +24,7 @@ def main() -> None:
     params = load_params()
     records = {stage: read_record(stage) for stage in SECTIONS}
     _refuse_stale(params, records)
+    paths.remove_features()
     print(printable(_summary(params, records)))
     try:
         outcome = publish(Store(params.publish, params.prepare.source), params, records)

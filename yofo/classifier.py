@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from functools import partial
 from itertools import count
 from typing import Any, Literal, Self
 
@@ -20,7 +19,7 @@ from yofo.data.own.overview import left_out_lines
 from yofo.devices import choose_device, usable_gpus
 from yofo.errors import UserError, log
 from yofo.rationalizer import Rationalizer
-from yofo.run.checks import check_few_labels
+from yofo.run.checks import check_teachers
 from yofo.run.prepare import prepare
 from yofo.run.resolve import resolve
 from yofo.run.train import train
@@ -29,7 +28,7 @@ from yofo.runtime.explanation import Explanations
 from yofo.saving.card import UNKNOWN_ACCURACY
 from yofo.text.label_sets import written_set
 from yofo.text.values import as_text
-from yofo.training.fit import run_here
+from yofo.training.fit import in_this_process
 
 _ASPECT = "label"
 Form = Literal["label", "lists", "indicators", "one-hot"]
@@ -50,7 +49,7 @@ class RationaleClassifier(ClassifierMixin, BaseEstimator):
         background: The class that marks nothing, or `off`. By default it is found.
         decision: `balanced`, `accuracy`, or a precision for one class, as in `spam>=0.95`.
         settings: Any other `train` keys of params.yaml.
-        dev_share: With many labels, the share of the texts that set the thresholds.
+        dev_share: The share of the texts in the first fold that is held out.
         random_state: The seed of the split and of training.
         verbose: Whether to show progress.
 
@@ -108,26 +107,22 @@ class RationaleClassifier(ClassifierMixin, BaseEstimator):
         if not 0 < self.dev_share < 1:
             raise UserError(f"dev_share is {self.dev_share}. Give a share between 0 and 1.")
         device = choose_device(self.device)
-        params = resolve(self._given(device.type == "cpu", multi=form in ("lists", "indicators")))
-        check_few_labels(params)
+        params = resolve(self._given(device.type == "cpu", form))
+        check_teachers(params)
         rows = map(_row, count(), texts, labels, marks, _weights(sample_weight, len(texts)))
         splits = prepare(Corpus([row for row in rows if row.weight], [], own=True), params)
         for line in left_out_lines(splits.summary, "text"):
             log.warning(line)
-        if self.classes is not None and not splits.cross_validated:
-            log.warning("Warning: There are many labels, so it does not learn from `classes`.")
         # Training seeds torch, and the caller's random numbers are not ours to change.
-        with torch.random.fork_rng(usable_gpus()):
-            run = partial(run_here, device=device, progress=self.verbose)
-            model = train(splits, params, run, device, progress=self.verbose).model
-        if self.verbose and "background" in model.origin:
-            log.warning("Note: %s", model.origin["background"])
-        for warning in model.origin["warnings"]:
+        with torch.random.fork_rng(usable_gpus()), in_this_process(device, self.verbose) as compute:
+            model = train(splits, params, compute).model
+        if self.verbose and model.record.background:
+            log.warning("Note: %s", model.record.background)
+        for warning in model.record.warnings:
             log.warning("Warning: %s", warning)
-        if "dev" not in model.origin:
+        if model.record.is_unmeasured:
             log.warning("Warning: %s", UNKNOWN_ACCURACY)
         model.method.to(device)
-        model = model._replace(folds=())
         # These are set together and last, so that a failed fit leaves the earlier model whole.
         self.rationalizer_, self.classes_, self._form = Rationalizer(model), classes, form
         return self
@@ -138,8 +133,8 @@ class RationaleClassifier(ClassifierMixin, BaseEstimator):
         places = {as_text(name): n for n, name in enumerate(self.classes_.tolist())}
         labels = self.rationalizer_.predict(_texts(X))
         sets = [
-            [places[own]] if isinstance(own, str) else sorted(places[n] for n in own or ())
-            for own in labels
+            [places[label]] if isinstance(label, str) else sorted(places[n] for n in label or ())
+            for label in labels
         ]
         if self._form == "lists":
             return [self.classes_[numbers].tolist() for numbers in sets]
@@ -197,7 +192,7 @@ class RationaleClassifier(ClassifierMixin, BaseEstimator):
         tags.classifier_tags.multi_label = True
         return tags
 
-    def _given(self, on_cpu: bool, multi: bool) -> dict[str, Any]:
+    def _given(self, on_cpu: bool, form: Form) -> dict[str, Any]:
         """The arguments by their keys in params.yaml."""
         section = {"recipe": self.recipe, "encoder": self.encoder, "sparsity": self.sparsity}
         section |= {"epochs": self.epochs, "device": "cpu" if on_cpu else "auto"}
@@ -206,7 +201,7 @@ class RationaleClassifier(ClassifierMixin, BaseEstimator):
             f"train.{key}": v for key, v in (section | {**(self.settings or {})}).items()
         }
         given |= {"seed": self.random_state or 0, "prepare.file": "X", "prepare.aspect": _ASPECT}
-        given |= {"prepare.labels": [{"column": _ASPECT, "multi": multi}]}
+        given |= {"prepare.labels": [{"column": _ASPECT, "multi": form in ("lists", "indicators")}]}
         given |= {"prepare.dev_share": self.dev_share, "prepare.test_share": 0.0}
         if self.classes is not None:
             described = (
@@ -250,8 +245,8 @@ def _labels(y: Any, named: list[Any]) -> tuple[Form, np.ndarray, list[str | None
         raise UserError("y has labels of several types. Make them all strings or all numbers.")
     form: Form = "lists" if any(isinstance(one, list) for one in given) else "label"
     written = (
-        written_set(map(as_text, own)) if form == "lists" else "".join(map(as_text, own))
-        for own in sets
+        written_set(map(as_text, names)) if form == "lists" else "".join(map(as_text, names))
+        for names in sets
     )
     return (
         form,

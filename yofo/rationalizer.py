@@ -42,7 +42,7 @@ class Rationalizer:
 
     def __init__(self, model: "Model | Stored", backend: Backend = "auto") -> None:
         self._given, self._backend = model, backend
-        self.origin = model.description["origin"] if isinstance(model, Stored) else model.origin
+        self.record = model.record
         self.explainer = _explainer(model, backend)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -101,7 +101,7 @@ class Rationalizer:
     @property
     def text_columns(self) -> tuple[str, ...]:
         """The columns that were joined into its training texts. Empty where it does not know."""
-        return tuple(self.origin.get("text_columns", ()))
+        return tuple(self.record.text_columns)
 
     @cached_property
     def model(self) -> "Model":
@@ -151,11 +151,12 @@ class Rationalizer:
         """
         from yofo.data.seen import unseen_places
         from yofo.evaluation.suggestions import most_worth_labelling
+        from yofo.targets import target_of
 
         if count < 1:
             raise UserError(f"The count is {count}. Ask for one text or more.")
         texts, main = as_column(texts), self.explainer.known_aspects[0]
-        places = unseen_places(texts, self.origin.get("learnt_keys", ""), _MOST_CANDIDATES)
+        places = unseen_places(texts, self.record.learnt_keys, _MOST_CANDIDATES)
         if not (texts := [texts[place] for place in places]):
             return []
         reader = self.explainer.by_pieces
@@ -164,7 +165,8 @@ class Rationalizer:
             unit_length(vectors - vectors.mean(0)),
             self.balanced_probabilities(texts),
         )
-        return [places[row] for row in most_worth_labelling(chances, vectors, count, main.multi)]
+        margins = target_of(main).margins(chances)
+        return [places[row] for row in most_worth_labelling(margins, chances, vectors, count)]
 
     def themes(
         self,
@@ -193,18 +195,20 @@ class Rationalizer:
         from yofo.themes.vectors import embedder_for
 
         texts = as_column(texts)
-        known, cells = ([None] * len(texts) if own is None else list(own) for own in (labels, by))
+        known, cells = (
+            [None] * len(texts) if given is None else list(given) for given in (labels, by)
+        )
         if not len(texts) == len(known) == len(cells):
             raise UserError(f"`labels` and `by` need a value for each of the {len(texts)} texts.")
         groups = None if by is None else grouping(cells, "by")
         classes = given_classes(known, self.explainer.known_aspects[0].classes)
         embedder = partial(embedder_for, self._given, encoder)
-        found = find_themes(
+        themes = find_themes(
             self.explainer, texts, None if label is None else str(label), classes, embedder
         )
         if groups:
-            split_by(found, groups)
-        return found
+            split_by(themes, groups)
+        return themes
 
     def balanced_probabilities(self, texts: list[str]) -> np.ndarray:
         """(text, class), of the main aspect, as if all classes were equally common."""

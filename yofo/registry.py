@@ -55,7 +55,7 @@ def build_method(description: dict[str, Any]) -> Method:
             f"This model's method is {description['method']!r}, which this YOFO does not have. "
             "Open it with the YOFO that trained it."
         )
-    aspects = [Aspect(**a | {"classes": tuple(a["classes"])}) for a in description["aspects"]]
+    aspects = list(map(Aspect.described, description["aspects"]))
     settings = kind.Settings.model_validate(description["settings"])
     with torch.random.fork_rng(devices=[]):  # loading must not disturb the caller's random numbers
         return kind(settings, EncoderConfig(**description["encoder"]), aspects)

@@ -10,7 +10,7 @@ import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,14 +20,16 @@ from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processor
 
 from yofo.data.benchmarks.demo import generate
 from yofo.devices import choose_device
+from yofo.encoder.pretrained import load_pretrained
 from yofo.errors import UserError
+from yofo.methods.dataset import Dataset
 from yofo.rationalizer import Rationalizer
 from yofo.registry import method_of
 from yofo.run.resolve import train_settings
 from yofo.saving.folder import Model
-from yofo.training.dataset import Dataset
-from yofo.training.fit import make_jobs, run_here
-from yofo.training.job import Job, TrainerState
+from yofo.saving.record import TrainingRecord
+from yofo.training.fit import in_this_process, make_jobs
+from yofo.training.job import STEPS, Job, TrainerState
 
 # It trains the jobs where they are to be tried.
 Runner = Callable[..., dict[str, TrainerState]]  # (jobs, on_point=...)
@@ -67,32 +69,33 @@ def self_test(device: torch.device, run: Runner, /, **shared: Any) -> list[Resul
     """`run` trains, `device` explains, and `shared` holds `train` keys for every model."""
     rows = [row for row in generate(700, "service", 0.3, "self-test") if row.label]
     train, dev = (
-        Dataset.of([row.text for row in own], [str(row.label) for row in own])
-        for own in (rows[: _STEPS * _BATCH], rows[-32:])
+        Dataset.of([row.text for row in part], [str(row.label) for row in part])
+        for part in (rows[: _STEPS * _BATCH], rows[-32:])
     )
     with tempfile.TemporaryDirectory(prefix="yofo-") as folder:
         _save_tiny_encoder(Path(folder), train.texts)
         shared |= {"encoder": folder, "epochs": 1, "batch_size": _BATCH}
         exact, usual = dict[str, Job](), dict[str, Job]()
-        for name, own in _MODELS.items():
-            settings = train_settings(**own | shared)
-            start = method_of(settings).starting_point(settings)
-            usual |= make_jobs(name, train, dev, settings, 0, start)
-            settings = train_settings(**own | shared | _EXACT)
-            exact |= make_jobs(f"exact.{name}", train, dev, settings, 0, start)
+        load, tokenizers = cache(load_pretrained), {}
+        for name, keys in _MODELS.items():
+            usual |= make_jobs(name, train, dev, train_settings(**keys | shared), 0, load)
+            settings = train_settings(**keys | shared | _EXACT)
+            exact |= make_jobs(f"exact.{name}", train, dev, settings, 0, load)
+            tokenizers[name] = method_of(settings).starting_point(settings, load).tokenizer
     clock: dict[str, list[tuple[float, float]]] = defaultdict(list)
     tried = run(exact | usual, on_point=partial(_note_time, clock))
-    wanted = run_here(exact, device=torch.device("cpu"))
+    with in_this_process(torch.device("cpu")) as on_cpu:
+        wanted = on_cpu.run(exact)
 
     def result(name: str) -> Result:
         (first, started), *_, (last, ended) = clock[name]
-        own = [title for title in exact if title.startswith(f"exact.{name}")]  # and its teacher
-        job, weights = exact[own[-1]].after(wanted), wanted[own[-1]].chosen_weights
-        model = Model(job.new_method(weights), start.tokenizer, {})
+        titles = [title for title in exact if title.startswith(f"exact.{name}")]  # and its teacher
+        job, weights = exact[titles[-1]].after(wanted), wanted[titles[-1]].chosen_weights
+        model = Model(job.new_method(weights), tokenizers[name], TrainingRecord())
         return Result(
             name,
             (last - first) * _BATCH / (ended - started),
-            max(_loss_gap(tried[title], wanted[title]) for title in own),
+            max(_loss_gap(tried[title], wanted[title]) for title in titles),
             _probability_gap(model, dev.texts, device),
         )
 
@@ -108,14 +111,16 @@ def report(results: list[Result]) -> None:
         )
 
 
-def _note_time(clock: dict[str, list[tuple[float, float]]], name: str, point: Any) -> None:
-    if "train.loss" in point:
+def _note_time(
+    clock: dict[str, list[tuple[float, float]]], name: str, curve: str, point: Any
+) -> None:
+    if curve == STEPS:
         clock[name].append((point["step"], time.perf_counter()))
 
 
 def _loss_gap(tried: TrainerState, wanted: TrainerState) -> float:
-    pairs = zip(tried.history, wanted.history, strict=True)
-    return max(abs(a["train.loss"] / b["train.loss"] - 1) for a, b in pairs if "train.loss" in b)
+    pairs = zip(tried.curves[STEPS], wanted.curves[STEPS], strict=True)
+    return max(abs(a["loss"] / b["loss"] - 1) for a, b in pairs)
 
 
 def _probability_gap(model: Model, texts: Sequence[str], device: torch.device) -> float:
@@ -150,7 +155,8 @@ def main() -> None:
     try:
         device = choose_device(*sys.argv[1:2])
         print(f"torch {torch.__version__} on {device}", flush=True)
-        report(self_test(device, partial(run_here, device=device)))
+        with in_this_process(device) as compute:
+            report(self_test(device, compute.run))
     except UserError as error:
         sys.exit(f"Error: {error}")
 

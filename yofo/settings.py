@@ -4,6 +4,9 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
+from yofo.targets.label_set import LabelSet
+from yofo.targets.one_class import OneClass
+from yofo.targets.target import Target
 from yofo.text.values import as_text
 
 
@@ -19,6 +22,15 @@ class LabelSettings(Section):
     column: str
     map: dict[str, str | None] | None = None  # None has it worked out from the values
     multi: bool = False  # a cell holds any number of labels
+
+    @classmethod
+    def of(cls, column: str, kind: str, known: dict[str, str | None] | None = None) -> Self:
+        return cls(column=column, map=known, multi=kind == LabelSet.kind)
+
+    @property
+    def target(self) -> Target:
+        """It does not know its classes yet."""
+        return LabelSet() if self.multi else OneClass()
 
     @field_validator("map", mode="before")
     @classmethod
@@ -67,7 +79,8 @@ class PrepareSettings(Section):
         "source file: classes by their names, each with a description that may be empty", default={}
     )
     cross_validate: bool = about(
-        "source file: with few labels, learn from all rows and cross-validate", default=False
+        "source file: hold rows out only to judge by, and then learn from all but test",
+        default=False,
     )
     test_share: float = about(
         "source file: share of rows kept apart for the final figures", default=0.1, ge=0, lt=1
@@ -96,20 +109,15 @@ class PrepareSettings(Section):
     )
 
     @property
-    def multi(self) -> bool:
-        return any(label.multi for label in self.labels)
+    def target(self) -> Target:
+        """That of the main label. Sets of labels have no other column beside them."""
+        return self.labels[0].target if self.labels else OneClass()
 
     @property
     def files_beside(self) -> list[str]:
         """Those that are read with the main one."""
         names = self.test_file, self.marked_file, self.unlabelled_file, *self.more_files
         return [name for name in names if name]
-
-    @property
-    def may_cross_validate(self) -> bool:
-        """It takes one class a text, and rows that are not resampled."""
-        plain = not (self.multi or self.labels[1:] or self.correlate or self.decorrelate)
-        return self.cross_validate and plain
 
     @field_validator("classes", mode="before")
     @classmethod
@@ -121,7 +129,7 @@ class PrepareSettings(Section):
 
     @model_validator(mode="after")
     def _label_sets_stand_alone(self) -> Self:
-        if self.multi and self.labels[1:]:
+        if self.labels[1:] and any(label.multi for label in self.labels):
             raise ValueError(
                 "a column with sets of labels has to be the only one. Name one --label"
             )

@@ -1,6 +1,6 @@
 """Prints each run as a JSON line, and then a Markdown table of the means.
 
-YOFO_DATA_DIR=... python -m benchmarks.few_labels [table] [sizes] [highlights] [suggest] [off-topic]
+YOFO_DATA_DIR=... python -m benchmarks.few_labels [table] [steps] [named] [sizes] [highlights] [suggest] [off-topic]
 """
 
 import argparse
@@ -19,21 +19,28 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
-from benchmarks.in_process import data_file, kept_words
+from benchmarks.in_process import data_file, embeddings, kept_words
 from benchmarks.speed.measure import print_table
 from pipeline.process.entry import run_program
 from yofo import RationaleClassifier
 from yofo.data.copies import loose_key
 from yofo.encoder.language import SMALL_ENCODER
-from yofo.encoder.pretrained import load_pretrained
-from yofo.evaluation.classifiers import embedder
-from yofo.evaluation.metrics import balanced_accuracy, overlap_counts, word_scores
+from yofo.evaluation.metrics import overlap_counts, word_scores
 from yofo.runtime.text.words import flagged_text
+from yofo.targets.metrics import balanced_accuracy
 
 Figures = dict[str, float]
 Runs = Iterator[tuple[str, Figures]]
 _INTENTS, _GOLD_SHARES = ("banking77", "clinc150"), {"sst": 0.256, "tweets": 0.259}
 _MOST_UNLABELLED = 10_000
+_STEPS, _STEP_TEXTS = (0, 1, 2, 5, 20, 100, 300, 301, 1000), 1000
+_DESCRIBED = {
+    "balance": "how much money is in an account",
+    "bill_due": "when a bill has to be paid",
+    "freeze_account": "blocking or locking an account",
+    "report_fraud": "a charge that the customer did not make",
+    "transfer": "moving money between accounts",
+}
 
 
 class Options(NamedTuple):
@@ -74,26 +81,21 @@ def scored(name: str, task: str, fit: Callable[[], Callable[[Any], Any]]) -> Fig
 
 
 @cache
-def embed() -> Callable[[Sequence[str]], Any]:
-    return embedder(load_pretrained(SMALL_ENCODER))
-
-
-@cache
 def embedded_test(task: str) -> Any:
-    return embed()(list(read(task, "test").text))
+    return embeddings(list(read(task, "test").text))
 
 
 def baselines(task: str, rows: pd.DataFrame) -> Figures:
     def classifier() -> LogisticRegression:
         return LogisticRegression(C=100, max_iter=200, class_weight="balanced")
 
-    def embeddings() -> Callable[[Any], Any]:
-        model = classifier().fit(embed()(list(rows.text)), rows.label)
+    def on_embeddings() -> Callable[[Any], Any]:
+        model = classifier().fit(embeddings(list(rows.text)), rows.label)
         return lambda _: model.predict(embedded_test(task))
 
     words = make_pipeline(TfidfVectorizer(sublinear_tf=True), classifier())
     tfidf = scored("TF-IDF", task, lambda: words.fit(rows.text, rows.label).predict)
-    return scored("embeddings", task, embeddings) | tfidf
+    return scored("embeddings", task, on_embeddings) | tfidf
 
 
 def setfit(python: str, task: str, rows: pd.DataFrame, seed: int) -> Figures:
@@ -132,6 +134,52 @@ def table(options: Options) -> Runs:
             yield f"{task}, names and unlabelled texts", figures
 
 
+def _with_unlabelled(task: str, seed: int) -> tuple[pd.DataFrame, pd.DataFrame, dict[str, str]]:
+    """The shuffled rows that may be labelled, the test rows, and the classes with their descriptions."""
+    rows, test = read(task, "train").sample(frac=1, random_state=seed), read(task, "test")
+    classes = _DESCRIBED if task == "clinc150" else dict.fromkeys(sorted(set(rows.label)), "")
+    return rows[rows.label.isin(classes)], test[test.label.isin(classes)], classes
+
+
+def _labelled_in_part(
+    rows: pd.DataFrame, labelled: pd.DataFrame, seed: int, classes: dict[str, str]
+) -> Any:
+    return fitted(labelled, seed, rows.drop(labelled.index).text[:_STEP_TEXTS], classes=classes)
+
+
+def steps(options: Options) -> Runs:
+    """Each draw's labels include its earlier ones, and up to a thousand other texts are unlabelled."""
+    for task in filter(options.tasks.__contains__, ("clinc150", "tweets")):
+        for seed in options.seeds:
+            rows, test, classes = _with_unlabelled(task, seed)
+            for size in (size for size in _STEPS if size <= rows.label.value_counts().min()):
+                started = time.monotonic()
+                model = _labelled_in_part(rows, rows.groupby("label").head(size), seed, classes)
+                figures = {
+                    "s": time.monotonic() - started,
+                    "rows learnt": model.rationalizer_.record.rows,
+                }
+                accuracy = 100 * balanced_accuracy(test.label, model.predict(test.text))
+                yield f"{task}, {size} a class", {"ours": accuracy} | figures
+
+
+def named(options: Options) -> Runs:
+    """Two of the five intents have no label. Each seed takes another two."""
+    for seed in options.seeds:
+        rows, test, classes = _with_unlabelled("clinc150", seed)
+        without = np.roll(list(classes), 2 * seed)[:2]
+        for size in (0, 1, 10, 50):
+            model = _labelled_in_part(
+                rows, rows[~rows.label.isin(without)].groupby("label").head(size), seed, classes
+            )
+            right, is_named = model.predict(test.text) == test.label, test.label.isin(without)
+            figures = {
+                "recall of those two": 100 * right[is_named].mean(),
+                "of the others": 100 * right[~is_named].mean(),
+            }
+            yield f"{size} a class for three", figures
+
+
 def sizes(options: Options) -> Runs:
     """Each seed is a draw. The codes replace the classes' names by such as c17."""
     for task in filter(options.tasks.__contains__, ("sst", "tweets", "banking77")):
@@ -148,16 +196,16 @@ def sizes(options: Options) -> Runs:
 
 
 def highlights(options: Options) -> Runs:
-    """Beside the recipe word, which sets a dev split aside and has no top layer."""
+    """Beside a model whose top layer has no vote."""
     for seed in options.seeds:
         for task, share in _GOLD_SHARES.items():
             test, figures = read(task, "test").dropna(subset="gold"), Figures()
             gold = [np.array(flags, dtype=bool) for flags in test.gold]
-            for recipe in ("auto", "word"):
-                model = fitted(drawn(task, 32, seed), seed, recipe=recipe)
+            for kind, share_of_top in (("default", None), ("no top layer", 0.0)):
+                model = fitted(drawn(task, 32, seed), seed, settings={"top_share": share_of_top})
                 for name, sparsity in (("F1", None), ("F1 at the gold share", share)):
                     marks = list(map(kept_words, model.explain(test.text, sparsity=sparsity)))
-                    figures[f"{recipe}: {name}"] = (
+                    figures[f"{kind}: {name}"] = (
                         100 * word_scores(overlap_counts(marks, gold))["f1"]
                     )
             yield f"{task}, 32 a class", figures
@@ -166,7 +214,7 @@ def highlights(options: Options) -> Runs:
         deleted = {"marked": marks, "random": map(np.random.default_rng(seed).permutation, marks)}
         figures = {"words marked": 100 * float(np.concatenate(marks).mean())}
         for name, flags in deleted.items():
-            left = [flagged_text(text, ~own) for text, own in zip(test.text, flags, strict=True)]
+            left = [flagged_text(text, ~kept) for text, kept in zip(test.text, flags, strict=True)]
             right = (model.predict(test.text) == test.label, model.predict(left) == test.label)
             figures[f"lost without {name} words"] = 100 * (right[0].mean() - right[1].mean())
         yield "banking77, 5 a class", figures
@@ -188,12 +236,12 @@ def off_topic(options: Options) -> Runs:
     """Unlabelled texts that are not like the labelled ones."""
     five = read("banking77", "train_5")
     for seed in options.seeds:
-        own = rest("banking77", five).sample(frac=1, random_state=seed)
+        pool = rest("banking77", five).sample(frac=1, random_state=seed)
         foreign = read("clinc150", "train").text.sample(2000, random_state=seed)
-        common = own.label.isin(own.label.unique()[:10])
+        common = pool.label.isin(pool.label.unique()[:10])
         pools = {
-            "two thirds off-topic": [*own.text[:1000], *foreign],
-            "mostly of ten classes": [*own.text[common], *own.text[~common][:300]],
+            "two thirds off-topic": [*pool.text[:1000], *foreign],
+            "mostly of ten classes": [*pool.text[common], *pool.text[~common][:300]],
         }
         for name, texts in pools.items():
             yield f"banking77, 5 and texts {name}", ours("banking77", five, seed, texts)
@@ -201,6 +249,8 @@ def off_topic(options: Options) -> Runs:
 
 PARTS = {
     "table": table,
+    "steps": steps,
+    "named": named,
     "sizes": sizes,
     "highlights": highlights,
     "suggest": suggest,
@@ -225,10 +275,10 @@ def main() -> None:
             )
             for key, value in figures.items():
                 values[name][key].append(value)
-        keys = list(dict.fromkeys(key for own in values.values() for key in own))
+        keys = list(dict.fromkeys(key for runs in values.values() for key in runs))
         rows = [
-            [n, *(f"{np.mean(own[k]):.1f}" if own[k] else "" for k in keys)]
-            for n, own in values.items()
+            [n, *(f"{np.mean(runs[k]):.1f}" if runs[k] else "" for k in keys)]
+            for n, runs in values.items()
         ]
         print_table([part, *keys], rows)
 

@@ -8,12 +8,11 @@ from benchmarks.speed.measure import print_saving, seconds
 from benchmarks.speed.models import short_stable_job
 from yofo.errors import log
 from yofo.training.job import Job
-from yofo.training.loader import Loader
 from yofo.training.loop import Trainer
 
 
 class _Uncached(Trainer):
-    def _cache_frozen_layers(self, loader: Loader, name: str) -> None:
+    def load_features(self) -> None:
         pass
 
 

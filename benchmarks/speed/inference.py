@@ -10,15 +10,16 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from benchmarks.in_process import Texts, train_and_dev
 from benchmarks.speed import peers
 from benchmarks.speed.measure import print_table, ratio, seconds, with_range
 from benchmarks.speed.models import splits_of, trained
 from benchmarks.speed.peers import System
 from yofo import Explanation, Rationalizer
 from yofo.errors import log
-from yofo.evaluation.classifiers import Labelled, tfidf_baseline
-from yofo.evaluation.metrics import balanced_accuracy
+from yofo.evaluation.classifiers import tfidf_baseline
 from yofo.targets import Target
+from yofo.targets.metrics import balanced_accuracy
 
 BASELINE = "plain classifier, `transformers` in float32"
 _TIMED = {"banking77": 1000, "beer": 100}  # the texts for a system that runs layers
@@ -59,16 +60,16 @@ def compare(work: Path, rounds: int) -> None:
             [
                 [
                     name,
-                    with_range(own, ",.0f" if min(own) > 10 else ".1f"),
-                    ratio(own, speeds[BASELINE]),
+                    with_range(measured, ",.0f" if min(measured) > 10 else ".1f"),
+                    ratio(measured, speeds[BASELINE]),
                     *_others(entries[name], judged),
                 ]
-                for name, own in speeds.items()
+                for name, measured in speeds.items()
             ],
         )
 
 
-def _others(entry: Entry, judged: Labelled) -> list[str]:
+def _others(entry: Entry, judged: Texts) -> list[str]:
     """One text's latency, and the accuracy."""
     if entry.size == "two":
         return ["", ""]
@@ -81,16 +82,14 @@ def _others(entry: Entry, judged: Labelled) -> list[str]:
     return [f"{1000 * latency:.2f}", f"{balanced_accuracy(judged[1], labels):.1%}"]
 
 
-def _peers(
-    task: str, work: Path, train: Labelled, dev: Labelled, target: Target
-) -> dict[str, Entry]:
+def _peers(task: str, work: Path, train: Texts, dev: Texts, target: Target) -> dict[str, Entry]:
     plain, tfidf = (
         peers.Plain(train, work / f"{task}-vectors.npy"),
-        tfidf_baseline(train, dev, target),
+        tfidf_baseline(train_and_dev(train, dev, target)),
     )
 
     def by_tfidf(texts: list[str]) -> list[str]:
-        return target.decode(tfidf.classifier.predict(tfidf.features(texts)))
+        return target.decode(target.link.chosen(tfidf.logits(texts)))
 
     entries = {
         BASELINE: Entry(lambda: plain.in_float32),

@@ -49,7 +49,10 @@ def _settings(name: str) -> Params:
 def splits_of(task: str) -> Splits:
     if task == "banking77":
         folder = data_file("suite/banking77")
-        with take_in({}, Request(folder / "train.csv", test=folder / "test.csv")) as intake:
+        with take_in(
+            {"prepare.cross_validate": False},
+            Request(folder / "train.csv", test=folder / "test.csv"),
+        ) as intake:
             assert intake.splits is not None
             return intake.splits
     splits = prepared(_settings("beer-word" if task == "beer" else task))

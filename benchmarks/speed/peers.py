@@ -19,8 +19,8 @@ from onnxruntime.transformers.optimizer import optimize_model
 from sklearn.linear_model import LogisticRegression
 from torch import Tensor, nn
 
+from benchmarks.in_process import Texts
 from yofo.encoder.language import SMALL_ENCODER
-from yofo.evaluation.classifiers import Labelled
 
 System = Callable[[list[str]], Any]  # it gives labels, or explanations
 
@@ -31,7 +31,7 @@ _STEPS_AT_ONCE = 10  # more is no faster on a CPU
 class Plain(nn.Module):
     """All six layers and a linear head on their mean. Fine-tuning would not change its speed."""
 
-    def __init__(self, train: Labelled, kept: Path) -> None:
+    def __init__(self, train: Texts, kept: Path) -> None:
         super().__init__()
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
@@ -85,14 +85,14 @@ class Plain(nn.Module):
         method = LayerIntegratedGradients(
             lambda ids: self(ids, torch.ones_like(ids)) @ weights, self.encoder.embeddings
         )
-        found = []
+        vectors = []
         for text in texts:
             ids, blank = (torch.tensor(self._encoded([text])) for _ in range(2))
             blank[:, 1:-1] = self.tokenizer.pad_token_id
-            found.append(
+            vectors.append(
                 method.attribute(ids, blank, n_steps=_STEPS, internal_batch_size=_STEPS_AT_ONCE)
             )
-        return found
+        return vectors
 
     def as_setfit(self) -> System:
         """What a SetFit model runs, without the contrastive training, which changes no speed."""
@@ -119,7 +119,7 @@ class Plain(nn.Module):
         return dict(self.tokenizer.pad({"input_ids": encoded}, return_tensors="pt"))
 
 
-def model2vec(train: Labelled, kept: Path) -> System:
+def model2vec(train: Texts, kept: Path) -> System:
     """Its classifier, on a static model that its own tool distils from our encoder."""
     from model2vec.distill import distill
     from model2vec.inference import StaticModelPipeline
@@ -135,7 +135,7 @@ def model2vec(train: Labelled, kept: Path) -> System:
     return StaticModelPipeline.from_pretrained(kept).predict
 
 
-def fasttext(train: Labelled) -> System:
+def fasttext(train: Texts) -> System:
     import fasttext
 
     with tempfile.TemporaryDirectory() as folder:
@@ -150,7 +150,7 @@ def fasttext(train: Labelled) -> System:
 
     def predict(texts: list[str]) -> list[str]:
         labels, _ = model.predict([" ".join(text.lower().split()) for text in texts])
-        return [own[0].removeprefix("__label__") for own in labels]
+        return [guesses[0].removeprefix("__label__") for guesses in labels]
 
     return predict
 

@@ -26,7 +26,7 @@ def _step_seconds(rounds: int, workers: int) -> list[float]:
     job = short_stable_job(480, "train.epochs=1", f"train.workers={workers}", "train.device=cpu")
     clock: dict[str, dict[float, float]] = defaultdict(dict)
 
-    def on_point(name: str, point: Point) -> None:
+    def on_point(name: str, curve: str, point: Point) -> None:
         clock[name].setdefault(point["step"], time.perf_counter())
 
     os.environ |= {"RAY_ADDRESS": "", "YOFO_CHECKPOINTS": "", "LOKY_MAX_CPU_COUNT": str(workers)}

@@ -8,30 +8,32 @@ Each run is what `yofo train train.csv --test test.jsonl` trains.
 import argparse
 import json
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from benchmarks.in_process import data_file, kept_words
+from benchmarks.in_process import data_file, embeddings, kept_words
 from benchmarks.speed.measure import print_table
 from benchmarks.suite.rivals import integrated_gradients, tfidf_weights
 from pipeline.config.params import parse_assignments
 from pipeline.process.entry import run_program
 from yofo import Rationalizer
 from yofo.data.own.request import Request
-from yofo.data.tables import Table
+from yofo.data.tables import Splits, Table
 from yofo.encoder.pretrained import load_pretrained
 from yofo.evaluation.classifiers import Baseline, embeddings_baseline, tfidf_baseline
 from yofo.evaluation.metrics import f1_interval, overlap_counts, word_scores
 from yofo.evaluation.ranking import Scores
 from yofo.methods.thresholds import best_kept, thresholds_for
-from yofo.run.evaluate import evaluate
+from yofo.run.compare import baseline_rows
 from yofo.run.intake import take_in
 from yofo.run.params import Params
 from yofo.run.train import train
 from yofo.runtime.block import Block
 from yofo.runtime.text.words import Flags, Span, flagged_text, flags_to_spans, word_spans
 from yofo.runtime.word_scores import sentence_scores
+from yofo.targets.metrics import balanced_accuracy
 
 Figures = dict[str, float]
 
@@ -87,17 +89,24 @@ def measure(
     request = Request(
         folder / "train.csv", test=test_file, gold="gold" if task.gold_share else None
     )
-    given = {"seed": seed, "evaluate.faithfulness_texts": 0} | parse_assignments(changes)
+    given = {"seed": seed} | parse_assignments(changes)
     with take_in(given, request) as (params, _, splits):
         assert splits is not None
     model, test = Rationalizer(train(splits, params).model), splits.tables["test"]
-    scores = evaluate(model, splits, params).figures["test"]
-    figures, marks = {"ours": scores["balanced_accuracy"]}, []
+    labelled = test.having("label")
+    figures, marks = (
+        {
+            "ours": balanced_accuracy(
+                labelled.column("label"), model.predict(labelled.column("text"))
+            )
+        },
+        [],
+    )
     if task.gold_share:
         marks = _score_marks(model, test, task, seed, figures)
         figures |= _steadiness(model, test, task, earlier)
     if with_rivals:
-        tfidf = _score_rivals(params, [*splits.tables.values()], task, marks, figures)
+        tfidf = _score_rivals(params, splits, task, marks, figures)
         explained = model.explain(test.column("text"))
         figures |= _deletion(tfidf, test, list(map(kept_words, explained)), seed)
     return figures
@@ -119,7 +128,7 @@ def _score_marks(
     }
     figures["from"], figures["to"] = f1_interval(held_out, 1000, seed)
     figures |= {"with no flag": plain["f1"], "words kept then": plain["sparsity"]}
-    everything = _overlap([np.ones_like(own) for own in gold], test, task)
+    everything = _overlap([np.ones_like(of_text) for of_text in gold], test, task)
     figures["marking everything"] = word_scores(everything)["f1"]
     return marks
 
@@ -131,7 +140,7 @@ def _overlap(marks: list[Flags], test: Table, task: Task) -> np.ndarray:
         return overlap_counts(marks, annotated.word_flags("gold"))
     texts, gold = annotated.column("text"), annotated.column("gold")
     ours = map(_characters, texts, map(flags_to_spans, texts, marks))
-    theirs = map(_characters, texts, ([(s["start"], s["end"]) for s in own] for own in gold))
+    theirs = map(_characters, texts, ([(s["start"], s["end"]) for s in spans] for spans in gold))
     return overlap_counts(list(ours), list(theirs))
 
 
@@ -148,12 +157,12 @@ def _steadiness(model: Rationalizer, test: Table, task: Task, earlier: list[Flag
     figures |= {"alike between two seeds": _f1(marks, earlier)} if earlier else {}
     earlier[:] = marks
     if (number := model.model.calibrations[0].background) is not None:
-        own = [
+        kept_flags = [
             m
             for m, label in zip(marks, labels, strict=True)
             if label == test.aspect.classes[number]
         ]
-        figures["in the background class"] = np.concatenate(own).mean()
+        figures["in the background class"] = np.concatenate(kept_flags).mean()
     halves = [
         text[: spans[len(spans) // 2 - 1, 1]]
         for text in texts
@@ -163,24 +172,30 @@ def _steadiness(model: Rationalizer, test: Table, task: Task, earlier: list[Flag
     doubled = list(map(" ".join, zip(alike[::2], alike[1::2], strict=False)))
     for name, changed in (("half", halves), ("doubled", doubled)):
         kept = map(kept_words, model.explain(changed, unit=task.unit, sparsity=task.gold_share))
-        figures[f"share, {name} texts"] = np.concatenate([own for own in kept if own.any()]).mean()
+        figures[f"share, {name} texts"] = np.concatenate(
+            [kept_flags for kept_flags in kept if kept_flags.any()]
+        ).mean()
     return figures
 
 
 def _score_rivals(
-    params: Params, tables: list[Table], task: Task, marks: list[Flags], figures: Figures
+    params: Params, splits: Splits, task: Task, marks: list[Flags], figures: Figures
 ) -> Baseline:
     """Returns the TF-IDF classifier."""
-    learnt, dev, test = ((table.column("text"), table.column("label")) for table in tables)
+    rows, test = (
+        baseline_rows(splits, params),
+        [*map(splits.tables["test"].column, ("text", "label"))],
+    )
+    assert rows is not None
     pretrained = load_pretrained(params.train.encoder)
-    tfidf = tfidf_baseline(learnt, dev, tables[0].target)
-    embeddings = embeddings_baseline(pretrained, learnt, dev, tables[0].target)
-    figures |= {"TF-IDF": tfidf.score(*test), "frozen embeddings": embeddings.score(*test)}
+    tfidf = tfidf_baseline(rows)
+    embedded = embeddings_baseline(rows, partial(embeddings, encoder=params.train.encoder))
+    figures |= {"TF-IDF": tfidf.score(*test), "frozen embeddings": embedded.score(*test)}
     if task.gold_share and not task.by_character:
-        annotated, last = tables[-1].having("gold"), slice(-_GRADIENT_TEXTS, None)
+        annotated, last = splits.tables["test"].having("gold"), slice(-_GRADIENT_TEXTS, None)
         texts, gold = annotated.column("text"), annotated.word_flags("gold")
         figures["TF-IDF's weights"] = _f1(_top(tfidf_weights(tfidf, texts), texts, task), gold)
-        gradients = integrated_gradients(pretrained, embeddings, texts[last])
+        gradients = integrated_gradients(pretrained, embedded, texts[last])
         figures["integrated gradients"] = _f1(_top(gradients, texts[last], task), gold[last])
         figures["ours on its texts"] = _f1(marks[last], gold[last])
     return tfidf
@@ -194,16 +209,16 @@ def _top(weights: list[Scores], texts: list[str], task: Task) -> list[Flags]:
         if task.unit == "sentence"
         else weights
     )
-    scores = [best_kept(own[None])[0] for own in scores]
+    scores = [best_kept(of_text[None])[0] for of_text in scores]
     threshold = float(thresholds_for(np.concatenate(scores), task.gold_share or 0))
-    return [own > threshold for own in scores]
+    return [of_text > threshold for of_text in scores]
 
 
 def _deletion(tfidf: Baseline, test: Table, marks: list[Flags], seed: int) -> Figures:
     texts, labels = test.column("text"), test.column("label")
 
     def cost(deleted: list[Flags]) -> float:
-        rest = [flagged_text(text, ~own) for text, own in zip(texts, deleted, strict=True)]
+        rest = [flagged_text(text, ~removed) for text, removed in zip(texts, deleted, strict=True)]
         return tfidf.score(texts, labels) - tfidf.score(rest, labels)
 
     shuffled = list(map(np.random.default_rng(seed).permutation, marks))
@@ -231,13 +246,13 @@ def main() -> None:
     if unknown := set(given.tasks) - TASKS.keys():
         parser.error(f"there is no task {min(unknown)}. Choose from {', '.join(TASKS)}.")
     runs: dict[str, list[Figures]] = {name: [] for name in given.tasks}
-    for name, own in runs.items():
+    for name, of_task in runs.items():
         marks: list[Flags] = []
         for seed in given.seeds:
-            own.append(measure(name, seed, given.set, not (own or given.no_rivals), marks))
-            print(json.dumps({"task": name, "seed": seed} | own[-1]), flush=True)
+            of_task.append(measure(name, seed, given.set, not (of_task or given.no_rivals), marks))
+            print(json.dumps({"task": name, "seed": seed} | of_task[-1]), flush=True)
     for title, keys in _TABLES.items():
-        rows = [[name, *(_mean(own, key) for key in keys)] for name, own in runs.items()]
+        rows = [[name, *(_mean(of_task, key) for key in keys)] for name, of_task in runs.items()]
         print_table([title, *keys], [row for row in rows if any(row[1:])])
 
 

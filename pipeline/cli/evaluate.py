@@ -65,9 +65,9 @@ def evaluate(
         if earlier := against and load_rationalizer(against, device, "auto"):
             require_comparable(loaded, earlier)
         texts = learnt_text_columns(sheet, columns or [], loaded.text_columns)
-        aspect, origin = loaded.model.method.aspects[0], loaded.model.origin
+        aspect = loaded.model.method.aspects[0]
         require_accepted(sheet, [label or aspect.name])
-        mapping = changed_mapping(origin.get("label_map", {}), parse_map(changes or []))
+        mapping = changed_mapping(loaded.record.label_map, parse_map(changes or []))
         rows = scored_rows(
             sheet, aspect, texts, label, gold, mapping, parse_where(sheet, where or [])
         )

@@ -57,11 +57,11 @@ def themes(
     ) as sheet:
         for name in OUTPUTS:
             require_apart(output / name, source, sheet.path)
-        own = learnt_text_columns(sheet, columns or [], loaded.text_columns)
+        read = learnt_text_columns(sheet, columns or [], loaded.text_columns)
         by, records = by and sheet.column(by, "--by"), list(sheet.records())
-        texts = [sheet.text(record, own).encode(errors="replace").decode() for record in records]
+        texts = [sheet.text(record, read).encode(errors="replace").decode() for record in records]
         labels = known_labels(
-            sheet, own, loaded.explainer.known_aspects[0], loaded.origin.get("label_map", {})
+            sheet, read, loaded.explainer.known_aspects[0], loaded.record.label_map
         )
     if not any(text.strip() for text in texts):
         raise UserError(f"{sheet.name} has no text. Add a text a row.")
@@ -72,20 +72,20 @@ def themes(
             "%s texts count under their own label, and the others under the model's.",
             f"{len(labels):,}",
         )
-    found = loaded.themes(
+    grouped = loaded.themes(
         texts, label, labels=[labels.get(record.line) for record in records], encoder=encoder
     )
     if groups:
-        split_by(found, groups)
+        split_by(grouped, groups)
     numbers = [record.row or record.line for record in records]
     files = theme_files(
-        found, sheet.name, sheet.columns, [record.cells for record in records], numbers
+        grouped, sheet.name, sheet.columns, [record.cells for record in records], numbers
     )
     write_together(output, files, PAGE)
     lines = []
-    for name, listed in found.by_class().items():
-        lines.append(f"What speaks for {name}, in {found.texts:,} texts:")
+    for name, listed in grouped.by_class().items():
+        lines.append(f"What speaks for {name}, in {grouped.texts:,} texts:")
         lines += [f"{one.count:>8,}  {one.share:>5.1%}  {one.name}" for one in listed[:_LISTED]]
-    lines += [f"{one.name}: {finding}" for one in found for finding in one.findings]
+    lines += [f"{one.name}: {finding}" for one in grouped for finding in one.findings]
     print(printable("\n".join(lines or ["No text has evidence for that class."])))
     log.info("Read them all, with quotes, in %s.", output / PAGE)

@@ -29,12 +29,13 @@ def train(
 ) -> None:
     """Train a model on a labelled file, and say how good it is."""
     from yofo.data.own.request import Request
+    from yofo.devices import choose_device
     from yofo.report.outputs import ERRORS, REPORT, require_own, write_outputs
     from yofo.report.summary import verdict
     from yofo.run.in_process import run_all
     from yofo.run.intake import take_in
     from yofo.saving.folder import require_replaceable
-    from yofo.training.fit import run_here
+    from yofo.training.fit import in_this_process
 
     if (output / paths.PARAMS).exists():
         raise UserError(
@@ -49,7 +50,8 @@ def train(
     if params.train.workers > 1:
         raise UserError("Several workers need Ray. Leave train.workers out, or use `yofo init`.")
     paths.make_folder(output, "Choose another --output.")
-    model, findings = run_all(splits, params, partial(run_here, progress=True))
+    with in_this_process(choose_device(params.device), progress=True) as compute:
+        model, findings = run_all(splits, params, compute)
     write_outputs(findings, output, also=partial(model.save_pretrained, folder))
     lines = ["", *filter(None, [findings.settings["model.choice"]])]
     lines += [f"It learnt from {findings.settings['model.supervision']}."] * bool(

@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import Any
 
+from pipeline.workspace import paths
 from pipeline.workspace.links import find_input
 from yofo.data.corpus import InputFile
 from yofo.data.files.reader import open_sheet
 from yofo.data.own.labels import BLANKS, RANGE, Mapping, value_key
-from yofo.data.own.mapping import infer_mapping
+from yofo.data.own.mapping import mapping_of, value_counts
 from yofo.data.own.rows import RowReader
-from yofo.data.own.sets import member_counts
 from yofo.methods.recipes import RECIPES
 from yofo.registry import train_schemas
 from yofo.run.keys import fields_by_key, in_section, validated
@@ -71,10 +71,14 @@ def _labels(prepare: dict[str, Any], workspace: Path) -> list[Any]:
 
 
 def _in_lower_case(label: LabelSettings, counts: Any) -> Mapping:
-    counts = member_counts(counts) if label.multi else counts
-    mapping = infer_mapping(label.column, counts, None, {}) if label.map is None else label.map
+    mapping = mapping_of(label, counts := value_counts(label, counts))
     if any(map(RANGE.fullmatch, mapping)):
         return mapping
     named = {value_key(value, by_number=True): name for value, name in mapping.items()}
     keys = {value: value_key(value, by_number=True) for value in sorted(counts)}
     return mapping | {value: named.get(k, k) for value, k in keys.items() if k not in BLANKS}
+
+
+def held_out_path(version: int) -> Path:
+    """DVC insists on the outputs that a graph names, so under format 3 the table takes the folds' place."""
+    return paths.ARTIFACTS / "folds.safetensors" if version == 3 else paths.HELD_OUT

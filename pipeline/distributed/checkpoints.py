@@ -36,7 +36,7 @@ class SavedCheckpoint:
 @dataclass(frozen=True)
 class Checkpoints:
     storage: StoragePath
-    work_folder: Path  # in the workspace, for the frozen layers' output
+    work_folder: Path  # in the workspace
 
     @classmethod
     def of(cls, stage: str, name: str) -> Self:
@@ -44,13 +44,8 @@ class Checkpoints:
         if not os.environ.get("YOFO_CHECKPOINTS"):
             return cls(StoragePath.local(folder), folder)
         # Each workspace has its own folder, since a run that succeeds removes its checkpoints.
-        own = StoragePath.from_variable("YOFO_CHECKPOINTS") / digest(str(paths.home()))
-        return cls(own / stage / name, folder)
-
-    def shared(self, caches_layers: bool) -> list[StoragePath]:
-        """The folders that every node must be able to read and write."""
-        also = caches_layers and self.storage.path != str(self.work_folder)
-        return [self.storage, StoragePath.local(self.work_folder)] if also else [self.storage]
+        shared = StoragePath.from_variable("YOFO_CHECKPOINTS") / digest(str(paths.home()))
+        return cls(shared / stage / name, folder)
 
     def newest(self) -> SavedCheckpoint | None:
         for path in sorted(self._list(recursive=True), reverse=True):
@@ -78,12 +73,12 @@ class Checkpoints:
     def _list(self, recursive: bool = False) -> list[PurePosixPath]:
         everything = fs.FileSelector(self.storage.path, allow_not_found=True, recursive=recursive)
         try:
-            found = self.storage.filesystem.get_file_info(everything)
+            entries = self.storage.filesystem.get_file_info(everything)
         except OSError as error:
             raise Outage(
                 f"The checkpoints cannot be listed ({error}). {self.storage.advice}"
             ) from error
-        return [PurePosixPath(entry.path).relative_to(self.storage.path) for entry in found]
+        return [PurePosixPath(entry.path).relative_to(self.storage.path) for entry in entries]
 
 
 @contextmanager

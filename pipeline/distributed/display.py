@@ -21,14 +21,14 @@ def displaying(on_point: OnPoint) -> Iterator[Callable[[tuple[Any, ...]], None]]
         match event:
             case "progress", name, part, done, total:
                 if bar is None:
-                    bar = progress_bar(f"{name}: {part}", total, "batch", initial=done)
+                    bar = progress_bar(f"{name}: {part}", total, "batch", initial=done, leave=False)
                     stack.enter_context(bar)
                 bar.update(done - bar.n)
                 if done == total:
                     bar.close()
                     bar = None
-            case "point", name, point:
-                on_point(name, point)
+            case "point", name, curve, point:
+                on_point(name, curve, point)
             case "note", name, text:
                 log.info("%s: %s", name, text)
 

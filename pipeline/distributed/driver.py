@@ -25,6 +25,7 @@ from pipeline.distributed.relay import relaying
 from pipeline.distributed.rendezvous import Rendezvous
 from pipeline.distributed.resources import Node, worker_needs
 from pipeline.distributed.scheduling import on_loopback, wait_for_resources
+from pipeline.distributed.storage import StoragePath
 from pipeline.distributed.worker import PeerLost, train_on_worker
 from pipeline.process.failures import Outage, as_user_error
 from yofo.errors import log
@@ -45,10 +46,13 @@ def run_jobs(
     logging.getLogger("ray.train").setLevel(logging.ERROR)
     first = next(iter(jobs.values()))  # all jobs need the same workers
     if os.environ.get("RAY_ADDRESS"):
-        shared = checkpoints.shared(caches_layers=any(j.caches_layers for j in jobs.values()))
+        shared = [
+            checkpoints.storage,
+            *[StoragePath.local(cache_folder)] * any(job.views for job in jobs.values()),
+        ]
         require_usable_nodes(shared, use_gpus=first.settings.device != "cpu")
         for name, job in jobs.items():
-            if job.caches_layers:
+            if job.views:
                 encode_frozen_layers(name, job, cache_folder)
     else:  # local workers cache the frozen layers themselves, since they hold every CPU
         checkpoints.storage.require_writable()

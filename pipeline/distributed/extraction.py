@@ -4,27 +4,22 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import Any
 
 import torch
 
 from pipeline.distributed.cluster import ray_cluster
-from pipeline.workspace import paths
-from yofo.data.tables import rationale_record
 from yofo.devices import Device, choose_device
 from yofo.rationalizer import Rationalizer
+from yofo.run.extract import Columns, Rows, rationale_rows
 from yofo.runtime.prediction import Aspect
-from yofo.saving.folder import Model, load_model
-
-Block = dict[str, list[Any]]  # the columns id, text and label
-Rows = list[dict[str, Any]]
+from yofo.saving.folder import Model
 
 
 @contextmanager
 def extracting(
-    blocks: Iterator[Block], aspect: Aspect, batch_tokens: int, device: Device
+    model: Model, blocks: Iterator[Columns], aspect: Aspect, batch_tokens: int, device: Device
 ) -> Iterator[Iterator[Rows]]:
-    set_up = partial(_extractor, load_model(paths.MODEL), aspect, batch_tokens)
+    set_up = partial(_extractor, model, aspect, batch_tokens)
     if not os.environ.get("RAY_ADDRESS"):
         # On one machine, torch's threads use every core without the cost of starting Ray.
         yield map(set_up(choose_device(device)), blocks)
@@ -39,13 +34,6 @@ def extracting(
 
 def _extractor(
     loaded: Model, aspect: Aspect, batch_tokens: int, device: torch.device
-) -> Callable[[Block], Rows]:
+) -> Callable[[Columns], Rows]:
     loaded.method.to(device)
-    model = Rationalizer(loaded)
-
-    def rows_of(block: Block) -> Rows:
-        explained = model.explain(block["text"], aspects=aspect.name, batch_tokens=batch_tokens)
-        rows = zip(block["id"], block["label"], explained, strict=True)
-        return [rationale_record(*row, aspect) for row in rows]
-
-    return rows_of
+    return partial(rationale_rows, Rationalizer(loaded), aspect=aspect, batch_tokens=batch_tokens)

@@ -1,4 +1,4 @@
-"""Filling the cache of the frozen layers on all of a cluster's nodes, ahead of training."""
+"""Encoding a job's features on all of a cluster's nodes, ahead of training."""
 
 from collections.abc import Callable
 from functools import partial
@@ -7,39 +7,31 @@ from pathlib import Path
 import torch
 
 from pipeline.distributed.ray_data import map_ordered
-from yofo.encoder.precision import mixed_precision
+from yofo.encoder.features import Frozen, Shard, View, encode
 from yofo.errors import log
-from yofo.methods.protocol import Method
 from yofo.progress import progress_bar
 from yofo.training.job import Job
-from yofo.training.loader import Shard, plan_shards
 
 
 def encode_frozen_layers(name: str, job: Job, folder: Path) -> None:
-    method, settings = job.new_method(), job.settings
-    missing = [
-        shard
-        for examples in (job.train, job.dev, job.skew and job.skew.examples)
-        if examples
-        for shard in plan_shards(examples.texts, method, folder)
-        if not shard.written
-    ]
-    if not missing:
+    method, views = job.new_method(), job.views
+    if not (
+        missing := [shard for shard in job.shards(method, folder) if not all(map(shard.has, views))]
+    ):
         return
-    set_up = partial(_writer, method)
+    set_up = partial(_writer, job.frozen(method), views)
     total = sum(len(shard.batches) for shard in missing)
     log.info("%s: Encoding the frozen layers on Ray Data", name)
     with progress_bar(f"{name}: frozen layers on Ray Data", total, "batch") as bar:
-        for batches in map_ordered(set_up, missing, use_gpus=settings.device != "cpu"):
+        for batches in map_ordered(set_up, missing, use_gpus=job.settings.device != "cpu"):
             bar.update(batches)
 
 
-def _writer(method: Method, device: torch.device) -> Callable[[Shard], int]:
-    method.to(device)
+def _writer(frozen: Frozen, views: list[View], device: torch.device) -> Callable[[Shard], int]:
+    frozen.encoder.to(device)
 
     def write(shard: Shard) -> int:
-        with mixed_precision(method.settings.precision, device):
-            shard.write(method)
+        encode([shard], frozen, views)
         return len(shard.batches)
 
     return write

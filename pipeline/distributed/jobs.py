@@ -32,8 +32,8 @@ class _Reporter(Callback):
     def progress(self, title: str, done: int, total: int) -> None:
         self._send("progress", title, done, total)
 
-    def point(self, point: Point) -> None:
-        self._send("point", point)
+    def point(self, curve: str, point: Point) -> None:
+        self._send("point", curve, point)
 
     def note(self, text: str) -> None:
         self._send("note", text)
@@ -69,7 +69,8 @@ def train_in_turn(
         state = states.get(name)
         if state is None or "weights" in state:
             reporter = _Reporter(name, finished, hooks, is_main=world.rank == 0)
-            reporter.note(f"Training in {', '.join(places)}")
+            if job.dev:  # the learner's many other jobs would repeat it
+                reporter.note(f"Training in {', '.join(places)}")
             if state:
                 reporter.note(f"Resuming from step {state['state']['step']}")
             trainer = Trainer(job.after(_trainer_states(finished)), cache, reporter, world)

@@ -1,10 +1,15 @@
-"""The tables that earlier stages have written."""
+"""The tables and the features that earlier stages have written."""
 
 import json
+import os
 from pathlib import Path
 
+from pipeline.config.migrations import held_out_path
+from pipeline.config.params import workspace_format
 from pipeline.workspace import paths
+from pipeline.workspace.fingerprints import code_fingerprint, digest
 from yofo.data.tables import Splits, Table, read_table
+from yofo.run.params import Params
 
 
 def read_tables(folder: Path) -> dict[str, Table]:
@@ -15,3 +20,20 @@ def read_splits() -> Splits:
     summary = json.loads(paths.SUMMARY.read_text(encoding="utf-8"))
     tables = {name: read_table(paths.table(paths.PREPARED, name)) for name in summary["splits"]}
     return Splits(tables, summary, warnings=[])
+
+
+def held_out_file() -> Path:
+    return held_out_path(workspace_format())
+
+
+def read_held_out(params: Params) -> Table | None:
+    """The folds' answers, if the model has learnt from the rows that they held out."""
+    table = read_table(held_out_file()) if params.prepare.cross_validate else None
+    return table or None
+
+
+def features_folder(params: Params) -> Path:
+    """The run's own, or the one that a study's runs share. A file's name covers its encoder and its texts."""
+    if not (folder := os.environ.get(paths.SHARED_LAYERS_VARIABLE)):
+        folder = str(paths.features())
+    return Path(folder, digest(params.device, code_fingerprint("train")))

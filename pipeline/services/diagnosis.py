@@ -62,12 +62,14 @@ def _versions() -> str:
         raise UserError("git is not installed. Install it.")
     for needed in map(Requirement, metadata.requires("yofo") or []):
         try:
-            found = metadata.version(needed.name)
+            installed = metadata.version(needed.name)
         except metadata.PackageNotFoundError:
-            found = None
-        if not needed.marker and not (found and needed.specifier.contains(found, prereleases=True)):
+            installed = None
+        if not needed.marker and not (
+            installed and needed.specifier.contains(installed, prereleases=True)
+        ):
             raise UserError(
-                f"YOFO needs {needed}, and finds {found or 'none'}. Install YOFO again."
+                f"YOFO needs {needed}, and finds {installed or 'none'}. Install YOFO again."
             )
     require_store_libraries()
     tools = ("yofo", "torch", "ray", "prefect", "mlflow", "dvc")
@@ -121,7 +123,9 @@ def _ray(params: list[Params]) -> str:
                 from pipeline.distributed.node_check import require_usable_nodes
                 from pipeline.distributed.scheduling import live_nodes
 
-                require_usable_nodes(checkpoints.shared(caches_layers=True), use_gpus=True)
+                require_usable_nodes(
+                    [checkpoints.storage, StoragePath.local(checkpoints.work_folder)], use_gpus=True
+                )
                 nodes = live_nodes()
         else:
             checkpoints.storage.require_writable()
@@ -176,9 +180,11 @@ def _remote() -> str:
 
 
 def _require_same_major(name: str, served: str) -> None:
-    own = metadata.version(name)
-    if served.split(".")[0] != own.split(".")[0]:
-        raise UserError(f"The server is {name} {served}, and this client {own}. Make them alike.")
+    present = metadata.version(name)
+    if served.split(".")[0] != present.split(".")[0]:
+        raise UserError(
+            f"The server is {name} {served}, and this client {present}. Make them alike."
+        )
 
 
 def _hint() -> str:

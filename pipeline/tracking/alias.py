@@ -85,7 +85,7 @@ def _on_the_same_rows(holder: "ModelVersion") -> "Comparison | None":
             Rationalizer.from_pretrained(one, device="cpu") for one in (paths.MODEL, folder)
         )
         require_comparable(model, earlier)
-        if "learnt_keys" in earlier.origin:
+        if earlier.record.knows_its_texts:
             comparison, _ = compared(
                 model, earlier, read_table(paths.table(paths.PREPARED, "test"))
             )

@@ -25,14 +25,14 @@ def backfill_run(
             store.client.set_terminated(earlier.info.run_id)
     points, files = [], [paths.PARAMS]
     if trained := records.get("train"):  # under auto, the recipe is known only now
-        points += trained.curves
+        points += trained.points
         store.log_params(
             parent, {k: v for k, v in trained.params.items() if k.startswith("fitted.")}
         )
         store.client.set_tag(parent, "yofo.recipe", trained.params["model.name"])
         store.client.set_tag(parent, "yofo.supervision", trained.params["model.supervision"])
     if scored := records.get("evaluate"):
-        points += [*scored.curves, scored.metrics]
+        points += [*scored.points, scored.metrics]
         files += [paths.METRICS, paths.REPORT]
         store.log_class_table(parent, scored.metrics)
     store.log_points(parent, points, store.logged_steps(parent))

@@ -145,9 +145,9 @@ class Store:
         """A row for each class, in a file that the UI shows as a table."""
         rows: dict[str, dict[str, Any]] = {}
         for key, value in metrics.items():
-            if found := _BY_CLASS.match(key):
-                name, _, figure = key[found.end() :].rpartition(".")
-                rows.setdefault(name, {"class": name})[f"{found[1]} {figure}"] = value
+            if match := _BY_CLASS.match(key):
+                name, _, figure = key[match.end() :].rpartition(".")
+                rows.setdefault(name, {"class": name})[f"{match[1]} {figure}"] = value
         if _CLASS_TABLE not in (file.path for file in self.client.list_artifacts(run)):
             columns = dict.fromkeys(column for row in rows.values() for column in row)
             table = {column: [row.get(column) for row in rows.values()] for column in columns}
@@ -172,7 +172,7 @@ class Store:
 
     def complete_child(self, child: str, stage: str, record: Record) -> None:
         self.log_params(child, record.params)
-        self.log_points(child, [*record.curves, record.metrics], self.logged_steps(child))
+        self.log_points(child, [*record.points, record.metrics], self.logged_steps(child))
         for path in (*map(Path, record.outputs), record_path(stage)):
             self.log_artifact(child, path)
         self.log_warnings(child, record.warnings)

@@ -1,11 +1,14 @@
 """The paths in a workspace, relative to its root."""
 
 import os
+import shutil
+import zlib
+from contextlib import suppress
 from pathlib import Path
 
 from yofo.errors import UserError
 
-WORKSPACE_FORMAT = 3
+WORKSPACE_FORMAT = 4
 
 PARAMS = Path("params.yaml")
 GRAPH = Path("dvc.yaml")
@@ -17,7 +20,7 @@ ARTIFACTS = Path("artifacts")
 PREPARED = ARTIFACTS / "data"
 SUMMARY = PREPARED / "summary.json"
 MODEL = ARTIFACTS / "model"
-FOLDS = ARTIFACTS / "folds.safetensors"
+HELD_OUT = ARTIFACTS / "held_out.parquet"
 RATIONALES = ARTIFACTS / "rationales"
 CLASSIFIERS = ARTIFACTS / "classifiers"
 RECORDS = ARTIFACTS / "records"
@@ -52,3 +55,15 @@ def home() -> Path:
     """The workspace itself, also when `dvc exp run` has put this process in a copy of it."""
     in_experiment = "DVC_EXP_BASELINE_REV" in os.environ
     return Path(os.environ.get("DVC_ROOT", ".") if in_experiment else ".").resolve()
+
+
+def features() -> Path:
+    """Where the stages of a run share the frozen layers' output. Each copy of `dvc exp run` has its own."""
+    return home() / CHECKPOINTS / "features" / f"{zlib.crc32(bytes(Path.cwd())):08x}"
+
+
+def remove_features() -> None:
+    """They may be large, and are of no use once the data has changed or the run is over."""
+    shutil.rmtree(folder := features(), ignore_errors=True)
+    with suppress(OSError):  # only an empty folder is removed
+        folder.parent.rmdir()

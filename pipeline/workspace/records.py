@@ -25,13 +25,27 @@ SECTIONS = {
 class Record:
     metrics: dict[str, float]
     outputs: list[str]
-    curves: list[dict[str, float]] = field(default_factory=list)  # points, each with its "step"
+    curves: dict[str, list[dict[str, float]]] = field(
+        default_factory=dict
+    )  # points, each with its "step"
     warnings: list[str] = field(default_factory=list)
     params: dict[str, Any] = field(default_factory=dict)
     origins: dict[str, str] = field(default_factory=dict)  # of the params that are no default
     outputs_digest: str = ""
     # Rows whose label may be wrong: the split, the number, another label, and by how much that leads.
     suspects: Sequence[tuple[str, int, str, float]] = field(default_factory=list)
+
+    @property
+    def points(self) -> list[dict[str, float]]:
+        return [metric_point(name, point) for name, curve in self.curves.items() for point in curve]
+
+
+def metric_point(curve: str, point: dict[str, float]) -> dict[str, float]:
+    """MLflow has one name for a metric, so it starts with that of the curve, if that has one."""
+    return {
+        key if key == "step" or not curve else f"{curve}.{key}": value
+        for key, value in point.items()
+    }
 
 
 def record_path(stage: str) -> Path:

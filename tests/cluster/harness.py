@@ -64,9 +64,9 @@ class Running:
     def says(self, pattern):
         def said():
             ended = not self._reader.is_alive()
-            found = re.search(pattern, self.output)
-            assert found or not ended, self.output
-            return found
+            match = re.search(pattern, self.output)
+            assert match or not ended, self.output
+            return match
 
         return eventually(said)
 
@@ -158,8 +158,8 @@ class Cluster:
         return eventually(lambda: re.search(pattern, self.log(flow_run)))
 
     def tasks(self, flow_run):
-        found = self.prefect("task_runs/filter", {"flow_runs": {"id": {"any_": [flow_run]}}})
-        return {task["name"]: task for task in found}
+        task_runs = self.prefect("task_runs/filter", {"flow_runs": {"id": {"any_": [flow_run]}}})
+        return {task["name"]: task for task in task_runs}
 
     def table(self, flow_run):
         query = {"artifacts": {"flow_run_id": {"any_": [flow_run]}}}

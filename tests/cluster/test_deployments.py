@@ -35,7 +35,7 @@ def processes_in(folder):
 
 def has_exited(flow_run):
     environments = (process.info["environ"] or {} for process in psutil.process_iter(["environ"]))
-    return all(found.get("PREFECT__FLOW_RUN_ID") != flow_run for found in environments)
+    return all(environment.get("PREFECT__FLOW_RUN_ID") != flow_run for environment in environments)
 
 
 def cells_of(cluster, grid):
@@ -88,15 +88,15 @@ def test_ray_data_keeps_every_row_once_and_in_order(cluster, first_run):
     artifacts = cluster.folder_of(first_run) / "artifacts"
     model = Rationalizer.from_pretrained(artifacts / "model")
     for split in ("train", "dev", "test"):
-        prepared, found = (
+        prepared, rationales = (
             pq.read_table(artifacts / f"{p}/{split}.parquet") for p in ("data", "rationales")
         )
-        assert found["id"] == prepared["id"]
+        assert rationales["id"] == prepared["id"]
         here = [
             one.aspects["service"].probability
             for one in model.explain(prepared["text"].to_pylist())
         ]
-        assert found["probability"].to_pylist() == pytest.approx(here, abs=1e-5)
+        assert rationales["probability"].to_pylist() == pytest.approx(here, abs=1e-5)
 
 
 @pytest.mark.core

@@ -166,11 +166,11 @@ def test_queued_experiments_land_in_the_workspaces_store(cluster, tmp_path):
     cluster.workspace(
         tmp_path, "yofo", **{"train.max_steps": 2, "train.workers": 1, "train.frozen_layers": 0}
     )
-    own = {"cwd": tmp_path, "MLFLOW_TRACKING_URI": "", "MLFLOW_ARTIFACTS_DESTINATION": ""}
+    embedded = {"cwd": tmp_path, "MLFLOW_TRACKING_URI": "", "MLFLOW_ARTIFACTS_DESTINATION": ""}
     run("git", "config", "user.name", "YOFO", cwd=tmp_path)  # DVC commits each experiment
     run("git", "config", "user.email", "yofo@localhost", cwd=tmp_path)
-    cluster.run("dvc", "exp", "run", "--queue", "-S", "seed=1,2,3", "train", **own)
-    cluster.run("dvc", "exp", "run", "--run-all", "--jobs=2", **own)
+    cluster.run("dvc", "exp", "run", "--queue", "-S", "seed=1,2,3", "train", **embedded)
+    cluster.run("dvc", "exp", "run", "--run-all", "--jobs=2", **embedded)
     store = MlflowClient(f"sqlite:///{tmp_path / 'mlflow.db'}")
     experiment = [store.get_experiment_by_name("yofo").experiment_id]
     parents = store.search_runs(experiment, "tags.`yofo.kind` = 'pipeline'")

@@ -29,9 +29,17 @@ class Host:
             f"hostname {name} && mount --bind {hosts} /etc/hosts && mkdir -p /tmp/ray && "
             "mount -t tmpfs none /tmp/ray && ip link set lo up && echo ready && sleep infinity"
         )
-        own = ["--net", "--uts", "--mount", "--pid", "--fork", "--mount-proc", "--kill-child"]
+        namespaces = [
+            "--net",
+            "--uts",
+            "--mount",
+            "--pid",
+            "--fork",
+            "--mount-proc",
+            "--kill-child",
+        ]
         self._holder = subprocess.Popen(
-            ["unshare", *own, "sh", "-c", script], stdout=subprocess.PIPE
+            ["unshare", *namespaces, "sh", "-c", script], stdout=subprocess.PIPE
         )
         assert self._holder.stdout.readline() == b"ready\n"
         self.pid = psutil.Process(self._holder.pid).children()[0].pid

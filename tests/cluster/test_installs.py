@@ -33,19 +33,30 @@ def test_an_install_runs_the_readmes_commands_outside_the_checkout(form, encoder
         run(*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, CODE_ROOT)
         (source,) = tmp_path.glob("*.whl")
     run(*pip, "install", "--no-deps", "--ignore-installed", source)
-    own = {"PATH": f"{venv / 'bin'}{os.pathsep}{os.environ['PATH']}", "PYTHONPATH": ""}
+    variables = {"PATH": f"{venv / 'bin'}{os.pathsep}{os.environ['PATH']}", "PYTHONPATH": ""}
     readme = (CODE_ROOT / "README.md").read_text(encoding="utf-8")
     commands, snippet = re.findall(r"```\w+\n((?:yofo|import) .*?)```", readme, re.DOTALL)
     cache = as_default_encoder(encoder, tmp_path / "hub")
-    run("bash", "-ec", commands, cwd=tmp_path, **own, **cache)
-    assert "charged twice" in run("python", "-c", snippet, cwd=tmp_path, **own, **cache).stdout
+    run("bash", "-ec", commands, cwd=tmp_path, **variables, **cache)
+    assert (
+        "charged twice" in run("python", "-c", snippet, cwd=tmp_path, **variables, **cache).stdout
+    )
     assert (tmp_path / "served/MLmodel").is_file()
     work = tmp_path / "w"
-    run("yofo", "init", work, "--data", CASES / "plain.csv", *tiny(encoder), cwd=tmp_path, **own)
-    run("python", "-m", "dvc", "repro", cwd=work, **own)
+    run(
+        "yofo",
+        "init",
+        work,
+        "--data",
+        CASES / "plain.csv",
+        *tiny(encoder),
+        cwd=tmp_path,
+        **variables,
+    )
+    run("python", "-m", "dvc", "repro", cwd=work, **variables)
     assert (work / ".yofo/code/yofo").resolve() == site / "yofo"
     given = ("--input", CASES / "plain.csv", "--output", "explained.html")
-    run("yofo", "explain", "artifacts/model", *given, cwd=work, **own)
+    run("yofo", "explain", "artifacts/model", *given, cwd=work, **variables)
     assert (work / "explained.html").read_text().count("<article>") == 60
 
 

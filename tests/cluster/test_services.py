@@ -16,9 +16,9 @@ from tests.helpers.commands import run
 @pytest.mark.core
 def test_doctor_passes_a_sound_set_up(cluster, tmp_path):
     cluster.workspace(tmp_path, "doctor")
-    found = cluster.run("yofo", "doctor", cwd=tmp_path).stdout
-    assert re.search(r"ok +Ray +2 nodes, 2 CPUs", found)
-    assert re.search(r"ok +Prefect .*workers online: 1", found)
+    printed = cluster.run("yofo", "doctor", cwd=tmp_path).stdout
+    assert re.search(r"ok +Ray +2 nodes, 2 CPUs", printed)
+    assert re.search(r"ok +Prefect .*workers online: 1", printed)
     assert not (tmp_path / "checkpoints").exists()
 
 

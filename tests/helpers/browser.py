@@ -19,8 +19,8 @@ _FLAGS = [
 @contextmanager
 def opened(file=None):
     """A page, whose scripts have to run without an error."""
-    found = filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome")))
-    if not (browser := next(found, None)):
+    programs = filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome")))
+    if not (browser := next(programs, None)):
         pytest.skip("Chromium is not on PATH")
     with sync_playwright() as playwright:
         context = playwright.chromium.launch(executable_path=browser, args=_FLAGS).new_context()

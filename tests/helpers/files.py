@@ -27,9 +27,9 @@ def delimited(rows, separator=",", ending="\n", **options):
 def read(path, content=None, expected=()):
     if content is not None:
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-    with open_sheet(path, expected) as found:
-        columns = [found.column(name, "--text") for name in expected] or found.columns
-        return [[as_text(r.cells.get(name)) for name in columns] for r in found.records()]
+    with open_sheet(path, expected) as sheet:
+        columns = [sheet.column(name, "--text") for name in expected] or sheet.columns
+        return [[as_text(r.cells.get(name)) for name in columns] for r in sheet.records()]
 
 
 def prepared(request, encoder, *assignments):

@@ -27,8 +27,8 @@ def write_test_file(name, folder):
 
 
 def assert_same_model(first, second):
-    for key in ("rows", "dev_rows", "learnt_keys"):
-        assert first.model.origin[key] == second.model.origin[key]
+    for key in ("rows", "held_out_rows", "learnt_keys"):
+        assert vars(first.record)[key] == vars(second.record)[key]
     for a, b in zip(first.explain(PROBES), second.explain(PROBES), strict=True):
         assert a.aspects["label"].label == b.aspects["label"].label
         assert a.aspects["label"].probabilities == pytest.approx(

@@ -3,6 +3,7 @@
 import shutil
 import string
 from collections import Counter
+from functools import cache
 
 import torch
 import transformers
@@ -11,14 +12,21 @@ from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processor
 from pipeline.config.params import parse_assignments
 from yofo.data.benchmarks.demo import generate
 from yofo.data.corpus import CLASSES, star_polarity
+from yofo.data.folds import folds_of
 from yofo.encoder.language import SMALL_ENCODER
+from yofo.encoder.pretrained import load_pretrained
+from yofo.evaluation.classifiers import Labelled, tfidf_baseline
+from yofo.methods.dataset import Dataset, LabelColumn
 from yofo.methods.protocol import Aspect
 from yofo.registry import method_of
 from yofo.run.resolve import resolve, train_settings
 from yofo.saving.folder import Model
+from yofo.saving.record import TrainingRecord
 from yofo.text.batch import Batch
 from yofo.training import fit as training
-from yofo.training.dataset import Dataset, LabelColumn
+from yofo.training.learn import learn
+from yofo.training.loop import Trainer
+from yofo.training.material import Material
 
 LAYERS = 4
 ASPECT = Aspect(name="service", classes=CLASSES)
@@ -101,13 +109,31 @@ def of_preset(preset, recipe=None, assignments=()):
 
 
 def starting_point(settings):
-    return method_of(settings).starting_point(settings)
+    return method_of(settings).starting_point(settings, load_pretrained)
 
 
-def fit(train, dev, settings, seed=0, run=training.run_here):
-    return training.fit_each({"model": training.Plan(train, dev, settings)}, seed, run)[
-        "model"
-    ].model
+def fit(train, dev, settings, seed=0):
+    """By the learner, with dev as its only fold."""
+    columns = [
+        LabelColumn(a.aspect, [*a.labels, *b.labels], [*a.ratings, *b.ratings])
+        for a, b in zip(train.columns, dev.columns, strict=True)
+    ]
+    marks = [*train.marks, *[None] * len(dev.texts)] if train.marks else []
+    rows = Dataset([*train.texts, *dev.texts], columns, marks)
+    folds = folds_of([None] * len(train.texts) + [0] * len(dev.texts))
+    with training.in_this_process() as compute:
+        return learn(Material(rows, folds), [settings], seed, compute).model
+
+
+def run_jobs(jobs, device=None, **options):
+    with training.in_this_process(device) as compute:
+        return compute.run(jobs, **options)
+
+
+def cached_loader(job, folder):
+    """It reads the stored output of the frozen layers."""
+    (trainer := Trainer(job, folder)).load_features()
+    return trainer.train
 
 
 def dataset(rows, several=False):
@@ -125,9 +151,9 @@ def dataset(rows, several=False):
 
 def make_jobs(encoder, rows=ROWS[:64], dev_rows=ROWS[64:96], settings=None, **options):
     settings = settings or tiny_settings(encoder, **options)
-    several = getattr(settings, "other_aspects", None) == "all"
+    several = dict(settings).get("other_aspects") == "all"
     parts = dataset(rows, several), dataset(dev_rows, several)
-    return training.make_jobs("model", *parts, settings, 0, starting_point(settings))
+    return training.make_jobs("model", *parts, settings, 0, cache(load_pretrained))
 
 
 def make_job(*given, teacher=False, **options):
@@ -136,7 +162,7 @@ def make_job(*given, teacher=False, **options):
 
 
 def as_model(method):
-    return Model(method, starting_point(method.settings).tokenizer, {})
+    return Model(method, starting_point(method.settings).tokenizer, TrainingRecord())
 
 
 def backward(trainer, rows, progress, turn=0):
@@ -172,3 +198,9 @@ def lively_network(job):
             if not name.startswith("encoder."):
                 weights.normal_(std=0.3 if weights.shape[-1] < 64 else 0.1)
     return network
+
+
+def tfidf_of(train, dev, target):
+    """The baseline from two pairs of texts and labels."""
+    folds = folds_of([None] * len(train[0]) + [0] * len(dev[0]))
+    return tfidf_baseline(Labelled([*train[0], *dev[0]], [*train[1], *dev[1]], folds, target))

@@ -120,8 +120,8 @@ def test_the_registered_model_explains_also_from_a_moved_workspace(workspace, tm
     assert store.get_model_version_download_uri("triage", "1").startswith(moved.as_uri())
 
     text = ["--format", "jsonl", "Fine soup. Slow waiter."]
-    found = run("yofo", "explain", "models:/triage@champion", *text, cwd=moved)
-    assert found.stdout == run("yofo", "explain", "artifacts/model", *text, cwd=moved).stdout
+    explained = run("yofo", "explain", "models:/triage@champion", *text, cwd=moved)
+    assert explained.stdout == run("yofo", "explain", "artifacts/model", *text, cwd=moved).stdout
     assert (
         "publish.alias"
         in run("yofo", "explain", "models:/triage@no", "a", cwd=moved, fails=True).stderr

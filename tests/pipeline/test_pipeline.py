@@ -98,9 +98,9 @@ def watching_sockets():
 
     def watch():
         while not stop.wait(1):
-            own = {child.pid for child in psutil.Process().children(recursive=True)}
+            children = {child.pid for child in psutil.Process().children(recursive=True)}
             for link in psutil.net_connections("tcp"):
-                if link.pid in own and (link.raddr or link.status == "LISTEN"):
+                if link.pid in children and (link.raddr or link.status == "LISTEN"):
                     address = ipaddress.ip_address((link.raddr or link.laddr).ip)
                     seen.add(getattr(address, "ipv4_mapped", None) or address)
 
@@ -167,11 +167,14 @@ def test_the_figures_equal_those_of_the_saved_models_spans(workspace):
 def test_the_outputs(workspace):
     artifacts = workspace / "artifacts"
     for split in ("train", "dev", "test"):
-        prepared, found = (
+        prepared, rationales = (
             pq.read_table(artifacts / f"{part}/{split}.parquet") for part in ("data", "rationales")
         )
-        assert found["id"] == prepared["id"]
-        assert {layer for text in found["drop_layers"].to_pylist() for layer in text} == {3, None}
+        assert rationales["id"] == prepared["id"]
+        assert {layer for text in rationales["drop_layers"].to_pylist() for layer in text} == {
+            3,
+            None,
+        }
         assert prepared["gold"].null_count == (0 if split == "test" else len(prepared))
     report = (artifacts / "report.html").read_text()
     assert all(
@@ -201,7 +204,7 @@ def test_everything_reaches_mlflow(workspace):
     steps = [step for step, _ in tree["train"]["metrics"]["train.loss"]]
     assert len(steps) == len(set(steps)) > 2
     assert parent["metrics"]["train.loss"] == tree["train"]["metrics"]["train.loss"]
-    assert "skew.loss" in tree["train"]["metrics"]
+    assert "skew.train.loss" in tree["train"]["metrics"]
     assert "skew.memorised" in parent["metrics"]
     assert "model" in tree["train"]["artifacts"]
     (tags,) = [one.data.tags for one in runs_in(store) if one.data.tags["yofo.kind"] == "pipeline"]
@@ -284,23 +287,25 @@ def test_new_rationales_do_not_touch_the_full_text_model(copy):
 
 
 def test_the_sentence_recipe_learns_every_rating_on_several_workers(encoder, tmp_path):
-    own = {key: value for key, value in SETTINGS.items() if key != "train.k"}
-    own |= {"train.encoder": encoder, "retrain.encoder": encoder, "train.frozen_layers": 1}
+    keys = {key: value for key, value in SETTINGS.items() if key != "train.k"}
+    keys |= {"train.encoder": encoder, "retrain.encoder": encoder, "train.frozen_layers": 1}
     run(
         "yofo",
         "init",
         tmp_path,
         "--recipe",
         "sentence",
-        *set_options(own | {"train.epochs": 2, "train.reader_epochs": 1}),
+        *set_options(keys | {"train.epochs": 2, "train.reader_epochs": 1}),
     )
     run("dvc", "repro", "train", cwd=tmp_path)
 
     options = ["--format=jsonl", "--sparsity=1", "One. Two. Three."]
-    found = json.loads(run("yofo", "explain", "artifacts/model", *options, cwd=tmp_path).stdout)
-    assert found["certified"]
-    assert list(found["aspects"]) == ["service", "food", "atmosphere"]
-    assert [(span["start"], span["end"]) for span in found["aspects"]["food"]["spans"]] == [(0, 16)]
+    answer = json.loads(run("yofo", "explain", "artifacts/model", *options, cwd=tmp_path).stdout)
+    assert answer["certified"]
+    assert list(answer["aspects"]) == ["service", "food", "atmosphere"]
+    assert [(span["start"], span["end"]) for span in answer["aspects"]["food"]["spans"]] == [
+        (0, 16)
+    ]
 
 
 def test_publish_fills_an_empty_store(workspace, copy):

@@ -11,11 +11,11 @@ import pytest
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 
-import yofo
 from pipeline.workspace.links import CODE_ROOT
 from tests.helpers.tickets import CUES, tickets, write_csv
 from yofo import RationaleClassifier, Rationalizer, UserError
 from yofo.evaluation.confidence import calibration_error
+from yofo.runtime.links import Softmax
 from yofo.runtime.model import load
 from yofo.runtime.weights import softmax
 from yofo.saving.export import export_model
@@ -53,7 +53,12 @@ def test_it_learns_pickles_and_saves_the_pipelines_folder(model, tmp_path):
 
 def test_a_grid_search_keeps_the_type_of_the_labels(new):
     numbers = [{"billing": 10, "delivery": 2, "fault": -1}[label] for label in LABELS]
-    search = GridSearchCV(new(), {"epochs": np.array([1, 12])}, cv=2, scoring="neg_log_loss")
+    search = GridSearchCV(
+        new(settings={"k": 1, "spelling": False}),
+        {"epochs": np.array([1, 12])},
+        cv=2,
+        scoring="neg_log_loss",
+    )
     search.fit(pd.DataFrame({"text": TEXTS}), numbers)
     assert search.best_params_ == {"epochs": 12}
     assert search.predict(["it is broken", "a parcel"]).tolist() == [-1, 2]
@@ -68,7 +73,7 @@ def test_the_docs_example_runs(encoder, tmp_path, monkeypatch, capsys):
     exec(code, {})
     said = capsys.readouterr()
     assert said.out.startswith("['billing']")
-    assert "train: 100%" in said.err
+    assert "yofo: train:" in said.err
 
 
 @pytest.mark.parametrize(
@@ -140,13 +145,11 @@ def test_a_temperature_mends_overconfidence():
     random = np.random.default_rng(0)
     logits = random.normal(size=(4000, 5)) * 2
     truth = np.eye(5, dtype=bool)[(logits + random.gumbel(size=logits.shape)).argmax(1)]
-    fitted = OneClass(tuple("abcde")).calibrate(
-        raw := softmax(3 * logits), truth.argmax(1), np.full(5, 0.2), 0.07
-    )
+    fitted = OneClass(tuple("abcde")).calibrate(3 * logits, truth, np.full(5, 200), 0.07)
     right = truth[np.arange(4000), logits.argmax(1)]
     assert fitted.temperature == pytest.approx(3, rel=0.1)
-    assert calibration_error(fitted.probabilities(raw, False).max(1), right) < 0.03
-    assert calibration_error(raw.max(1), right) > 0.15
+    assert calibration_error(Softmax().probabilities(3 * logits, fitted).max(1), right) < 0.03
+    assert calibration_error(softmax(3 * logits).max(1), right) > 0.15
 
 
 def test_each_labels_threshold_lies_between_its_positives_and_the_rest():
@@ -194,7 +197,7 @@ def test_marks_undo_a_shortcut(new, caplog):
 def test_marks_choose_between_two_sentences_that_both_tell_the_label(
     new, recipe, settings, unit, monkeypatch
 ):
-    monkeypatch.setattr(yofo.training.fit, "without_shortcuts", lambda train: train)
+    monkeypatch.setattr("yofo.training.material.without_shortcuts", lambda train: train)
     random, labels = Random(0), [n % 2 for n in range(200)]
     says = {
         "soup": ["The soup was bad.", "The soup was good."],
@@ -202,18 +205,18 @@ def test_marks_choose_between_two_sentences_that_both_tell_the_label(
     }
     rest = "We came on {} foot. It took {} hours."
     parts = [
-        [*(own[y] for own in says.values()), rest.format(n, random.random())]
+        [*(phrases[y] for phrases in says.values()), rest.format(n, random.random())]
         for n, y in enumerate(labels)
     ]
-    texts = [" ".join(random.sample(own, 3)) for own in parts]
-    for own in says.values():
-        marks = [own[y] if n < 40 else None for n, y in enumerate(labels)]
+    texts = [" ".join(random.sample(phrases, 3)) for phrases in parts]
+    for phrases in says.values():
+        marks = [phrases[y] if n < 40 else None for n, y in enumerate(labels)]
         model = new(recipe=recipe, settings=settings).fit(texts, labels, marks)
         quoted = [one.quote(one.aspects["label"].spans) for one in model.explain(texts[100:140])]
         pairs = list(zip(quoted, labels[100:140], strict=True))
-        found = [np.mean([one[y].split()[-1] in q for q, y in pairs]) for one in says.values()]
-        assert abs(found[0] - found[1]) > 0.5
-        assert (found[0] > found[1]) == (own is says["soup"])
+        shares = [np.mean([one[y].split()[-1] in q for q, y in pairs]) for one in says.values()]
+        assert abs(shares[0] - shares[1]) > 0.5
+        assert (shares[0] > shares[1]) == (phrases is says["soup"])
         assert model.rationalizer_.model.method.unit == unit
 
 

@@ -14,11 +14,17 @@ from pipeline.distributed.jobs import in_more_parts
 from pipeline.distributed.resources import Node, worker_needs
 from pipeline.process.failures import as_user_error
 from tests.helpers.commands import run
-from tests.helpers.tiny import backward, halving_network, lively_network, make_job, of_preset
+from tests.helpers.tiny import (
+    backward,
+    halving_network,
+    lively_network,
+    make_job,
+    of_preset,
+    run_jobs,
+)
 from yofo import Rationalizer, UserError, devices, self_test
 from yofo.methods.settings import FitSettings
 from yofo.text.batch import send
-from yofo.training.fit import run_here
 from yofo.training.loop import Trainer
 
 QUIET = {"dropout": 0.0, "attention_dropout": 0.0, "gate_noise": 0.0}
@@ -37,7 +43,7 @@ MODELS = [
 class OuterProducts(TorchDispatchMode):
     """It finds the products that torch 2.13 gives to Triton on CUDA."""
 
-    found = 0
+    alarms = 0
 
     def __torch_dispatch__(self, func, types, args=(), kwargs=None):
         self.found += func is torch.ops.aten.bmm.default and args[0].shape[2] == 1
@@ -138,7 +144,7 @@ def with_room_for(texts, job):
 def test_training_goes_on_when_memory_runs_out(encoder):
     job = make_job(encoder, frozen_layers=0, max_steps=3, gate_bias=8.0, **QUIET)
     small, whole = with_room_for(5, job), Trainer(job, None).run()
-    assert small.run().history[0] == pytest.approx(whole.history[0], abs=1e-4)
+    assert small.run().curves["train"][0] == pytest.approx(whole.curves["train"][0], abs=1e-4)
     assert small.stepper.parts == 4
     with pytest.raises(torch.OutOfMemoryError) as raised:
         with_room_for(0, job).run()
@@ -183,10 +189,10 @@ def test_the_self_test_tells_a_device_that_computes_wrongly(monkeypatch):
         jobs = {
             n: replace(j, settings=j.settings.model_copy(update=faster)) for n, j in jobs.items()
         }
-        return run_here(jobs, on_point=on_point)
+        return run_jobs(jobs, on_point=on_point)
 
     monkeypatch.setattr(self_test, "_MODELS", {"word": {"recipe": "word"}})
-    self_test.report(self_test.self_test(CPU, partial(run_here, device=CPU)))
+    self_test.report(self_test.self_test(CPU, partial(run_jobs, device=CPU)))
     with pytest.raises(UserError, match="computes word otherwise"):
         self_test.report(self_test.self_test(CPU, at_another_rate))
 

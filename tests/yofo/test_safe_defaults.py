@@ -17,10 +17,11 @@ from tests.helpers.tiny import byte_level_tokenizer
 from yofo import RationaleClassifier, Rationalizer, UserError
 from yofo.runtime import load
 from yofo.runtime.calibration import text_vectors, unit_length
-from yofo.runtime.weights import softmax
+from yofo.runtime.links import Softmax
 from yofo.saving.export import export_model
 from yofo.targets import OneClass
-from yofo.training.calibration import clusters_of
+from yofo.training.familiarity import clusters_of
+from yofo.training.learn import learn
 
 ROWS, NEW = tickets(200), tickets(40, seed=1)
 TEXTS, LABELS = map(list, zip(*ROWS, strict=True))
@@ -73,14 +74,14 @@ def test_a_rare_class_has_its_real_share_and_keeps_its_labels():
     random = np.random.default_rng(0)
     labels = (random.random(20_000) < 0.03).astype(int)
     evidence = random.normal(2 * labels - 1)  # its balanced log-odds are twice this
-    raw = softmax(np.stack([-evidence, evidence], axis=1))
+    logits, link = np.stack([-evidence, evidence], axis=1), Softmax()
     fitted = OneClass(("usual", "rare")).calibrate(
-        raw[:8000], labels[:8000], np.array([0.97, 0.03]), 0.07
+        logits[:8000], np.eye(2, dtype=bool)[labels[:8000]], np.array([970, 30]), 0.07
     )
-    chances, called = fitted.probabilities(raw, False)[:, 1], evidence > 0
+    chances, called = link.probabilities(logits, fitted)[:, 1], evidence > 0
     assert chances.mean() == pytest.approx(0.03, abs=0.01)
     assert chances[called].mean() == pytest.approx(labels[called].mean(), abs=0.03)
-    assert ((fitted.balanced().probabilities(raw, False)[:, 1] > 0.5) == called).all()
+    assert ((link.probabilities(logits, fitted.balanced())[:, 1] > 0.5) == called).all()
 
 
 def test_the_estimators_probabilities_and_metrics_follow_the_shares(new, tmp_path):
@@ -123,7 +124,15 @@ def test_correcting_the_errors_of_a_file_shows_no_gain_on_it(encoder, tmp_path, 
 
 @pytest.mark.parametrize("recipe", ["word", "sentence"])
 def test_text_that_the_encoder_cannot_read_has_no_vote_and_is_unsure(new, recipe, tmp_path):
-    fitted = new(recipe=recipe, epochs=4).fit(TEXTS, LABELS).rationalizer_
+    fitted = (
+        new(
+            recipe=recipe,
+            epochs=4,
+            settings={"k": 1} | ({"spelling": False} if recipe == "word" else {}),
+        )
+        .fit(TEXTS, LABELS)
+        .rationalizer_
+    )
     export_model(fitted.model, tmp_path, int8=False)
     texts = [THAI, f"it is § broken {THAI[:4]}", f"{THAI}. It is broken."]
     for backend in (fitted, load(tmp_path)):
@@ -232,7 +241,7 @@ def test_fit_takes_numpys_numbers_and_half_an_emoji_and_keeps_torchs_seed(new, t
     fitted = new(random_state=np.int64(3), settings={"k": np.int32(0), "epochs": np.int64(1)})
     fitted.fit(["cut \ud83d", *TEXTS[:40]], ["fault", *LABELS[:40]]).save_pretrained(tmp_path)
     assert torch.equal(torch.get_rng_state(), state)
-    assert Rationalizer.from_pretrained(tmp_path).model.origin["seed"] == 3
+    assert Rationalizer.from_pretrained(tmp_path).model.record.seed == 3
 
 
 def test_lists_of_0_and_1_are_indicators(new):
@@ -241,7 +250,9 @@ def test_lists_of_0_and_1_are_indicators(new):
         flags = [[int(name in label) for name in CUES] for _, label in rows]
         fitted = new().fit([text for text, _ in rows], flags)
         assert fitted.score([text for text, _ in rows], flags) > 0.9
-        assert fitted.rationalizer_.model.method.aspects[0].multi == (rows is several)
+        assert fitted.rationalizer_.model.method.aspects[0].kind == (
+            "set" if rows is several else "class"
+        )
 
 
 @pytest.mark.parametrize("backend", ["float32", "int8"])
@@ -252,11 +263,12 @@ def test_a_pickled_model_answers_the_same(folder, backend):
 
 def test_calibration_runs_on_the_device_that_trained(new, monkeypatch):
     """`cpu:0` stands for a second GPU: it is a device that `auto` would not choose."""
-    from yofo.training import fit
+    seen = []
 
-    seen, calibrate = [], fit.set_on_dev
-    monkeypatch.setattr(
-        fit, "set_on_dev", lambda *given: seen.append(given[-1]) or calibrate(*given)
-    )
+    def noting(material, recipes, seed, compute, with_curve):
+        seen.append(compute.device)
+        return learn(material, recipes, seed, compute, with_curve)
+
+    monkeypatch.setattr("yofo.run.train.learn", noting)
     new("word", device="cpu:0", epochs=1).fit(TEXTS[:40], LABELS[:40])
     assert seen == [torch.device("cpu", 0)]

@@ -1,58 +1,60 @@
-"""With few labels no row is set aside for good. Each is held out in one fold of a cross-validation."""
+"""The rows that are held out to judge by. Dev is the first fold, and where it is small there are more."""
 
 from collections import Counter
 from dataclasses import replace
+from typing import NamedTuple
+from warnings import catch_warnings
 
-from yofo.data.copies import clusters, exact_key, loose_key
-from yofo.data.corpus import Corpus, Row
-from yofo.data.own.labels import BLANK
-from yofo.data.sampling import pinned_to_train
-from yofo.runtime.text.words import word_count
-from yofo.settings import PrepareSettings
+import numpy as np
+
+from yofo.data.corpus import Row
 
 FOLDS = 5
-FEW_A_CLASS, FEW_IN_ALL = 150, 5000
-_LEAST_CLASSES = 4  # fewer classes count as this many
-LEAST_UNLABELLED, _MOST_UNLABELLED = 50, 20_000
-_MOST_WORDS = 1_000_000  # of either kind of text, since a vector of each word is held in memory
+_HELD_OUT_ROWS = 600  # are enough to choose among candidates and to calibrate
+# Up to so many labels, none is set aside for a test. Under four classes count as four.
+FEW_A_CLASS, _FEW_IN_ALL, _LEAST_CLASSES = 150, 5000, 4
 
 
-def has_few_labels(rows: list[Row], corpus: Corpus, settings: PrepareSettings) -> bool:
-    rows = [row for row in rows if row.label]
-    classes = max(_LEAST_CLASSES, len({row.label for row in rows}))
-    return (
-        corpus.own
-        and settings.may_cross_validate
-        and bool(rows or len(settings.classes) > 1)
-        and len(rows) <= FEW_IN_ALL
-        and len(rows) - len(corpus.dev or []) <= FEW_A_CLASS * classes
-        and sum(word_count(row.text) for row in rows) <= _MOST_WORDS
-    )
+class Fold(NamedTuple):
+    """Places among the rows of train and then dev."""
+
+    learn: tuple[int, ...]
+    held_out: tuple[int, ...]
 
 
-def is_unlabelled(row: Row) -> bool:
-    """A neutral rating, or a value that the map leaves out, is of no class, and must not be given one."""
-    return not row.label and row.no_label == BLANK
+def folds_of(numbers: list[int | None]) -> list[Fold]:
+    """From the fold that holds each row out, if any does."""
+
+    def rows(number: int, held_out: bool) -> tuple[int, ...]:
+        return tuple(row for row, of_row in enumerate(numbers) if (of_row == number) == held_out)
+
+    return [
+        Fold(rows(n, False), rows(n, True)) for n in sorted({n for n in numbers if n is not None})
+    ]
 
 
-def without_copies(unlabelled: list[Row], labelled: list[Row]) -> list[Row]:
-    known = {loose_key(row.text) for row in labelled}
-    return [row for row in unlabelled if loose_key(row.text) not in known]
+def spare_share(rows: int, classes: int, wanted: float) -> float:
+    """The test split's share. It grows from nothing, so that a new label never costs a training row."""
+    spare = rows - min(_FEW_IN_ALL, FEW_A_CLASS * max(_LEAST_CLASSES, classes))
+    return min(wanted, spare / rows) if spare >= classes else 0.0
 
 
-def as_many_as_fit(unlabelled: list[Row], seed: int) -> list[Row]:
-    drawn = sorted(unlabelled, key=lambda row: exact_key(f"{row.text}:{seed}"))[:_MOST_UNLABELLED]
-    words = 0
-    return [row for row in drawn if (words := words + word_count(row.text)) <= _MOST_WORDS]
+def in_folds(train: list[Row], groups: list[list[Row]], dev_rows: int) -> list[Row]:
+    """With the numbers of as many further folds as are needed. Only the rows of `groups` get one."""
+    rows = [(row, number) for number, group in enumerate(groups) for row in group]
+    if dev_rows >= _HELD_OUT_ROWS or not (dev_rows and rows):
+        return train
+    from sklearn.model_selection import StratifiedGroupKFold  # late, since it takes a second
 
-
-def in_folds(rows: list[Row], dev_ids: set[str], seed: int) -> list[Row]:
-    """Near-copies and groups share a fold. A dev split that the user has given is the only one."""
-    folds, pinned = dict.fromkeys(dev_ids, 0), pinned_to_train(rows)
-    counts = [Counter[str | None]() for _ in range(FOLDS)]
-    for cluster in [] if dev_ids or not rows else clusters(rows, seed):
-        if pinned.isdisjoint(row.id for row in cluster):
-            sizes = [(sum(its[row.label] for row in cluster), its.total()) for its in counts]
-            counts[fold := sizes.index(min(sizes))].update(row.label for row in cluster)
-            folds |= {row.id: fold for row in cluster}
-    return [replace(row, fold=folds.get(row.id)) for row in rows]
+    labels, parts = [row.label for row, _ in rows], [np.arange(len(rows))]
+    if (count := min(FOLDS - 1, len(groups), max(Counter(labels).values()))) > 1:
+        with catch_warnings(action="ignore"):  # a class may have fewer rows than there are folds
+            split = StratifiedGroupKFold(count).split(
+                labels, labels, [number for _, number in rows]
+            )
+            parts = [held_out for _, held_out in split]
+    numbers = dict[str, int]()
+    for number, part in enumerate(parts, start=1):
+        if dev_rows + len(numbers) < _HELD_OUT_ROWS:
+            numbers |= {rows[place][0].id: number for place in part}
+    return [replace(row, fold=numbers.get(row.id)) for row in train]

@@ -63,9 +63,9 @@ def at_most(rows: list[Row], classes: tuple[str, ...], most: int) -> list[Row]:
     return first_of_each(rows, {label: max(1, int(n * scale)) for label, n in counts.items()})
 
 
-def evenly(labels: list[str], most: int) -> list[int]:
+def evenly(labels: Sequence[str | None], most: int) -> list[int]:
     """The places of `most` labels, taken from each class in turn, so that rare ones stay whole."""
-    seen: Counter[str] = Counter()
+    seen: Counter[str | None] = Counter()
     turns = []
     for label in labels:
         turns.append(seen[label])

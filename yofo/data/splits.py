@@ -1,8 +1,9 @@
 """From a source's rows to train, dev and test, with a count of every row that is left out."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 from itertools import filterfalse
 from random import Random
 from typing import Any
@@ -13,16 +14,8 @@ from yofo.data.copies import clusters, exact_key, loose_key, majority
 from yofo.data.corpus import Corpus, Row, class_counts
 from yofo.data.correlation import correlation_matrix, resample
 from yofo.data.files.sheet import listed
-from yofo.data.folds import (
-    LEAST_UNLABELLED,
-    as_many_as_fit,
-    has_few_labels,
-    in_folds,
-    is_unlabelled,
-    without_copies,
-)
+from yofo.data.folds import in_folds, spare_share
 from yofo.data.own.names import class_examples, named_classes
-from yofo.data.own.sets import by_rarest_label, member_counts
 from yofo.data.sampling import (
     at_most,
     draw_clusters,
@@ -31,9 +24,11 @@ from yofo.data.sampling import (
     first_of_each,
     pinned_to_train,
 )
+from yofo.data.unlabelled import are_enough, as_many_as_fit, is_unlabelled, without_copies
 from yofo.errors import UserError
 from yofo.runtime.text.words import word_count
 from yofo.settings import PrepareSettings
+from yofo.targets.target import Target
 
 _LABELLED_ELSEWHERE = "blank label, and another row has that text with one"
 
@@ -54,9 +49,9 @@ class Ledger:
         return after
 
     def summary(self) -> dict[str, Any]:
-        counts = {reason: len(found) for reason, found in self.lines.items()}
+        counts = {reason: len(numbers) for reason, numbers in self.lines.items()}
         lines = {
-            why: sorted(n for n in found if n is not None) for why, found in self.lines.items()
+            why: sorted(n for n in numbers if n is not None) for why, numbers in self.lines.items()
         }
         lines = {why: numbers for why, numbers in lines.items() if numbers}
         return {"left_out": counts} | ({"left_out_lines": lines} if lines else {})
@@ -68,9 +63,68 @@ def make_splits(
     """The splits and their summary."""
     ledger, random = Ledger(), Random(seed)
     rows, test = distinct(corpus, settings, ledger)
-    if has_few_labels(rows, corpus, settings):
-        return _cross_validated(rows, test, corpus, settings, seed, ledger)
-    correlation: dict[str, Any] = {"before": correlation_matrix(rows), "rows_before": len(rows)}
+    rows, unlabelled = parted(rows, settings, ledger)
+    rows, correlation = _resampled(rows, settings, ledger)
+    rows, test = labelled(rows, test, settings, ledger)
+    labels, target = [row.label for row in rows], settings.target
+    given = {name for label in set(labels) for name in target.names(label)}
+    named = named_classes(settings, given)
+    classes = class_names({*given, *named}) if corpus.own else corpus.classes
+    examples = class_examples(classes, settings, given) if settings.cross_validate else {}
+
+    # Until the splits are drawn, a row's label is its stratum.
+    rows = [replace(row, label=one) for row, one in zip(rows, target.strata(labels), strict=True)]
+    strata = class_names({row.label for row in rows}) if corpus.own else corpus.classes
+    require = partial(_require_two_classes, classes=strata, settings=settings, named=len(named))
+    require(rows, where="the data", least=2)
+    dev_ids, test_ids, groups = _drawn(rows, test, strata, corpus, settings, seed, random)
+
+    def by_content(members: list[Row]) -> None:  # so that a sample, too, outlasts an edit
+        members.sort(key=lambda row: exact_key(f"{row.text}:{seed}"))
+
+    shuffle, splits = by_content if corpus.own else random.shuffle, {}
+    for name, ids in (
+        ("train", {row.id for row in rows} - dev_ids - test_ids),
+        ("dev", dev_ids),
+        ("test", test_ids),
+    ):
+        shuffle(members := [row for row in rows if row.id in ids])
+        if name == "train":  # so that no cap leaves a marked example out
+            members.sort(key=lambda row: row.marked is None)
+        elif name == "test" or not settings.cross_validate:  # the last fit learns from dev too
+            members = [replace(row, marked=None) for row in members]
+        if name == "train" or (name == "dev" and not settings.cross_validate):
+            require(members, where=f"the {name} split", least=1)
+        shuffle(members := _sampled(members, name, strata, corpus, settings, ledger))
+        splits[name] = members
+    if settings.cross_validate:
+        kept = {row.id for row in splits["train"]}
+        groups = [part for group in groups if (part := [row for row in group if row.id in kept])]
+        splits["train"] = in_folds(splits["train"], groups, len(splits["dev"]))
+    splits = {
+        name: [replace(row, label=row.labels.get(settings.aspect, row.label)) for row in members]
+        for name, members in splits.items()
+    }
+    splits["test"] = test + splits["test"]
+    described = {name: describe(members, classes, target) for name, members in splits.items()}
+    if unlabelled:
+        splits["unlabelled"] = ledger.note(
+            "too many unlabelled texts", unlabelled, as_many_as_fit(unlabelled, seed)
+        )
+        described["unlabelled"] = describe(splits["unlabelled"], (), target)
+    if settings.marked_file:
+        described["train"]["marked"] = sum(bool(row.marked) for row in splits["train"])
+    summary = {"rows_read": len(corpus), **ledger.summary(), "splits": described}
+    return splits, summary | {"correlation": correlation, "class_examples": examples}
+
+
+def _resampled(
+    rows: list[Row], settings: PrepareSettings, ledger: Ledger
+) -> tuple[list[Row], dict[str, Any]]:
+    """And the correlation between the ratings, before and after."""
+    correlation: dict[str, Any] = (
+        {"before": correlation_matrix(rows), "rows_before": len(rows)} if rows else {}
+    )
     if settings.decorrelate or settings.correlate:
         step = "correlating" if settings.correlate else "decorrelating"
         rows = ledger.sift(rows, lambda row: f"{step}: a blank rating" * (None in row.raw.values()))
@@ -78,114 +132,78 @@ def make_splits(
         why = "at odds with" if settings.correlate else "predicted by"
         rows = ledger.note(f"{step}: {why} the other ratings", rows, kept)
         correlation |= {"after": correlation_matrix(rows), "rows_after": len(rows)}
-    rows, test = labelled(rows, test, settings, ledger)
-    if settings.multi:
-        rows = by_rarest_label(rows, settings.aspect)
-    classes = class_names({row.label for row in rows}) if corpus.own else corpus.classes
-    _require_two_classes(rows, classes, settings, "the data", least=2)
-
-    dev_ids, test_ids = {row.id for row in corpus.dev or []}, set[str]()
-    if corpus.own:
-        pinned = pinned_to_train(rows)
-        free = clusters([row for row in rows if row.id not in dev_ids], seed)
-        # A test file that has labels of every class serves for the figures on labels too.
-        given = {row.label for row in test} - {None}
-        enough = given if settings.split or settings.multi else given >= set(classes)
-        if settings.test_share and not enough:
-            test_ids = draw_test(free, settings.test_share, pinned)
-        # Dev draws from the other end, so that neither draw shifts the other.
-        dev_ids = dev_ids or draw_clusters(free[::-1], settings.dev_share, test_ids | pinned)
-    elif not dev_ids:
-        dev_ids = draw_share(rows, classes, settings.dev_share, random)
-
-    def by_content(members: list[Row]) -> None:  # so that a sample, too, outlasts an edit
-        members.sort(key=lambda row: exact_key(f"{row.text}:{seed}"))
-
-    shuffle, splits = by_content if corpus.own else random.shuffle, {}
-    train_ids = {row.id for row in rows} - dev_ids - test_ids
-    for name, ids in (("train", train_ids), ("dev", dev_ids), ("test", test_ids)):
-        shuffle(members := [row for row in rows if row.id in ids])
-        if name == "train":  # so that no cap leaves a marked example out
-            members.sort(key=lambda row: row.marked is None)
-        else:
-            members = [replace(row, marked=None) for row in members]
-        if name != "test":
-            _require_two_classes(members, classes, settings, f"the {name} split", least=1)
-        if settings.balance and name != "test":
-            smallest = min(filter(None, class_counts(members, classes).values()))
-            even = first_of_each(members, dict.fromkeys(classes, smallest))
-            members = ledger.note("balancing", members, even)
-        most = settings.max_rows
-        if most and corpus.own and name != "train":  # or they would be most of a sample
-            most = max(4, most // 4)
-        if most and len(members) > most:
-            members = ledger.note("over max_rows", members, at_most(members, classes, most))
-        shuffle(members)
-        splits[name] = test + members if name == "test" else members
-    described = {name: describe(members, classes) for name, members in splits.items()}
-    if settings.multi:
-        for name, members in splits.items():
-            splits[name] = [replace(row, label=row.labels[settings.aspect]) for row in members]
-            counts = member_counts(Counter(row.label or "" for row in splits[name]))
-            described[name]["classes"] = {label: counts[label] for label in class_names({*counts})}
-    if settings.marked_file:
-        described["train"]["marked"] = sum(bool(row.marked) for row in splits["train"])
-    summary = {"rows_read": len(corpus), **ledger.summary(), "splits": described}
-    return splits, summary | {"correlation": correlation}
+    return rows, correlation
 
 
-def _cross_validated(
+def _drawn(
     rows: list[Row],
     test: list[Row],
+    strata: tuple[str, ...],
     corpus: Corpus,
     settings: PrepareSettings,
     seed: int,
-    ledger: Ledger,
-) -> tuple[dict[str, list[Row]], dict[str, Any]]:
-    rows, unlabelled = parted(rows, ledger)
-    rows, test = labelled(rows, test, settings, ledger)
-    named = named_classes(settings, labels := {row.label for row in rows})
-    classes = class_names(labels | {*named})
-    rows.sort(key=lambda row: (row.marked is None, exact_key(f"{row.text}:{seed}")))
-    if settings.balance and rows:
-        smallest = min(Counter(row.label for row in rows).values())
-        rows = ledger.note("balancing", rows, first_of_each(rows, dict.fromkeys(classes, smallest)))
-    if settings.max_rows and len(rows) > settings.max_rows:
-        rows = ledger.note("over max_rows", rows, at_most(rows, classes, settings.max_rows))
-    rows = in_folds(rows, {row.id for row in corpus.dev or []} & {row.id for row in rows}, seed)
-    examples = class_examples(classes, settings)
-    unknown = {*named} - labels - {*examples}
-    if 10 * len(unknown) <= len(
-        classes
-    ):  # among so many words, "yes" and "w2" are meant as words too
-        examples |= {name: [name] for name in sorted(unknown)}
-    else:
-        raise UserError(
-            f"The class {listed(sorted(unknown))} has no row, and its name does not say what it is. "
-            "Describe it, as in --class 'NAME=what its texts are about'."
-        )
-    if len(named) < 2:  # or else they are enough to learn from
-        _require_two_classes(rows, classes, settings, "the data", least=2)
-        for fold in {row.fold for row in rows} - {None}:
-            others = [row for row in rows if row.fold != fold]
-            _require_two_classes(others, classes, settings, "the train split", least=1)
-    unlabelled = ledger.note(
-        "too many unlabelled texts", unlabelled, as_many_as_fit(unlabelled, seed)
+    random: Random,
+) -> tuple[set[str], set[str], list[list[Row]]]:
+    """The ids of dev and of test, and the groups of rows that further folds may hold out."""
+    given_dev = {row.id for row in corpus.dev or []} & {row.id for row in rows}
+    if not (corpus.own and rows):
+        return given_dev or draw_share(rows, strata, settings.dev_share, random), set(), []
+    pinned, groups = (
+        pinned_to_train(rows),
+        clusters([row for row in rows if row.id not in given_dev], seed),
     )
-    splits = {"train": rows, "dev": [], "test": test, "unlabelled": unlabelled}
-    described = {name: describe(members, classes) for name, members in splits.items()}
-    described["unlabelled"]["classes"] = {}
-    if settings.marked_file:
-        described["train"]["marked"] = sum(bool(row.marked) for row in rows)
-    summary = {"rows_read": len(corpus), **ledger.summary(), "splits": described}
-    return splits, summary | {"correlation": {}, "class_examples": examples}
+    # A test file that has labels of every class serves for the figures on labels too.
+    tested = {row.label for row in test} - {None}
+    serves = tested if settings.split or settings.target.link.independent else tested >= set(strata)
+    share = 0.0 if serves else settings.test_share
+    share = (
+        spare_share(len(rows) - len(given_dev), len(strata), share)
+        if settings.cross_validate
+        else share
+    )
+    test_ids = draw_test(groups, share, pinned) if share else set()
+    if given_dev:  # it is the only fold
+        return given_dev, test_ids, []
+    # Dev draws from the other end, so that neither draw shifts the other.
+    dev_ids = draw_clusters(groups[::-1], settings.dev_share, test_ids | pinned)
+    return (
+        dev_ids,
+        test_ids,
+        [group for group in groups if pinned.isdisjoint(row.id for row in group)],
+    )
 
 
-def parted(rows: list[Row], ledger: Ledger) -> tuple[list[Row], list[Row]]:
+def _sampled(
+    rows: list[Row],
+    split: str,
+    strata: tuple[str, ...],
+    corpus: Corpus,
+    settings: PrepareSettings,
+    ledger: Ledger,
+) -> list[Row]:
+    if settings.balance and rows and split != "test":
+        smallest = min(filter(None, class_counts(rows, strata).values()))
+        rows = ledger.note("balancing", rows, first_of_each(rows, dict.fromkeys(strata, smallest)))
+    most = settings.max_rows
+    if most and corpus.own and split != "train":  # or they would be most of a sample
+        most = max(4, most // 4)
+    if most and len(rows) > most:
+        rows = ledger.note("over max_rows", rows, at_most(rows, strata, most))
+    return rows
+
+
+def parted(
+    rows: list[Row], settings: PrepareSettings, ledger: Ledger
+) -> tuple[list[Row], list[Row]]:
     """The rows that have a label, or a reason to have none, and the unlabelled ones."""
     others, unlabelled = list(filterfalse(is_unlabelled, rows)), list(filter(is_unlabelled, rows))
-    if len(unlabelled) < LEAST_UNLABELLED and any(row.label for row in rows):
-        return rows, []  # they are too few to learn from, and are left out
+    labels = sum(bool(row.label) for row in rows)
+    if not (
+        settings.cross_validate
+        and (labels or settings.classes)
+        and are_enough(len(unlabelled), labels)
+    ):
+        return rows, []  # those with a blank label are left out
     return others, ledger.note(_LABELLED_ELSEWHERE, unlabelled, without_copies(unlabelled, others))
 
 
@@ -246,7 +264,7 @@ def labelled(
             row.labels
             and row.label
             and row.label not in named
-            and not settings.multi
+            and not settings.target.link.independent
             and sizes[row.label] < settings.min_class_rows
         )
         return f"too few rows of the class {listed([row.label])}" if few else ""
@@ -258,7 +276,7 @@ def labelled(
     return rows, ledger.sift(test, rare, "test: ")
 
 
-def class_names(labels: set[str | None]) -> tuple[str, ...]:
+def class_names(labels: Iterable[str | None]) -> tuple[str, ...]:
     return tuple(sorted(filter(None, labels), key=lambda name: (len(name) * name.isdigit(), name)))
 
 
@@ -273,20 +291,30 @@ def _test_fault(row: Row) -> str:
 
 
 def _require_two_classes(
-    rows: list[Row], classes: tuple[str, ...], settings: PrepareSettings, where: str, least: int
+    rows: list[Row],
+    classes: tuple[str, ...],
+    settings: PrepareSettings,
+    named: int,
+    where: str,
+    least: int,
 ) -> None:
+    """Two classes that the user has named are enough to learn from."""
     counts = class_counts(rows, classes)
-    if sum(count >= least for count in counts.values()) < 2:
-        found = listed(f"{count} {label}" for label, count in counts.items()).replace("'", "")
+    if named < 2 and sum(count >= least for count in counts.values()) < 2:
+        sizes = listed(f"{count} {label}" for label, count in counts.items()).replace("'", "")
         fix = "Add rows until two classes have at least 3, or choose another label column."
         if settings.group and least == 1:
             fix = f"The groups of {settings.group!r} are too few. Name another column, or none."
         need = f"A classifier needs two classes of {settings.aspect}"
-        raise UserError(f"{need}, but {where} has {found or 'no labelled'} rows. {fix}")
+        raise UserError(f"{need}, but {where} has {sizes or 'no labelled'} rows. {fix}")
 
 
-def describe(rows: list[Row], classes: tuple[str, ...]) -> dict[str, Any]:
-    description: dict[str, Any] = {"rows": len(rows), "classes": class_counts(rows, classes)}
+def describe(rows: list[Row], classes: tuple[str, ...], target: Target) -> dict[str, Any]:
+    counts = Counter(name for row in rows for name in target.names(row.label))
+    description: dict[str, Any] = {
+        "rows": len(rows),
+        "classes": {name: counts[name] for name in classes},
+    }
     if words := [word_count(row.text) for row in rows]:
         mean, median = round(float(np.mean(words)), 1), float(np.median(words))
         description["words"] = {"mean": mean, "median": median, "max": max(words)}

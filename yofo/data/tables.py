@@ -3,7 +3,7 @@
 import json
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -16,15 +16,19 @@ from numpy.typing import NDArray
 
 from yofo.atomic import atomic_path
 from yofo.data.corpus import Row
+from yofo.data.folds import Fold, folds_of
 from yofo.errors import UserError
 from yofo.runtime.explanation import Explanation
 from yofo.runtime.prediction import Aspect
 from yofo.runtime.text.words import Flags, Span, runs, spans_to_flags
 from yofo.targets import Target, target_of
+from yofo.targets.label_set import LabelSet
+from yofo.targets.one_class import OneClass
 
 TABLE_FORMAT = 1
 _METADATA_KEY = b"yofo"
 _SPAN = [("start", pa.int32()), ("end", pa.int32())]
+_SCORED_SPANS = pa.list_(pa.struct([*_SPAN, ("score", pa.float64())]))
 
 RATIONALE_SCHEMA = pa.schema(
     [
@@ -33,12 +37,25 @@ RATIONALE_SCHEMA = pa.schema(
         ("label", pa.string()),
         ("prediction", pa.string()),
         ("probability", pa.float64()),
-        ("spans", pa.list_(pa.struct([*_SPAN, ("score", pa.float64())]))),
+        ("spans", _SCORED_SPANS),
         ("word_scores", pa.list_(pa.float32())),
         ("drop_layers", pa.list_(pa.int16())),
         ("unsure", pa.bool_()),
         ("probabilities", pa.list_(pa.float32())),
         ("word_weights", pa.list_(pa.float32())),
+        (
+            "labels",
+            pa.list_(
+                pa.struct(
+                    [
+                        ("label", pa.string()),
+                        ("probability", pa.float64()),
+                        ("spans", _SCORED_SPANS),
+                    ]
+                )
+            ),
+        ),
+        ("truncated", pa.bool_()),
     ]
 )
 
@@ -74,10 +91,23 @@ class Table:
         return len(self.rows)
 
     def column(self, name: str) -> list[Any]:
-        return list(self.rows.select_columns(name).to_dict()[name])
+        return list(self.rows.data.column(name).to_pylist())
 
     def take(self, indices: Sequence[int]) -> Self:
         rows = self.rows.data.table.take(pa.array(indices, pa.int64()))
+        return replace(self, rows=datasets.Dataset(rows, fingerprint="part"))
+
+    def joined(self, other: "Table") -> Self:
+        return replace(self, rows=datasets.concatenate_datasets([self.rows, other.rows]))
+
+    def without(self, *columns: str) -> Self:
+        """The same with nulls in these columns."""
+        rows = self.rows.data.table
+        for name in columns:
+            field = rows.schema.field(name)
+            rows = rows.set_column(
+                rows.column_names.index(name), field, pa.nulls(len(rows), field.type)
+            )
         return replace(self, rows=datasets.Dataset(rows, fingerprint="part"))
 
     def having(self, column: str, within: "Table | None" = None) -> Self:
@@ -118,31 +148,43 @@ class Table:
         """Each span's first word, and the word after its last."""
         return [
             {
-                own
+                stretch
                 for s in spans or []
-                for own in runs(spans_to_flags(text, [(s["start"], s["end"])]))
+                for stretch in runs(spans_to_flags(text, [(s["start"], s["end"])]))
             }
             for text, spans in zip(self.column("text"), self.column(span_column), strict=True)
         ]
 
 
 class Splits(NamedTuple):
-    tables: dict[str, Table]  # train, dev and test, and with few labels the unlabelled texts
+    tables: dict[str, Table]  # train, dev and test, and the unlabelled texts if there are any
     summary: dict[str, Any]
     warnings: list[str]
 
     @property
-    def cross_validated(self) -> bool:
-        """Then dev is empty, and the rows of train say in which fold each is held out."""
-        return "unlabelled" in self.tables
+    def labelled(self) -> Table:
+        """The rows of train and then dev."""
+        return self.tables["train"].joined(self.tables["dev"])
+
+    @property
+    def folds(self) -> list[Fold]:
+        return folds_of([*self.tables["train"].column("fold"), *[0] * len(self.tables["dev"])])
+
+    def held_out(self, folds: int) -> Table:
+        """The rows that the first so many folds hold out, fold after fold."""
+        return self.labelled.take([row for fold in self.folds[:folds] for row in fold.held_out])
+
+    @property
+    def unlabelled(self) -> list[str]:
+        return self.tables["unlabelled"].column("text") if "unlabelled" in self.tables else []
 
 
 def prepared_record(row: Row, with_gold: bool) -> dict[str, Any]:
     gold = [{"start": start, "end": end} for start, end in row.gold or []]
     with_gold = with_gold and bool(gold)
-    own = {"gold": gold if with_gold else None, "heldout": with_gold and row.heldout}
+    scoring = {"gold": gold if with_gold else None, "heldout": with_gold and row.heldout}
     marked = None if row.marked is None else [{"start": a, "end": b} for a, b in row.marked]
-    return vars(row) | own | {"marked": marked}  # a correction of the label alone has []
+    return vars(row) | scoring | {"marked": marked}  # a correction of the label alone has []
 
 
 def rationale_record(
@@ -150,10 +192,9 @@ def rationale_record(
 ) -> dict[str, Any]:
     answer = whole.aspects[aspect.name]
     return (
-        {
-            key: getattr(answer, key)
-            for key in ("probability", "word_scores", "drop_layers", "unsure")
-        }
+        {"probability": answer.probability, "unsure": answer.unsure}
+        | {"word_scores": answer.word_scores, "drop_layers": answer.drop_layers}
+        | {"labels": None if answer.labels is None else list(map(asdict, answer.labels))}
         | {"id": name, "text": whole.text, "label": label}
         | {"prediction": target_of(aspect).label_of(answer), "truncated": whole.truncated}
         | {"spans": [vars(span) for span in answer.spans]}
@@ -174,7 +215,7 @@ def write_table(
     path: Path, blocks: Iterable[list[dict[str, Any]]], schema: pa.Schema, aspect: Aspect
 ) -> None:
     about = {"format_version": TABLE_FORMAT, "aspect": aspect.name, "classes": [*aspect.classes]}
-    about |= {"multi": True} if aspect.multi else {}
+    about |= {"multi": True} if aspect.kind == LabelSet.kind else {}
     schema = schema.with_metadata({_METADATA_KEY: json.dumps(about)})
     with atomic_path(path) as draft, pq.ParquetWriter(draft, schema) as writer:
         for block in blocks:
@@ -211,7 +252,8 @@ class TableFile:
             raise UserError(
                 f"{path} has format {about['format_version']}, and this YOFO reads up to {TABLE_FORMAT}. Upgrade YOFO."
             )
-        aspect = Aspect(about["aspect"], tuple(about["classes"]), multi="multi" in about)
+        kind = LabelSet.kind if "multi" in about else OneClass.kind
+        aspect = Aspect(about["aspect"], tuple(about["classes"]), kind=kind)
         return cls(path, stored.num_rows, aspect)
 
     def blocks(self, columns: list[str], size: int) -> Iterator[dict[str, list[Any]]]:

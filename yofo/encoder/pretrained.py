@@ -1,7 +1,8 @@
 """Loading a `transformers` checkpoint into the project's own encoder."""
 
+import hashlib
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +12,14 @@ from tokenizers import Tokenizer
 from torch import Tensor
 
 from yofo.encoder.config import EncoderConfig
+from yofo.encoder.encoder import Encoder
+from yofo.encoder.features import Frozen
 from yofo.encoder.hub import LOG_IN, encoder_config, encoder_file, on_trial
 from yofo.encoder.layer import ACTIVATIONS
+from yofo.encoder.precision import Precision
+from yofo.encoder.stock import StockEncoder
 from yofo.encoder.trial import try_model
+from yofo.encoder.vectors import AnyEncoder
 from yofo.errors import UserError
 
 # Our name: (BERT's and RoBERTa's, DistilBERT's).
@@ -34,6 +40,7 @@ class Pretrained:
     config: EncoderConfig
     weights: dict[str, Tensor]
     tokenizer: Tokenizer
+    digest: str = ""  # of all the weights that it was loaded with, if it has layers
 
     def lowest(self, layers: int) -> "Pretrained":
         """The same without the layers above these. With none, it is a table of vectors."""
@@ -44,8 +51,8 @@ class Pretrained:
             )
         above = tuple(f"layers.{n}." for n in range(layers, self.config.layers))
         weights = {key: w for key, w in self.weights.items() if not key.startswith(above)}
-        return Pretrained(
-            self.config.model_copy(update={"layers": layers}), weights, self.tokenizer
+        return replace(
+            self, config=self.config.model_copy(update={"layers": layers}), weights=weights
         )
 
     @classmethod
@@ -59,6 +66,16 @@ class Pretrained:
         unread = {"norm.weight": torch.ones(width), "norm.bias": torch.zeros(width)}
         weights = {"pieces": vectors, "positions": torch.zeros(window, width)} | unread
         return cls(config, {f"embeddings.{key}": w for key, w in weights.items()}, tokenizer)
+
+    def frozen(self, precision: Precision, device: torch.device) -> Frozen:
+        with torch.random.fork_rng(devices=[]):  # the caller's random numbers stay as they are
+            encoder: AnyEncoder = (
+                StockEncoder(self.config, self.config.layers)
+                if self.config.stock
+                else Encoder(self.config)
+            )
+        encoder.load_state_dict(self.weights)
+        return Frozen(encoder.eval().to(device), self.config, self.digest, precision)
 
     @property
     def piece_vectors(self) -> Tensor:
@@ -83,7 +100,10 @@ def load_pretrained(name: str) -> Pretrained:
     else:
         with on_trial(name, model.config.model_type):
             try_model(model, config)  # now with all its layers and its own weights
-    return Pretrained(config, weights, load_tokenizer(name))
+    digest = hashlib.sha256()
+    for values in weights.values():
+        digest.update(values.contiguous().numpy().data)
+    return Pretrained(config, weights, load_tokenizer(name), digest.hexdigest())
 
 
 def load_tokenizer(name: str) -> Tokenizer:

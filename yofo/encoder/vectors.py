@@ -1,6 +1,7 @@
 """Vectors of words and of windows, from an encoder of either kind."""
 
 from collections.abc import Iterator, Sequence
+from typing import Self
 
 import torch
 from torch import Tensor
@@ -17,12 +18,17 @@ AnyEncoder = Encoder | StockEncoder
 _CPU_CHUNK, _PARALLEL_CHUNK = 2048, 16384
 
 
+def chunks_of(batch: Batch) -> Iterator[tuple[Tensor, int]]:
+    """The windows that go through the layers together, and their width."""
+    return batch.chunks(_CPU_CHUNK if batch.ids.is_cpu else _PARALLEL_CHUNK)
+
+
 def encoded_chunks(
     encoder: AnyEncoder, batch: Batch, depth: int | None = None
 ) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
     """Windows of like length at a time: their rows, their `real`, and this or the last layer's output."""
     cached = batch.frozen_output
-    for rows, width in batch.chunks(_CPU_CHUNK if batch.ids.is_cpu else _PARALLEL_CHUNK):
+    for rows, width in chunks_of(batch):
         real, start = batch.real[rows, :width], None if cached is None else cached[rows, :width]
         yield rows, real, encoder.top(batch.ids[rows, :width], real, start, depth).float()
 
@@ -53,6 +59,12 @@ class WordVectors:
         ones = torch.ones_like(self._numbers, dtype=torch.float32).flatten()
         self.pieces = ones.new_zeros(words + 1).index_add_(0, self._numbers.flatten(), ones)[:-1]
 
+    @classmethod
+    def of_frozen_output(cls, batch: Batch) -> Self:
+        assert batch.frozen_output is not None
+        (words := cls(batch, batch.frozen_output.shape[-1])).add(slice(None), batch.frozen_output)
+        return words
+
     def add(self, rows: Tensor | slice, hidden: Tensor) -> None:
         numbers = self._numbers[rows, : hidden.shape[1]]
         self._sums.index_add_(0, numbers.flatten(), hidden.flatten(0, 1))
@@ -64,7 +76,7 @@ class WordVectors:
 def words_at(encoder: AnyEncoder, batch: Batch, depths: Sequence[int]) -> list[WordVectors]:
     """From the outputs of these layers, in one pass."""
     words = [WordVectors(batch, encoder.width) for _ in depths]
-    for rows, width in batch.chunks(_CPU_CHUNK if batch.ids.is_cpu else _PARALLEL_CHUNK):
+    for rows, width in chunks_of(batch):
         outputs = encoder.outputs(batch.ids[rows, :width], batch.real[rows, :width], depths)
         for vectors, hidden in zip(words, outputs, strict=True):
             vectors.add(rows, hidden.float())

@@ -1,189 +1,221 @@
 """The classifiers that a user could have in seconds: logistic regression on TF-IDF or on embeddings."""
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
-from pathlib import Path
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 from warnings import catch_warnings
 
 import numpy as np
-import torch
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.preprocessing import normalize
 from threadpoolctl import threadpool_limits
 
+from yofo.data.folds import Fold
 from yofo.data.sampling import evenly
-from yofo.devices import choose_device
-from yofo.encoder.precision import Precision, mixed_precision
+from yofo.encoder.precision import Precision
 from yofo.encoder.pretrained import Pretrained
-from yofo.encoder.vectors import encoded_chunks, window_vectors
-from yofo.methods.criterion import Labels
-from yofo.methods.plain import Plain, PlainSettings
-from yofo.runtime.calibration import Calibration
-from yofo.runtime.reader import BATCH_TOKENS
+from yofo.methods.plain import PlainSettings
+from yofo.methods.settings import top_view
+from yofo.runtime.calibration import Calibration, unit_length
+from yofo.runtime.layers import usable_threads
 from yofo.runtime.text.pieces import PieceSplitter
+from yofo.runtime.weights import Floats
 from yofo.targets import Target
-from yofo.text.batch import inference_groups
-from yofo.training.dataset import Examples
-from yofo.training.loader import Loader
+from yofo.training.corpora import Corpora
+from yofo.training.fit import Compute
+from yofo.training.linear import Linear, fit_linear, is_large
+from yofo.training.selection import paired_losses, select
 
-Labelled = tuple[Sequence[str], Sequence[str]]  # texts and their labels
+Featurizer = Callable[[Sequence[str]], Any]  # from texts to a row for each, dense or sparse
 
-_STRENGTHS = (1.0, 10.0, 100.0)  # logistic regression's C, which is chosen on dev
+_STRENGTHS = 100.0, 10.0, 1.0  # logistic regression's C; the first is the usual one
+_MOST_THREADS = 4  # each holds a copy of the features
 _MOST_WEIGHTS = 5_000_000  # features times classes, which bounds the memory
 _TERMS: tuple[dict[str, Any], ...] = (
     {"token_pattern": r"\w+|[^\w\s]", "ngram_range": (1, 2)},
     {"analyzer": "char_wb", "ngram_range": (1, 4)},
 )
-_SAMPLE_CHARACTERS = 250_000
+_SAMPLE_CHARACTERS = 250_000  # the values are chosen on so much of each fold's training texts
+_VOCABULARY_CHARACTERS = 10_000_000  # counting the terms of more would take gigabytes
 
 
-class Folds(NamedTuple):
-    """In place of a dev split: the fold in which each row of train is held out, if any."""
+class Labelled(NamedTuple):
+    """The rows that the model learnt from and was judged on."""
 
-    numbers: list[int | None]
-
-    def held_out(self) -> list[np.ndarray]:
-        numbers = np.array(self.numbers, dtype=float)  # None becomes NaN
-        return [numbers == number for number in np.unique(numbers[numbers >= 0])]
-
-    def can_judge(self, labels: Sequence[str]) -> bool:
-        folds = self.held_out()
-        return bool(folds) and all(len(set(np.array(labels)[~rows])) > 1 for rows in folds)
-
-
-class Baseline(NamedTuple):
-    features: Callable[[Sequence[str]], Any]
+    texts: Sequence[str]
+    labels: Sequence[str]
+    folds: Sequence[Fold]
     target: Target
-    classifier: Any
-    train_features: Any
-    calibration: Calibration = Calibration()  # it has the thresholds of a set of labels
-    dev_score: float = 0.0
+    learns_from_all: bool = False
+
+    @property
+    def learnt(self) -> tuple[int, ...]:
+        return tuple(range(len(self.texts))) if self.learns_from_all else self.folds[0].learn
+
+    @property
+    def held_out(self) -> list[str]:
+        return [self.labels[row] for fold in self.folds for row in fold.held_out]
+
+    def sampled(self, characters: int) -> "Labelled":
+        """The same, but that each fold learns from about so much text."""
+
+        def sample(fold: Fold) -> Fold:
+            most = characters * len(fold.learn) // sum(len(self.texts[row]) for row in fold.learn)
+            places = evenly(
+                [self.labels[row] for row in fold.learn], max(most, 2 * len(self.target.classes))
+            )
+            return fold._replace(learn=tuple(fold.learn[place] for place in places))
+
+        return self._replace(folds=list(map(sample, self.folds)))
+
+    def without_unused(self) -> "Labelled":
+        """Without the rows that no fold has."""
+        used = sorted({row for fold in self.folds for part in fold for row in part})
+        places = {row: place for place, row in enumerate(used)}
+        folds = [
+            Fold(*(tuple(places[row] for row in part) for part in fold)) for fold in self.folds
+        ]
+        return self._replace(
+            texts=[self.texts[row] for row in used],
+            labels=[self.labels[row] for row in used],
+            folds=folds,
+        )
+
+
+@dataclass(frozen=True)
+class Baseline:
+    rows: Labelled
+    featurizer: Featurizer
+    features: Any  # of the rows
+    strength: float
+
+    def fitted(self, parts: Sequence[Sequence[int]]) -> list[Linear]:
+        """A classifier for each list of rows, on a core each."""
+
+        def fit(places: Sequence[int]) -> Linear:
+            target, labels = self.rows.target, [self.rows.labels[place] for place in places]
+            return fit_linear(
+                self.features[list(places)],
+                target.encode(labels),
+                target.weights(labels),
+                target,
+                self.strength,
+            )
+
+        # The limit is set here as well, or one thread would lift it under another.
+        with (
+            threadpool_limits(1),
+            catch_warnings(action="ignore"),
+            ThreadPoolExecutor(min(_MOST_THREADS, usable_threads())) as pool,
+        ):
+            return list(pool.map(fit, parts))
+
+    @cached_property
+    def by_fold(self) -> list[Linear]:
+        return self.fitted([fold.learn for fold in self.rows.folds])
+
+    @cached_property
+    def linear(self) -> Linear:
+        return self.fitted([self.rows.learnt])[0] if self.rows.learns_from_all else self.by_fold[0]
+
+    @cached_property
+    def held_out_logits(self) -> Floats:
+        pairs = zip(self.by_fold, self.rows.folds, strict=True)
+        return np.concatenate(
+            [linear.logits(self.features[list(fold.held_out)]) for linear, fold in pairs]
+        )
+
+    @cached_property
+    def losses(self) -> Floats:
+        target, labels = self.rows.target, self.rows.held_out
+        return paired_losses(
+            target, self.held_out_logits, target.encode(labels), target.weights(labels)
+        )
+
+    @cached_property
+    def calibration(self) -> Calibration:
+        return self.rows.target.thresholds(
+            self.held_out_logits, self.rows.target.encode(self.rows.held_out)
+        )
+
+    @property
+    def held_out_score(self) -> float:
+        return self._score(self.held_out_logits, self.rows.held_out)
+
+    def logits(self, texts: Sequence[str]) -> Floats:
+        return self.linear.logits(self.featurizer(texts))
 
     def score(self, texts: Sequence[str], labels: Sequence[str]) -> float:
         """The balanced accuracy or, with several labels a text, the macro-F1."""
-        return self.score_of(self.features(texts), labels)
+        return self._score(self.logits(texts), labels)
 
-    def score_of(self, features: Any, labels: Sequence[str]) -> float:
-        chances = class_probabilities(self.classifier, features, self.target)
-        predicted = self.target.decode(self.target.decide(chances, self.calibration))
-        return float(self.target.scores(labels, predicted)[self.target.figure])
-
-
-def class_probabilities(classifier: Any, features: Any, target: Target) -> np.ndarray:
-    """(text, class), with 0 for a class that the classifier has not seen."""
-    chances = np.zeros((features.shape[0], len(target.classes)))
-    chances[:, classifier.classes_] = classifier.predict_proba(features)
-    return chances
+    def _score(self, logits: Floats, labels: Sequence[str]) -> float:
+        target = self.rows.target
+        return float(
+            target.scores(labels, target.decode(target.link.chosen(logits, self.calibration)))[
+                target.figure
+            ]
+        )
 
 
-def tfidf_baseline(train: Labelled, dev: Labelled | Folds, target: Target) -> Baseline:
-    """Of words, signs and pairs of them, or of character n-grams if those do better on dev."""
+def tfidf_baseline(rows: Labelled) -> Baseline:
+    """Of words, signs and pairs of them, or of character n-grams if those do better."""
 
-    def fitted(kind: dict[str, Any], train: Labelled, strengths: Sequence[float]) -> Baseline:
-        most = _MOST_WEIGHTS // max(50, len(target.classes))
-        vectorizer = TfidfVectorizer(**kind, sublinear_tf=True, max_features=most, dtype=np.float32)
-        return _fitted(vectorizer.fit(train[0]).transform, train, dev, target, strengths)
+    def on(rows: Labelled, terms: dict[str, Any], characters: int) -> tuple[Featurizer, Any]:
+        most = _MOST_WEIGHTS // max(50, len(rows.target.classes))
+        vectorizer = TfidfVectorizer(
+            **terms, sublinear_tf=True, max_features=most, dtype=np.float32
+        )
+        vectorizer.fit([rows.texts[row] for row in rows.sampled(characters).folds[0].learn])
+        return vectorizer.transform, vectorizer.transform(rows.texts)
 
-    if isinstance(dev, Folds):
-        return max((fitted(kind, train, ()) for kind in _TERMS), key=lambda one: one.dev_score)
-    rows = evenly(list(train[1]), _SAMPLE_CHARACTERS * len(train[0]) // sum(map(len, train[0])))
-    sample: Labelled = [train[0][row] for row in rows], [train[1][row] for row in rows]
-    sample = sample if len(set(sample[1])) > 1 else train
-    words, characters = (fitted(kind, sample, _STRENGTHS[1:2]).dev_score for kind in _TERMS)
+    sample = rows.sampled(_SAMPLE_CHARACTERS).without_unused()
+    trials = [
+        Baseline(sample, *on(sample, terms, _SAMPLE_CHARACTERS), _STRENGTHS[1]) for terms in _TERMS
+    ]
     # A sample favours characters, which are slow to fit, so it can only rule them out.
-    kinds = _TERMS if characters > words else _TERMS[:1]
-    return max((fitted(kind, train, _STRENGTHS) for kind in kinds), key=lambda one: one.dev_score)
+    kinds = _TERMS if select([trial.losses for trial in trials]) else _TERMS[:1]
+    fitted = [_best(rows, *on(rows, terms, _VOCABULARY_CHARACTERS)) for terms in kinds]
+    return fitted[select([one.losses for one in fitted])]
 
 
-def embeddings_baseline(
-    pretrained: Pretrained,
-    train: Labelled,
-    dev: Labelled | Folds,
-    target: Target,
-    cache: Path | None = None,
-    on: str = "auto",
-    precision: Precision = "float32",
-) -> Baseline:
-    embed = lru_cache(maxsize=3)(embedder(pretrained, cache, on, precision))  # once a split
-    return _fitted(lambda texts: embed(tuple(texts)), train, dev, target)
+def embeddings_baseline(rows: Labelled, embed: Featurizer) -> Baseline:
+    return _best(rows, embed, embed(rows.texts))
 
 
 def embedder(
     pretrained: Pretrained,
-    cache: Path | None = None,
-    on: str = "auto",
+    compute: Compute,
     precision: Precision = "float32",
-) -> Callable[[Sequence[str]], Any]:
+    lists: Sequence[Sequence[str]] = (),
+) -> Featurizer:
     """It gives the frozen encoder's vector of each text, with the prefix and the pooling that that names.
 
-    `cache` may have its output already, from a classifier that was trained on the same texts.
+    `lists` are the splits in which other parts of the run may have encoded those texts.
     """
-    config, device = pretrained.config, choose_device(on)
-    method = frozen_classifier(pretrained).to(device)
-    options: Any = method.settings.splitter_options(config) | {"prefix": config.prefix}
-    splitter = PieceSplitter(pretrained.tokenizer, **options)
+    config, frozen = pretrained.config, pretrained.frozen(precision, compute.device)
+    options: Any = PlainSettings().splitter_options(config) | {"prefix": config.prefix}
+    corpora = Corpora(PieceSplitter(pretrained.tokenizer, **options), *lists)
+    views = [top_view(config.layers)._replace(by_window=True)]
 
-    @torch.inference_mode()
-    def embed(texts: Sequence[str]) -> Any:
-        loader = Loader(Examples(splitter.split(texts), Labels(*torch.zeros(3, 0))))
-        if cache:
-            loader.use_cache(method, cache)
+    def embed(texts: Sequence[str]) -> Floats:
         vectors = np.zeros((len(texts), config.hidden), np.float32)
-        for group in inference_groups(loader.examples.texts, BATCH_TOKENS):
-            batch = loader.batch(group).to(device)
-            by_window = torch.zeros(len(batch.ids), config.hidden, device=device)
-            with mixed_precision(precision, device):
-                for rows, real, top in encoded_chunks(method.encoder, batch):
-                    by_window[rows] = window_vectors(top, real, config) * real.sum(1, keepdim=True)
-            vectors[group] = batch.sum_by_text(by_window).cpu().numpy()
-        return normalize(vectors)
+        for rows, batch in corpora.batches(texts, frozen, views, compute.cache, compute.progress):
+            assert batch.frozen_output is not None
+            by_window = batch.frozen_output[:, 0] * batch.real.sum(1, keepdim=True)
+            vectors[rows] = batch.sum_by_text(by_window).cpu().numpy()
+        return unit_length(vectors)
 
     return embed
 
 
-def frozen_classifier(pretrained: Pretrained) -> Plain:
-    """Only its encoder is of use."""
-    method = Plain(PlainSettings(), pretrained.config, [])
-    method.load_pretrained(pretrained.weights)
-    return method.eval()
-
-
-def _fitted(
-    features: Callable[[Sequence[str]], Any],
-    train: Labelled,
-    dev: Labelled | Folds,
-    target: Target,
-    strengths: Sequence[float] = _STRENGTHS,
-) -> Baseline:
-    if isinstance(dev, Folds):
-        return _cross_validated(features, train, dev, target)
-    known, held_out, fitted = features(train[0]), features(dev[0]), list[Baseline]()
-    for strength in reversed(strengths):
-        if len(fitted) > 1 and fitted[-1].dev_score < fitted[-2].dev_score:
+def _best(rows: Labelled, featurizer: Featurizer, features: Any) -> Baseline:
+    best = Baseline(rows, featurizer, features, _STRENGTHS[0])
+    # So many weights take long to fit, and need a weak penalty in any case.
+    for strength in () if is_large(features.shape[1], len(rows.target.classes)) else _STRENGTHS[1:]:
+        stronger = Baseline(rows, featurizer, features, strength)
+        if not select([best.losses, stronger.losses], errors=0):
             break  # a stronger penalty has begun to hurt
-        with catch_warnings(action="ignore"):  # a fit that has not quite converged serves as well
-            classifier = target.logistic_regression(strength, known.shape[1])
-            classifier.fit(known, target.encode(train[1]))
-        chances = class_probabilities(classifier, held_out, target)
-        calibration = target.thresholds(chances, target.encode(dev[1]))
-        baseline = Baseline(features, target, classifier, known, calibration)
-        fitted.append(baseline._replace(dev_score=baseline.score_of(held_out, dev[1])))
-    return max(fitted, key=lambda baseline: baseline.dev_score)
-
-
-def _cross_validated(
-    features: Callable[[Sequence[str]], Any], train: Labelled, folds: Folds, target: Target
-) -> Baseline:
-    """So few rows cannot choose C, and it takes the usual one."""
-    known, encoded = features(train[0]), target.encode(train[1])
-    classifier, labels, guesses = target.logistic_regression(_STRENGTHS[-1], known.shape[1]), [], []
-    with catch_warnings(action="ignore"), threadpool_limits(1):  # they are too small for threads
-        for rows in folds.held_out():
-            labels += target.decode(encoded[rows])
-            guesses += target.decode(
-                classifier.fit(known[~rows], encoded[~rows]).predict(known[rows])
-            )
-        classifier.fit(known, encoded)
-    score = target.scores(labels, guesses)[target.figure]
-    return Baseline(features, target, classifier, known, dev_score=score)
+        best = stronger
+    return best

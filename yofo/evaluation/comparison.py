@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from yofo.targets import Target
 
@@ -46,23 +45,15 @@ class Comparison(NamedTuple):
 
 
 def compare(
-    target: Target, labels: Sequence[str], before: Sequence[str], after: Sequence[str], multi: bool
+    target: Target, labels: Sequence[str], before: Sequence[str], after: Sequence[str]
 ) -> Comparison:
     """From two models' labels for the same rows, by a paired bootstrap."""
-    names = sorted({name for own in {*labels, *before, *after} for name in target.names(own)})
+    names = sorted({name for label in {*labels, *before, *after} for name in target.names(label)})
     every, random = type(target)(tuple(names)), np.random.default_rng(0)
-    truth, *guesses = (
-        csr_array(every.indicators(own)).astype(float) for own in (labels, before, after)
-    )
-    counted = [(guess * truth, guess) for guess in guesses]
+    truth, *guesses = map(every.encode, (labels, before, after))
 
     def figures(weights: np.ndarray) -> list[float]:
-        """The mean recall of the classes that occur or, for sets of labels, their mean F1."""
-        sizes, found = weights @ truth, []
-        for hits, guess in counted:
-            totals = (sizes + weights @ guess) / 2 if multi else sizes
-            found.append(float(np.mean((weights @ hits)[totals > 0] / totals[totals > 0])))
-        return found
+        return [every.figure_of(truth, chosen, weights) for chosen in guesses]
 
     # Smooth weights never leave a rare class out of a resample, as drawing rows would.
     gains = [np.diff(figures(random.exponential(size=len(labels))))[0] for _ in range(_RESAMPLES)]

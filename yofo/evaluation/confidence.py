@@ -25,14 +25,16 @@ def confidence_scores(rationales: Table) -> dict[str, float]:
     figures |= {} if unsure.all() else {"answered_accuracy": float(right[~unsure].mean())}
     # With several labels, one probability is no claim about the whole set.
     return figures | (
-        {} if rationales.aspect.multi else {"calibration_error": calibration_error(chances, right)}
+        {}
+        if rationales.aspect.link.independent
+        else {"calibration_error": calibration_error(chances, right)}
     )
 
 
 def class_calibration(rationales: Table) -> dict[str, dict[str, float]]:
     """For each class, on all rows. The error of the top label alone would hide that of a rare class."""
     chances = np.array(rationales.column("probabilities"))
-    truth = rationales.target.indicators(rationales.column("label"))
+    truth = rationales.target.encode(rationales.column("label"))
     return {
         name: {
             "share": float(has.mean()),
@@ -75,9 +77,7 @@ def precision_curves(rationales: Table) -> dict[str, list[dict[str, float]]]:
     if not len(rationales):
         return {}
     chances, curves = np.array(rationales.column("probabilities")), {}
-    truth, given = (
-        rationales.target.indicators(rationales.column(c)) for c in ("label", "prediction")
-    )
+    truth, given = (rationales.target.encode(rationales.column(c)) for c in ("label", "prediction"))
     for name, column, has, said in zip(
         rationales.aspect.classes, chances.T, truth.T, given.T, strict=True
     ):

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yofo.evaluation.baselines import random_spans
-from yofo.evaluation.metrics import balanced_accuracy
 from yofo.evaluation.ranking import Scores
 from yofo.runtime.text.words import Flags, flagged_text
+from yofo.targets.metrics import balanced_accuracy
 
 # Texts in, (text, class) probabilities out.
 Classifier = Callable[[list[str]], NDArray[np.float64]]
@@ -78,15 +78,17 @@ def faithfulness(
 ) -> dict[str, float]:
     """A model that chose the words can flatter itself, so `judge` is one that had no part in that."""
     random, texts = np.random.default_rng(seed), [rationale.text for rationale in rationales]
-    own, outside = Probe(model, texts), Probe(judge, texts) if judge else None
+    inside, outside = Probe(model, texts), Probe(judge, texts) if judge else None
     figures: dict[str, float] = {"rows": len(texts)}
     for prefix, choices in (
         ("", rationales),
         ("random_", [r.at_random(random) for r in rationales]),
     ):
         kept = [choice.kept for choice in choices]
-        by_share = [own.losses([choice.top(share) for choice in choices]) for share in AOPC_SHARES]
-        for name, loss in own.losses(kept).items():
+        by_share = [
+            inside.losses([choice.top(share) for choice in choices]) for share in AOPC_SHARES
+        ]
+        for name, loss in inside.losses(kept).items():
             figures[f"{prefix}{name}"] = loss
             figures[f"{prefix}aopc_{name}"] = float(np.mean([part[name] for part in by_share]))
         for name, loss in outside.losses(kept).items() if outside else ():

@@ -1,12 +1,14 @@
-"""Word overlap with gold rationales, micro-averaged, and the accuracy of labels."""
+"""Word overlap with gold rationales, micro-averaged."""
 
 from collections.abc import Sequence
-from warnings import catch_warnings
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
+from scipy.stats import bootstrap
 
 from yofo.runtime.text.words import Flags
+
+_LEAST_TEST_ROWS = 50
 
 
 def overlap_counts(predicted: Sequence[Flags], gold: Sequence[Flags]) -> NDArray[np.int64]:
@@ -27,30 +29,30 @@ def word_scores(counts: NDArray[np.int64]) -> dict[str, float]:
 
 def f1_interval(counts: NDArray[np.int64], samples: int, seed: int) -> tuple[float, float]:
     """The central 95% of F1 over resamples of the texts."""
-    random = np.random.default_rng(seed)
-    scores = [word_scores(random.choice(counts, len(counts)))["f1"] for _ in range(samples)]
-    low, high = np.quantile(scores, [0.025, 0.975])
+
+    def f1(both: NDArray[np.int64], marked: NDArray[np.int64], axis: int) -> NDArray[np.float64]:
+        return 2 * both.sum(axis) / marked.sum(axis).clip(1)
+
+    if len(counts) < 2:  # SciPy refuses to resample one text
+        return (word_scores(counts)["f1"],) * 2
+    pairs = counts[:, 0], counts[:, 1] + counts[:, 2]
+    options = {"n_resamples": samples, "batch": 100, "paired": True, "method": "percentile"}
+    low, high = bootstrap(pairs, f1, **options, rng=seed).confidence_interval
     return float(low), float(high)
 
 
-def share_interval(share: float, rows: float) -> tuple[float, float]:
-    """Wilson's 95% interval, which holds for few rows and near 100% too."""
-    pull = 1.96**2 / rows
-    width = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
-    low, high = ((share + pull / 2 + np.array([-width, width])) / (1 + pull)).clip(0, 1).tolist()
-    return low, high
+def is_large_enough(test_rows: float, dev_rows: float) -> bool:
+    """Whether the test split says more than the held-out rows. It starts with a row or two of each class."""
+    return test_rows >= _LEAST_TEST_ROWS or test_rows > dev_rows / 10
 
 
-def balanced_accuracy(labels: ArrayLike, predicted: ArrayLike) -> float:
-    """The mean recall of the classes that occur in `labels`."""
-    from sklearn.metrics import balanced_accuracy_score
-
-    with catch_warnings(action="ignore"):  # a predicted class may be missing from `labels`
-        return float(balanced_accuracy_score(labels, predicted))
-
-
-def judged_split(test_rows: Sequence[float], gold_rows: float) -> str:
+def judged_split(test_rows: Sequence[float], gold_rows: float, dev_rows: float) -> str:
     """The split that classifiers are compared on, given the test split's rows of each class."""
     # A test set that was made for its rationales may have hardly any text of a class.
     one_sided = gold_rows == sum(test_rows) and max(test_rows, default=0) > 0.9 * sum(test_rows)
-    return "dev" if one_sided or np.count_nonzero(test_rows) < 2 else "test"
+    is_fit = (
+        not one_sided
+        and np.count_nonzero(test_rows) > 1
+        and is_large_enough(sum(test_rows), dev_rows)
+    )
+    return "test" if is_fit else "dev"

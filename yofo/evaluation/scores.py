@@ -9,12 +9,7 @@ from yofo.data.tables import Table
 from yofo.errors import UserError
 from yofo.evaluation.baselines import baseline_scores, random_spans
 from yofo.evaluation.confidence import class_calibration, confidence_scores
-from yofo.evaluation.metrics import (
-    f1_interval,
-    overlap_counts,
-    share_interval,
-    word_scores,
-)
+from yofo.evaluation.metrics import f1_interval, overlap_counts, word_scores
 from yofo.evaluation.ranking import auprc, average_precision, span_iou_f1
 from yofo.runtime.explanation import Explanation
 from yofo.runtime.text.words import Flags
@@ -29,11 +24,8 @@ def label_scores(rationales: Table) -> dict[str, Any]:
     flags = np.concatenate(rationales.word_flags("spans"))
     figures = {"rows": len(labels), "sparsity": float(flags.mean())} | confidence_scores(rationales)
     figures |= (scores := rationales.target.scores(labels, predicted))
-    sizes = np.array([own["rows"] for own in scores["classes"].values() if own["rows"]])
-    # A mean over classes is as uncertain as an accuracy on this many rows.
-    counts = {"accuracy": len(labels), "balanced_accuracy": len(sizes) ** 2 / (1 / sizes).sum()}
-    for name in ["accuracy"] if rationales.aspect.multi else counts:
-        figures[f"{name}_low"], figures[f"{name}_high"] = share_interval(scores[name], counts[name])
+    for name, interval in rationales.target.intervals(scores, len(labels)).items():
+        figures[f"{name}_low"], figures[f"{name}_high"] = interval
     calibration = class_calibration(rationales)
     for name, by_class in scores["classes"].items():
         by_class |= calibration.get(name, {})
@@ -77,7 +69,10 @@ def rationale_scores(
         for name, value in scores.items()
     }
     scores, random = rationales.word_scores(), np.random.default_rng(seed)
-    spans, shuffled = prepared.word_ranges("gold"), [random.permutation(own) for own in scores]
+    spans, shuffled = (
+        prepared.word_ranges("gold"),
+        [random.permutation(of_text) for of_text in scores],
+    )
     test["iou_f1"] = span_iou_f1(predicted, spans)
     flat["random_iou_f1"] = span_iou_f1([random_spans(kept, random) for kept in predicted], spans)
     for name, metric in (("auprc", auprc), ("average_precision", average_precision)):

@@ -8,10 +8,10 @@ from yofo.runtime.weights import Floats
 _CANDIDATES = 5  # uncertain texts for each one that is asked for
 
 
-def most_worth_labelling(chances: Floats, vectors: Floats, count: int, multi: bool) -> list[int]:
+def most_worth_labelling(
+    margins: Floats, chances: Floats, vectors: Floats, count: int
+) -> list[int]:
     """The middle text of each of `count` clusters of the most uncertain. The least certain is first."""
-    ranked = np.sort(chances, axis=1)
-    margins = np.abs(chances - 0.5).min(1) if multi else ranked[:, -1] - ranked[:, -2]
     rows = np.argsort(margins, kind="stable")[: _CANDIDATES * count]
     if len(rows) <= count:
         return rows.tolist()

@@ -1,16 +1,14 @@
 """The rows whose label is most likely wrong, by classifiers that did not train on them."""
 
 from collections.abc import Sequence
-from itertools import count
-from typing import Any, NamedTuple
-from warnings import catch_warnings
+from typing import NamedTuple
 
 import numpy as np
-from sklearn.base import clone
-from threadpoolctl import threadpool_limits
+from sklearn.model_selection import KFold
 
-from yofo.evaluation.classifiers import Baseline, class_probabilities
+from yofo.evaluation.classifiers import Baseline
 from yofo.runtime.calibration import Calibration
+from yofo.runtime.weights import Floats
 
 _FOLDS = 4
 
@@ -21,32 +19,30 @@ class Suspect(NamedTuple):
     margin: float  # by which it is more probable than the row's own
 
 
-def label_suspects(baseline: Baseline, labels: Sequence[str], seed: int) -> list[Suspect]:
-    """Of the rows that the baseline was fitted on, the most suspect first."""
-    folds = np.random.default_rng(seed).permutation(len(labels)) % _FOLDS
-    features, encoded = baseline.train_features, baseline.target.encode(labels)
-    suspects = list[Suspect]()
-    for fold in range(_FOLDS):
-        rows, others = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
-        if not len(rows) or len(np.unique(encoded[others], axis=0)) < 2:
-            continue
-        # A fit that has not quite converged serves as well, and threads only slow one of this size.
-        with catch_warnings(action="ignore"), threadpool_limits(1):
-            judge = clone(baseline.classifier).fit(features[others], encoded[others])
-        own = doubted(
-            baseline._replace(classifier=judge), features[rows], [labels[n] for n in rows.tolist()]
-        )
-        suspects += [one._replace(row=int(rows[one.row])) for one in own]
-    return sorted(suspects, key=lambda suspect: -suspect.margin)
+def label_suspects(baseline: Baseline, seed: int) -> list[Suspect]:
+    """Of the baseline's rows, the most suspect first. Those that no fold holds out get folds of their own."""
+    labels, folds = baseline.rows.labels, baseline.rows.folds
+    everything, held_out = np.arange(len(labels)), [row for fold in folds for row in fold.held_out]
+    logits = np.zeros((len(labels), len(baseline.rows.target.classes)))
+    logits[held_out], rest = baseline.held_out_logits, np.setdiff1d(everything, held_out)
+    parts = [rest] * bool(len(rest))
+    if len(rest) >= _FOLDS:
+        parts = [
+            rest[part] for _, part in KFold(_FOLDS, shuffle=True, random_state=seed).split(rest)
+        ]
+    judges = baseline.fitted([np.setdiff1d(everything, rows).tolist() for rows in parts])
+    for rows, judge in zip(parts, judges, strict=True):
+        logits[rows] = judge.logits(baseline.features[rows])
+    return sorted(doubted(baseline, logits, labels), key=lambda suspect: -suspect.margin)
 
 
-def doubted(judge: Baseline, features: Any, labels: Sequence[str]) -> list[Suspect]:
-    """Of rows that the judge was not fitted on."""
-    target, encoded = judge.target, judge.target.encode(labels)
-    chances = class_probabilities(judge.classifier, features, target)
-    guesses = target.decide(chances, Calibration(may_be_empty=True))
-    leads = target.likelihoods(chances, guesses) - target.likelihoods(chances, encoded)
-    if encoded.ndim == 1:  # it cannot doubt a class that it has seen no text of
-        leads[~np.isin(encoded, judge.classifier.classes_) | (target.weights(labels) == 0)] = 0
-    suspects = map(Suspect, count(), target.decode(guesses), leads.max(1).tolist())
+def doubted(judge: Baseline, logits: Floats, labels: Sequence[str]) -> list[Suspect]:
+    """From the logits of rows that the judge was not fitted on."""
+    target = judge.rows.target
+    chances, truth = target.link.probabilities(logits), target.encode(labels)
+    chosen = target.link.chosen(logits, Calibration(may_be_empty=True))
+    margins = target.leads(chances, chosen, truth) * target.known(labels)
+    # It cannot doubt a class that it has seen no other text of.
+    margins[(truth & (target.encode(judge.rows.labels).sum(0) < 2)).any(1)] = 0
+    suspects = map(Suspect, range(len(labels)), target.decode(chosen), margins.tolist())
     return [one for one in suspects if one.margin > 0 and target.names(one.instead)]

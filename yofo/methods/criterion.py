@@ -14,11 +14,9 @@ Terms = dict[str, Tensor]  # what to minimise, under "loss", and figures to log
 
 
 class Labels(NamedTuple):
-    """Each is (text, aspect)."""
-
-    encoded: Tensor  # where a text can have several, it has a third axis with a 0 or 1 for each
-    weights: Tensor  # they even out the classes, and are 0 where the label is blank
-    ratings: Tensor  # standardised, and NaN where there is none
+    targets: Tensor  # (text, aspect, class): probabilities, with zeros past an aspect's last class
+    weights: Tensor  # (text, aspect): they even out the classes, and are 0 where the label is blank
+    ratings: Tensor  # (text, aspect): standardised, and NaN where there is none
 
 
 @dataclass(frozen=True)
@@ -40,15 +38,18 @@ class Criterion:
 
     def only(self, counted: Tensor) -> "Criterion":
         """The same, as if the labels outside this (text, aspect) mask were blank."""
-        encoded, weights, ratings = self.labels
-        labels = Labels(encoded, weights * counted, ratings.masked_fill(~counted, torch.nan))
+        targets, weights, ratings = self.labels
+        labels = Labels(targets, weights * counted, ratings.masked_fill(~counted, torch.nan))
         return replace(self, labels=labels)
 
     def label_errors(self, logits: list[Tensor], smoothing: float = 0.0) -> Tensor:
         """(text, aspect): the weighted loss of each label."""
-        encoded, weights, _ = self.labels
-        triples = zip(self.targets, logits, encoded.unbind(1), strict=True)
-        losses = [target.loss(scores, truth, smoothing) for target, scores, truth in triples]
+        targets, weights, _ = self.labels
+        triples = zip(self.targets, logits, targets.unbind(1), strict=True)
+        losses = [
+            target.loss(scores, truth[:, : len(target.classes)], smoothing)
+            for target, scores, truth in triples
+        ]
         return torch.stack(losses, dim=1) * weights
 
     def cross_entropy(self, logits: list[Tensor], smoothing: float = 0.0) -> Tensor:

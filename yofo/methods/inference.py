@@ -1,4 +1,4 @@
-"""One deterministic pass from word pieces to probabilities, and to a score for each word."""
+"""One deterministic pass from word pieces to logits, and to a score for each word."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -32,17 +32,17 @@ def predict(
     for group in inference_groups(texts, batch_tokens):
         batch = load(group) if load else replace(Batch.of([texts[n] for n in group]), only=aspects)
         batch = batch.to(method.device)
-        found = predictions_of(method, method(batch, sparsity=sparsity), batch, aspects)
-        for index, own in zip(group, found, strict=True):
-            predictions[index] = own
+        by_text = predictions_of(method(batch, sparsity=sparsity), batch, aspects)
+        for index, of_text in zip(group, by_text, strict=True):
+            predictions[index] = of_text
     return predictions
 
 
 def predictions_of(
-    method: Method, output: Output, batch: Batch, aspects: list[int] | None = None
+    output: Output, batch: Batch, aspects: list[int] | None = None
 ) -> list[list[Prediction]]:
     aspects = aspects or list(range(len(output.logits)))
-    probabilities = [method.probabilities(output, aspect) for aspect in aspects]
+    logits = [output.logits[aspect].float().cpu().numpy() for aspect in aspects]
     # The words of all texts are numbered in one sequence.
     edges = [0, *accumulate(batch.word_counts)]
     firsts = np.repeat(edges[:-1], batch.window_counts)
@@ -54,18 +54,18 @@ def predictions_of(
         """(aspect, word). A word has the highest value of its pieces."""
         values = by_piece.cpu().numpy()
         best = np.full((values.shape[1], edges[-1]), unread, dtype=values.dtype)
-        for aspect, own in enumerate(best):
-            np.maximum.at(own, words, values[rows, aspect, columns])
+        for aspect, of_aspect in enumerate(best):
+            np.maximum.at(of_aspect, words, values[rows, aspect, columns])
         return best
 
-    logits, layers = map(by_word, _by_piece(output, batch, aspects), (-np.inf, UNREAD))
+    word_logits, layers = map(by_word, _by_piece(output, batch, aspects), (-np.inf, UNREAD))
     votes = {n: output.votes[n].float().cpu().numpy() for n in aspects if n in output.votes}
 
     def prediction(text: int, column: int, aspect: int) -> Prediction:
-        own = slice(edges[text], edges[text + 1])
-        voted = votes[aspect][own] if aspect in votes else None
+        rows = slice(edges[text], edges[text + 1])
+        voted = votes[aspect][rows] if aspect in votes else None
         return _never_empty(
-            Prediction(probabilities[column][text], logits[column, own], layers[column, own], voted)
+            Prediction(logits[column][text], word_logits[column, rows], layers[column, rows], voted)
         )
 
     return [
@@ -78,11 +78,11 @@ def by_aspect(by_text: Sequence[Sequence[Prediction]]) -> list[Prediction]:
     return list(map(Prediction.joined, zip(*by_text, strict=True)))
 
 
-def _never_empty(found: Prediction) -> Prediction:
+def _never_empty(prediction: Prediction) -> Prediction:
     """If a gate has dropped every word, the one that came nearest to passing is marked."""
-    if not found.kept.any() and len(read := np.flatnonzero(found.drop_layers != UNREAD)):
-        found.drop_layers[read[found.word_logits[read].argmax()]] = KEPT
-    return found
+    if not prediction.kept.any() and len(read := np.flatnonzero(prediction.drop_layers != UNREAD)):
+        prediction.drop_layers[read[prediction.word_logits[read].argmax()]] = KEPT
+    return prediction
 
 
 def _by_piece(output: Output, batch: Batch, aspects: list[int]) -> tuple[Tensor, Tensor]:

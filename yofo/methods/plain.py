@@ -6,12 +6,13 @@ from typing import Any, Literal
 from torch import Tensor, nn
 
 from yofo.encoder.config import EncoderConfig
+from yofo.encoder.features import View
 from yofo.errors import UserError
 from yofo.methods import keys
 from yofo.methods.criterion import Criterion, Terms
 from yofo.methods.heads import Heads, encoder_and_head, long_text_in_parts, pool
 from yofo.methods.protocol import Aspect, Guarantees, Method, Output, ParameterGroup
-from yofo.methods.settings import FitSettings, Stopping
+from yofo.methods.settings import FitSettings, Stopping, top_view
 from yofo.methods.votes import LABEL_SMOOTHING, VoteHeads, word_inputs
 from yofo.settings import about
 from yofo.text.batch import Batch
@@ -56,6 +57,12 @@ class Plain(Method):
             if settings.pooling == "attention"
             else Heads(config.hidden, aspects)
         )
+
+    @classmethod
+    def views(cls, settings: PlainSettings, config: EncoderConfig) -> list[View]:
+        if (layers := config.layers) and settings.frozen_count(layers) == layers:
+            return [top_view(layers)]
+        return super().views(settings, config)
 
     def forward(
         self, batch: Batch, mask: Tensor | None = None, sparsity: float | None = None

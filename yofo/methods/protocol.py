@@ -11,8 +11,8 @@ from torch import Tensor, nn
 
 from yofo.encoder.config import EncoderConfig
 from yofo.encoder.encoder import Encoder
+from yofo.encoder.features import View
 from yofo.encoder.stock import StockEncoder
-from yofo.encoder.vectors import encoded_chunks
 from yofo.methods.criterion import Criterion, Labels, Terms
 from yofo.methods.settings import FitSettings
 from yofo.runtime.marking import Marker
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 Figures = dict[str, float]
 Loss = Callable[[Batch, Criterion], Terms]
+Load = Callable[[str], "Pretrained"]  # from an encoder's name
 # It runs the method on dev as it stands, and gives each text's scores as (aspect, word).
 DevScores = Callable[[], list[np.ndarray]]
 
@@ -58,7 +59,7 @@ class Guarantees(NamedTuple):
 class ParameterGroup(NamedTuple):
     parameters: Iterable[nn.Parameter]
     learning_rate: float
-    pulled_in: bool = False  # whether its weights decay strongly; see `decay_for`
+    decays_strongly: bool = False  # see `decay_for`
 
 
 class Method(nn.Module, ABC):
@@ -97,11 +98,9 @@ class Method(nn.Module, ABC):
         return 1.0
 
     @classmethod
-    def starting_point(cls, settings: Any) -> "Pretrained":
+    def starting_point(cls, settings: Any, load: Load) -> "Pretrained":
         """The pre-trained weights and the tokenizer that training starts from."""
-        from yofo.encoder.pretrained import load_pretrained  # inference needs no transformers
-
-        return load_pretrained(settings.encoder)
+        return load(settings.encoder)
 
     @classmethod
     def counted_weights(
@@ -140,17 +139,10 @@ class Method(nn.Module, ABC):
             moved[row, :, 1:length] = mask[row, :, 1:length].roll(shift, -1)
         return moved
 
-    @property
-    def caches_by_window(self) -> bool:
-        """Whether `frozen_output` has a row for each window, and not for each token."""
-        return False
-
-    def frozen_output(self, batch: Batch) -> Tensor:
-        """(row, hidden), without padding. Training computes it once, and puts it into each batch."""
-        hidden = torch.zeros(*batch.ids.shape, self.config.hidden, device=self.device)
-        for rows, _, chunk in encoded_chunks(self.encoder, batch, self.encoder.frozen):
-            hidden[rows, : chunk.shape[1]] = chunk
-        return hidden[batch.real]
+    @classmethod
+    def views(cls, settings: Any, config: EncoderConfig) -> list[View]:
+        """What training stores of the frozen layers. Each batch gets the first as its `frozen_output`."""
+        return [View(frozen)] if (frozen := settings.frozen_count(config.layers)) else []
 
     @property
     def device(self) -> torch.device:
@@ -166,9 +158,6 @@ class Method(nn.Module, ABC):
     def piece_table(self) -> np.ndarray:
         return self.encoder.piece_table.detach().cpu().numpy()
 
-    def probabilities(self, output: Output, aspect: int) -> np.ndarray:
-        return self.label_targets[aspect].probabilities(output.logits[aspect]).cpu().numpy()
-
     def exported_gate(self) -> dict[str, Any] | None:
         """What `yofo.runtime.gate` needs beside the weights, if the method has that gate."""
         return None
@@ -176,3 +165,25 @@ class Method(nn.Module, ABC):
     def marker(self) -> Marker:
         thresholds = None if self.votes is None else self.votes.share_thresholds.cpu().numpy()
         return Marker(self.unit, self.settings.fixed_share, self.config.layers, thresholds)
+
+
+class PreTraining(ABC):
+    """What a job learns in place of the method's own losses, before the method is trained."""
+
+    name: ClassVar[str]
+    epochs: int
+
+    @abstractmethod
+    def loss(self, method: Method, batch: Batch, criterion: Criterion) -> Terms: ...
+
+    @abstractmethod
+    def figures(self, method: Method) -> Figures:
+        """What it has reached at the end."""
+
+    def rate(self, scheduled: float) -> float:
+        """The share of the peak learning rates, given the usual one."""
+        return scheduled
+
+    def is_done(self, terms: Terms) -> bool:
+        """It is asked after each step, and may end the job early."""
+        return False

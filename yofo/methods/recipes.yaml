@@ -56,7 +56,6 @@ word:
     other_aspects: all
     graded: true
     checkpoint: last  # an epoch at a high rate can win on dev, and mark much worse
-    epochs: 4
     batch_size: 32
     head_learning_rate: 1.0e-3
 

@@ -12,16 +12,19 @@ from tokenizers import Tokenizer
 
 from yofo.devices import Device
 from yofo.encoder.config import EncoderConfig
+from yofo.encoder.features import View
 from yofo.encoder.hub import encoder_config
 from yofo.encoder.language import SMALL_ENCODER
 from yofo.encoder.precision import Precision
 from yofo.errors import UserError
 from yofo.methods import keys
 from yofo.methods.recipes import RECIPES
-from yofo.runtime.prediction import RationaleUnit
+from yofo.runtime.prediction import Aspect, RationaleUnit
 from yofo.runtime.text.pieces import LongTexts, PieceSplitter
 from yofo.settings import Section, about
 from yofo.targets.decision import NO_BACKGROUND, parse_rule
+from yofo.targets.one_class import OneClass
+from yofo.targets.target import Target
 from yofo.text.batch import batches_per_epoch
 from yofo.text.values import as_text
 
@@ -31,6 +34,7 @@ _LEAST_DEPTH, _SMALL_ENCODER = 3, 6
 class Stopping(NamedTuple):
     keeps_best_epoch: bool = False
     patience: int | None = None  # training stops after this many epochs without a better one
+    most_checks: int | None = None  # on dev, where they serve only the curve; else one an epoch
 
 
 class Skew(NamedTuple):
@@ -40,6 +44,14 @@ class Skew(NamedTuple):
     form: str = "first_sentence"
     holdout: float = 0.0
     generator: float | None = None
+
+
+class Size(NamedTuple):
+    """Of what one job learns from."""
+
+    rows: int
+    mean_words: float
+    aspect: Aspect
 
 
 class Supervision(NamedTuple):
@@ -74,10 +86,8 @@ class Task(NamedTuple):
     """What the choice of settings may depend on."""
 
     texts: Sequence[str]
-    multi: bool = False  # a text can have several labels
+    target: Target = OneClass()
     marking: Marking | None = None
-    few_labels: bool = False
-    classes: int = 0
 
     def share(self, sparsity: float) -> float:
         """The share of words to keep: that of the marked examples, if there are enough."""
@@ -89,7 +99,6 @@ class FitSettings(Section):
 
     # Whether it needs no mask in attention, and uses an encoder as that encoder's files say.
     takes_any_encoder: ClassVar[bool] = False
-    caches_frozen_layers: ClassVar[bool] = True
 
     encoder: str = about(
         "hub name or folder of a pre-trained encoder", default=SMALL_ENCODER, min_length=1
@@ -157,7 +166,7 @@ class FitSettings(Section):
         """What is trained first, on the same pieces. This model starts with the weights of theirs that share a name."""
         return None
 
-    def passes(self, rows: int) -> int:
+    def passes(self, size: Size) -> int:
         """The epochs of this model's own training."""
         return self.epochs
 
@@ -208,8 +217,9 @@ class FitSettings(Section):
 class TrainSettings(FitSettings):
     """For a method that marks rationales. These are the `train` section of params.yaml."""
 
-    learns_label_sets: ClassVar[bool] = False
+    kinds: ClassVar[tuple[str, ...]] = ("class",)  # of the targets that it can learn
     learns_from_marks: ClassVar[bool] = True
+    has_gate: ClassVar[bool] = True  # without one, every word votes, and other voters can be added
 
     method: str = about(
         "yofo, word, sentence, auto, or a baseline: rnp, dr, mgr or mcd; null takes the recipe's",
@@ -263,13 +273,12 @@ class TrainSettings(FitSettings):
         return {key: defining[key] for key, value in self if defining.get(key, value) != value}
 
     @property
-    def learns_from_few(self) -> bool:
-        """Whether it can be trained and cross-validated on cached vectors."""
-        return False
-
-    @property
     def supervision(self) -> Supervision:
         return Supervision()
+
+    def unsuited_to(self, task: Task) -> str:
+        """Why auto need not try it. It is empty if it should."""
+        return ""
 
     def shares(self, aspects: int) -> tuple[float, ...]:
         """The share of words to keep for each aspect, the main one first."""
@@ -304,3 +313,9 @@ def voting_depth(k: int | None, layers: int, encoder: str) -> int:
 def epochs_for(rows: int, batch_size: int, steps: int, most: int) -> int:
     """The fewest that make this many steps, up to `most`."""
     return min(most, math.ceil(steps / batches_per_epoch(rows, batch_size)))
+
+
+def top_view(layers: int, k: int | None = None) -> View:
+    """The last layer, by way of the one at which words vote, so that no layer runs twice in a run."""
+    via = usual_depth(layers) if k is None else k
+    return View(layers, via if via < layers else 0)

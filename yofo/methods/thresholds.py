@@ -45,10 +45,10 @@ class ThresholdMethod(Method):
 
     def threshold(self, sparsity: float | None) -> Tensor:
         """(aspect, 1): the log-odds that keep this share of the dev words, or the model's own share."""
-        own = (
+        values = (
             self.thresholds if sparsity is None else ShareTable(self.share_thresholds).at(sparsity)
         )
-        return own[:, None]
+        return values[:, None]
 
     def calibrate(self, dev_scores: DevScores) -> Figures:
         chosen, shares = self.settings.threshold, self.settings.shares(len(self.aspects))

@@ -4,7 +4,7 @@ Each word gets a vote for every class, centred over the classes, and an attentio
 softmax over its text. The logits are the weighted sum of the votes and nothing else, so a word's
 weighted vote is exactly its share of a logit.
 
-With few labels the top layer votes too. That is a linear classifier of the text's embedding, which is
+The top layer may vote too. That is a linear classifier of the text's embedding, which is
 a sum over its words, so each word has an exact share of it.
 """
 
@@ -22,7 +22,7 @@ from yofo.encoder.vectors import AnyEncoder, WordVectors, encoded_chunks, piece_
 from yofo.methods import rationale_losses
 from yofo.methods.criterion import Criterion, Terms, add_terms
 from yofo.methods.protocol import Aspect, Output
-from yofo.runtime.votes import LABEL_GAIN, OWN_WEIGHT
+from yofo.runtime.votes import EMBEDDING_WEIGHT, LABEL_GAIN
 from yofo.text.batch import Batch
 
 if TYPE_CHECKING:
@@ -65,6 +65,8 @@ class VoteHead(nn.Module):
         self.votes = nn.Linear(_VOTE_UNITS, len(aspect.classes), bias=False)
         self.rating = nn.Linear(_VOTE_UNITS, 1) if aspect.graded else None
         self.top = nn.Linear(hidden + 1, len(aspect.classes), bias=False) if top else None
+        if self.top:  # it is fitted apart
+            nn.init.zeros_(self.top.requires_grad_(False).weight)
         self.members = members
 
     @property
@@ -76,7 +78,7 @@ class VoteHead(nn.Module):
     def forward(
         self, inputs: WordInputs, owners: Tensor, texts: int, rarity: Tensor | None = None
     ) -> VoteOutput:
-        words, voting = functional.dropout(inputs.vectors, self.dropout, self.training), inputs.read
+        words, voting = _dropout(inputs.vectors, self.dropout * self.training), inputs.read
         if self.training:  # in bfloat16 each new shape costs a new kernel, so few shapes are used
             words = functional.pad(words, (0, 0, 0, -len(words) % _WORD_STEP))
         scores = self._scores(words)[: len(voting)].float() + (
@@ -109,10 +111,11 @@ class VoteHead(nn.Module):
         pooled = weighted.new_zeros(texts, *weighted.shape[1:]).index_add(0, owners, weighted)
         logits = torch.einsum("tmu,cmu->tcm", pooled, centred.unflatten(1, by_member))
         votes = None if self.training else weighted.flatten(1) @ centred.T / self.members
-        if self.top and top is not None and votes is not None:  # it is fitted apart
-            votes = votes + (own := self.top(top))
+        if self.top and top is not None and votes is not None:
+            votes = votes + (by_top := self.top(top))
             logits = (
-                logits + own.new_zeros(texts, len(centred)).index_add(0, owners, own)[..., None]
+                logits
+                + by_top.new_zeros(texts, len(centred)).index_add(0, owners, by_top)[..., None]
             )
         rating = self.rating(pooled.flatten(1))[:, 0] if self.rating else None
         return VoteOutput(logits, votes, attention.mean(1), rating)
@@ -121,7 +124,9 @@ class VoteHead(nn.Module):
 class LabelSetHead(VoteHead):
     """For several labels a text. Each has its own attention and a bias, and the votes are not centred."""
 
-    def __init__(self, hidden: int, aspect: Aspect, dropout: float) -> None:
+    def __init__(
+        self, hidden: int, aspect: Aspect, dropout: float, top: bool = False, members: int = 1
+    ) -> None:
         super().__init__(hidden, aspect, dropout)
         count = len(aspect.classes)
         self.attention[-1] = nn.Linear(_ATTENTION_UNITS, count, bias=False)
@@ -132,8 +137,11 @@ class LabelSetHead(VoteHead):
     ) -> VoteOutput:
         votes = attention * self.votes(features) * LABEL_GAIN
         logits = self.bias.expand(texts, -1).index_add(0, owners, votes)
-        own = (attention * logits.detach().softmax(1)[owners]).sum(1)
-        return VoteOutput(logits[..., None], None if self.training else votes, own)
+        overall = (attention * logits.detach().softmax(1)[owners]).sum(1)
+        return VoteOutput(logits[..., None], None if self.training else votes, overall)
+
+
+_HEADS = {"class": VoteHead, "set": LabelSetHead}  # by the kind of target
 
 
 class VoteHeads(nn.ModuleList):
@@ -151,12 +159,7 @@ class VoteHeads(nn.ModuleList):
         vocabulary: int = 0,
     ) -> None:
         """With `vocabulary`, each head's attention starts from the rarity of so many pieces."""
-        super().__init__(
-            LabelSetHead(hidden, a, dropout)
-            if a.multi
-            else VoteHead(hidden, a, dropout, top, members(a))
-            for a in aspects
-        )
+        super().__init__(_HEADS[a.kind](hidden, a, dropout, top, members(a)) for a in aspects)
         self.register_buffer("share_thresholds", torch.zeros(2, len(aspects), 101))
         for head in self:
             head.register_buffer("rarity", torch.zeros(vocabulary) if vocabulary else None)
@@ -180,19 +183,28 @@ class VoteHeads(nn.ModuleList):
         batch: Batch,
         output: Output,
         rows: Tensor | slice,
-        of: int,
+        all_words: int,
     ) -> None:
-        """Puts one aspect's votes into `output`, which is of so many words. This batch's are these rows."""
+        """Writes one aspect's votes into `output` at `rows`. The output has `all_words` rows."""
         rarities = _by_word(self[aspect].rarity, batch)  # type: ignore[arg-type]
         voted = self[aspect](words, batch.word_owners, len(batch.texts), rarities)
         output.logits[aspect] = voted.logits.mean(2)
         output.members |= {aspect: voted.logits} if voted.logits.shape[2] > 1 else {}
         output.ratings |= {} if voted.rating is None else {aspect: voted.rating}
         if voted.votes is not None:
-            output.votes[aspect] = voted.votes.new_zeros(of, voted.votes.shape[1])
+            output.votes[aspect] = voted.votes.new_zeros(all_words, voted.votes.shape[1])
             output.votes[aspect][rows] = voted.votes.detach()
         if aspect == 0:
             output.attention = voted.attention
+
+
+def _dropout(values: Tensor, rate: float) -> Tensor:
+    """Torch's own draws a number for each value, which takes a tenth of a step on a CPU. Here one draw serves four."""
+    if not rate:
+        return values
+    draws = values.new_empty(values.numel() // 4 + 1, dtype=torch.int64).random_(-(2**63), None)
+    kept = draws.view(torch.int16)[: values.numel()].view_as(values) >= round(rate * 2**16) - 2**15
+    return values * kept / (1 - rate)
 
 
 def _by_word(rarity: Tensor | None, batch: Batch) -> Tensor | None:
@@ -200,15 +212,17 @@ def _by_word(rarity: Tensor | None, batch: Batch) -> Tensor | None:
     if rarity is None:
         return None
     words, silent = sum(batch.word_counts), batch.ids == batch.texts[0].silent_piece
-    numbers, own = (
+    numbers, by_piece = (
         batch.word_numbers.masked_fill(silent, words).flatten(),
         rarity[batch.ids].flatten(),
     )
-    return own.new_zeros(words + 1).scatter_reduce(0, numbers, own, "amax", include_self=False)[:-1]
+    return by_piece.new_zeros(words + 1).scatter_reduce(
+        0, numbers, by_piece, "amax", include_self=False
+    )[:-1]
 
 
 def loss_of_votes(output: Output, batch: Batch, criterion: Criterion) -> Terms:
-    logits = [output.members.get(aspect, own) for aspect, own in enumerate(output.logits)]
+    logits = [output.members.get(aspect, mean) for aspect, mean in enumerate(output.logits)]
     terms = criterion.label_loss(logits, output.ratings, LABEL_SMOOTHING)
     if batch.marks is None or output.attention is None:
         return terms
@@ -227,15 +241,15 @@ def word_inputs(encoder: AnyEncoder, batch: Batch) -> WordInputs:
     elif in_context:
         for rows, _, hidden in encoded_chunks(encoder, batch):
             in_context.add(rows, hidden)
-    return _mixed(_own_vectors(encoder, batch), in_context)
+    return _mixed(_embeddings(encoder, batch), in_context)
 
 
 def inputs_with_top(encoder: AnyEncoder, batch: Batch, depths: Sequence[int]) -> list[WordInputs]:
     """For a head at each of these depths, beside which the top layer votes."""
     *lower, last = words_at(encoder, batch, [*depths, encoder.depth])
-    own, top = _own_vectors(encoder, batch), top_parts(last, batch)
+    alone, top = _embeddings(encoder, batch), top_parts(last, batch)
     pairs = zip(depths, lower, strict=True)
-    return [_mixed(own, words if depth else None)._replace(top=top) for depth, words in pairs]
+    return [_mixed(alone, words if depth else None)._replace(top=top) for depth, words in pairs]
 
 
 def top_parts(words: WordVectors, batch: Batch) -> Tensor:
@@ -252,16 +266,21 @@ def top_parts(words: WordVectors, batch: Batch) -> Tensor:
     return sums / torch.cat([sizes, totals[:, -1:]], 1).clamp_min(1e-9)[batch.word_owners]
 
 
-def _own_vectors(encoder: AnyEncoder, batch: Batch) -> WordVectors:
-    own = WordVectors(batch, encoder.width)
+def _embeddings(encoder: AnyEncoder, batch: Batch) -> WordVectors:
+    alone = WordVectors(batch, encoder.width)
+    if batch.ids.numel() <= _LOOKED_UP_TOKENS:
+        alone.add(slice(None), piece_vectors(encoder, batch.ids))
+        return alone
     for rows, width in batch.chunks(_LOOKED_UP_TOKENS):
-        own.add(rows, piece_vectors(encoder, batch.ids[rows, :width]))
-    return own
+        alone.add(rows, piece_vectors(encoder, batch.ids[rows, :width]))
+    return alone
 
 
-def _mixed(own: WordVectors, in_context: WordVectors | None) -> WordInputs:
-    words = functional.layer_norm(means := own.means(), means.shape[1:])
+def _mixed(alone: WordVectors, in_context: WordVectors | None) -> WordInputs:
+    words = functional.layer_norm(means := alone.means(), means.shape[1:])
     if in_context:
-        mixed = functional.layer_norm(in_context.means(), means.shape[1:]) + OWN_WEIGHT * words
-        words = mixed / math.hypot(1, OWN_WEIGHT)
-    return WordInputs(words, own.pieces > 0)
+        mixed = (
+            functional.layer_norm(in_context.means(), means.shape[1:]) + EMBEDDING_WEIGHT * words
+        )
+        words = mixed / math.hypot(1, EMBEDDING_WEIGHT)
+    return WordInputs(words, alone.pieces > 0)

@@ -9,7 +9,14 @@ import numpy as np
 from yofo.data.tables import Table
 from yofo.evaluation.confidence import mistakes
 from yofo.evaluation.metrics import overlap_counts, word_scores
-from yofo.runtime.explanation import LEVELS, AspectExplanation, Explanation, Marks
+from yofo.runtime.explanation import (
+    LEVELS,
+    AspectExplanation,
+    Explanation,
+    LabelExplanation,
+    Marks,
+    ScoredSpan,
+)
 from yofo.runtime.prediction import KEPT, ROUNDING
 from yofo.runtime.text.printable import isolated
 from yofo.runtime.text.words import spans_to_flags, word_spans
@@ -36,26 +43,33 @@ class Examples:
         return sorted({name for entry in self.entries for name in entry[key]})
 
 
-def rows_to_show(found: Table) -> tuple[list[int], int]:
+def rows_to_show(rationales: Table) -> tuple[list[int], int]:
     """The errors, the most confident first, and then as many others as fit. And the errors that do not."""
-    wrong, texts = mistakes(found), found.column("text")
-    rows = list(dict.fromkeys([*wrong, *range(len(found))]))[:_MOST_TEXTS]
+    wrong, texts = mistakes(rationales), rationales.column("text")
+    rows = list(dict.fromkeys([*wrong, *range(len(rationales))]))[:_MOST_TEXTS]
     sizes = np.cumsum([min(len(texts[row]), 10 * _MOST_WORDS) for row in rows])
     rows = rows[: sizes.searchsorted(_MOST_CHARACTERS)]
     return rows, max(0, len(wrong) - len(rows))
 
 
-def stored_explanations(found: Table) -> Iterator[Explanation]:
-    """From a table of rationales with one class a text, so that no text is encoded again."""
-    for row in found.rows.to_list():
+def stored_explanations(rationales: Table) -> Iterator[Explanation]:
+    """From a table of rationales, so that no text is encoded again."""
+    for row in rationales.rows.to_list():
         layers = np.array([KEPT if at is None else at for at in row["drop_layers"]], np.int16)
         weights = None if row["word_weights"] is None else np.array(row["word_weights"])
         marks = Marks(row["text"], np.array(row["word_scores"]), layers, weights)
-        chances = found.aspect.classes, np.array(row["probabilities"])
+        chances = rationales.aspect.classes, np.array(row["probabilities"])
+        labels = None if row["labels"] is None else tuple(map(_stored_label, row["labels"]))
+        label = row["prediction"] if labels is None else chances[0][chances[1].argmax()]
         answer = AspectExplanation(
-            row["prediction"], row["probability"], *chances, marks, row["unsure"]
+            label, row["probability"], *chances, marks, row["unsure"], labels
         )
-        yield Explanation(row["text"], {found.aspect.name: answer})
+        yield Explanation(row["text"], {rationales.aspect.name: answer})
+
+
+def _stored_label(stored: dict[str, Any]) -> LabelExplanation:
+    spans = tuple(ScoredSpan(**span) for span in stored["spans"])
+    return LabelExplanation(stored["label"], stored["probability"], spans)
 
 
 def most_percent(thresholds: np.ndarray | None) -> int:
@@ -68,18 +82,23 @@ def entries_of(
 ) -> list[Entry]:
     """`thresholds` are the main aspect's scores that mark each percent of the words."""
     return [
-        _entry(row, name, whole, prepared.target)
+        _entry(row, name, whole, prepared.aspect.name, prepared.target)
         | (_of_main(row, whole.aspects[name], thresholds) if name == prepared.aspect.name else {})
         for row, whole in zip(prepared.rows.to_list(), explained, strict=True)
         for name in whole.aspects
     ]
 
 
-def _entry(row: dict[str, Any], aspect: str, whole: Explanation, target: Target) -> Entry:
+def _entry(
+    row: dict[str, Any], aspect: str, whole: Explanation, main: str, target: Target
+) -> Entry:
     """Each list has a value for each word, but `words`, which has two."""
-    found, label = whole.aspects[aspect], (row["labels"] or {}).get(aspect, row["label"])
-    _, _, layers, weights = found.marks
-    prediction, spans = target.label_of(found), word_spans(text := row["text"])
+    answer, label = (
+        whole.aspects[aspect],
+        row["label"] if aspect == main else (row["labels"] or {}).get(aspect),
+    )
+    _, _, layers, weights = answer.marks
+    prediction, spans = target.label_of(answer), word_spans(text := row["text"])
     entry: Entry = {
         "id": row["id"],
         "row": row["row"],
@@ -90,7 +109,7 @@ def _entry(row: dict[str, Any], aspect: str, whole: Explanation, target: Target)
         "predicted": target.names(prediction),
         "verdict": "unlabelled" if not label else "right" if label == prediction else "wrong",
         "label": isolated(target.readable(label) or ""),
-        "answer": found.verdict(shown=isolated),
+        "answer": answer.verdict(shown=isolated),
         "byLabel": list(whole.label_rationales(aspect, for_html=True)),
         "words": spans[:_MOST_WORDS].ravel().tolist(),
         "dropped": np.where(layers == KEPT, -1, layers)[:_MOST_WORDS].tolist(),
@@ -101,9 +120,11 @@ def _entry(row: dict[str, Any], aspect: str, whole: Explanation, target: Target)
     return entry
 
 
-def _of_main(row: dict[str, Any], found: AspectExplanation, thresholds: np.ndarray | None) -> Entry:
+def _of_main(
+    row: dict[str, Any], answer: AspectExplanation, thresholds: np.ndarray | None
+) -> Entry:
     entry: Entry = {"main": True}
-    kept, scores = found.marks.drop_layers == KEPT, found.marks.scores
+    kept, scores = answer.marks.drop_layers == KEPT, answer.marks.scores
     if row["gold"]:
         flags = spans_to_flags(row["text"], [(span["start"], span["end"]) for span in row["gold"]])
         entry["gold"] = flags[:_MOST_WORDS].astype(int).tolist()

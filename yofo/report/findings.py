@@ -1,6 +1,5 @@
 """All that an evaluation has found, for the report, the terminal and the files."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +8,7 @@ from flatten_dict import flatten
 from yofo.evaluation.comparison import Comparison
 from yofo.report.examples import Examples
 from yofo.report.phrases import Phrase
+from yofo.targets.target import Target
 from yofo.themes.theme import Themes
 
 Lines = list[list[Any]]  # of a CSV file, from its header on
@@ -17,7 +17,7 @@ Lines = list[list[Any]]  # of a CSV file, from its header on
 @dataclass(frozen=True)
 class Findings:
     figures: dict[str, Any]  # the content of metrics.json
-    classes: Sequence[str]  # those that the model knows
+    target: Target  # it has the classes that the model knows
     by_class: dict[str, Any]  # `label_scores`, and the name of their "split"
     judged: str  # the split on which the model is compared with the baselines
     summary: dict[str, Any]

@@ -22,7 +22,7 @@ def headline(metrics: dict[str, float]) -> list[tuple[str, str]]:
         ]
     rows = [v for k, v in metrics.items() if k.startswith("test.classes.") and k.endswith(".rows")]
     judged = (
-        judged_split(rows, metrics.get("test.gold_rows", 0))
+        judged_split(rows, metrics.get("test.gold_rows", 0), metrics.get("dev.rows", 0))
         if "dev.rows" in metrics or not rows
         else "test"
     )
@@ -50,6 +50,9 @@ def headline(metrics: dict[str, float]) -> list[tuple[str, str]]:
     shown = {key: f"{metrics[key]:.1%}" for key in names if key in metrics}
     if "dev.folds" in metrics:
         names = {key: name.replace("balanced on dev", "the same") for key, name in names.items()}
-        names[key := "dev.balanced_accuracy"] = "balanced accuracy, cross-validated"
-        shown[key] += f" ({metrics[f'{key}_low']:.0%} to {metrics[f'{key}_high']:.0%})"
+        names[key := f"dev.{figure}"] = (
+            f"{'macro-F1' if of_sets else 'balanced accuracy'}, cross-validated"
+        )
+        if f"{key}_low" in metrics:
+            shown[key] += f" ({metrics[f'{key}_low']:.0%} to {metrics[f'{key}_high']:.0%})"
     return [(names[key], value) for key, value in shown.items()]

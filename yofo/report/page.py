@@ -16,7 +16,6 @@ def render_report(findings: Findings) -> str:
             metrics=findings.metrics,
             opening=verdict(findings, lambda name: f"“{isolated(name)}”"),
             headline=headline(findings.metrics),
-            multi="micro_f1" in findings.by_class,
             folds=findings.metrics.get("dev.folds"),
         )
     )

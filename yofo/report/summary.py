@@ -5,7 +5,7 @@ from collections.abc import Callable
 from yofo.report.findings import Findings
 from yofo.targets.decision import BALANCED
 
-_NOISE = 0.02
+_NOISE, _MOST_NAMED = 0.02, 5
 _BASELINES = {"tfidf": "TF-IDF, a baseline of word counts", "embeddings": "the frozen embeddings"}
 
 
@@ -24,7 +24,14 @@ def verdict(findings: Findings, shown: Callable[[str], str] = repr) -> list[str]
         f"texts {'in cross-validation' if 'folds' in scores else 'that it did not learn from'} ({right / rows:.0%}). "
         f"On new texts like them, expect {low:.0%} to {high:.0%}."
     ]
-    key, name = ("macro_f1", "macro-F1") if is_set else ("balanced_accuracy", "balanced accuracy")
+    key, name = findings.target.figure, findings.target.figure_name
+    if unmeasured := [
+        name for name in findings.target.classes if not scores["classes"].get(name, {}).get("rows")
+    ]:
+        names = ", ".join(map(shown, unmeasured[:_MOST_NAMED])) + " and others" * (
+            len(unmeasured) > _MOST_NAMED
+        )
+        lines.append(f"These figures leave out {names}, since none of those texts has that label.")
     if findings.comparison:
         lines.append(f"Against the earlier model it is {findings.comparison}.")
     relations = []
@@ -48,7 +55,10 @@ def verdict(findings: Findings, shown: Callable[[str], str] = repr) -> list[str]
             f"Its most frequent mistake is to take {shown(label)} for {shown(guess)}, in {count:,} "
             f"text{'s' * (count > 1)}."
         )
-    weakest, figures = min(scores["classes"].items(), key=lambda pair: pair[1]["f1"])
+    weakest, figures = min(
+        (pair for pair in scores["classes"].items() if pair[1]["rows"] or is_set),
+        key=lambda pair: pair[1]["f1"],
+    )
     if right < rows and len(scores["classes"]) > 2:
         lines.append(
             f"Its weakest class is {shown(weakest)}, with an F1 of {figures['f1']:.0%} on {figures['rows']:,} "

@@ -22,11 +22,11 @@ def theme_files(
     listed = [theme.to_dict() for theme in themes]
     for quote in (quote for theme in listed for quote in theme["quotes"]):
         quote["row"] = numbers[quote["row"]]
-    groups, own = [*(themes.groups or ())], ["name", "label", "kind", "count", "share"]
-    table = [[*own, "quote", *groups, *["findings"] * bool(groups)]]
+    groups, keys = [*(themes.groups or ())], ["name", "label", "kind", "count", "share"]
+    table = [[*keys, "quote", *groups, *["findings"] * bool(groups)]]
     for theme in themes:
         split = [*theme.by.values(), " ".join(theme.findings)] if groups else []
-        table.append([*(getattr(theme, key) for key in own), theme.quotes[0].text, *split])
+        table.append([*(getattr(theme, key) for key in keys), theme.quotes[0].text, *split])
     page = (
         templates()
         .get_template("themes.html.j2")
@@ -50,7 +50,7 @@ def _rows(
         for row in theme.rows:
             names[row].append(f"{theme.label.replace(',', ' ')}: " * several + theme.name)
     cells = (
-        [*map(row.get, columns), ", ".join(own) or NO_THEME]
-        for row, own in zip(rows, names, strict=True)
+        [*map(row.get, columns), ", ".join(of_row) or NO_THEME]
+        for row, of_row in zip(rows, names, strict=True)
     )
     return [[*columns, unused("themes", {*columns}, "yofo_")], *cells]

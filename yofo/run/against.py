@@ -9,12 +9,11 @@ from yofo.evaluation.comparison import Comparison, compare
 from yofo.rationalizer import Rationalizer
 from yofo.report.findings import Findings, Lines
 from yofo.run.texts import change_lines
-from yofo.text.label_sets import written_set
 
 
 def require_comparable(model: Rationalizer, earlier: Rationalizer) -> None:
     new, old = (one.explainer.known_aspects[0] for one in (model, earlier))
-    if new.multi != old.multi or len({*new.classes} & {*old.classes}) < 2:
+    if new.kind != old.kind or len({*new.classes} & {*old.classes}) < 2:
         raise UserError(
             "The two models do not answer the same question: their classes, or the number of labels a "
             "text, differ. Give --against a model of the same labels."
@@ -25,8 +24,8 @@ def compared(
     model: Rationalizer, earlier: Rationalizer, prepared: Table
 ) -> tuple[Comparison, Lines]:
     """`prepared` has rows that `model` has not learnt from."""
-    keys = (earlier.origin.get(kind, "") for kind in ("learnt_keys", "marked_keys", "taught_keys"))
-    known, rows = unpacked_keys("".join(keys)), prepared.having("label")
+    record, rows = earlier.record, prepared.having("label")
+    known = unpacked_keys(record.learnt_keys + record.marked_keys + record.taught_keys)
     rows = rows.take(
         [n for n, text in enumerate(rows.column("text")) if short_key(text) not in known]
     )
@@ -34,10 +33,14 @@ def compared(
         raise UserError(
             "The earlier model has learnt from all of these rows. Compare them on others."
         )
-    before, after = (one.predict(rows.column("text")) for one in (earlier, model))
-    if multi := rows.aspect.multi:
-        before, after = (list(map(written_set, own)) for own in (before, after))
-    comparison = compare(rows.target, rows.column("label"), before, after, multi)
+    before, after = (
+        [
+            rows.target.label_of(one.aspects[by.aspects[0]])
+            for one in by.explain(rows.column("text"), aspects=by.aspects[0], marks=False)
+        ]
+        for by in (earlier, model)
+    )
+    comparison = compare(rows.target, rows.column("label"), before, after)
     return comparison, change_lines(rows, before, after)
 
 
@@ -50,7 +53,7 @@ def with_comparison(
         warnings.append(
             f"The comparison leaves out {left_out:,} rows that the earlier model has learnt from."
         )
-    if "learnt_keys" not in earlier.origin:
+    if not earlier.record.knows_its_texts:
         warnings.append(
             "The earlier model does not record its training texts. Any of them in this file flatter it."
         )

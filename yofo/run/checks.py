@@ -42,25 +42,28 @@ def check_fit(params: Params) -> None:
         candidate.check(len(aspects))
     if params.prepare.marked_file and not params.prepare.file:
         raise UserError("prepare.marked_file is for a file of your own. Set it to null.")
-    check_few_labels(params)
+    check_teachers(params)
     if not params.retrain.skip:
         params.retrain.check()
 
 
-def check_few_labels(params: Params) -> None:
+def check_teachers(params: Params) -> None:
     prepare, train = params.prepare, params.train
-    takes_few = bool(prepare.file) and prepare.may_cross_validate
-    if takes_few and not (train.learns_from_few):
+    asked = {
+        "--class": prepare.classes,
+        "--unlabelled": prepare.unlabelled_file,
+        "train.teacher": train.teaching_encoder,
+    }
+    if prepare.cross_validate and prepare.file and train.has_gate:
         raise UserError(
-            "prepare.cross_validate is for the recipes auto and word, with every layer frozen. "
-            "Set it to false, or leave train.recipe and train.frozen_layers out."
+            "prepare.cross_validate is for the recipes auto and word. Set it to false, or leave train.recipe out."
         )
-    asked = {"--class": prepare.classes, "--unlabelled": prepare.unlabelled_file}
-    asked |= {f"train.{key}": getattr(train, key, None) for key in ("teacher", "top_share")}
-    if not takes_few and (names := [name for name, value in asked.items() if value]):
+    if not (prepare.cross_validate and prepare.file) and (
+        names := [name for name, value in asked.items() if value]
+    ):
         raise UserError(
-            f"{names[0]} is for a file of your own with one class a text, under the recipe auto "
-            "with every layer frozen. Leave it out, or change those."
+            f"{names[0]} is for a file of your own, under the recipe auto or word and with "
+            "prepare.cross_validate. Leave it out, or change those."
         )
 
 

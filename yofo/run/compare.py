@@ -2,46 +2,55 @@
 
 from collections import Counter
 from collections.abc import Callable
-from functools import partial
-from pathlib import Path
-from typing import Any
+from functools import cache, partial
+from typing import NamedTuple
 
 import numpy as np
 
+from yofo import __version__
 from yofo.data.sampling import evenly
-from yofo.data.tables import Table
+from yofo.data.tables import Splits, Table
 from yofo.encoder.pretrained import load_pretrained
 from yofo.errors import log
 from yofo.evaluation.baselines import random_spans
 from yofo.evaluation.classifiers import (
     Baseline,
-    Folds,
     Labelled,
+    embedder,
     embeddings_baseline,
     tfidf_baseline,
 )
 from yofo.evaluation.suspects import doubted, label_suspects
+from yofo.methods.dataset import Dataset
 from yofo.run.params import Params
 from yofo.runtime.text.words import Flags, flagged_text
-from yofo.training.dataset import Dataset
-from yofo.training.fit import Fitted, Plan, Runner, fit_each
+from yofo.saving.folder import Model
+from yofo.saving.record import TrainingRecord
+from yofo.training.fit import Compute, make_jobs
+from yofo.training.job import Curves, Job
+from yofo.training.selection import LEAST_TO_JUDGE, select
 
-_MOST_ROWS = 50_000  # more would take the baselines longer than the model
-_SUSPECTS = 200
+_MOST_CHARACTERS = 20_000_000  # more would take the baselines longer than the model
+_SUSPECTS, _AT_ONCE = 200, 8192
 Suspects = list[tuple[str, int, str, float]]  # a split, and the fields of a `Suspect`
 Figures = dict[str, float]
 
 
+class Fitted(NamedTuple):
+    model: Model
+    curves: Curves
+
+
 def retrains(tables: dict[str, Table], params: Params) -> bool:
-    if not (params.retrain.skip or len(tables["dev"])):
-        log.info(
-            "No classifier is retrained: with few labels there is no dev split to score it on."
-        )
-    return not params.retrain.skip and len(tables["dev"]) > 0
+    """Dev is all that these classifiers are scored on, and with few labels it is tiny."""
+    is_tiny = params.prepare.cross_validate and len(tables["dev"]) < LEAST_TO_JUDGE
+    if is_tiny and not params.retrain.skip:
+        log.info("No classifier is retrained: with so few labels, dev is too small to score it on.")
+    return not (params.retrain.skip or is_tiny)
 
 
 def retrain_on_rationales(
-    rationales: dict[str, Table], params: Params, run: Runner
+    rationales: dict[str, Table], params: Params, compute: Compute
 ) -> tuple[Figures, dict[str, Fitted]]:
     """Fresh classifiers on the rationales alone, on random spans, and perhaps on all the rest."""
     choices: dict[str, Callable[[Flags], Flags]] = {
@@ -49,12 +58,12 @@ def retrain_on_rationales(
         "random": partial(random_spans, random=np.random.default_rng(params.seed)),
     }
     choices |= {"complement": np.invert} if params.retrain.complement else {}
-    tables, plans = _train_and_dev(rationales, params), {}
+    tables, data = _train_and_dev(rationales, params), {}
     for name, choose in choices.items():
         shown = (map(flagged_text, t.column("text"), map(choose, _never_empty(t))) for t in tables)
         train, dev = map(Dataset.with_texts, map(Dataset.of_table, tables), shown)
-        plans[name] = Plan(train, dev, params.trained["retrain"])
-    figures, fitted = _fit(plans, tables[1], params, run)
+        data[name] = train, dev
+    figures, fitted = _fit(data, tables[1], params, compute)
     labels = tables[1].column("label")
     commonest = Counter(rationales["train"].column("label")).most_common(1)[0][0]
     majority = tables[1].target.scores(labels, [commonest] * len(labels))
@@ -64,95 +73,114 @@ def retrain_on_rationales(
 def _never_empty(rationales: Table) -> list[Flags]:
     """A text of the background class gets its best words, or its emptiness would give the label away."""
     flags = rationales.word_flags("spans")
-    share = np.concatenate([own for own in flags if own.any()] or [np.zeros(1, bool)]).mean()
-    for own, scores in zip(flags, rationales.word_scores(), strict=True):
-        if not own.any():
-            own[np.argsort(-scores)[: max(1, round(share * len(own)))]] = True
+    share = np.concatenate([kept for kept in flags if kept.any()] or [np.zeros(1, bool)]).mean()
+    for kept, scores in zip(flags, rationales.word_scores(), strict=True):
+        if not kept.any():
+            kept[np.argsort(-scores)[: max(1, round(share * len(kept)))]] = True
     return flags
 
 
 def train_on_full_texts(
-    prepared: dict[str, Table], params: Params, run: Runner
+    prepared: dict[str, Table], params: Params, compute: Compute
 ) -> tuple[Figures, dict[str, Fitted]]:
     tables = _train_and_dev(prepared, params)
     train, dev = (Dataset.of_table(table).with_texts(table.column("text")) for table in tables)
-    return _fit({"full_text": Plan(train, dev, params.trained["retrain"])}, tables[1], params, run)
+    return _fit({"full_text": (train, dev)}, tables[1], params, compute)
 
 
-def fit_baselines(
-    prepared: dict[str, Table], params: Params, cache: Path | None = None
-) -> tuple[Figures, Suspects]:
-    """Their scores, as in baselines.dev.tfidf, and the rows that the best one doubts.
-
-    `cache` has the frozen output of the classifier on full texts.
-    """
-    tables = [prepared["train"], *(prepared[split].having("label") for split in ("dev", "test"))]
-    rows, target = evenly(tables[0].column("label"), _MOST_ROWS), tables[0].target
-    tables[0] = tables[0].take(rows)
-    train, held_out, test = ((table.column("text"), table.column("label")) for table in tables)
-    dev: Labelled | Folds = held_out
-    if few := not held_out[0]:
-        dev = Folds(tables[0].column("fold"))
-        if not dev.can_judge(train[1]):
-            return {}, []
-    log.info("Fitting the baselines on %d texts.", len(rows))
-    baselines, encoder = {"tfidf": tfidf_baseline(train, dev, target)}, params.train.encoder
-    if params.train.weights_source == encoder and (
-        few or not params.retrain.skip
-    ):  # GloVe is no encoder
-        cache = cache if params.retrain.encoder == encoder else None
-        pretrained = load_pretrained(encoder)
-        baselines["embeddings"] = embeddings_baseline(
-            pretrained, train, dev, target, cache, params.device, params.retrain.precision
-        )
-    figures = {f"baselines.dev.{name}": one.dev_score for name, one in baselines.items()}
-    figures |= {
-        f"baselines.test.{name}": one.score(*test) for name, one in baselines.items() if test[0]
-    }
-    judge = max(baselines.values(), key=lambda one: one.dev_score)
-    return figures, _suspects(judge, prepared, rows, params.seed)
+def fit_baselines(splits: Splits, params: Params, compute: Compute) -> tuple[Figures, Suspects]:
+    """Their scores, as in baselines.dev.tfidf, and the rows that the best one doubts."""
+    if not (rows := baseline_rows(splits, params)):
+        return {}, []
+    log.info("Fitting the baselines on %d texts.", len(rows.learnt))
+    baselines, encoder = {"tfidf": tfidf_baseline(rows)}, params.train.encoder
+    # GloVe is no encoder. A large file's embeddings take long, so they go with the retrained classifiers.
+    if params.train.weights_source == encoder and (rows.folds[1:] or not params.retrain.skip):
+        lists = [splits.tables[split].column("text") for split in ("train", "dev")]
+        embed = embedder(load_pretrained(encoder), compute, params.retrain.precision, lists)
+        baselines["embeddings"] = embeddings_baseline(rows, embed)
+    figures = {f"baselines.dev.{name}": one.held_out_score for name, one in baselines.items()}
+    if len(test := splits.tables["test"].having("label")):
+        figures |= {
+            f"baselines.test.{name}": one.score(test.column("text"), test.column("label"))
+            for name, one in baselines.items()
+        }
+    judges = list(baselines.values())
+    return figures, _suspects(
+        judges[select([one.losses for one in judges], errors=0)], splits, params.seed
+    )
 
 
-def _suspects(
-    judge: Baseline, prepared: dict[str, Table], learnt: list[int], seed: int
-) -> Suspects:
-    """Of every labelled row but the user's corrections. The judge has learnt these rows of train."""
-    found: Suspects = []
+def baseline_rows(splits: Splits, params: Params) -> Labelled | None:
+    """None if there is no fold, or one learns from a single class."""
+    table, folds = splits.labelled, splits.folds
+    rows = Labelled(
+        table.column("text"),
+        table.column("label"),
+        folds,
+        table.target,
+        params.prepare.cross_validate,
+    )
+    if not folds or any(len({rows.labels[row] for row in fold.learn}) < 2 for fold in folds):
+        return None
+    return rows.sampled(_MOST_CHARACTERS).without_unused()
+
+
+def _suspects(judge: Baseline, splits: Splits, seed: int) -> Suspects:
+    """Of every labelled row but the user's corrections."""
+    by_text = {judge.rows.texts[one.row]: one for one in label_suspects(judge, seed)}
+    known, suspects = set(judge.rows.texts), Suspects()
     for split in ("train", "dev", "test"):
-        texts, labels, marks = map(prepared[split].column, ("text", "label", "marked"))
-        own, seen = list[Any](), learnt if split == "train" else []
-        if seen:
-            own += [
-                (seen[n], *rest)
-                for n, *rest in label_suspects(judge, [labels[n] for n in seen], seed)
-            ]
-        if rows := sorted({row for row, label in enumerate(labels) if label} - {*seen}):
-            features = judge.features([texts[row] for row in rows])
-            own += [
-                (rows[n], *rest) for n, *rest in doubted(judge, features, [labels[n] for n in rows])
-            ]
-        found += [
-            (split, row, instead, margin) for row, instead, margin in own if marks[row] is None
+        texts, labels, marks = map(splits.tables[split].column, ("text", "label", "marked"))
+        others = [row for row, label in enumerate(labels) if label and texts[row] not in known]
+        for first in range(0, len(others), _AT_ONCE):
+            rows = others[first : first + _AT_ONCE]
+            logits = judge.logits([texts[row] for row in rows])
+            by_text |= {
+                texts[rows[one.row]]: one
+                for one in doubted(judge, logits, [labels[row] for row in rows])
+            }
+        suspects += [
+            (split, row, one.instead, one.margin)
+            for row, text in enumerate(texts)
+            if (one := by_text.get(text)) and marks[row] is None
         ]
-    return sorted(found, key=lambda suspect: -suspect[-1])[:_SUSPECTS]
+    return sorted(suspects, key=lambda suspect: -suspect[-1])[:_SUSPECTS]
 
 
 def _train_and_dev(tables: dict[str, Table], params: Params) -> tuple[Table, Table]:
     train = tables["train"]
     if (most := params.retrain.max_rows) and len(train) > most:
         log.info("Learning from %d of %d train rows, by retrain.max_rows.", most, len(train))
-        train = train.take(
-            range(most) if train.aspect.multi else evenly(train.column("label"), most)
-        )
+        train = train.take(evenly(train.target.strata(train.column("label")), most))
     return train, tables["dev"]
 
 
 def _fit(
-    plans: dict[str, Plan], dev: Table, params: Params, run: Runner
+    data: dict[str, tuple[Dataset, Dataset]], dev: Table, params: Params, compute: Compute
 ) -> tuple[Figures, dict[str, Fitted]]:
-    fitted, figures = fit_each(plans, params.seed, run), Figures()
-    for name, one in fitted.items():
-        figures |= _named(name, one.model.origin["dev"], dev)
+    """A classifier for each pair of train and dev, with one start of the runner for them all."""
+    settings, load, jobs = params.trained["retrain"], cache(load_pretrained), dict[str, Job]()
+    for name, parts in data.items():
+        jobs |= make_jobs(name, *parts, settings, params.seed, load)
+    figures, fitted = Figures(), {}
+    for name, state in compute.run(jobs).items():
+        job = jobs[name]
+        record = TrainingRecord(
+            __version__,
+            params.seed,
+            rows=len(job.train),
+            folds=1,
+            held_out_rows=len(dev),
+            held_out=state.chosen,
+        )
+        model = Model(
+            job.new_method(state.chosen_weights).eval(), load(settings.encoder).tokenizer, record
+        )
+        figures, fitted[name] = (
+            figures | _named(name, state.chosen, dev),
+            Fitted(model, state.curves),
+        )
     return figures, fitted
 
 

@@ -1,15 +1,15 @@
 """From a model and labelled rows to the metrics, the errors and the content of the report."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from random import Random
 from typing import Any, NamedTuple
 
 from yofo.data.seen import CORRECTED
-from yofo.data.tables import RATIONALE_SCHEMA, Splits, Table, rationale_record, table_of
+from yofo.data.tables import Splits, Table
 from yofo.evaluation.confidence import accuracy_by_answered, precision_curves
-from yofo.evaluation.faithfulness import Classifier, Rationale, accuracy_by_share, faithfulness
-from yofo.evaluation.metrics import judged_split
+from yofo.evaluation.faithfulness import Rationale, accuracy_by_share, faithfulness
+from yofo.evaluation.metrics import is_large_enough, judged_split
 from yofo.evaluation.ranking import f1_by_share
 from yofo.evaluation.scores import (
     annotated,
@@ -18,20 +18,18 @@ from yofo.evaluation.scores import (
     shares_by_layer,
     unit_scores,
 )
-from yofo.progress import progress_bar
 from yofo.rationalizer import Rationalizer
 from yofo.report.findings import Findings
 from yofo.report.phrases import phrases_of
-from yofo.run.held_out import HeldOut
+from yofo.run.extract import BLOCK_ROWS, explained
 from yofo.run.params import Params
 from yofo.run.texts import THEME_TEXTS, error_lines, examples_for, suspect_entries, top_themes
 from yofo.runtime.marking import UNITS
 from yofo.saving.card import UNKNOWN_ACCURACY
 from yofo.saving.facts import model_facts
 from yofo.targets.decision import BALANCED
-from yofo.training.job import Point
+from yofo.training.job import EPOCHS, STEPS, Curves
 
-_BLOCK_ROWS = 512
 _CURVE_FACTOR = 3  # an accuracy needs more texts than a mean probability does
 _NOISE = 0.02  # a baseline has to lead by this much to draw a warning
 
@@ -39,26 +37,11 @@ _NOISE = 0.02  # a baseline has to lead by this much to draw a warning
 class Context(NamedTuple):
     """What a whole run knows beside its model. A saved model is scored without it."""
 
-    history: Sequence[Point] = ()
+    held_out: Table | None = None  # as `train` gives it
+    curves: Curves | None = None
     others: dict[str, float] | None = None  # the figures of `yofo.run.compare`
     suspects: Sequence[Sequence[Any]] = ()
     judge: Rationalizer | None = None  # the classifier on full texts
-
-
-def explained(model: Rationalizer, prepared: Table) -> Table:
-    """The main aspect's predictions and rationales, as the stage `extract` stores them."""
-
-    def records() -> Iterator[dict[str, Any]]:
-        for block in prepared.rows.select_columns(["id", "label", "text"]).iter(_BLOCK_ROWS):
-            answers = model.explain(block["text"], aspects=prepared.aspect.name)
-            for row in zip(block["id"], block["label"], answers, strict=True):
-                yield rationale_record(*row, prepared.aspect)
-            bar.update(len(answers))
-
-    with progress_bar(
-        "explain", len(prepared), "text", disable=len(prepared) <= _BLOCK_ROWS
-    ) as bar:
-        return table_of(records(), RATIONALE_SCHEMA, prepared.aspect)
 
 
 def evaluate(
@@ -69,80 +52,90 @@ def evaluate(
     context: Context = Context(),  # noqa: B008
 ) -> Findings:
     """`splits` may have a test table alone. `rationales` has those that are explained already."""
-    prepared, method, settings = splits.tables, model.model.method, params.evaluate
-    rationales, models = dict(rationales or {}), {"dev": model, "test": model}
-    scored = [split for split in ("dev", "test") if split in prepared]
-    if splits.cross_validated:
-        models["dev"], dev = _in_place_of_dev(model, prepared)
-        prepared, rationales = (
-            prepared | {"dev": dev},
-            {k: v for k, v in rationales.items() if k == "test"},
-        )
+    prepared, method, settings = dict(splits.tables), model.model.method, params.evaluate
+    rationales, is_run = dict(rationales or {}), "dev" in prepared
+    scored = ["dev", "test"] if is_run else ["test"]
+    # The model cannot be tested on held-out rows that it has learnt from since. The folds answer for those.
+    is_learnt = is_run and bool(context.held_out)
+    if is_learnt:
+        prepared["dev"], rationales["dev"] = splits.held_out(model.record.folds), context.held_out  # type: ignore[assignment]
+    elif is_run and not len(prepared["dev"]):  # some texts then serve as examples
+        texts = prepared.get("unlabelled", prepared["train"]).without("label", "labels")
+        prepared["dev"] = texts.take(range(min(BLOCK_ROWS, len(texts))))
+        rationales.pop("dev", None)
     rationales |= {
-        name: explained(models[name], prepared[name]) for name in scored if name not in rationales
+        name: explained(model, prepared[name]) for name in scored if name not in rationales
     }
     metrics: dict[str, Any] = {split: label_scores(rationales[split]) for split in scored}
-    if isinstance(models["dev"], HeldOut):
-        metrics["dev"]["folds"] = len(models["dev"].folds)
-    labelled = "test" if metrics["test"] else scored[0]
+    if is_run and model.record.folds > 1:
+        metrics["dev"]["folds"] = model.record.folds
+    dev_rows = metrics.get("dev", {}).get("rows", 0)
+    labelled = "test" if is_large_enough(metrics["test"].get("rows", 0), dev_rows) else scored[0]
     marked, gold = annotated(rationales["test"], prepared["test"])
     if len(gold):
         by_words = rationale_scores(marked, gold, settings.bootstrap_samples, params.seed)
         metrics |= by_words | {"test": metrics["test"] | by_words["test"]}
         metrics["test"] |= _by_unit(model, gold, metrics["test"])
     rows = [figures["rows"] for figures in metrics["test"].get("classes", {}).values()]
-    judged = judged_split(rows, len(gold)) if "dev" in prepared else "test"
-    warnings = _add_context(metrics, context, judged, model)
+    judged = judged_split(rows, len(gold), dev_rows) if is_run else "test"
+    warnings = _add_context(metrics, context, judged, model) if is_run else []
     if corrected := splits.summary["left_out"].get(CORRECTED):
         warnings.append(_count_corrections(metrics["test"], corrected))
     if not metrics[labelled]:
         warnings.append(UNKNOWN_ACCURACY)
     by_share: list[dict[str, float]] = []
     if (count := settings.faithfulness_texts) and (metrics[labelled] or len(prepared["test"])):
-        split = "test" if len(prepared["test"]) else "dev"
+        split = "test" if len(prepared["test"]) and (labelled == "test" or len(gold)) else "dev"
         # A text of the background class has no rationale to put to the test.
-        sample, classify = _probed(
-            models[split], rationales[split].having("spans"), count, params.seed
-        )
+        sample = _sample(rationales[split].having("spans"), count, params.seed)
         if len(sample):
+            sample = explained(model, sample) if split == "dev" and is_learnt else sample
             judge = context.judge.balanced_probabilities if context.judge else None
             metrics["faithfulness"] = faithfulness(
-                _rationales(sample), classify, judge, params.seed
+                _rationales(sample), model.balanced_probabilities, judge, params.seed
             )
-        count, with_labels = _CURVE_FACTOR * count, rationales[judged].having("label")
-        sample, classify = _probed(models[judged], with_labels, count, params.seed)
-        if len(sample) and not sample.aspect.multi:
+        sample = _sample(rationales[judged].having("label"), _CURVE_FACTOR * count, params.seed)
+        if len(sample) and not (sample.aspect.link.independent or (judged == "dev" and is_learnt)):
             numbers = {name: number for number, name in enumerate(sample.aspect.classes)}
             labels = [numbers.get(label, -1) for label in sample.column("label")]
-            by_share = accuracy_by_share(_rationales(sample), labels, classify, params.seed)
+            by_share = accuracy_by_share(
+                _rationales(sample), labels, model.balanced_probabilities, params.seed
+            )
     # The matrix, the texts and the errors are all of these rows.
     shown = labelled if metrics[labelled] or not len(gold) else "test"
     examples = examples_for(
-        models[shown], prepared[shown], rationales[shown], settings.examples, "dev" in prepared
+        model,
+        prepared[shown],
+        rationales[shown],
+        settings.examples,
+        is_run,
+        shown == "dev" and is_learnt,
     )
-    if shown != "test" and len(gold):  # its rows have no label, and so are in no cell of the matrix
+    if shown != "test" and len(gold):  # its rows are in no cell of the matrix
         with_gold = examples_for(model, gold, marked, settings.examples, True)
         examples = replace(examples, entries=examples.entries + with_gold.entries)
     if context.suspects and settings.examples:
         examples = replace(
             examples, suspects=suspect_entries(model, splits.tables, context.suspects)
         )
-    most = rationales["train" if len(rationales.get("train", ())) else scored[0]]
-    if (
-        len(most) < THEME_TEXTS
-        and "train" in prepared
-        and not splits.cross_validated
-        and method.votes
-    ):
+    most = max((rationales[name] for name in ("train", scored[0]) if name in rationales), key=len)
+    if is_run and method.votes and len(most) < min(THEME_TEXTS, len(prepared["train"])):
         most = explained(
             model, prepared["train"].take(range(min(THEME_TEXTS, len(prepared["train"]))))
         )
+    curves = context.curves or {}
     plots: dict[str, list[Any]] = {
-        "training": _curve(context.history, "train.", ["kept_share"]),
-        "dev": _curve(
-            context.history, "dev_epoch.", ["random_mask_balanced_accuracy", "decisiveness"]
-        ),
-        "labels": _curve(context.history, "by_labels.", []),
+        # dvc.yaml plots some figures that only a gate has, and DVC needs their keys in every point.
+        "training": [{"kept_share": None} | point for point in curves.get(STEPS, [])],
+        "dev": [
+            dict.fromkeys(["random_mask_balanced_accuracy", "decisiveness"]) | point
+            for point in curves.get(EPOCHS, [])
+        ],
+        "labels": [
+            {"step": n, "balanced_accuracy": value}
+            for n, value in model.record.learning_curve
+            if is_run
+        ],
         "accuracy": by_share,
         # Without gold rationales it is empty, since dvc.yaml names the file.
         "shares": f1_by_share(marked.word_scores(), gold.word_flags("gold")) if len(gold) else [],
@@ -151,35 +144,21 @@ def evaluate(
     }
     return Findings(
         figures={name: section for name, section in metrics.items() if section},
-        classes=gold.aspect.classes,
-        by_class=metrics[labelled] | {"split": labelled if "dev" in prepared else "given"},
+        target=gold.target,
+        by_class=metrics[labelled] | {"split": labelled if is_run else "given"},
         judged=judged,
         summary=splits.summary,
-        settings=model_facts(model.model) | ({"seed": params.seed} if "dev" in prepared else {}),
-        warnings=splits.warnings + model.model.origin.get("warnings", []) + warnings,
+        settings=model_facts(model.model) | ({"seed": params.seed} if is_run else {}),
+        warnings=splits.warnings + model.record.warnings + warnings,
         plots=plots,
         precision_curves=precision_curves(rationales[labelled].having("label")),
         examples=examples,
         phrases=phrases_of(most),
-        themes=top_themes(model, most, params.train.encoder if "dev" in prepared else None)
+        themes=top_themes(model, most, params.train.encoder if is_run else None)
         if settings.examples
         else None,
         errors=error_lines(prepared[labelled], rationales[labelled]),
     )
-
-
-def _in_place_of_dev(model: Rationalizer, prepared: dict[str, Table]) -> tuple[Rationalizer, Table]:
-    """The held-out rows of the folds or, with no labels, some texts that serve as examples."""
-    if model.model.folds:
-        return (held_out := HeldOut(model.model, prepared["train"])), held_out.table
-    return model, prepared["unlabelled"].take(range(min(_BLOCK_ROWS, len(prepared["unlabelled"]))))
-
-
-def _probed(model: Rationalizer, table: Table, count: int, seed: int) -> tuple[Table, Classifier]:
-    """Some rows, and a classifier for parts of their texts that has not learnt from them."""
-    if isinstance(model, HeldOut):
-        table, model = model.first_fold(table), model.folds[0]
-    return _sample(table, count, seed), model.balanced_probabilities
 
 
 def _add_context(
@@ -193,10 +172,9 @@ def _add_context(
         {f"{k}_{target.figure}": v for k, v in baselines.items()}
     )
     metrics["retrain"] = {key: v for key, v in others.items() if not key.startswith("baselines.")}
-    for point in _curve(context.history, "static.", []):
-        metrics["dev"]["static_balanced_accuracy"] = point["balanced_accuracy"]
-    skewed = _curve(context.history, "skewed.", [])
-    metrics["skew"] = {key: v for point in skewed for key, v in point.items() if key != "step"}
+    if model.record.static_accuracy is not None:
+        metrics["dev"]["static_balanced_accuracy"] = model.record.static_accuracy
+    metrics["skew"] = model.record.pre_training
     # The baselines decide by the balanced rule, and another one gives up some of this figure on purpose.
     if not baselines or any(one.decision != BALANCED for one in model.model.calibrations):
         return []
@@ -245,12 +223,3 @@ def _rationales(table: Table) -> list[Rationale]:
     return list(
         map(Rationale, table.column("text"), table.word_flags("spans"), table.word_scores())
     )
-
-
-def _curve(history: Sequence[Point], prefix: str, plotted: Sequence[str]) -> list[dict[str, Any]]:
-    """dvc.yaml plots some figures that only a gate has, and DVC needs their keys in every point."""
-    return [
-        dict.fromkeys(plotted) | {name.removeprefix(prefix): value for name, value in point.items()}
-        for point in history
-        if any(name.startswith(prefix) for name in point)
-    ]

@@ -1,27 +1,36 @@
 """A whole run in this process, with the steps that the pipeline's stages take."""
 
 from yofo.data.tables import Splits
-from yofo.devices import choose_device
 from yofo.rationalizer import Rationalizer
 from yofo.report.findings import Findings
 from yofo.run.compare import fit_baselines, retrain_on_rationales, retrains, train_on_full_texts
-from yofo.run.evaluate import Context, evaluate, explained
+from yofo.run.evaluate import Context, evaluate
+from yofo.run.extract import explained
 from yofo.run.params import Params
 from yofo.run.train import train
-from yofo.training.fit import Runner
+from yofo.training.fit import Compute
 
 
-def run_all(splits: Splits, params: Params, run: Runner) -> tuple[Rationalizer, Findings]:
-    trained, history = train(splits, params, run, with_curve=True)
-    trained.method.to(device := choose_device(params.device))
-    model, rationales, judge = Rationalizer(trained), {}, None
-    others, suspects = fit_baselines(splits.tables, params)
-    if retrains(splits.tables, params):
-        rationales = {name: explained(model, splits.tables[name]) for name in ("train", "dev")}
-        others |= retrain_on_rationales(rationales, params, run)[0]
-        figures, fitted = train_on_full_texts(splits.tables, params, run)
-        fitted["full_text"].model.method.to(device)
+def run_all(splits: Splits, params: Params, compute: Compute) -> tuple[Rationalizer, Findings]:
+    trained, curves, held_out = train(splits, params, compute, with_curve=True)
+    trained.method.to(compute.device)
+    model, rationales, judge, others = Rationalizer(trained), {}, None, dict[str, float]()
+    if retrains(tables := splits.tables, params):
+        dev = (
+            held_out.take(range(len(tables["dev"])))
+            if len(held_out)
+            else explained(model, tables["dev"])
+        )
+        rationales = {"train": explained(model, tables["train"]), "dev": dev}
+        others |= retrain_on_rationales(rationales, params, compute)[0]
+        figures, fitted = train_on_full_texts(tables, params, compute)
+        fitted["full_text"].model.method.to(compute.device)
         others, judge = others | figures, Rationalizer(fitted["full_text"].model)
+    baselines, suspects = fit_baselines(splits, params, compute)
     return model, evaluate(
-        model, splits, params, rationales, Context(history, others, suspects, judge)
+        model,
+        splits,
+        params,
+        rationales,
+        Context(held_out, curves, baselines | others, suspects, judge),
     )

@@ -17,7 +17,7 @@ from yofo.run.params import Params
 from yofo.run.prepare import prepare
 from yofo.run.presets import Value
 from yofo.run.resolve import resolve, with_preset
-from yofo.run.train import suitable_candidates, task_of
+from yofo.run.train import suitable_recipes, task_of
 from yofo.targets.decision import require_known_classes
 
 _WEIGHTS = ("train.encoder", "retrain.encoder", "train.teacher", "train.word_vectors")
@@ -60,15 +60,15 @@ def _with_file(given: dict[str, Any], request: Request, stack: ExitStack) -> Int
     log.info(overview(sheet, corpus, params.prepare))
     splits = prepare(corpus, params)
     log.info("splits    %s", ", ".join(f"{name} {len(t):,}" for name, t in splits.tables.items()))
-    if splits.cross_validated and len(splits.tables["train"]):
+    if len(splits.folds) > 1:
         log.info(
-            "          With so few labels no row is set aside, and the figures are cross-validated."
+            "          Dev is small, so the figures are cross-validated. The model learns from train and dev."
         )
     params = resolve(given, task := task_of(splits))
     log.info(reading_lines(task.texts, params.train.encoder))
     main = splits.tables["train"].aspect
-    require_known_classes(params.train.decision, params.train.background, main.classes, main.multi)
-    suitable_candidates(params, task)  # this refuses a method that cannot learn the task
+    require_known_classes(params.train.decision, params.train.background, main)
+    suitable_recipes(params, task)  # this refuses a method that cannot learn the task
     if params.prepare.labels[1:] and not params.train.supervision.other_columns(
         [params.prepare.aspect]
     ):

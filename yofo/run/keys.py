@@ -21,7 +21,11 @@ def fields_by_key() -> dict[str, FieldInfo]:
     for section in SECTIONS:
         schemas: Any = train_schemas().values() if section == "train" else []
         for schema in schemas or [Params.model_fields[section].annotation]:
-            fields |= {f"{section}.{name}": field for name, field in schema.model_fields.items()}
+            fields |= {
+                f"{section}.{name}": field
+                for name, field in schema.model_fields.items()
+                if not field.exclude
+            }
     return fields
 
 

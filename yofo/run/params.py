@@ -115,11 +115,11 @@ class Params(Section):
     @property
     def trained(self) -> dict[str, FitSettings]:
         """By section, what is trained. Under retrain, the device auto follows train's."""
-        own = self.device if self.retrain.device == "auto" else self.retrain.device
-        later = self.retrain.model_copy(update={"device": own})
+        device = self.device if self.retrain.device == "auto" else self.retrain.device
+        later = self.retrain.model_copy(update={"device": device})
         return {"train": self.train, **({} if self.retrain.skip else {"retrain": later})}
 
     def weights_sources(self) -> dict[str, str]:
         """By section, the pre-trained weights that its training starts from."""
-        sources = {section: own.weights_source for section, own in self.trained.items()}
+        sources = {section: settings.weights_source for section, settings in self.trained.items()}
         return sources | ({"teacher": name} if (name := self.train.teaching_encoder) else {})

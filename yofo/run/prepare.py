@@ -1,10 +1,11 @@
 """From a source's rows to the tables of train, dev and test, and what was left out."""
 
+from collections import Counter
 from collections.abc import Collection
 from typing import Any
 
 from yofo.data.corpus import Corpus, Row
-from yofo.data.folds import FEW_A_CLASS, FEW_IN_ALL
+from yofo.data.folds import FEW_A_CLASS
 from yofo.data.own.overview import rare_class_warnings
 from yofo.data.sources import source_of
 from yofo.data.splits import make_splits
@@ -30,19 +31,17 @@ def prepare(corpus: Corpus, params: Params) -> Splits:
     def table(split: str) -> Table:
         # Gold rationales are for scoring alone, so the tables that training reads have none.
         records = (prepared_record(r, split == "test") | {"labels": labels(r)} for r in rows[split])
-        aspect = Aspect(settings.aspect, tuple(classes), multi=settings.multi)
+        aspect = Aspect(settings.aspect, tuple(classes), kind=settings.target.kind)
         return table_of(records, prepared_schema(columns), aspect)
 
     def labels(row: Row) -> dict[str, str | None]:
         known = row.labels or {name: source.classify(rating) for name, rating in row.raw.items()}
         return known | {settings.aspect: row.label}
 
-    warnings = list(corpus.warnings)
-    if "unlabelled" not in rows:
-        warnings += rare_class_warnings(classes)
-        if settings.classes or settings.unlabelled_file:
-            warnings.append(
-                f"There are over {FEW_A_CLASS} labels a class or {FEW_IN_ALL:,} in all, so it learns from "
-                "those alone: not from unlabelled texts or the classes' names."
-            )
+    # Where labels are few in all, a rare class is no surprise.
+    sizes = Counter(classes) + Counter(
+        counts["splits"]["dev"]["classes"] if settings.cross_validate else ()
+    )
+    is_large = not settings.cross_validate or sizes.total() > FEW_A_CLASS * len(classes)
+    warnings = [*corpus.warnings, *(rare_class_warnings(sizes) if is_large else [])]
     return Splits({split: table(split) for split in rows}, summary | counts, warnings)

@@ -159,5 +159,5 @@ own file:
     the loss weights the classes: {prepare.balance: false}
     later texts may be laid out otherwise: {train.gate_position: 0.0}
     they would tell the gate which sentence is the first: {train.gate_neighbours: 0}
-  - only: {recipes: [auto]}
-    few labels are too few to set any aside: {prepare.cross_validate: true}
+  - only: {recipes: [auto, word]}
+    no label goes unused: {prepare.cross_validate: true}

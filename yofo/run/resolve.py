@@ -41,14 +41,12 @@ def resolve(given: Mapping[str, Any], task: Task | None = None) -> Params:
     preset = _preset(_plain(user))
     method, recipe = _method_and_recipe(_plain(user), _plain(preset_values(preset, None, None)))
     chosen = preset_values(preset, recipe, _plain(user).get("train.encoder")) | user
-    is_own = _plain(chosen).get("prepare.source") == OWN_FILE
-    if "train.frozen_layers" in user and "prepare.cross_validate" not in user:
-        chosen.pop("prepare.cross_validate", None)  # that trains no layer of the encoder
-    if task and is_own:
+    has_file = _plain(chosen).get("prepare.source") == OWN_FILE
+    if task and has_file:
         chosen = _fitted_encoders(task, _plain(chosen)) | chosen
     recipes: list[Any] = RECIPES[recipe].candidates if recipe else []
     trained = {
-        name or method: _train(name, method, chosen, task if is_own else None)
+        name or method: _train(name, method, chosen, task if has_file else None)
         for name in recipes or [recipe]
     }
     candidates = {name: settings for name, (settings, _) in trained.items()}
@@ -58,7 +56,7 @@ def resolve(given: Mapping[str, Any], task: Task | None = None) -> Params:
             Value(name, chosen.get("train.recipe", Value(name, USER)).origin)
             for name in (recipe, method)
         )
-    if is_own and not task:
+    if has_file and not task:
         waiting = {f"train.{name}" for name in FITTED_IN_TRAINING} - chosen.keys()
         train |= dict.fromkeys(waiting & train.keys(), Value(None, FITTED))
     nested = {name: in_section(name, _plain(chosen)) for name in SECTIONS if name != "train"}
@@ -132,8 +130,11 @@ def _train(
     if recipe:
         declared, origin = RECIPES[recipe], f"the recipe {recipe}"
         deep = declared.deep if declared.deep and _is_deep(chosen.get("train.encoder")) else {}
-        own = declared.defining | declared.tuned | deep
-        values, method = {f"train.{k}": Value(v, origin) for k, v in own.items()}, declared.method
+        of_recipe = declared.defining | declared.tuned | deep
+        values, method = (
+            {f"train.{k}": Value(v, origin) for k, v in of_recipe.items()},
+            declared.method,
+        )
     values |= chosen | {
         "train.method": Value(method, USER if "train.method" in chosen else origin),
         "train.recipe": Value(recipe, chosen.get("train.recipe", Value(None, DEFAULT)).origin),

@@ -15,12 +15,12 @@ def as_test_split(model: Model, name: str, read: list[Row]) -> Splits:
     """`name` is that of the file which the rows are from."""
     aspect, target, ledger = model.method.aspects[0], model.method.label_targets[0], Ledger()
     rows = ledger.sift(read, lambda row: "" if row.label else row.no_label.removeprefix("test: "))
-    for key, reason in (
-        ("marked_keys", CORRECTED),
-        ("learnt_keys", LEARNT),
-        ("taught_keys", TAUGHT),
+    for keys, reason in (
+        (model.record.marked_keys, CORRECTED),
+        (model.record.learnt_keys, LEARNT),
+        (model.record.taught_keys, TAUGHT),
     ):
-        known = unpacked_keys(model.origin.get(key, ""))
+        known = unpacked_keys(keys)
         rows = ledger.note(reason, rows, [row for row in rows if short_key(row.text) not in known])
     if not rows:
         fix = "Score it on other texts, or train it again with this file as --test."

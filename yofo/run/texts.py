@@ -30,26 +30,31 @@ _LEAST_THEME_TEXTS, THEME_TEXTS, _THEME_CLASSES, _THEME_SENTENCES = 100, 1000, 1
 
 
 def examples_for(
-    model: Rationalizer, prepared: Table, found: Table, at_once: int, with_others: bool
+    model: Rationalizer,
+    prepared: Table,
+    rationales: Table,
+    at_once: int,
+    with_others: bool,
+    is_learnt: bool = False,
 ) -> Examples:
-    """`found` has the rationales of `prepared`. The first texts get the other aspects too, if asked."""
-    if not (at_once and len(found)):
+    """`rationales` has the rationales of `prepared`. The first texts get the other aspects too, if asked.
+
+    Where the model has learnt from these rows, its answers for those are not judged.
+    """
+    if not (at_once and len(rationales)):
         return Examples()
-    (rows, errors_left_out), main = rows_to_show(found), prepared.aspect
+    rows, errors_left_out = rows_to_show(rationales)
     shown, thresholds = prepared.take(rows), _thresholds(model)
     texts = shown.column("text")
-    if main.multi:  # the table has the labels' marks only together
-        explained = list(model.explain(texts, aspects=main.name))
-    else:
-        explained = list(stored_explanations(found.take(rows)))
+    explained = list(stored_explanations(rationales.take(rows)))
     if with_others and model.aspects[1:]:
-        for own, others in zip(
+        for main, others in zip(
             explained, model.explain(texts[:at_once], aspects=model.aspects[1:]), strict=False
         ):
-            own.aspects |= others.aspects
-    entries = entries_of(shown, explained, thresholds)
+            main.aspects |= others.aspects
+    entries = entries_of(shown.without("labels") if is_learnt else shown, explained, thresholds)
     return Examples(
-        entries, [], at_once, len(found) - len(rows), errors_left_out, most_percent(thresholds)
+        entries, [], at_once, len(rationales) - len(rows), errors_left_out, most_percent(thresholds)
     )
 
 
@@ -60,8 +65,8 @@ def suspect_entries(
     entries: dict[tuple[str, int], Entry] = {}
     for split, table in prepared.items():
         rows = table.take(places := [row for name, row, *_ in suspects if name == split])
-        own = entries_of(rows, model.explain(rows.column("text"), aspects=table.aspect.name))
-        entries |= {(split, row): entry for row, entry in zip(places, own, strict=True)}
+        of_split = entries_of(rows, model.explain(rows.column("text"), aspects=table.aspect.name))
+        entries |= {(split, row): entry for row, entry in zip(places, of_split, strict=True)}
     readable = prepared["train"].target.readable
     return [
         entries[split, row]
@@ -74,32 +79,36 @@ def top_themes(model: Rationalizer, rationales: Table, encoder: str | None) -> T
     """From the votes that the table has, for some hundreds of its texts. None where they would say little."""
     first = rationales.take(range(min(len(rationales), THEME_TEXTS)))
     aspect, some = rationales.aspect, first.having("spans")
-    if aspect.multi or len(aspect.classes) > _THEME_CLASSES or model.model.method.votes is None:
+    if (
+        aspect.link.independent
+        or len(aspect.classes) > _THEME_CLASSES
+        or model.model.method.votes is None
+    ):
         return None
     texts = some.column("text")
     if len(texts) < _LEAST_THEME_TEXTS or len(Block(texts).sentences) < _THEME_SENTENCES * len(
         texts
     ):
         return None
-    found = defaultdict[str, list[Clause]](list)
+    clauses = defaultdict[str, list[Clause]](list)
     for row, (label, votes) in enumerate(
         zip(*map(some.column, ("prediction", "word_weights")), strict=True)
     ):
-        found[label] += evidence(row, texts[row], np.array(votes), True)
+        clauses[label] += evidence(row, texts[row], np.array(votes), True)
     try:
         embedder = embedder_for(model.model, encoder)
     except UserError:  # the encoder is not at hand, and the phrases need none
         return None
-    return themes_of(found, first.column("text"), embedder)
+    return themes_of(clauses, first.column("text"), embedder)
 
 
-def error_lines(prepared: Table, found: Table) -> Lines:
+def error_lines(prepared: Table, rationales: Table) -> Lines:
     kinds = ["text", "label", "prediction", "probability", "unsure", "rationale", "spans"]
     lines: Lines = [["line", "row", *kinds]]
-    places = prepared.take(rows := mistakes(found)).column("row")
-    for place, row in zip(places, found.take(rows).rows.to_list(), strict=True):
+    places = prepared.take(rows := mistakes(rationales)).column("row")
+    for place, row in zip(places, rationales.take(rows).rows.to_list(), strict=True):
         spans = [[span["start"], span["end"]] for span in row["spans"]]
-        labels = (found.target.readable(row[key]) for key in ("label", "prediction"))
+        labels = (rationales.target.readable(row[key]) for key in ("label", "prediction"))
         quoted = " … ".join(row["text"][start:end] for start, end in spans)
         line = row["id"].rpartition(":")[2]  # an id is the file's name and the line
         lines.append(

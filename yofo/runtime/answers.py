@@ -29,7 +29,7 @@ def answers(
     number: int,
     aspect: Aspect,
     calibration: Calibration,
-    found: Prediction,
+    prediction: Prediction,
     block: Block,
     far: Flags,
     question: Question,
@@ -37,29 +37,29 @@ def answers(
     """And for each text, whether all that its prediction rests on is marked as usual."""
 
     def mark(classes: Classes) -> Marked:
-        votes = found.evidence(found.weights(classes, block))
+        votes = prediction.evidence(prediction.weights(classes, block))
         return marker.mark(
-            number, found, votes, block, question.unit, question.sparsity, calibration
+            number, prediction, votes, block, question.unit, question.sparsity, calibration
         )
 
-    raw, asked = found.probabilities, question.label if question.label in aspect.classes else None
-    chances = calibration.probabilities(raw, aspect.multi)
-    confidences = calibration.balanced().probabilities(raw, aspect.multi).max(1)
-    best = raw.argmax(1) if aspect.multi else calibration.labels(raw)
+    link, logits = aspect.link, prediction.logits
+    asked = question.label if question.label in aspect.classes else None
+    chances, best = link.probabilities(logits, calibration), link.best(logits, calibration)
+    confidences = link.probabilities(logits, calibration.balanced()).max(1)
     shown = best if asked is None else np.full(len(block), aspect.classes.index(asked))
     # These texts get fewer marks than usual, or none.
     apart = best == calibration.background if asked is None else shown != best
     labels: Iterable[tuple[LabelExplanation, ...] | None] = repeat(None)
     marked = mark(shown) if question.marks else None
-    if aspect.multi:
+    if link.independent:
         labels, together = _label_sets(
-            aspect, calibration, chances, block, mark if marked else None
+            aspect, link.chosen(logits, calibration), chances, block, mark if marked else None
         )
         marked = together if asked is None else marked
     marks: Iterable[Marks] = repeat(NO_MARKS)
     if marked:
-        weights, cleared = found.weights(shown, block), block.spread(apart)
-        if asked is not None and (votes := found.evidence(weights)) is not None:
+        weights, cleared = prediction.weights(shown, block), block.spread(apart)
+        if asked is not None and (votes := prediction.evidence(weights)) is not None:
             cleared &= too_weak(marked, votes, block)
         # The weights still add up to the logit.
         scaled = [] if weights is None else [weights / np.float32(calibration.temperature)]
@@ -81,7 +81,7 @@ def answers(
 
 def _label_sets(
     aspect: Aspect,
-    calibration: Calibration,
+    chosen: Flags,
     chances: np.ndarray,
     block: Block,
     mark: Callable[[Classes], Marked] | None,
@@ -90,15 +90,16 @@ def _label_sets(
 
     A text with no label has those of its most probable class.
     """
-    chosen = calibration.predicted(chances)
     ranked, counts = np.argsort(-chances - chosen, axis=1, kind="stable"), chosen.sum(1)
     labels: list[tuple[LabelExplanation, ...]] = [()] * len(block)
     parts = []
     for rank in range(max(1, counts.max())):
         classes = np.where(rank < counts, ranked[:, rank], ranked[:, 0])
         parts += [mark(classes)] if mark else []
-        own = list(map(Marks, block.texts, *map(block.split, parts[-1]))) if mark else None
+        marks = list(map(Marks, block.texts, *map(block.split, parts[-1]))) if mark else None
         for text in np.flatnonzero(rank < counts).tolist():
             name, chance = aspect.classes[classes[text]], float(chances[text, classes[text]])
-            labels[text] += (LabelExplanation(name, chance, own[text].spans() if own else ()),)
-    return labels, Marked(*(np.max(own, 0) for own in zip(*parts, strict=True))) if mark else None
+            labels[text] += (LabelExplanation(name, chance, marks[text].spans() if marks else ()),)
+    return labels, Marked(
+        *(np.max(column, 0) for column in zip(*parts, strict=True))
+    ) if mark else None

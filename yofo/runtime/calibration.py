@@ -1,13 +1,12 @@
-"""What is set on dev after training: how far to trust the probabilities, how to decide, and when to be unsure."""
+"""What held-out rows set: how far to trust the probabilities, how to decide, and when to be unsure."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .text.pieces import NO_WORD, Pieces
-from .weights import Floats, softmax
+from .weights import Floats
 
 
 class Calibration(NamedTuple):
@@ -39,36 +38,9 @@ class Calibration(NamedTuple):
     most_words: int | None = None
     doubts_quotes: bool = False
 
-    def probabilities(self, raw: Floats, multi: bool) -> Floats:
-        """The classes are on the last axis."""
-        if self.temperature == 1 and not self.offsets:
-            return raw
-        logits = np.log(raw.clip(1e-30))
-        if not multi:
-            return softmax(logits / self.temperature + np.array(self.offsets or 0, raw.dtype))
-        odds = (logits - np.log((1 - raw).clip(1e-8))) / self.temperature
-        return np.exp(-np.logaddexp(0, -odds))
-
     def balanced(self) -> "Calibration":
         """As if all classes were equally common, which is how `unsure` and the default labels are decided."""
         return self._replace(offsets=(), decision="balanced", guarded=None)
-
-    def labels(self, raw: Floats) -> NDArray[np.int64]:
-        """Each text's one class, by the decision rule."""
-        if self.decision == "accuracy":
-            return self.probabilities(raw, False).argmax(1)
-        if self.guarded is None:
-            return raw.argmax(1)
-        others = np.where(np.arange(raw.shape[1]) == self.guarded, -1, raw).argmax(1)
-        passes = self.probabilities(raw, False)[:, self.guarded] >= self.needs
-        return np.where(passes, self.guarded, others)
-
-    def predicted(self, probabilities: Floats) -> NDArray[np.bool_]:
-        """Which of several labels a text gets."""
-        passing = probabilities >= (np.array(self.thresholds) if self.thresholds else 0.5)
-        best = probabilities == probabilities.max(-1, keepdims=True)
-        best &= np.arange(best.shape[-1]) != self.guarded
-        return passing | (best & ~passing.any(-1, keepdims=True) & (not self.may_be_empty))
 
 
 class Familiarity(NamedTuple):

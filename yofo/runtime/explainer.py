@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import compress, repeat
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -65,17 +65,18 @@ class Explainer:
     def predict(self, texts: str | Iterable[str]) -> list[Any]:
         """As `Rationalizer.predict`."""
         blocks = ((block, self._main(block)) for block in _blocks(texts))
-        return [label for block, found in blocks for label in self._labels(block, found)]
+        return [label for block, prediction in blocks for label in self._labels(block, prediction)]
 
     def votes(self, texts: Iterable[str]) -> Iterator[tuple[np.ndarray, list[str]]]:
         """For each text, the main aspect's (word, class) votes and its predicted classes."""
         for block in _blocks(texts):
-            found = self._main(block)
-            assert found.votes is not None
+            prediction = self._main(block)
+            assert prediction.votes is not None
             labels = (
-                [own] if isinstance(own, str) else own or [] for own in self._labels(block, found)
+                [label] if isinstance(label, str) else label or []
+                for label in self._labels(block, prediction)
             )
-            yield from zip(block.split(found.votes), labels, strict=True)
+            yield from zip(block.split(prediction.votes), labels, strict=True)
 
     def numbers(self, aspects: str | Iterable[str] | None) -> list[int]:
         """Of these aspects, in the order given, or else of all."""
@@ -103,13 +104,11 @@ class Explainer:
     def _main(self, block: Block) -> Prediction:
         return self._predictions(block, [0], None, BATCH_TOKENS).predictions[0]
 
-    def _labels(self, block: Block, found: Prediction) -> list[Any]:
-        main, calibration, raw = self.known_aspects[0], self.calibration(0), found.probabilities
-        if main.multi:
-            chosen = calibration.predicted(calibration.probabilities(raw, True))
-            labels: list[Any] = [list(compress(main.classes, row)) for row in chosen.tolist()]
-        else:
-            labels = [main.classes[number] for number in calibration.labels(raw).tolist()]
+    def _labels(self, block: Block, prediction: Prediction) -> list[Any]:
+        main = self.known_aspects[0]
+        labels = main.link.labels(
+            main.link.chosen(prediction.logits, self.calibration(0)), main.classes
+        )
         for empty in np.flatnonzero(block.counts == 0).tolist():
             labels[empty] = None
         return labels
@@ -119,27 +118,35 @@ class Explainer:
     ) -> Reading:
         reading = self.read(block, wanted, share, batch_tokens)
         completed: list[Prediction] = [
-            found.completed(block, None if number else self.spelling)
-            for number, found in zip(wanted, reading.predictions, strict=True)
+            prediction.completed(block, None if number else self.spelling)
+            for number, prediction in zip(wanted, reading.predictions, strict=True)
         ]
         return reading._replace(predictions=completed)
 
     def _explain(
         self, block: Block, wanted: list[int], question: Question, batch_tokens: int
     ) -> Iterator[Explanation]:
-        own_unit, sparsity = question.unit == self.marker.unit, question.sparsity
+        usual_unit, sparsity = question.unit == self.marker.unit, question.sparsity
         # For the other unit, the gate keeps at least its own share, and the choice is among that.
-        share = sparsity if own_unit or (sparsity or 0) > (self.marker.share or 0) else None
-        reading = self._predictions(block, wanted, share, batch_tokens)
+        share = sparsity if usual_unit or (sparsity or 0) > (self.marker.share or 0) else None
+        return self.answered(
+            block, self._predictions(block, wanted, share, batch_tokens), wanted, question
+        )
+
+    def answered(
+        self, block: Block, reading: Reading, wanted: list[int], question: Question
+    ) -> Iterator[Explanation]:
+        """From the completed predictions of these aspects."""
+        usual_unit = question.unit == self.marker.unit
         far, names, by_aspect = self._unfamiliar(block, reading), [], []
-        certified = np.full(len(block), self.certified and own_unit and question.marks)
-        for number, found in zip(wanted, reading.predictions, strict=True):
+        certified = np.full(len(block), self.certified and usual_unit and question.marks)
+        for number, prediction in zip(wanted, reading.predictions, strict=True):
             aspect, calibration = self.known_aspects[number], self.calibration(number)
-            own, whole = answers(
-                self.marker, number, aspect, calibration, found, block, far, question
+            answered, whole = answers(
+                self.marker, number, aspect, calibration, prediction, block, far, question
             )
             names.append(aspect.name)
-            by_aspect.append(own)
+            by_aspect.append(answered)
             certified &= whole
         by_text = map(dict, map(zip, repeat(names), zip(*by_aspect, strict=True)))
         return map(

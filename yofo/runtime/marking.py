@@ -37,7 +37,7 @@ class Marker(NamedTuple):
     def mark(
         self,
         aspect: int,
-        found: Prediction,
+        prediction: Prediction,
         votes: Scores | None,
         block: Block,
         unit: RationaleUnit,
@@ -48,13 +48,13 @@ class Marker(NamedTuple):
 
         `votes` are each word's for the class that is explained.
         """
-        gated, eligible = bool(np.isfinite(found.word_logits).any()), found.kept
+        gated, eligible = bool(np.isfinite(prediction.word_logits).any()), prediction.kept
         if unit == self.unit if gated else votes is None:
-            return Marked(found.word_scores, found.drop_layers)
+            return Marked(prediction.word_scores, prediction.drop_layers)
         if votes is None:
-            votes = found.word_scores * eligible
+            votes = prediction.word_scores * eligible
             if unit == "sentence":  # they hold words that the gate dropped
-                eligible = found.drop_layers != UNREAD
+                eligible = prediction.drop_layers != UNREAD
         share = sparsity or (None if gated else self.share)
         scores = unit_scores(votes, eligible, block, unit, calibration)
         if share is None and calibration.extent_weights and unit == "word":
@@ -62,7 +62,7 @@ class Marker(NamedTuple):
         elif share is None:
             floor = max(self.floor, calibration.spelt_share)  # spelling gives every word a little
             floors = floor * (block.sum(votes) / block.counts.clip(1)).clip(0)
-            classes = 2 if calibration.thresholds else found.probabilities.shape[1]
+            classes = 2 if calibration.thresholds else prediction.logits.shape[1]
             kept = holding_most_votes(votes - block.spread(floors), block, unit, classes)
         elif self.thresholds is None:
             ranked = scores[np.lexsort([-scores, block.owners])]
@@ -73,7 +73,7 @@ class Marker(NamedTuple):
                 scores > threshold_at(self.thresholds[UNITS.index(unit), aspect], share) + ROUNDING
             )
         kept = eligible & (kept | (scores == block.spread(block.max(scores))))
-        dropped_at = np.where(found.kept, np.int16(self.layers + 1), found.drop_layers)
+        dropped_at = np.where(prediction.kept, np.int16(self.layers + 1), prediction.drop_layers)
         return Marked(scores.clip(0, 1), np.where(kept, np.int16(KEPT), dropped_at))
 
     def without(self, marked: Marked, cleared: Flags) -> Marked:

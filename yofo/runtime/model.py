@@ -22,10 +22,10 @@ from .runs import Runs
 from .spelling import Spelling
 from .table import TableReader
 from .text.pieces import NO_WORD, Pieces, PieceSplitter, ids_and_words, joined_sentences
-from .votes import Head
+from .votes import HEADS
 from .weights import Floats, Weights, layer_norm
 
-EXPORT_FORMAT = 2
+EXPORT_FORMAT = 3
 DESCRIPTION, WEIGHTS, LAYERS, TOKENIZER = (
     "export.json",
     "weights.npz",
@@ -76,9 +76,9 @@ class OnnxModel:
         self._gate = Gate(weights, **about["gate"]) if about["gate"] else None
         self._window = about["splitter"]["max_length"]
         self._vote_depth = about["depths"][0]
-        aspects = [Aspect(**own | {"classes": tuple(own["classes"])}) for own in about["aspects"]]
+        aspects = list(map(Aspect.described, about["aspects"]))
         self._heads = [
-            Head(weights.under(f"votes.{n}"), members, aspects[n].multi)
+            HEADS[aspects[n].kind](weights.under(f"votes.{n}"), members)
             for n, members in enumerate(about["members"])
         ]
         splitter = PieceSplitter(parts.tokenizer, **about["splitter"])
@@ -129,15 +129,15 @@ class OnnxModel:
             np.maximum.at(
                 layers, words, np.where(keep[exists][owners, column], KEPT, 1).astype(np.int16)
             )
-            kept = (own[:count, column] for own, count in zip(keep, counts, strict=True))
+            kept = (text[:count, column] for text, count in zip(keep, counts, strict=True))
             pairs = zip(texts, kept, strict=True)
             short, numbers = zip(
                 *(joined_sentences(*pair, self._window) for pair in pairs), strict=True
             )
             (read,) = self._by_words(short, [aspect])
-            votes = np.zeros((edges[-1], read.probabilities.shape[1]), np.float32)
+            votes = np.zeros((edges[-1], read.logits.shape[1]), np.float32)
             votes[np.concatenate(list(map(np.add, numbers, edges)))] = read.votes
-            yield Prediction(read.probabilities, logits, layers, votes)
+            yield Prediction(read.logits, logits, layers, votes)
 
     def _by_words(self, texts: Sequence[Pieces], aspects: list[int]) -> list[Prediction]:
         (ids, words), by_text = ids_and_words(texts), Runs([text.word_count for text in texts])
@@ -146,8 +146,8 @@ class OnnxModel:
         by_word = Runs(np.bincount(words[voting], minlength=len(read)))
         lengths = [len(window.ids) for text in texts for window in text.windows]
         layers = [by_word.sum(hidden, voting) for hidden in self._encoded(ids, lengths)]
-        own = by_word.sum(self._embeddings["pieces"], ids[voting])
-        words_read = own, layers[0] if self._vote_depth else None, ids[voting], by_word
+        alone = by_word.sum(self._embeddings["pieces"], ids[voting])
+        words_read = alone, layers[0] if self._vote_depth else None, ids[voting], by_word
         top = np.c_[layers[1], by_word.counts.astype(np.float32)] if layers[1:] else None
         return [
             without_gate(*head.tally(head.of_words(*words_read), by_text, top), read)

@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .block import Block
+from .links import LINKS, Link
 from .spelling import Spelling
-from .weights import Floats, softmax
+from .weights import Floats, sigmoid
 
 RationaleUnit = Literal["word", "sentence"]
 
@@ -25,14 +26,23 @@ class Aspect(NamedTuple):
     name: str
     classes: tuple[str, ...]
     graded: bool = False  # its head has one more output, for the rating
-    multi: bool = False  # a text can have any number of its classes
+    kind: str = "class"  # of its target; a "set" has any number of the classes
+
+    @classmethod
+    def described(cls, fields: dict[str, Any]) -> Self:
+        """From its form in JSON."""
+        return cls(**fields)._replace(classes=tuple(fields["classes"]))
+
+    @property
+    def link(self) -> Link:
+        return LINKS[self.kind]
 
 
 @dataclass(frozen=True)
 class Prediction:
     """For one aspect, and one text or several. The words of several are in one sequence."""
 
-    probabilities: Floats  # (class,), or (text, class)
+    logits: Floats  # (class,), or (text, class)
     word_logits: Floats  # (word,): the log-odds of keeping; infinite without a gate
     drop_layers: NDArray[np.int16]  # (word,): the first layer that sees none of its pieces
     votes: Floats | None = None  # (word, class), if words vote: each one's share of each logit
@@ -42,7 +52,7 @@ class Prediction:
     @classmethod
     def joined(cls, parts: Sequence["Prediction"]) -> "Prediction":
         return cls(
-            np.vstack([part.probabilities for part in parts]),
+            np.vstack([part.logits for part in parts]),
             np.concatenate([part.word_logits for part in parts]),
             np.concatenate([part.drop_layers for part in parts]),
             None if parts[0].votes is None else np.concatenate([part.votes for part in parts]),
@@ -54,23 +64,35 @@ class Prediction:
 
     @property
     def word_scores(self) -> NDArray[np.float64]:
-        return np.exp(-np.logaddexp(0, -self.word_logits.astype(np.float64)))
+        return sigmoid(self.word_logits.astype(np.float64))
 
     def completed(self, block: Block, spelling: Spelling | None) -> "Prediction":
         """With what needs the words themselves, and not only their pieces."""
-        found, unread = self, self.drop_layers == UNREAD
+        whole, unread = self, self.drop_layers == UNREAD
         if unread.any():
-            own = np.flatnonzero(~(unread & np.append(block.touching, False)))
-            voters = own[own.searchsorted(np.arange(len(unread)))]
+            read = np.flatnonzero(~(unread & np.append(block.touching, False)))
+            voters = read[read.searchsorted(np.arange(len(unread)))]
             logits, layers = self.word_logits[voters], self.drop_layers[voters]
-            found = replace(self, word_logits=logits, drop_layers=layers, voters=voters)
-        return found.plus(spelling.votes(block), block) if spelling else found
+            whole = replace(self, word_logits=logits, drop_layers=layers, voters=voters)
+        return whole.plus(spelling.votes(block), block) if spelling else whole
+
+    def part(self, texts: slice, words: slice) -> "Prediction":
+        return Prediction(
+            self.logits[texts],
+            self.word_logits[words],
+            self.drop_layers[words],
+            None if self.votes is None else self.votes[words],
+            None if self.voters is None else self.voters[words] - words.start,
+        )
+
+    def times(self, gain: float) -> "Prediction":
+        assert self.votes is not None
+        return replace(self, logits=gain * self.logits, votes=gain * self.votes)
 
     def plus(self, votes: Floats, block: Block) -> "Prediction":
         assert self.votes is not None
         votes = votes if self.kept.all() else votes * self.kept[:, None]
-        logits = np.log(self.probabilities.clip(1e-30)) + block.sum(votes)
-        return replace(self, probabilities=softmax(logits), votes=self.votes + votes)
+        return replace(self, logits=self.logits + block.sum(votes), votes=self.votes + votes)
 
     def weights(self, classes: NDArray[np.int64], block: Block) -> Floats | None:
         """(word,): the votes for one class in each text."""
@@ -93,9 +115,7 @@ def threshold_at(table: NDArray[np.float32], share: float) -> NDArray[np.float32
     return lower + (upper - lower) * (100 * share - percent)
 
 
-def without_gate(probabilities: Floats, votes: Floats, read: NDArray[np.bool_]) -> Prediction:
+def without_gate(logits: Floats, votes: Floats, read: NDArray[np.bool_]) -> Prediction:
     """`read` says of each word whether it has a piece."""
-    logits = np.where(read, np.float32(np.inf), np.float32(-np.inf))
-    return Prediction(
-        probabilities, logits, np.where(read, np.int16(KEPT), np.int16(UNREAD)), votes
-    )
+    word_logits = np.where(read, np.float32(np.inf), np.float32(-np.inf))
+    return Prediction(logits, word_logits, np.where(read, np.int16(KEPT), np.int16(UNREAD)), votes)

@@ -37,8 +37,11 @@ class Reader:
         self, block: Block, aspects: list[int], sparsity: float | None, batch_tokens: int
     ) -> Reading:
         pieces = self.splitter.split(block.texts)
+        return self.reading(pieces, self.predict(pieces, aspects, sparsity, batch_tokens))
+
+    def reading(self, pieces: list[Pieces], predictions: list[Prediction]) -> Reading:
         return Reading(
-            self.predict(pieces, aspects, sparsity, batch_tokens),
+            predictions,
             np.array([text.truncated for text in pieces]),
             np.array([text.unreadable for text in pieces]),
             partial(text_vectors, pieces, self.piece_table),

@@ -8,6 +8,7 @@ from .calibration import Calibration
 from .runs import Runs
 from .text.negation import PAUSE
 from .text.words import Flags
+from .weights import sigmoid
 
 Scores = NDArray[np.floating]
 
@@ -27,7 +28,7 @@ def unit_scores(
         scores = sentence_scores(votes, block)
     elif calibration.extent_weights:
         odds = extent_features(votes, block) @ np.array(calibration.extent_weights)
-        scores = _joined(np.exp(-np.logaddexp(0, -odds)), block)
+        scores = _joined(sigmoid(odds), block)
     else:
         scores = _for_any_length(_joined(_smoothed(votes, block), block), block, calibration)
     return np.where(eligible, scores, -np.inf)
@@ -37,7 +38,9 @@ def extent_features(votes: Scores, block: Block) -> Scores:
     """(word, feature): what tells how far from the strongest votes a person's marks reach."""
     support = votes.clip(0) / block.spread(block.sum(votes.clip(0)).clip(1e-9))
     kernel, sentences = np.exp(-abs(np.arange(-_REACH, _REACH + 1)) / 3), block.sentences
-    nearby = [np.convolve(own, kernel)[_REACH:-_REACH] for own in block.split(support) if len(own)]
+    nearby = [
+        np.convolve(text, kernel)[_REACH:-_REACH] for text in block.split(support) if len(text)
+    ]
     columns = (
         _bounded(_smoothed(votes, block)),
         np.concatenate([support[:0], *nearby]),

@@ -4,7 +4,9 @@ import difflib
 import re
 from typing import Any
 
+from yofo.data.folds import FEW_A_CLASS
 from yofo.methods.protocol import Method
+from yofo.saving.record import TrainingRecord
 
 _FIGURES = {
     "accuracy": "accuracy",
@@ -14,7 +16,7 @@ _FIGURES = {
     "sparsity": "words kept",
 }
 UNKNOWN_ACCURACY = (
-    "It has seen no labelled text, so its accuracy is not known, and its probabilities are not calibrated. "
+    "It had no label to spare for a test, so its accuracy is not known, and its probabilities are not calibrated. "
     "Label some texts, such as those that `yofo suggest` lists, and train it again."
 )
 _USE = """```python
@@ -25,13 +27,14 @@ model.explain(["A text to classify."])
 ```"""
 
 
-def model_card(method: Method, settings: dict[str, Any], origin: dict[str, Any]) -> str:
-    """Whatever `origin` lacks is left out."""
-    settings = settings | {key: origin[key] for key in ("seed", "version") if key in origin}
+def model_card(method: Method, settings: dict[str, Any], record: TrainingRecord) -> str:
+    """Whatever `record` lacks is left out."""
+    made_with = {"seed": record.seed, "version": record.version}
+    settings = settings | {key: value for key, value in made_with.items() if value is not None}
     sections = {
-        "Data": _data(method, origin),
-        "Figures": _figures(origin),
-        "Limits": "\n".join(f"- {limit}" for limit in _limits(method, origin)),
+        "Data": _data(method, record),
+        "Figures": _figures(record),
+        "Limits": "\n".join(f"- {limit}" for limit in _limits(method, record)),
         "Settings": _table(
             ("key", "value"), {f"`{key}`": _plain(v) for key, v in settings.items()}
         ),
@@ -50,34 +53,36 @@ def with_notes(card: str, earlier_card: str, readme: str) -> str:
     return card + "".join(f"\n{note}\n" for note in notes if note)
 
 
-def _data(method: Method, origin: dict[str, Any]) -> str:
+def _data(method: Method, record: TrainingRecord) -> str:
     classes = {_plain(a.name): _plain(", ".join(a.classes)) for a in method.aspects}
-    source = f" of {_plain(origin['data'])}" if "data" in origin else ""
-    marked = f", and from the words marked in {n:,} of them" if (n := origin.get("marked")) else ""
+    source = f" of {_plain(record.data)}" if record.data else ""
+    marked = f", and from the words marked in {n:,} of them" if (n := record.marked) else ""
     learnt = (
-        f"It learnt from the labels of {origin['rows']:,} texts{source}{marked}.\n\n"
-        if "rows" in origin
+        f"It learnt from the labels of {record.rows:,} texts{source}{marked}.\n\n"
+        if record.rows is not None
         else ""
     )
     return learnt + _table(("aspect", "classes"), classes)
 
 
-def _figures(origin: dict[str, Any]) -> str:
-    if "dev" not in origin:
+def _figures(record: TrainingRecord) -> str:
+    if not record.held_out:
         return ""
     figures = {
-        name: f"{origin['dev'][key]:.1%}" for key, name in _FIGURES.items() if key in origin["dev"]
+        name: f"{record.held_out[key]:.1%}"
+        for key, name in _FIGURES.items()
+        if key in record.held_out
     }
-    if origin.get("folds"):
-        rows = f"{origin['dev_rows']:,} texts, each by a model that had not learnt from it"
+    if record.folds > 1:
+        rows = f"{record.held_out_rows:,} texts, each by a model that had not learnt from it"
         return f"In cross-validation on {rows}.\n\n{_table(('figure', 'value'), figures)}"
     return (
-        f"For the first aspect, on {origin['dev_rows']:,} dev texts. The run's report has the "
+        f"For the first aspect, on {record.held_out_rows:,} dev texts. The run's report has the "
         f"figures on the test split.\n\n{_table(('figure', 'value'), figures)}"
     )
 
 
-def _limits(method: Method, origin: dict[str, Any]) -> list[str]:
+def _limits(method: Method, record: TrainingRecord) -> list[str]:
     limits = [
         "It gives every text a best guess. `unsure` catches many of the wrong ones, and not all.",
         "Its labels treat the classes alike, so a rare one may be given with a probability under a half.",
@@ -85,16 +90,14 @@ def _limits(method: Method, origin: dict[str, Any]) -> list[str]:
         "It holds no training text, but a short hash of each, which can confirm a guess of a whole one.",
         method.guarantees.statement,
     ]
-    if origin.get("folds"):
+    if record.rows and record.rows <= FEW_A_CLASS * len(method.aspects[0].classes):
         limits.append("Each class rests on few texts, so its weights reflect their words.")
-    elif "folds" in origin:
+    if record.is_unmeasured:
         limits.append(UNKNOWN_ACCURACY)
     if method.settings.long_texts == "truncate":
         most = min(method.settings.max_length, method.config.positions)
         limits.append(f"It reads only the first {most} word pieces of a text.")
-    return limits + [
-        f"Warning from training: {_plain(text)}" for text in origin.get("warnings", [])
-    ]
+    return limits + [f"Warning from training: {_plain(text)}" for text in record.warnings]
 
 
 def _table(header: tuple[str, str], rows: dict[str, str]) -> str:

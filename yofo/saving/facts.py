@@ -3,12 +3,11 @@
 from typing import Any
 
 from yofo.saving.folder import Model
-
-_CHOICES = "choice", "spelling", "background", "decision"  # what training has to say of each
+from yofo.targets.decision import BALANCED
 
 
 def model_facts(model: Model) -> dict[str, Any]:
-    method, settings = model.method, model.method.settings
+    method, settings, record = model.method, model.method.settings, model.record
     return {
         "layers.count": method.config.layers,
         "layers.frozen": method.encoder.frozen,
@@ -17,12 +16,14 @@ def model_facts(model: Model) -> dict[str, Any]:
         "model.title": settings.title,
         "model.encoder": settings.encoder.split("/")[-1],
         "model.share": settings.fixed_share,
-        "model.choice": " ".join(filter(None, (model.origin.get(key) for key in _CHOICES))),
+        "model.choice": " ".join(
+            filter(None, [*record.choices, record.background, record.decision])
+        ),
         "model.aspects": ", ".join(aspect.name for aspect in method.aspects),
-        "model.marked": model.origin.get("marked", 0),
+        "model.marked": record.marked,
         "model.supervision": _supervision(model),
         "model.gated": method.votes is None or method.guarantees.certified,
-        "model.decision": getattr(settings, "decision", "balanced"),
+        "model.decision": model.calibrations[0].decision if model.calibrations else BALANCED,
         "model.certified": method.guarantees.certified,
         "model.guarantee": method.guarantees.statement,
     }
@@ -31,13 +32,13 @@ def model_facts(model: Model) -> dict[str, Any]:
 def _supervision(model: Model) -> str:
     main, *others = aspects = model.method.aspects
     graded = any(aspect.graded for aspect in aspects)
-    if model.origin.get("rows") == 0:
+    if model.record.rows == 0:
         labels = "the classes' names"
     elif others:
         labels = f"{len(aspects)} {'ratings' if graded else 'labels'}"
-    elif main.multi:
+    elif main.link.independent:
         labels = "a set of labels"
     else:
         labels = "one rating" if graded else f"one {'binary ' * (len(main.classes) == 2)}label"
-    labels += " and unlabelled texts" * model.origin.get("taught", False)
-    return labels + (f" and {n} marked examples" if (n := model.origin.get("marked")) else "")
+    labels += " and unlabelled texts" * bool(model.record.taught_keys)
+    return labels + (f" and {n} marked examples" if (n := model.record.marked) else "")

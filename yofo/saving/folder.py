@@ -5,6 +5,7 @@ import shutil
 from base64 import b64encode
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,7 +22,7 @@ from yofo.runtime.calibration import Calibration, Familiarity
 from yofo.runtime.checksums import checksums
 from yofo.runtime.spelling import Spelling
 from yofo.saving.card import model_card, with_notes
-from yofo.saving.migrations import migrated
+from yofo.saving.record import TrainingRecord
 from yofo.saving.stored import (
     DESCRIPTION,
     MODEL_FORMAT,
@@ -32,18 +33,16 @@ from yofo.saving.stored import (
     reporting_damage,
 )
 
-_CARD, CENTRES = "README.md", "centres"
+_CARD, _CENTRES = "README.md", "centres"
 
 
 class Model(NamedTuple):
     method: Method
     tokenizer: Tokenizer
-    origin: dict[str, Any]  # how it was made, for its card
+    record: TrainingRecord
     calibrations: Sequence[Calibration] = ()  # by aspect
     familiarity: Familiarity | None = None
     spelling: Spelling | None = None
-    # If it was cross-validated, each fold's head, clusters and spelling, which only score it.
-    folds: Sequence[dict[str, torch.Tensor]] = ()
 
 
 def require_replaceable(folder: Path) -> None:
@@ -67,7 +66,7 @@ def save_model(folder: Path, model: Model) -> None:
         )
         write_text(draft / TOKENIZER, tokenizer.to_str())
         description["sha256"] = checksums(draft, (WEIGHTS, TOKENIZER))
-        description["card"] = card = model_card(model.method, description["settings"], model.origin)
+        description["card"] = card = model_card(model.method, description["settings"], model.record)
         write_json(draft / DESCRIPTION, description)
         write_text(draft / _CARD, with_notes(card, *_earlier_card(folder)))
         shutil.copymode(draft / _CARD, draft / WEIGHTS)  # safetensors makes it private
@@ -90,9 +89,9 @@ def load_model(folder: Path) -> Model:
 def model_of(stored: Stored) -> Model:
     with reporting_damage(stored.folder):
         arrays, spelling = dict(stored.weights), Spelling.among(stored.weights)
-        centres, apart = arrays.pop(CENTRES, None), spelling.arrays() if spelling else {}
+        centres, apart = arrays.pop(_CENTRES, None), spelling.arrays() if spelling else {}
         weights = {name: torch.from_numpy(w) for name, w in arrays.items() if name not in apart}
-        description = migrated(stored.description, weights)
+        description = stored.description
         method = build_method(description)
         method.load_state_dict(weights)
         if stored.tokenizer.get_vocab_size() > method.config.vocabulary:
@@ -101,16 +100,14 @@ def model_of(stored: Stored) -> Model:
         known = (
             None if centres is None else Familiarity(centres, description["familiarity_threshold"])
         )
-        return Model(
-            method.eval(), stored.tokenizer, description["origin"], calibrations, known, spelling
-        )
+        return Model(method.eval(), stored.tokenizer, stored.record, calibrations, known, spelling)
 
 
 def as_stored(model: Model) -> Stored:
     """What `save_model` writes, but for the card and the checksums."""
     method = model.method
     weights = {key: w.cpu().contiguous().numpy() for key, w in method.state_dict().items()}
-    weights |= {CENTRES: model.familiarity.centres} if model.familiarity else {}
+    weights |= {_CENTRES: model.familiarity.centres} if model.familiarity else {}
     weights |= model.spelling.arrays() if model.spelling else {}
     description = {
         "format_version": MODEL_FORMAT,
@@ -120,7 +117,7 @@ def as_stored(model: Model) -> Stored:
         "aspects": [aspect._asdict() for aspect in method.aspects],
         "calibrations": [one._asdict() for one in model.calibrations],
         "familiarity_threshold": model.familiarity and model.familiarity.threshold,
-        "origin": model.origin,
+        "record": asdict(model.record),
     }
     if method.votes is not None and not method.config.stock:
         description["runtime"] = _for_runtime(method, weights)

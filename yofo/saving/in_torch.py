@@ -6,6 +6,7 @@ from yofo.encoder.backends import Backend
 from yofo.encoder.precision import Precision, mixed_precision
 from yofo.methods.inference import by_aspect, predict
 from yofo.methods.protocol import Method
+from yofo.runtime.block import Block
 from yofo.runtime.explainer import Explainer
 from yofo.runtime.prediction import Prediction
 from yofo.runtime.reader import Reader
@@ -40,3 +41,11 @@ def _predict(
 ) -> list[Prediction]:
     with mixed_precision(precision, method.device):
         return by_aspect(predict(method, texts, batch_tokens, sparsity=sparsity, aspects=aspects))
+
+
+def predicted(model: Model, block: Block, aspect: int) -> Prediction:
+    """One aspect's prediction of some texts, by torch and before any calibration."""
+    method = model.method
+    pieces = method.settings.splitter(model.tokenizer, method.config).split(block.texts)
+    (prediction,) = by_aspect(predict(method, pieces, aspects=[aspect]))
+    return prediction.completed(block, None if aspect else model.spelling)

@@ -1,38 +1,59 @@
-"""The one place that knows the older formats of a model folder."""
+"""The one place that knows the older formats of a model folder. The last of them needs no torch."""
 
+from dataclasses import fields
 from typing import Any
 
-import torch
-from torch import Tensor
+import numpy as np
 
-from yofo.registry import METHODS, build_method
+from yofo.saving.record import TrainingRecord
 
 Description = dict[str, Any]  # the content of yofo.json
 
 
-def migrated(description: Description, weights: dict[str, Tensor]) -> Description:
+Arrays = dict[str, np.ndarray]
+
+
+def migrated(description: Description, weights: Arrays) -> Description:
     """The description in the present format. The weights are changed in place."""
-    steps = _from_format_1, _from_format_2
+    steps = _from_format_1, _from_format_2, _from_format_3
     for step in steps[description["format_version"] - 1 :]:
         description = step(description, weights)
     return description
 
 
-def _from_format_2(old: Description, weights: dict[str, Tensor]) -> Description:
+def _from_format_3(old: Description, weights: Arrays) -> Description:
+    """It had a dict of facts under origin, and a flag for sets of labels."""
+    aspects = [dict(aspect) for aspect in old["aspects"]]
+    for aspect in aspects:
+        aspect["kind"] = "set" if aspect.pop("multi", False) else "class"
+    origin, names = old["origin"], {field.name for field in fields(TrainingRecord)}
+    record = {key: value for key, value in origin.items() if key in names} | {
+        "held_out": origin.get("dev", {}),
+        "held_out_rows": origin.get("dev_rows", 0),
+        "folds": origin.get("folds", int("dev" in origin)),
+        "teachers": ["neighbours"] * origin.get("taught", False),
+        "choices": [origin[key] for key in ("choice", "spelling") if origin.get(key)],
+    }
+    return old | {"aspects": aspects, "record": record}
+
+
+def _from_format_2(old: Description, weights: Arrays) -> Description:
+    from yofo.registry import build_method
+
     settings = {key: value for key, value in old["settings"].items() if key != "has_student"}
     settings |= {"method": old["method"]} if "method" in settings else {}
     if old["method"] == "word":  # it had one head, whose attention started evenly
         settings["heads"] = 1
         for number in range(len(old["aspects"])):
-            weights[f"votes.{number}.rarity"] = torch.zeros(old["encoder"]["vocabulary"])
+            weights[f"votes.{number}.rarity"] = np.zeros(old["encoder"]["vocabulary"], np.float32)
     for key in [key for key in weights if key.endswith("gate.usual_size")]:
         is_teacher = key == "sentence_gate.usual_size"
-        size = weights[key].clone() if is_teacher else torch.tensor(torch.inf)
+        size = weights[key].copy() if is_teacher else np.array(np.inf, np.float32)
         weights[key.replace("usual", "neighbours")] = size
-    if (
-        old["method"] == "sentence_teacher"
-    ):  # it answers by its own gate, and was saved with no other
-        weights |= build_method(old | {"settings": settings}).state_dict() | weights
+    if old["method"] == "sentence_teacher":
+        # It answers by its own gate, and was saved with no other.
+        untrained = build_method(_from_format_3(old, weights) | {"settings": settings}).state_dict()
+        weights |= {key: values.numpy() for key, values in untrained.items()} | weights
     calibrations = [
         {"extent_weights" if key == "shape" else key: value for key, value in one.items()}
         for one in old.get("calibrations", [])
@@ -47,8 +68,10 @@ def _from_format_2(old: Description, weights: dict[str, Tensor]) -> Description:
     )
 
 
-def _from_format_1(old: Description, weights: dict[str, Tensor]) -> Description:
+def _from_format_1(old: Description, weights: Arrays) -> Description:
     """Format 1 described every method as one network with an optional gate."""
+    from yofo.registry import METHODS
+
     network, origin = old["network"], dict(old["origin"])
     gate, layers, name = network["gate"], network["encoder"]["layers"], network["method"]
     settings = {key: network[key] for key in ("pooling", "max_length", "long_texts", "method")}

@@ -14,8 +14,10 @@ from tokenizers import Tokenizer
 
 from yofo.errors import UserError, log
 from yofo.runtime.checksums import require_checksums
+from yofo.saving.migrations import migrated
+from yofo.saving.record import TrainingRecord
 
-MODEL_FORMAT = 3
+MODEL_FORMAT = 4
 DESCRIPTION, WEIGHTS, TOKENIZER = "yofo.json", "model.safetensors", "tokenizer.json"
 # Not artifacts/model or the like, which is a path that was typed in the wrong folder.
 _HUB_NAME = re.compile(r"\w[\w.-]*/(?!model\Z)\w[\w.-]*")
@@ -27,6 +29,10 @@ class Stored(NamedTuple):
     weights: dict[str, np.ndarray]
     tokenizer: Tokenizer
 
+    @property
+    def record(self) -> TrainingRecord:
+        return TrainingRecord(**self.description["record"])
+
 
 def local_folder(address: str | os.PathLike[str]) -> Path:
     """The folder itself or, for a name such as owner/name that is no path here, its copy from the hub."""
@@ -36,14 +42,14 @@ def local_folder(address: str | os.PathLike[str]) -> Path:
     from huggingface_hub import snapshot_download
 
     try:
-        found = snapshot_download(address, allow_patterns=[DESCRIPTION, WEIGHTS, TOKENIZER])
+        copy = snapshot_download(address, allow_patterns=[DESCRIPTION, WEIGHTS, TOKENIZER])
     except Exception as error:  # the hub's errors and its HTTP library's share no base class
         raise UserError(
             f"{address} is not a YOFO model: there is no such folder, and the Hugging Face hub did not give "
             "it. Check its spelling and the connection. If it is private, log in with `hf auth login`."
         ) from error
     log.info("The model %s is from the Hugging Face hub.", address)
-    return Path(found)
+    return Path(copy)
 
 
 def read_folder(folder: Path) -> Stored:
@@ -61,7 +67,8 @@ def read_folder(folder: Path) -> Stored:
             )
         require_checksums(folder, stored_checksums(description))
         tokenizer = Tokenizer.from_str((folder / TOKENIZER).read_text(encoding="utf-8"))
-        return Stored(folder, description, load_file(folder / WEIGHTS), tokenizer)
+        weights = load_file(folder / WEIGHTS)
+        return Stored(folder, migrated(description, weights), weights, tokenizer)
 
 
 def stored_checksums(description: dict[str, Any]) -> dict[str, str]:

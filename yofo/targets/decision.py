@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from yofo.errors import UserError, suggest
 from yofo.runtime.calibration import Calibration
+from yofo.runtime.prediction import Aspect
 from yofo.runtime.text.words import Flags
 from yofo.runtime.weights import Floats
+from yofo.targets.target import Target
 
 BALANCED, ACCURACY, NO_BACKGROUND = "balanced", "accuracy", "off"
 _PRECISION = re.compile(r"(.+?)\s*(?:>=|≥)\s*(\d*[.,]?\d+)\s*(%?)", re.S)
@@ -27,32 +29,31 @@ def parse_rule(rule: str) -> tuple[str, float] | None:
     """The class and its precision, if the rule asks for one."""
     if rule in (BALANCED, ACCURACY):
         return None
-    found = _PRECISION.fullmatch(rule.strip())
-    precision = float(found[2].replace(",", ".")) / (100 if found[3] else 1) if found else 0
-    if not (found and 0 < precision < 1):
+    match = _PRECISION.fullmatch(rule.strip())
+    precision = float(match[2].replace(",", ".")) / (100 if match[3] else 1) if match else 0
+    if not (match and 0 < precision < 1):
         raise UserError(
             f"{rule!r} is no decision rule. Give balanced, accuracy, or a class with a precision "
             "between 0 and 1, as in 'spam>=0.95'. A shell needs the quotes"
         )
-    return found[1], precision
+    return match[1], precision
 
 
 def class_number(name: str, classes: Sequence[str], flag: str) -> int:
     """Capitals count only where two classes differ in nothing else."""
-    folded = [own.casefold() for own in classes]
+    folded = [known.casefold() for known in classes]
     if name not in classes and folded.count(name.casefold()) != 1:
         raise UserError(f"{flag} names {name!r}, which is no class. {suggest(name, classes)}")
     return classes.index(name) if name in classes else folded.index(name.casefold())
 
 
-def require_known_classes(
-    rule: str, background: str | None, classes: Sequence[str], multi: bool
-) -> None:
+def require_known_classes(rule: str, background: str | None, aspect: Aspect) -> None:
+    classes = aspect.classes
     if asked := parse_rule(rule):
         class_number(asked[0], classes, "--decision")
     if background not in (None, NO_BACKGROUND):
         class_number(str(background), classes, "--background")
-        if multi:
+        if aspect.link.independent:
             raise UserError(
                 "--background is for one class a text. With sets of labels, leave it out."
             )
@@ -60,26 +61,24 @@ def require_known_classes(
 
 def decide(
     rule: str,
-    classes: Sequence[str],
-    multi: bool,
+    target: Target,
     calibration: Calibration,
-    raw: Floats,
+    logits: Floats,
     has: Flags,
 ) -> Decision:
-    """`raw` has dev's probabilities before calibration, and `has` its true classes. Both are (text, class)."""
+    """`logits` are those of the held-out rows, and `has` their true classes. Both are (text, class)."""
     if rule == BALANCED:
         return Decision(calibration)
     if not (asked := parse_rule(rule)):
-        even: dict[str, Any] = {"thresholds": [0.5] * len(classes)} if multi else {}
         account = "It gives the most probable class, so that as many texts as possible are right."
-        return Decision(calibration._replace(decision=rule, **even), account)
-    number, precision = class_number(asked[0], classes, "--decision"), asked[1]
-    name, chances = classes[number], calibration.probabilities(raw, multi)[:, number]
+        return Decision(target.with_rule(calibration._replace(decision=rule)), account)
+    number, precision = class_number(asked[0], target.classes, "--decision"), asked[1]
+    name, chances = (
+        target.classes[number],
+        target.link.probabilities(logits, calibration)[:, number],
+    )
     needs, is_sure = precision_threshold(chances, has[:, number], precision)
-    calibration = calibration._replace(decision=rule, guarded=number, needs=needs)
-    if multi:
-        thresholds = [needs if n == number else own for n, own in enumerate(calibration.thresholds)]
-        calibration = calibration._replace(thresholds=thresholds)
+    calibration = target.with_rule(calibration._replace(decision=rule, guarded=number, needs=needs))
     given, wanted = chances >= needs, has[:, number]
     account = (
         f"It says {name!r} only at a probability of {needs:.3f} or more, for a precision of {100 * precision:g}%. "

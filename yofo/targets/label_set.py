@@ -1,15 +1,17 @@
 """Any number of labels a text. Each is decided by a threshold of its own."""
 
-from collections.abc import Sequence
-from itertools import compress
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from yofo.runtime.calibration import Calibration
 from yofo.runtime.explanation import AspectExplanation
-from yofo.runtime.weights import Floats
-from yofo.targets.target import TEMPERATURE_PRIOR, Target, scores_by_class
+from yofo.runtime.text.words import Flags
+from yofo.runtime.weights import Floats, sigmoid
+from yofo.targets.metrics import balanced_accuracy, scores_by_class
+from yofo.targets.target import NO_LABEL, TEMPERATURE_PRIOR, Target, Written
 from yofo.text.label_sets import members, written_set
 
 if TYPE_CHECKING:
@@ -19,80 +21,98 @@ _LEAST_POSITIVES = 10  # a label with fewer takes the threshold that is best for
 
 
 class LabelSet(Target):
-    figure, figure_name = "macro_f1", "macro-F1"
+    kind, figure, figure_name = "set", "macro_f1", "macro-F1"
 
     def names(self, label: str | None) -> list[str]:
         return members(label)
 
+    def written(self, names: Iterable[str]) -> str:
+        return written_set(names)
+
     def label_of(self, answer: AspectExplanation) -> str:
         return written_set(one.label for one in answer.labels or ())
 
-    def encode(self, labels: Sequence[str | None]) -> np.ndarray:
-        return self.indicators(labels)
+    def strata(self, labels: Written) -> list[str | None]:
+        """A set counts as its rarest label, so that every split gets its share of the rare ones."""
+        counts = Counter(name for label in labels for name in members(label))
+        return [min(members(label), key=counts.__getitem__, default=NO_LABEL) for label in labels]
 
-    def decode(self, encoded: np.ndarray) -> list[str]:
-        return [written_set(compress(self.classes, row)) for row in encoded]
+    def known(self, labels: Written) -> Flags:
+        return np.array([label is not None for label in labels], dtype=bool)
 
-    def weights(self, labels: Sequence[str | None]) -> Floats:
-        return np.array([label is not None for label in labels], dtype=float)
-
-    def loss(self, logits: "Tensor", encoded: "Tensor", smoothing: float) -> "Tensor":
+    def loss(self, logits: "Tensor", targets: "Tensor", smoothing: float) -> "Tensor":
         from torch.nn.functional import binary_cross_entropy_with_logits
 
-        return binary_cross_entropy_with_logits(logits, encoded.float(), reduction="none").sum(1)
+        return binary_cross_entropy_with_logits(logits, targets, reduction="none").sum(1)
 
-    def probabilities(self, logits: "Tensor") -> "Tensor":
-        return logits.sigmoid()
+    def log_losses(self, logits: Floats, truth: Flags) -> Floats:
+        return np.logaddexp(0, np.where(truth, -logits, logits)).sum(1)
 
-    def decide(self, probabilities: Floats, calibration: Calibration) -> np.ndarray:
-        return calibration.predicted(probabilities)
+    def linear_problems(self, targets: Floats) -> list[np.ndarray]:
+        return list((targets.T > 0.5).astype(int))
 
-    def likelihoods(self, probabilities: Floats, encoded: np.ndarray) -> Floats:
-        return np.where(encoded, probabilities, 1 - probabilities)
+    def sharpened(self, probabilities: Floats) -> Floats:
+        """They stay soft: most labels are under a half in most texts, and would vanish."""
+        return probabilities
 
-    def calibrate(
-        self, raw: Floats, encoded: np.ndarray, shares: Floats, unsure: float
-    ) -> Calibration:
+    def calibrate(self, logits: Floats, truth: Flags, counts: Floats, unsure: float) -> Calibration:
         """Each label's bias has learnt its share already."""
         from scipy.optimize import minimize_scalar
 
         def log_loss(log_temperature: float) -> float:
-            chances = Calibration(np.exp(log_temperature)).probabilities(raw.astype(float), True)
-            prior = TEMPERATURE_PRIOR * log_temperature**2
-            return prior - np.log(self.likelihoods(chances, encoded).clip(1e-12)).sum()
+            losses = self.log_losses(logits.astype(float) / np.exp(log_temperature), truth)
+            return float(TEMPERATURE_PRIOR * log_temperature**2 + losses.sum())
 
         best = minimize_scalar(log_loss, bounds=(-2, 2), method="bounded").x
-        scaled = Calibration(round(float(np.exp(best)), 4))
-        chances = scaled.probabilities(raw, True)
-        level = min(0.95, np.quantile(chances.max(1), unsure)) * (unsure > 0)
-        return self.thresholds(chances, encoded)._replace(
-            temperature=scaled.temperature, unsure_below=round(float(level), 4)
+        scaled = logits / (temperature := round(float(np.exp(best)), 4))
+        level = min(0.95, np.quantile(sigmoid(scaled).max(1), unsure)) * (unsure > 0)
+        return self.thresholds(scaled, truth)._replace(
+            temperature=temperature, unsure_below=round(float(level), 4)
         )
 
-    def thresholds(self, probabilities: Floats, encoded: np.ndarray) -> Calibration:
-        thresholds = best_thresholds(probabilities, encoded)
-        return Calibration(thresholds=thresholds, may_be_empty=not encoded.any(1).all())
+    def thresholds(self, logits: Floats, truth: Flags) -> Calibration:
+        thresholds = best_thresholds(sigmoid(logits), truth)
+        return Calibration(thresholds=thresholds, may_be_empty=not truth.any(1).all())
 
-    def logistic_regression(self, strength: float, features: int) -> Any:
-        from sklearn.linear_model import LogisticRegression
-        from sklearn.multiclass import OneVsRestClassifier
+    def with_rule(self, calibration: Calibration) -> Calibration:
+        thresholds = [*calibration.thresholds] or [0.5] * len(self.classes)
+        if (
+            calibration.guarded is None
+        ):  # for accuracy, each label is given where it is more likely than not
+            return calibration._replace(thresholds=[0.5] * len(self.classes))
+        thresholds[calibration.guarded] = calibration.needs
+        return calibration._replace(thresholds=thresholds)
 
-        return OneVsRestClassifier(LogisticRegression(C=strength, max_iter=200))
+    def margins(self, probabilities: Floats) -> Floats:
+        return np.abs(probabilities - 0.5).min(1)
+
+    def leads(self, probabilities: Floats, chosen: Flags, truth: Flags) -> Floats:
+        return (abs(2 * probabilities - 1) * (chosen != truth)).max(1)
+
+    def balanced_accuracy(self, truth: Flags, chosen: Flags) -> float:
+        """The mean over the labels that occur, for each of which it and its absence are the classes."""
+        present = truth.any(0)
+        by_label = list(map(balanced_accuracy, truth.T[present], chosen.T[present]))
+        return sum(by_label) / max(1, len(by_label))
+
+    def figure_of(self, truth: Flags, chosen: Flags, weights: Floats | float = 1.0) -> float:
+        weights = np.broadcast_to(weights, len(truth))
+        hits, totals = weights @ (truth & chosen), weights @ truth + weights @ chosen
+        return float(
+            (2 * hits[totals > 0] / totals[totals > 0]).sum() / max(1, np.count_nonzero(totals))
+        )
 
     def scores(self, labels: Sequence[str], predicted: Sequence[str]) -> dict[str, Any]:
-        from sklearn.metrics import f1_score, recall_score
+        from sklearn.metrics import f1_score
 
         occurring = {name for label in (*labels, *predicted) for name in members(label)}
         names = (*self.classes, *sorted(occurring - {*self.classes}))
         used = [n for n, name in enumerate(names) if name in occurring or not occurring]
-        truth, guesses = map(LabelSet(names).encode, (labels, predicted))
-        # A label's balanced accuracy is the mean of its recall and that of its absence.
-        pairs, present = ((truth, guesses), (~truth, ~guesses)), truth.any(0)
-        recalls = np.mean([recall_score(*one, average=None, zero_division=0) for one in pairs], 0)
-        return scores_by_class([names[n] for n in used], truth, guesses, labels=used) | {
-            "accuracy": float((truth == guesses).all(1).mean()),  # of whole sets
-            "balanced_accuracy": float(recalls[present].sum() / max(1, present.sum())),
-            "micro_f1": float(f1_score(truth, guesses, average="micro", zero_division=0)),
+        truth, chosen = map(LabelSet(names).encode, (labels, predicted))
+        return scores_by_class([names[n] for n in used], truth, chosen, labels=used) | {
+            "accuracy": float((truth == chosen).all(1).mean()),  # of whole sets
+            "balanced_accuracy": self.balanced_accuracy(truth, chosen),
+            "micro_f1": float(f1_score(truth, chosen, average="micro", zero_division=0)),
         }
 
 

@@ -1,7 +1,7 @@
-"""One class a text, alone or with the rating that it was cut from."""
+"""One class a text."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 from warnings import catch_warnings
 
@@ -9,114 +9,127 @@ import numpy as np
 
 from yofo.runtime.calibration import Calibration
 from yofo.runtime.explanation import AspectExplanation
+from yofo.runtime.text.words import Flags
 from yofo.runtime.weights import Floats, softmax
-from yofo.targets.target import TEMPERATURE_PRIOR, Target, scores_by_class
+from yofo.targets.metrics import balanced_accuracy, scores_by_class, share_interval
+from yofo.targets.target import TEMPERATURE_PRIOR, Target, Written
 
 if TYPE_CHECKING:
     from torch import Tensor
 
-_OFFSET_PRIOR = 2  # it keeps a class with few dev rows near the offset that its share gives
+_OFFSET_PRIOR = 2  # it keeps a class with few held-out rows near the offset that its share gives
 
 
 class OneClass(Target):
-    figure, figure_name = "balanced_accuracy", "balanced accuracy"
+    kind, figure, figure_name = "class", "balanced_accuracy", "balanced accuracy"
 
     def names(self, label: str | None) -> list[str]:
         return [label] if label else []
 
+    def written(self, names: Iterable[str]) -> str:
+        return "".join(names)
+
     def label_of(self, answer: AspectExplanation) -> str:
         return answer.label
 
-    def encode(self, labels: Sequence[str | None]) -> np.ndarray:
-        numbers: dict[str | None, int] = {name: n for n, name in enumerate(self.classes)}
-        return np.array([numbers.get(label, 0) for label in labels], dtype=np.int64)
+    def strata(self, labels: Written) -> list[str | None]:
+        return list(labels)
 
-    def decode(self, encoded: np.ndarray) -> list[str]:
-        return [self.classes[number] for number in encoded]
+    def known(self, labels: Written) -> Flags:
+        classes = set(self.classes)
+        return np.array([label in classes for label in labels], dtype=bool)
 
-    def weights(self, labels: Sequence[str | None]) -> Floats:
-        """They even out the classes."""
-        counts = Counter[str | None](label for label in labels if label in self.classes)
-        even = counts.total() / max(1, len(counts))
-        return np.array([even / counts[label] if label in counts else 0.0 for label in labels])
+    def evened(self, targets: Floats, strengths: Floats) -> Floats:
+        """Every class gets the same weight in all."""
+        sizes = strengths @ targets
+        even = sizes.sum() / max(1, np.count_nonzero(sizes))
+        # A class that soft targets hardly ever name must not get the weight of a whole class.
+        return strengths * (targets @ (even / sizes.clip(strengths.max(initial=1e-9))))
 
-    def loss(self, logits: "Tensor", encoded: "Tensor", smoothing: float) -> "Tensor":
+    def loss(self, logits: "Tensor", targets: "Tensor", smoothing: float) -> "Tensor":
         from torch.nn.functional import cross_entropy
 
         # Label smoothing helps to tell many classes apart, and blurs the evidence for two.
         smoothing *= 1 - 2 / len(self.classes)
         if logits.ndim == 3:  # the members of a head each have a loss of their own
-            encoded = encoded[..., None].expand(*encoded.shape, logits.shape[2])
-        losses = cross_entropy(logits, encoded, reduction="none", label_smoothing=smoothing)
+            targets = targets[..., None].expand_as(logits)
+        losses = cross_entropy(logits, targets, reduction="none", label_smoothing=smoothing)
         return losses.mean(1) if logits.ndim == 3 else losses
 
-    def probabilities(self, logits: "Tensor") -> "Tensor":
-        return logits.softmax(-1)
+    def log_losses(self, logits: Floats, truth: Flags) -> Floats:
+        from scipy.special import logsumexp
 
-    def decide(self, probabilities: Floats, calibration: Calibration) -> np.ndarray:
-        return probabilities.argmax(1)
+        return logsumexp(logits, axis=1) - (logits * truth).sum(1)
 
-    def likelihoods(self, probabilities: Floats, encoded: np.ndarray) -> Floats:
-        return np.take_along_axis(probabilities, encoded[:, None], axis=1)
+    def linear_problems(self, targets: Floats) -> list[np.ndarray]:
+        return [targets.argmax(1)]
 
-    def calibrate(
-        self, raw: Floats, encoded: np.ndarray, shares: Floats, unsure: float
-    ) -> Calibration:
+    def sharpened(self, probabilities: Floats) -> Floats:
+        # A class that draws many texts may be common, or may be drawing those of others. Evening the
+        # classes out by half allows for both. The square then sharpens the labels.
+        powers = probabilities**2 / probabilities.mean(0)
+        return powers / powers.sum(1, keepdims=True)
+
+    def calibrate(self, logits: Floats, truth: Flags, counts: Floats, unsure: float) -> Calibration:
         """A temperature, and for each class an offset that starts from the log of its share."""
         from scipy.optimize import minimize
 
-        logits, start = np.log(raw.astype(float).clip(1e-30)), np.log(shares.clip(1e-6))
-        truth = encoded[:, None] == np.arange(len(self.classes))
+        # A class that is known by its name alone counts as one of the usual size. No row can have
+        # it, which says nothing against it, so the fit leaves it out.
+        seen = counts > 0
+        offsets = np.log(np.where(seen, counts, counts[seen].mean()))
+        rivals, truth, start = logits[:, seen].astype(float), truth[:, seen], offsets[seen]
 
         def loss_and_gradient(values: Floats) -> tuple[float, Floats]:
             log_temperature, changes = values[0], values[1:]
-            scaled = logits / np.exp(log_temperature)
+            scaled = rivals / np.exp(log_temperature)
             chances = softmax(scaled + start + changes)
             prior = TEMPERATURE_PRIOR * log_temperature**2 + _OFFSET_PRIOR * changes @ changes
             by_temperature = (
                 2 * TEMPERATURE_PRIOR * log_temperature - ((chances - truth) * scaled).sum()
             )
             by_offset = 2 * _OFFSET_PRIOR * changes + (chances - truth).sum(0)
-            return prior - np.log(chances[truth].clip(1e-300)).sum(), np.r_[
-                by_temperature, by_offset
-            ]
+            gradient = np.r_[by_temperature, by_offset]
+            return prior - np.log(chances[truth].clip(1e-300)).sum(), gradient
 
         bounds = [(-2, 2)] * (1 + len(start))
         best = minimize(loss_and_gradient, np.zeros(len(bounds)), jac=True, bounds=bounds).x
-        balanced, offsets = Calibration(round(float(np.exp(best[0])), 4)), start + best[1:]
+        balanced = Calibration(round(float(np.exp(best[0])), 4))
+        offsets[seen] += best[1:]
         # A class that is more likely wrong than right is always unsure, and a near certain one never.
-        level = np.quantile(balanced.probabilities(raw, False).max(1), unsure).clip(0.5, 0.95)
+        confidences = self.link.probabilities(logits, balanced).max(1)
         return balanced._replace(
-            unsure_below=round(float(level), 4) * (unsure > 0),
+            unsure_below=round(float(np.quantile(confidences, unsure).clip(0.5, 0.95)), 4)
+            * (unsure > 0),
             offsets=(offsets - offsets.mean()).round(4).tolist(),
         )
 
-    def logistic_regression(self, strength: float, features: int) -> Any:
-        from sklearn.linear_model import LogisticRegression
+    def margins(self, probabilities: Floats) -> Floats:
+        return np.diff(np.sort(probabilities, axis=1)[:, -2:])[:, 0]
 
-        # With millions of weights, twenty passes of SAGA are as accurate as L-BFGS, and far quicker.
-        is_large = features * len(self.classes) > 1_000_000
-        solver = {"solver": "saga", "max_iter": 20} if is_large else {"max_iter": 200}
-        return LogisticRegression(C=strength, class_weight="balanced", random_state=0, **solver)
+    def leads(self, probabilities: Floats, chosen: Flags, truth: Flags) -> Floats:
+        return (probabilities * chosen).sum(1) - (probabilities * truth).sum(1)
+
+    def balanced_accuracy(self, truth: Flags, chosen: Flags) -> float:
+        return self.figure_of(truth, chosen)
+
+    def figure_of(self, truth: Flags, chosen: Flags, weights: Floats | float = 1.0) -> float:
+        return balanced_accuracy(truth.argmax(1), chosen.argmax(1), weights)
 
     def scores(self, labels: Sequence[str], predicted: Sequence[str]) -> dict[str, Any]:
         occurring, pairs = {*labels, *predicted}, Counter(zip(labels, predicted, strict=True))
         names = [n for n in self.classes if n in occurring] + sorted(occurring - {*self.classes})
         with catch_warnings(action="ignore"):  # many rare classes look like a regression target
             scores = scores_by_class(names, labels, predicted, labels=names)
-        recalls = {name: one["recall"] for name, one in scores["classes"].items() if one["rows"]}
+        given = [name for name in names if scores["classes"][name]["rows"]]
         return scores | {
             "accuracy": sum(pairs[name, name] for name in names) / len(labels),
-            "balanced_accuracy": float(np.mean([*recalls.values()])),
-            "confusion": {a: {b: pairs[a, b] for b in names if pairs[a, b]} for a in recalls},
+            "balanced_accuracy": balanced_accuracy(labels, predicted),
+            "confusion": {a: {b: pairs[a, b] for b in names if pairs[a, b]} for a in given},
         }
 
-
-class Rating(OneClass):
-    """The model learns the rating's value too."""
-
-    def ratings(self, given: Sequence[float | None], count: int) -> Floats:
-        values = np.array(given or [None] * count, dtype=float)
-        if np.isnan(values).all():
-            return values
-        return (values - np.nanmean(values)) / (np.nanstd(values) or 1)
+    def intervals(self, scores: dict[str, Any], rows: int) -> dict[str, tuple[float, float]]:
+        sizes = np.array([one["rows"] for one in scores["classes"].values() if one["rows"]])
+        # A mean over classes is as uncertain as an accuracy on this many rows.
+        interval = share_interval(scores["balanced_accuracy"], len(sizes) ** 2 / (1 / sizes).sum())
+        return super().intervals(scores, rows) | {"balanced_accuracy": interval}

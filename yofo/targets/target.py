@@ -1,108 +1,138 @@
-"""All that training, evaluation and the report know of a kind of label."""
+"""All that the splits, training, evaluation and the report know of a kind of label."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
 from yofo.runtime.calibration import Calibration
 from yofo.runtime.explanation import AspectExplanation
+from yofo.runtime.links import LINKS, Link
+from yofo.runtime.text.words import Flags
 from yofo.runtime.weights import Floats
+from yofo.targets.metrics import share_interval
 
 if TYPE_CHECKING:
     from torch import Tensor
 
-# The weight of a prior that holds the temperature near 1 where dev is tiny, or has no error.
+# The weight of a prior that holds the temperature near 1 where held-out rows are few, or have no error.
 TEMPERATURE_PRIOR = 5
+NO_LABEL = "(no label)"
+Written = Sequence[str | None]
 
 
 @dataclass(frozen=True)
 class Target(ABC):
-    """A label is a string, as tables have it. Encoded, it is what the loss takes."""
+    """A label is a string, as tables have it. `targets` are (text, class) probabilities, hard or soft."""
 
-    classes: tuple[str, ...]
+    classes: tuple[str, ...] = ()
+    kind: ClassVar[str]
     figure: ClassVar[str]  # the metric that classifiers are compared by
     figure_name: ClassVar[str]
+
+    @property
+    def link(self) -> Link:
+        return LINKS[self.kind]
+
+    # Labels as they are written.
 
     @abstractmethod
     def names(self, label: str | None) -> list[str]:
         """The classes that a label holds."""
 
     @abstractmethod
+    def written(self, names: Iterable[str]) -> str:
+        """The label that holds these classes."""
+
+    @abstractmethod
     def label_of(self, answer: AspectExplanation) -> str: ...
 
     @abstractmethod
-    def encode(self, labels: Sequence[str | None]) -> np.ndarray: ...
+    def strata(self, labels: Written) -> list[str | None]:
+        """For each label, the group that every split should get its share of."""
+
+    def readable(self, label: str | None) -> str | None:
+        return label and (", ".join(self.names(label)) or NO_LABEL)
+
+    def encode(self, labels: Written) -> Flags:
+        """(text, class): whether the text has that class."""
+        columns, has = (
+            {name: n for n, name in enumerate(self.classes)},
+            np.zeros((len(labels), len(self.classes)), bool),
+        )
+        for row, label in zip(has, labels, strict=True):
+            row[[columns[name] for name in self.names(label) if name in columns]] = True
+        return has
+
+    def decode(self, chosen: Flags) -> list[str]:
+        return [self.written(compress(self.classes, row)) for row in chosen.tolist()]
+
+    # Learning.
 
     @abstractmethod
-    def decode(self, encoded: np.ndarray) -> list[str]: ...
+    def known(self, labels: Written) -> Flags:
+        """Whether each label can be learnt from. A blank one cannot."""
+
+    def evened(self, targets: Floats, strengths: Floats) -> Floats:
+        """Each text's weight in the loss. `strengths` say how much each is to count."""
+        return strengths
+
+    def weights(self, labels: Written) -> Floats:
+        return self.evened(self.encode(labels), self.known(labels).astype(float))
 
     @abstractmethod
-    def weights(self, labels: Sequence[str | None]) -> Floats:
-        """Each text's weight in the loss, which is 0 where its label is blank."""
-
-    def ratings(self, given: Sequence[float | None], count: int) -> Floats:
-        """The values to regress on, with NaN where there is none."""
-        return np.full(count, np.nan)
-
-    @abstractmethod
-    def loss(self, logits: "Tensor", encoded: "Tensor", smoothing: float) -> "Tensor":
+    def loss(self, logits: "Tensor", targets: "Tensor", smoothing: float) -> "Tensor":
         """For each text."""
 
     @abstractmethod
-    def probabilities(self, logits: "Tensor") -> "Tensor": ...
+    def log_losses(self, logits: Floats, truth: Flags) -> Floats:
+        """For each text."""
 
     @abstractmethod
-    def decide(self, probabilities: Floats, calibration: Calibration) -> np.ndarray:
-        """The encoded predictions."""
+    def linear_problems(self, targets: Floats) -> list[np.ndarray]:
+        """The columns of class numbers that logistic regressions learn, one regression each."""
 
     @abstractmethod
-    def likelihoods(self, probabilities: Floats, encoded: np.ndarray) -> Floats:
-        """(text, decision): the probability that each decision on a text gives to the truth."""
+    def sharpened(self, probabilities: Floats) -> Floats:
+        """A teacher's guesses for many texts, made into targets."""
+
+    # Deciding.
 
     @abstractmethod
-    def calibrate(
-        self, raw: Floats, encoded: np.ndarray, shares: Floats, unsure: float
-    ) -> Calibration:
-        """From dev, and the classes' shares of train. The least confident `unsure` of dev are unsure."""
+    def calibrate(self, logits: Floats, truth: Flags, counts: Floats, unsure: float) -> Calibration:
+        """From held-out rows, and each class's training rows. The least confident `unsure` are unsure."""
+
+    def thresholds(self, logits: Floats, truth: Flags) -> Calibration:
+        """All that the link needs to decide, as set on held-out rows."""
+        return Calibration()
+
+    def with_rule(self, calibration: Calibration) -> Calibration:
+        """Brings the thresholds, if there are any, into line with the decision rule."""
+        return calibration
+
+    @abstractmethod
+    def margins(self, probabilities: Floats) -> Floats:
+        """For each text, how far it is from getting another label."""
+
+    @abstractmethod
+    def leads(self, probabilities: Floats, chosen: Flags, truth: Flags) -> Floats:
+        """For each text, by how much the chosen label is more probable than the given one."""
+
+    # Scoring.
+
+    @abstractmethod
+    def balanced_accuracy(self, truth: Flags, chosen: Flags) -> float: ...
+
+    @abstractmethod
+    def figure_of(self, truth: Flags, chosen: Flags, weights: Floats | float = 1.0) -> float:
+        """The metric that `figure` names."""
 
     @abstractmethod
     def scores(self, labels: Sequence[str], predicted: Sequence[str]) -> dict[str, Any]:
         """The metrics. A mean over classes is over those that occur or are predicted."""
 
-    @abstractmethod
-    def logistic_regression(self, strength: float, features: int) -> Any:
-        """A scikit-learn classifier of encoded labels, for the baselines."""
-
-    def thresholds(self, probabilities: Floats, encoded: np.ndarray) -> Calibration:
-        """What `decide` needs, as set on dev."""
-        return Calibration()
-
-    def correct(self, probabilities: Floats, encoded: np.ndarray) -> np.ndarray:
-        """For each text, before any threshold has been set."""
-        return (
-            (self.decide(probabilities, Calibration()) == encoded).reshape(len(encoded), -1).all(1)
-        )
-
-    def indicators(self, labels: Sequence[str | None]) -> np.ndarray:
-        """(text, class): whether the text has that class."""
-        rows = [[name in names for name in self.classes] for names in map(self.names, labels)]
-        return np.array(rows, dtype=bool).reshape(len(labels), len(self.classes))
-
-    def readable(self, label: str | None) -> str | None:
-        return label and (", ".join(self.names(label)) or "(no label)")
-
-
-def scores_by_class(
-    names: Sequence[str], truth: Any, predicted: Any, **options: Any
-) -> dict[str, Any]:
-    from sklearn.metrics import precision_recall_fscore_support  # late, since it takes a second
-
-    scores = precision_recall_fscore_support(truth, predicted, zero_division=0, **options)
-    classes = {
-        name: {"precision": float(p), "recall": float(r), "f1": float(f1), "rows": int(rows)}
-        for name, p, r, f1, rows in zip(names, *scores, strict=True)
-    }
-    return {"macro_f1": float(scores[2].mean()), "classes": classes}
+    def intervals(self, scores: dict[str, Any], rows: int) -> dict[str, tuple[float, float]]:
+        return {"accuracy": share_interval(scores["accuracy"], rows)}

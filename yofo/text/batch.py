@@ -2,7 +2,8 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from itertools import accumulate
 from typing import Literal, Self
 
@@ -64,14 +65,14 @@ class Batch:
             sentences=None if windows[0].sentences is None else padded("sentences", NO_WORD),
         )
 
-    @property
+    @cached_property
     def word_numbers(self) -> Tensor:
         """(window, token): each piece's word, counted through all texts, or else the number of words."""
         firsts = send(torch.tensor([0, *accumulate(self.word_counts)]), self.ids.device)
         numbers = self.words + firsts[self.owners, None]
         return numbers.masked_fill(self.words == NO_WORD, sum(self.word_counts))
 
-    @property
+    @cached_property
     def word_owners(self) -> Tensor:
         """(word,): the number of each word's text."""
         counts = torch.tensor(self.word_counts)
@@ -111,7 +112,11 @@ class Batch:
         return self.real & (torch.arange(self.real.shape[1], device=self.real.device) > 0)
 
     def to(self, device: torch.device) -> Self:
-        tensors = {name: t for name, t in vars(self).items() if isinstance(t, Tensor)}
+        if self.ids.device == device:
+            return self
+        tensors = {
+            one.name: t for one in fields(self) if isinstance(t := vars(self)[one.name], Tensor)
+        }
         return replace(self, **{name: send(t, device) for name, t in tensors.items()})  # type: ignore[arg-type]
 
 
@@ -130,12 +135,12 @@ def inference_groups(texts: Sequence[Pieces], batch_tokens: int) -> list[list[in
     groups: list[list[int]] = []
     rows = most = 0
     for index in sorted(range(len(texts)), key=widths.__getitem__):
-        own = len(texts[index].windows)
-        rows, most = rows + own, max(most, own)
+        windows = len(texts[index].windows)
+        rows, most = rows + windows, max(most, windows)
         # The sentence gate pads every text of a group to the most windows, so that counts too.
         if not groups or max(rows * widths[index], (len(groups[-1]) + 1) * most) > batch_tokens:
             groups.append([])
-            rows = most = own
+            rows = most = windows
         groups[-1].append(index)
     return groups
 

@@ -56,9 +56,9 @@ class Theme:
 
     def to_dict(self) -> dict[str, Any]:
         """One item of themes.json."""
-        own = {key: getattr(self, key) for key in ("name", "label", "kind", "count", "share")}
+        plain = {key: getattr(self, key) for key in ("name", "label", "kind", "count", "share")}
         split = {"by": self.by, "findings": self.findings} if self.by else {}
-        return own | {"quotes": [quote._asdict() for quote in self.quotes]} | split
+        return plain | {"quotes": [quote._asdict() for quote in self.quotes]} | split
 
 
 class Themes(list[Theme]):

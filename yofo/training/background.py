@@ -26,13 +26,13 @@ def background_of(
     model: Model,
     calibration: Calibration,
     dev: Block,
-    found: Prediction,
+    prediction: Prediction,
     marked: Container[str | None],
+    asked: str | None,
 ) -> int | None:
-    """`marked` has the classes for which people have marked words. The reason goes into the model's origin."""
+    """`marked` has the classes for which people have marked words. The reason goes into the model's record."""
     method, aspect = model.method, model.method.aspects[0]
-    asked = getattr(method.settings, "background", NO_BACKGROUND)
-    if aspect.multi or (asked == NO_BACKGROUND and asked not in aspect.classes):
+    if aspect.link.independent or (asked == NO_BACKGROUND and asked not in aspect.classes):
         return None
     if asked is not None:
         number, reason = class_number(asked, aspect.classes, "--background"), ""
@@ -40,7 +40,9 @@ def background_of(
         return None  # a gate keeps its share of every text
     elif (named := by_name(aspect.classes)) is not None:
         number, reason = named, ", by its name"
-    elif (diffuse := _by_evidence(calibration, dev, found)) is not None:
+    elif (
+        diffuse := _by_evidence(aspect.link.best(prediction.logits, calibration), dev, prediction)
+    ) is not None:
         number, reason = diffuse, ", since its evidence is spread over many words"
     else:
         return None
@@ -48,9 +50,7 @@ def background_of(
         return None
     undo = f" To mark it too, give --background {NO_BACKGROUND}." * bool(reason)
     name = aspect.classes[number]
-    model.origin["background"] = (
-        f"{name!r} is the background class{reason}, and marks nothing.{undo}"
-    )
+    model.record.background = f"{name!r} is the background class{reason}, and marks nothing.{undo}"
     return number
 
 
@@ -59,7 +59,7 @@ def by_name(classes: Sequence[str]) -> int | None:
 
     def is_absence(name: str) -> bool:
         # "not recommended" is an opinion, with words of its own.
-        negated = (found := _NEGATED.fullmatch(name)) and found[1] in names
+        negated = (match := _NEGATED.fullmatch(name)) and match[1] in names
         harmless = name in _HARMLESS and len(names) == 2 and not {*names} & {*_OPPOSITES}
         return name in _NAMES or harmless or bool(negated and not _OPINIONS.search(name))
 
@@ -67,14 +67,14 @@ def by_name(classes: Sequence[str]) -> int | None:
     return numbers[0] if len(numbers) == 1 else None
 
 
-def _by_evidence(calibration: Calibration, dev: Block, found: Prediction) -> int | None:
-    labels, classes = calibration.labels(found.probabilities), found.probabilities.shape[1]
-    votes = found.evidence(found.weights(labels, dev))
+def _by_evidence(labels: np.ndarray, dev: Block, prediction: Prediction) -> int | None:
+    classes = prediction.logits.shape[1]
+    votes = prediction.evidence(prediction.weights(labels, dev))
     if votes is None or np.bincount(labels, minlength=classes).min() < _LEAST_TEXTS:
         return None
     marked = dev.sum(holding_most_votes(votes, dev, "word", classes).astype(int))
     # Both the share and the number count, or a class of shorter or longer texts would seem diffuse.
     shares = np.bincount(labels, marked) / np.bincount(labels, dev.counts).clip(1)
     counts, widest = np.bincount(labels, marked) / np.bincount(labels), int(shares.argmax())
-    leads = (own[widest] >= _DIFFUSE * np.delete(own, widest).max() for own in (shares, counts))
+    leads = (one[widest] >= _DIFFUSE * np.delete(one, widest).max() for one in (shares, counts))
     return widest if all(leads) and shares[widest] >= _LEAST_SHARE else None

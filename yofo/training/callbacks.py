@@ -14,7 +14,7 @@ class Callback:
     def progress(self, title: str, done: int, total: int) -> None:
         pass
 
-    def point(self, point: Point) -> None:
+    def point(self, curve: str, point: Point) -> None:
         pass
 
     def note(self, text: str) -> None:
@@ -33,15 +33,15 @@ class Bars(Callback):
 
     def progress(self, title: str, done: int, total: int) -> None:
         if title not in self._bars:
-            options = {"initial": done, "disable": not self._shown}
+            options = {"initial": done, "disable": not self._shown, "leave": False}
             self._bars[title] = progress_bar(f"{self._name}: {title}", total, "batch", **options)
         self._bars[title].update(done - self._bars[title].n)
         if done == total:
             self._bars[title].close()
 
-    def point(self, point: Point) -> None:
+    def point(self, curve: str, point: Point) -> None:
         if self._on_point:
-            self._on_point(self._name, point)
+            self._on_point(self._name, curve, point)
 
     def close(self) -> None:
         for bar in self._bars.values():

@@ -32,33 +32,45 @@ def _word_scores(method: Method, loader: Loader, world: World) -> list[np.ndarra
         return replace(loader.batch([indices[index] for index in group]), only=[])
 
     indices = world.shard(list(range(min(len(loader.examples), _CALIBRATION_TEXTS))))
-    found = predict(method, [loader.examples.texts[index] for index in indices], load=load)
-    return world.all_gather([np.stack([one.word_logits for one in text]) for text in found])
+    by_text = predict(method, [loader.examples.texts[index] for index in indices], load=load)
+    return world.all_gather([np.stack([one.word_logits for one in text]) for text in by_text])
 
 
 @torch.inference_mode()
 def dev_figures(method: Method, loader: Loader, world: World) -> Figures:
     """The main aspect's accuracy and, if the method has a gate, how well that works."""
     method.eval()
-    groups = world.shard(inference_groups(loader.examples.texts, BATCH_TOKENS))
+    groups, target = (
+        world.shard(inference_groups(loader.examples.texts, BATCH_TOKENS)),
+        method.label_targets[0],
+    )
     batches = world.all_gather([_score(method, loader, group) for group in groups])
-    found = {key: np.concatenate([batch[key] for batch in batches]) for key in batches[0]}
-    weights = found["weight"]  # they even out the classes, so a weighted mean is a balanced one
+    scored = {key: np.concatenate([batch[key] for batch in batches]) for key in batches[0]}
+    truth = loader.examples.truth(target)[scored["rows"]]
+    logits = scored["logits"]
+    chosen, losses = (
+        target.link.chosen(logits, target.thresholds(logits, truth)),
+        target.log_losses(logits, truth),
+    )
     figures = {
-        "accuracy": found["right"].mean(),
-        "balanced_accuracy": np.average(found["right"], weights=weights),
-        "cross_entropy": -np.log(found["chance"].clip(1e-9)).mean(),
+        "accuracy": (chosen == truth).all(1).mean(),
+        "balanced_accuracy": target.balanced_accuracy(truth, chosen),
+        target.figure: target.figure_of(truth, chosen),
+        "cross_entropy": losses.mean(),
     }
-    if "keep_chances" in found:
+    if "keep_chances" in scored:
         # The gain is in the label's probability, since a few confident mistakes would swamp a log loss.
-        gains, keep = found["chance"] - found["random_chance"], found["keep_chances"]
+        at_random, keep = scored["random_logits"], scored["keep_chances"]
+        gains = np.exp(-losses) - np.exp(-target.log_losses(at_random, truth))
         figures |= {
-            "sparsity": found["kept"].mean() if len(found["kept"]) else 0,
-            "place_share": _in_one_place(found["places"], found["kept"]),
+            "sparsity": scored["kept"].mean() if len(scored["kept"]) else 0,
+            "place_share": _in_one_place(scored["places"], scored["kept"]),
             "expected_share": keep.mean(),
             # 1 when every chance is 0 or 1, and 0 when all are alike.
             "decisiveness": keep.var() / max(keep.mean() * (1 - keep.mean()), 1e-9),
-            "random_mask_balanced_accuracy": np.average(found["random_right"], weights=weights),
+            "random_mask_balanced_accuracy": target.balanced_accuracy(
+                truth, target.link.chosen(at_random)
+            ),
             "gain_over_random": gains.mean(),
             "gain_standard_error": gains.std() / math.sqrt(len(gains)),
         }
@@ -68,23 +80,18 @@ def dev_figures(method: Method, loader: Loader, world: World) -> Figures:
 
 def _score(method: Method, loader: Loader, group: list[int]) -> dict[str, Any]:
     batch = replace(loader.batch(group), only=[0]).to(method.device)
-    truth, weights, _ = (values[group, 0].numpy() for values in loader.examples.labels)
-    target = method.label_targets[0]
-
-    def on_labels(output: Output, prefix: str = "") -> dict[str, Any]:
-        chances = method.probabilities(output, 0)
-        right, likelihoods = target.correct(chances, truth), target.likelihoods(chances, truth)
-        return {f"{prefix}right": right, f"{prefix}chance": likelihoods.prod(1)}
-
-    found = on_labels(output := method(batch)) | {"weight": weights}
+    output = method(batch)
+    scored = {"rows": np.array(group), "logits": output.logits[0].cpu().numpy()}
     if output.selections:
         moved = method.random_mask(output.selections[-1].mask, batch, np.random.default_rng(group))
-        found |= on_labels(method(batch, mask=moved), "random_")
-        kept = [one.kept for (one,) in predictions_of(method, output, batch, [0])]
-        found["kept"] = np.concatenate(kept)
-        found["places"] = np.concatenate([np.arange(len(own)) / max(1, len(own)) for own in kept])
-        found["keep_chances"] = _keep_chances(output, batch)
-    return found
+        scored["random_logits"] = method(batch, mask=moved).logits[0].cpu().numpy()
+        kept = [one.kept for (one,) in predictions_of(output, batch, [0])]
+        scored["kept"] = np.concatenate(kept)
+        scored["places"] = np.concatenate(
+            [np.arange(len(flags)) / max(1, len(flags)) for flags in kept]
+        )
+        scored["keep_chances"] = _keep_chances(output, batch)
+    return scored
 
 
 def _in_one_place(places: np.ndarray, kept: np.ndarray) -> float:

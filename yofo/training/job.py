@@ -1,28 +1,24 @@
 """What a training run is given, and what it hands back. Both can travel to other processes."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from pathlib import Path
 
 import torch
 from torch import Tensor
 
 from yofo.encoder.config import EncoderConfig
-from yofo.methods.protocol import Aspect, Figures, Method
-from yofo.methods.settings import FitSettings
+from yofo.encoder.features import Frozen, Shard, View, plan_shards
+from yofo.methods.dataset import Examples
+from yofo.methods.protocol import Aspect, Figures, Method, PreTraining
+from yofo.methods.settings import FitSettings, Size
 from yofo.registry import method_of
-from yofo.training.dataset import Examples
+from yofo.runtime.text.pieces import Pieces
 
 Point = dict[str, float]  # figures at one step, under "step" and their own names
-OnPoint = Callable[[str, Point], None]  # it takes a job's name, and figures that were just logged
-
-
-class Skew(NamedTuple):
-    """Texts as skewed pre-training sees them."""
-
-    examples: Examples  # it learns from these
-    train: Examples  # and these two show how much of train it has memorised
-    dev: Examples
+Curves = dict[str, list[Point]]  # by name
+STEPS, EPOCHS = "train", "dev_epoch"  # the names of a job's two curves
+OnPoint = Callable[[str, str, Point], None]  # it takes a job's name, a curve's, and its new point
 
 
 @dataclass(frozen=True)
@@ -31,38 +27,57 @@ class Job:
     seed: int
     config: EncoderConfig
     encoder_weights: dict[str, Tensor]
+    encoder_digest: str
     aspects: tuple[Aspect, ...]
     train: Examples
-    dev: Examples
-    skew: Skew | None = None
-    teacher: str | None = None  # the name of the job that has to run first
-    taught: dict[str, Tensor] = field(
-        default_factory=dict
-    )  # the weights that that one trained, or that were counted
+    dev: Examples | None  # it sets a gate's thresholds, chooses the epoch and gives a curve
+    corpora: Sequence[Sequence[Pieces]]  # the lists in which those texts are encoded
+    follows: str | None = None  # the name of the job whose weights it starts from
+    initial_weights: dict[str, Tensor] = field(default_factory=dict)
+    pre_training: PreTraining | None = None
     parts: int = 1  # of each worker's batch, which are computed in turn to save memory
 
     def after(self, finished: Mapping[str, "TrainerState"]) -> "Job":
-        return replace(self, taught=finished[self.teacher].chosen_weights) if self.teacher else self
+        if not self.follows:
+            return self
+        return replace(self, initial_weights=finished[self.follows].chosen_weights)
 
     @property
-    def caches_layers(self) -> bool:
-        frozen = self.settings.frozen_count(self.config.layers)
-        return self.settings.caches_frozen_layers and frozen > 0
+    def epochs(self) -> int:
+        if self.pre_training:
+            return self.pre_training.epochs
+        words = sum(text.word_count for text in self.train.texts) / len(self.train)
+        return self.settings.passes(Size(len(self.train), words, self.aspects[0]))
+
+    @property
+    def trains_layers(self) -> bool:
+        """If not, only heads learn, and that is quick."""
+        return self.settings.frozen_count(self.config.layers) < self.config.layers
+
+    @property
+    def views(self) -> list[View]:
+        return method_of(self.settings).views(self.settings, self.config)
+
+    def frozen(self, method: Method) -> Frozen:
+        return Frozen(method.encoder, self.config, self.encoder_digest, self.settings.precision)
+
+    def shards(self, method: Method, folder: Path) -> list[Shard]:
+        texts = [*self.train.texts, *(self.dev.texts if self.dev else ())]
+        return plan_shards(self.corpora, self.frozen(method), folder, texts)
 
     def new_method(self, weights: dict[str, Tensor] | None = None) -> Method:
         """The model at the start of training, or with `weights` that were trained from there."""
         torch.manual_seed(self.seed)
         method = method_of(self.settings)(self.settings, self.config, self.aspects)
         method.load_pretrained(self.encoder_weights)
-        own = method.state_dict()
-        if given := {k: w for k, w in self.taught.items() if k in own} | (weights or {}):
-            method.load_state_dict(own | given)
+        # A teacher has parts that its student lacks.
+        method.load_state_dict(self.initial_weights | (weights or {}), strict=False)
         return method
 
 
 @dataclass
 class TrainerState:
     step: int = 0
-    history: list[Point] = field(default_factory=list)
-    chosen: Figures = field(default_factory=dict)  # the chosen epoch's figures on dev
+    curves: Curves = field(default_factory=lambda: {STEPS: [], EPOCHS: []})
+    chosen: Figures = field(default_factory=dict)  # the chosen epoch's on dev, or a pre-training's
     chosen_weights: dict[str, Tensor] = field(default_factory=dict)  # without the frozen ones

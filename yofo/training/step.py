@@ -1,8 +1,8 @@
 """The optimiser's steps on one global batch."""
 
-from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 
 import torch
 from torch import nn
@@ -10,7 +10,7 @@ from torch import nn
 from yofo.encoder.precision import mixed_precision
 from yofo.errors import log
 from yofo.methods.criterion import Criterion, Labels, Terms, add_terms
-from yofo.methods.protocol import Loss, Method
+from yofo.methods.protocol import Loss, Method, PreTraining
 from yofo.text.batch import Batch, send
 from yofo.training.loader import Loader
 from yofo.training.parts import Sums
@@ -23,9 +23,9 @@ _STRONG_DECAY = 3.0  # the most, and also its product with the rate and the step
 Part = tuple[Batch, Criterion]
 
 
-def decay_for(pulled_in: bool, peak: float, steps: int) -> float:
+def decay_for(decays_strongly: bool, peak: float, steps: int) -> float:
     """A strong decay makes a head forget its random start and the order of the texts, so seeds agree."""
-    return _STRONG_DECAY / max(1, peak * steps) if pulled_in else WEIGHT_DECAY
+    return _STRONG_DECAY / max(1, peak * steps) if decays_strongly else WEIGHT_DECAY
 
 
 class _LossModule(nn.Module):
@@ -40,36 +40,44 @@ class _LossModule(nn.Module):
 
 
 class Stepper:
-    def __init__(self, method: Method, world: World, parts: int = 1, steps: int = 1) -> None:
+    def __init__(
+        self,
+        method: Method,
+        world: World,
+        parts: int = 1,
+        steps: int = 1,
+        pre_training: PreTraining | None = None,
+    ) -> None:
         self.method, self.world, self.parts, self.steps = method, world, parts, steps
-        skew = method.settings.skew
-        skips = bool(skew.epochs or skew.generator or len(method.losses()) > 1)
+        self.pre_training = pre_training
+        self._trained = [p for p in method.parameters() if p.requires_grad]
+        skips = bool(pre_training) or len(method.losses()) > 1
         self.replica = world.replicate(_LossModule(method), skips_parameters=skips)
-        self.reset_optimiser()
+        self.optimiser = self._new_optimiser()
 
-    def reset_optimiser(self) -> None:
+    def _new_optimiser(self) -> torch.optim.AdamW:
         groups = []
-        for name, (parameters, peak, pulled_in) in self.method.parameter_groups().items():
+        for name, (parameters, peak, decays_strongly) in self.method.parameter_groups().items():
             trained = [p for p in parameters if p.requires_grad]
             # Biases and layer norms do not decay.
-            for decay in (decay_for(pulled_in, peak, self.steps), 0.0):
-                if own := [p for p in trained if (p.ndim > 1) == bool(decay)]:
+            for decay in (decay_for(decays_strongly, peak, self.steps), 0.0):
+                if alike := [p for p in trained if (p.ndim > 1) == bool(decay)]:
                     groups.append(
-                        {"params": own, "name": name, "peak": peak, "weight_decay": decay}
+                        {"params": alike, "name": name, "peak": peak, "weight_decay": decay}
                     )
-        self.optimiser = torch.optim.AdamW(groups, fused=True)
+        return torch.optim.AdamW(groups, fused=True)
 
-    def step(
-        self, loader: Loader, indices: list[int], progress: float, rate: float, other: Loss | None
-    ) -> Terms:
-        """On the method's own losses, or on another. `rate` is the share of the peak learning rates."""
+    def step(self, loader: Loader, indices: list[int], progress: float, rate: float) -> Terms:
+        """`rate` is the share of the peak learning rates."""
         parts = self.load(loader, indices, progress)
-        losses: Sequence[Loss] = [other] if other else self.method.losses()
+        losses = self.method.losses()
+        if other := self.pre_training:
+            losses, rate = [partial(other.loss, self.method)], other.rate(rate)
         logged: Terms = {}
         for loss in losses:
             while (terms := self._backward_if_it_fits(loss, parts)) is None:
                 parts = self.load(loader, indices, progress)
-            nn.utils.clip_grad_norm_(self.method.parameters(), MAX_GRADIENT_NORM)
+            nn.utils.clip_grad_norm_(self._trained, MAX_GRADIENT_NORM)
             for group in self.optimiser.param_groups:
                 factor = 1.0 if other else self.method.rate_factor(group["name"], terms)
                 group["lr"] = group["peak"] * rate * factor
@@ -80,19 +88,20 @@ class Stepper:
     def load(self, loader: Loader, indices: list[int], progress: float) -> list[Part]:
         """This worker's texts of the batch."""
 
-        def part(own: list[int]) -> Part:
-            labels = Labels(*(send(values[own], device) for values in loader.examples.labels))
+        def part(rows: list[int]) -> Part:
+            labels = Labels(*(send(values[rows], device) for values in loader.examples.labels))
             criterion = Criterion(
                 labels, self.method.label_targets, progress, self.world.all_reduce
             )
-            return loader.batch(own).to(device), criterion
+            return loader.batch(rows).to(device), criterion
 
         texts, device = self.world.shard(indices), self.world.device
         return [part(texts[first :: self.parts]) for first in range(min(len(texts), self.parts))]
 
     def backward(self, loss: Loss, parts: list[Part]) -> Terms:
         """Leaves the loss's gradient on the method's parameters."""
-        self.replica.train()
+        if not self.method.training:
+            self.replica.train()
         self.optimiser.zero_grad()
         if len(parts) == 1:
             return self._add_gradient(loss, *parts[0])

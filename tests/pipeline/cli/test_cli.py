@@ -37,9 +37,9 @@ def test_the_shell_completes(typed, offered):
 def test_texts_may_follow_flags_and_start_with_a_dash(model_folder):
     texts = ["[bold]a[/]", "- the soup", "-1", "caf\udce9"]
     done = run("yofo", "explain", model_folder, texts[0], "--format", "jsonl", *texts[1:])
-    found = [json.loads(line)["text"] for line in done.stdout.splitlines()]
-    assert found[:3] == texts[:3]
-    assert found[3].startswith("caf")
+    read_back = [json.loads(line)["text"] for line in done.stdout.splitlines()]
+    assert read_back[:3] == texts[:3]
+    assert read_back[3].startswith("caf")
 
 
 @pytest.mark.parametrize(

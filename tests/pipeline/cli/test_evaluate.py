@@ -10,9 +10,9 @@ from pipeline.cli.inspect import inspect
 from tests.helpers.browser import opened
 from tests.helpers.files import prepared
 from tests.helpers.tickets import CUES, tickets, write_csv
+from tests.helpers.tiny import tfidf_of
 from yofo import RationaleClassifier, UserError
 from yofo.data.own.request import Request
-from yofo.evaluation.classifiers import tfidf_baseline
 from yofo.evaluation.suspects import label_suspects
 from yofo.targets import OneClass
 
@@ -75,8 +75,8 @@ def test_changed_labels_head_the_suspects():
     true = {row: labels[row] for row in range(0, 200, 25)}
     for row, label in true.items():
         labels[row] = "fault" if label != "fault" else "billing"
-    baseline = tfidf_baseline((texts, labels), tuple(zip(*NEW, strict=True)), OneClass((*CUES,)))
-    assert {one.row: one.instead for one in label_suspects(baseline, labels, 0)[:8]} == true
+    baseline = tfidf_of((texts, labels), tuple(zip(*NEW, strict=True)), OneClass((*CUES,)))
+    assert {one.row: one.instead for one in label_suspects(baseline, 0)[:8]} == true
 
 
 def test_marked_examples_are_in_train_alone(encoder, tmp_path):
@@ -91,8 +91,8 @@ def test_marked_examples_are_in_train_alone(encoder, tmp_path):
     ]
     marked = write_csv(tmp_path / "marked.csv", marks, ("text", "label", "rationale"))
     _, after, summary = prepared(Request(data, marked=marked), encoder, "prepare.max_rows=30")
-    own = {row.text: row.label for row in after["train"] if row.marked is not None}
-    assert own == {tested.text.upper(): tested.label, held.text: other, NEW[0][0]: NEW[0][1]}
+    corrected = {row.text: row.label for row in after["train"] if row.marked is not None}
+    assert corrected == {tested.text.upper(): tested.label, held.text: other, NEW[0][0]: NEW[0][1]}
     texts = [row.text.lower() for rows in after.values() for row in rows]
     assert texts.count(tested.text) == texts.count(held.text) == 1
     assert summary["splits"]["train"]["marked"] == 2

@@ -48,8 +48,8 @@ def test_it_needs_none_of_the_tools_and_says_how_good_the_model_is(encoder, tmp_
 
 
 def test_it_retrains_on_the_rationales_when_asked(encoder, tmp_path):
-    given = [f"train.encoder={encoder}", "retrain.skip=false", "retrain.epochs=1"]
-    train(write_csv(tmp_path / "a.csv", tickets(80, several=True)), tmp_path / "out", None, given)
+    given = [f"train.encoder={encoder}", "retrain.skip=false", "retrain.epochs=1", "train.epochs=1"]
+    train(write_csv(tmp_path / "a.csv", tickets(220, several=True)), tmp_path / "out", None, given)
     metrics = json.loads((tmp_path / "out/metrics.json").read_text())
     assert {"rationale_macro_f1", "full_text_macro_f1"} < metrics["retrain"].keys()
     assert "embeddings_macro_f1" in metrics["baselines"]

@@ -51,7 +51,7 @@ def test_a_killed_worker_loses_no_row_and_repeats_none(model, tmp_path):
         for name in ("ray.jsonl", "here.jsonl")
     )
     assert [line["text"] for line in on_ray] == texts
-    labels = [[line["aspects"]["label"]["label"] for line in own] for own in (on_ray, here)]
+    labels = [[line["aspects"]["label"]["label"] for line in lines] for lines in (on_ray, here)]
     assert labels[0] == labels[1]
 
 

@@ -12,11 +12,9 @@ from pipeline.distributed.resources import Node, task_needs
 from pipeline.distributed.storage import StoragePath
 from pipeline.process.failures import as_user_error
 from pipeline.process.redaction import without_secrets
-from tests.helpers.tiny import ROWS, make_job
+from tests.helpers.tiny import make_job
 from yofo.errors import UserError
 from yofo.methods.plain import PlainSettings
-from yofo.training.loader import Loader, plan_shards
-from yofo.training.world import World
 
 
 @pytest.fixture
@@ -63,21 +61,6 @@ def test_a_bad_place_for_checkpoints_is_refused(monkeypatch, place):
         Checkpoints.of("train", "name")
 
 
-def test_only_the_missing_shard_of_the_frozen_layers_is_encoded_again(encoder, tmp_path):
-    job = make_job(encoder, rows=ROWS * 10, frozen_layers=1)
-    network, steps = job.new_method(), []
-    Loader(job.train).cache_frozen_layers(network, tmp_path, World(), lambda *done: None)
-    first, *others = plan_shards(job.train.texts, network, tmp_path)
-    assert others
-    whole = first.path.read_bytes()
-    first.path.write_bytes(whole[:-2])
-    Loader(job.train).cache_frozen_layers(
-        network, tmp_path, World(), lambda *done: steps.append(done)
-    )
-    assert steps == [(0, len(first.batches)), (len(first.batches),) * 2]
-    assert first.path.read_bytes() == whole
-
-
 def test_a_full_disk_is_found_behind_another_error():
     wrapped = RuntimeError("The write failed.")
     assert as_user_error(wrapped) is None
@@ -107,13 +90,13 @@ def test_classifiers_in_the_stages_own_process_resume_from_their_checkpoint(enco
         checkpoints = Checkpoints(StoragePath.local(tmp_path / name), tmp_path / name)
         return run_jobs_here("retrain", jobs(), checkpoints, tmp_path / "frozen", on_point)["plain"]
 
-    def crash_in_the_second_epoch(name, point):
-        if point.get("dev_epoch.epoch") == 2:
+    def crash_in_the_second_epoch(name, curve, point):
+        if point.get("epoch") == 2:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
         run_in("broken", crash_in_the_second_epoch)
     steps = []
-    resumed = run_in("broken", lambda _, point: steps.append(point["step"]))
-    assert resumed.history == run_in("whole", lambda *_: None).history
-    assert min(steps) > resumed.history[0]["step"]
+    resumed = run_in("broken", lambda _, __, point: steps.append(point["step"]))
+    assert resumed.curves == run_in("whole", lambda *_: None).curves
+    assert min(steps) > resumed.curves["train"][0]["step"]

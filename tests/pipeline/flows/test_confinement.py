@@ -48,10 +48,10 @@ def test_a_folder_beside_the_worker_does_not_pass_as_a_hub_name():
 
 
 def test_the_data_folder_the_model_cache_and_the_hub_are_open(data, encoder, tmp_path):
-    own, cached = shutil.copytree(encoder, data / "tiny"), str(tmp_path / "hub/model")
+    local, cached = shutil.copytree(encoder, data / "tiny"), str(tmp_path / "hub/model")
     same = {"preset": "demo", "prepare.file": "a.csv", "retrain.encoder": "intfloat/e5-small-v2"}
     same |= {"train.word_vectors": None, "train.sparsity": 0.1, "publish.run_name": "../2"}
-    for given, meant in [("tiny", str(own)), (str(own), str(own)), (cached, cached)]:
+    for given, meant in [("tiny", str(local)), (str(local), str(local)), (cached, cached)]:
         assert confined(same | {"train.encoder": given}) == same | {"train.encoder": meant}
 
 

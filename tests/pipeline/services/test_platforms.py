@@ -28,7 +28,7 @@ def test_rays_sockets_fit_under_the_temporary_folder_of_macos(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("address", "own"),
+    ("address", "wanted"),
     [
         ("", True),
         ("postgresql+psycopg://host/mlflow", True),
@@ -38,9 +38,9 @@ def test_rays_sockets_fit_under_the_temporary_folder_of_macos(monkeypatch):
         ("azureml://region.example/mlflow/v1.0", False),
     ],
 )
-def test_only_a_database_is_told_where_its_artifacts_go(monkeypatch, address, own):
+def test_only_a_database_is_told_where_its_artifacts_go(monkeypatch, address, wanted):
     monkeypatch.setenv("MLFLOW_TRACKING_URI", address)
-    assert is_database() == own
+    assert is_database() == wanted
 
 
 def test_health_checks_send_prefects_key(monkeypatch):

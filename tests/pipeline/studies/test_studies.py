@@ -48,7 +48,7 @@ def _known_encoders(monkeypatch):
         layers = 6 if "-L6-" in name else 12
         return EncoderConfig(**sizes, layers=layers, activation="gelu", norm_epsilon=1e-12)
 
-    for module in ("methods.settings", "methods.yofo.settings", "run.resolve"):
+    for module in ("methods.settings", "paper.settings", "run.resolve"):
         monkeypatch.setattr(f"yofo.{module}.encoder_config", config)
 
 
@@ -225,7 +225,9 @@ def test_a_label_is_never_read_as_a_number(table):
 
 def test_a_study_in_one_process_has_the_retraining_figures_that_bert_reads(encoder, tmp_path):
     tiny = [
-        f"{key}.{own}" for key in ("train", "retrain") for own in (f"encoder={encoder}", "epochs=1")
+        f"{key}.{setting}"
+        for key in ("train", "retrain")
+        for setting in (f"encoder={encoder}", "epochs=1")
     ]
     tiny += ["train.k=2", "train.frozen_layers=1", "prepare.demo_rows=80"]
     metrics = measure(of_preset("demo", None, tiny), tmp_path)["evaluate"].metrics

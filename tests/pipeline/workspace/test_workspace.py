@@ -95,15 +95,15 @@ def test_a_mistake_gets_one_line_and_changes_nothing(tmp_path, arguments, messag
 
 
 def test_new_weights_under_an_encoders_name_make_training_stale(encoder, tmp_path):
-    own, workspace = shutil.copytree(encoder, tmp_path / "encoder"), tmp_path / "w"
+    local, workspace = shutil.copytree(encoder, tmp_path / "encoder"), tmp_path / "w"
     layers = {"train.k": 3, "train.frozen_layers": 1, "retrain.frozen_layers": 1}
-    run("yofo", "init", workspace, *tiny(encoder), *set_options(layers | {"train.encoder": own}))
+    run("yofo", "init", workspace, *tiny(encoder), *set_options(layers | {"train.encoder": local}))
 
     def fingerprints():
         run("dvc", "repro", "check", cwd=workspace)
         return {path.name: path.read_text() for path in workspace.glob(".yofo/fingerprints/*")}
 
-    before, weights = fingerprints(), own / "model.safetensors"
+    before, weights = fingerprints(), local / "model.safetensors"
     weights.write_bytes(weights.read_bytes()[:-4] + bytes(4))
     assert {stage for stage, now in fingerprints().items() if now != before[stage]} == {
         "train",

@@ -94,8 +94,8 @@ def test_the_demo_is_seeded_and_its_knob_sets_the_correlation():
     assert generate(5, "food", 0.3, "a") == generate(5, "food", 0.3, "a")
     assert generate(1, "food", 0.3, "a")[0].text != generate(1, "food", 0.3, "b")[0].text
     for knob in (0, 0.4, 0.9):
-        found = correlation_matrix(generate(3000, "food", knob, "a"))["food"]["service"]
-        assert found == pytest.approx(knob, abs=0.08)
+        measured = correlation_matrix(generate(3000, "food", knob, "a"))["food"]["service"]
+        assert measured == pytest.approx(knob, abs=0.08)
 
 
 def test_no_keyword_list_solves_the_demo():
@@ -234,8 +234,8 @@ def test_the_beer_reader_reproduces_the_known_counts(
     assert tuple(class_counts(corpus.train).values()) == heldout
     assert tuple(class_counts(test).values()) == annotated
     assert 100 * np.concatenate(gold_flags(test)).mean() == pytest.approx(marked, abs=0.05)
-    found = baseline_scores(gold_flags(test), 0.185, 0)["first_words"]["f1"]
-    assert 100 * found == pytest.approx(first_words, abs=0.05)
+    f1 = baseline_scores(gold_flags(test), 0.185, 0)["first_words"]["f1"]
+    assert 100 * f1 == pytest.approx(first_words, abs=0.05)
     assert [r.heldout for r in corpus.test] == [False] * 200 + [True] * 794
 
 

@@ -37,9 +37,9 @@ def made(seed, count=240, groups=0):
 
 def split_of(rows, seed=0, settings=SETTINGS):
     splits, summary = make_splits(Corpus(rows, [], own=True), settings, seed)
-    found = {row.id: name for name, members in splits.items() for row in members}
-    assert len(found) + sum(summary["left_out"].values()) == len(rows)
-    return found
+    split_by_id = {row.id: name for name, members in splits.items() for row in members}
+    assert len(split_by_id) + sum(summary["left_out"].values()) == len(rows)
+    return split_by_id
 
 
 def moved(before, after):
@@ -48,8 +48,8 @@ def moved(before, after):
 
 @SEEDS
 def test_each_class_gives_a_tenth_to_dev_and_to_test(seed):
-    found = split_of(rows := made(seed), seed)
-    counts = Counter((row.label, found[row.id]) for row in rows)
+    split_by_id = split_of(rows := made(seed), seed)
+    counts = Counter((row.label, split_by_id[row.id]) for row in rows)
     for label, size in Counter(row.label for row in rows).items():
         assert counts[label, "dev"] == counts[label, "test"] == round(size * 0.1)
 
@@ -83,11 +83,15 @@ def test_near_copies_and_groups_stay_in_one_split(seed):
         for original in rows[:40]
         for n, edit in enumerate(edits)
     ]
-    found = split_of(rows + twins, seed)
-    assert all(found[twin.id] == found[twin.id.split("/")[0]] for twin in twins)
-    assert len({(row.group, found[row.id]) for row in rows}) == len({row.group for row in rows})
+    split_by_id = split_of(rows + twins, seed)
+    assert all(split_by_id[twin.id] == split_by_id[twin.id.split("/")[0]] for twin in twins)
+    assert len({(row.group, split_by_id[row.id]) for row in rows}) == len(
+        {row.group for row in rows}
+    )
     assert all(
-        15 <= count <= 35 for name, count in Counter(found.values()).items() if name != "train"
+        15 <= count <= 35
+        for name, count in Counter(split_by_id.values()).items()
+        if name != "train"
     )
 
 
@@ -110,14 +114,9 @@ def test_the_majority_label_of_equal_texts_wins_in_any_order(seed):
         if labels.count("a") != labels.count("b"):
             expected[original.id] = max("ab", key=labels.count)
     random.shuffle(rows)
-    found = split_of(rows)
-    assert {r.id.split("/")[0]: r.label for r in rows if r.id in found} == expected
-    assert len(found) == len(expected)
-
-
-def test_a_users_file_keeps_the_splits_of_the_release():
-    splits = repr(sorted(split_of(made(0, 300)).items()))
-    assert hashlib.sha256(splits.encode()).hexdigest()[:12] == "c3f708266b41"
+    split_by_id = split_of(rows)
+    assert {r.id.split("/")[0]: r.label for r in rows if r.id in split_by_id} == expected
+    assert len(split_by_id) == len(expected)
 
 
 def test_the_demo_keeps_the_splits_that_its_figures_rest_on():

@@ -51,12 +51,12 @@ def stock_output(folder, texts):
     [{"recipe": "word"}, {"recipe": "word", "k": 0}, {"recipe": "sentence", "reader_epochs": 1}],
 )
 def test_it_trains_and_its_model_needs_nothing_but_its_folder(other, options, tmp_path):
-    own = shutil.copytree(other, tmp_path / "encoder")
-    settings = tiny_settings(str(own), epochs=1, **options)
+    copied = shutil.copytree(other, tmp_path / "encoder")
+    settings = tiny_settings(str(copied), epochs=1, **options)
     settings.check()
     model = Rationalizer(fit(dataset(ROWS[:40]), dataset(ROWS[40:60]), settings))
     model.save_pretrained(tmp_path / "model")
-    shutil.rmtree(own)
+    shutil.rmtree(copied)
     loaded = Rationalizer.from_pretrained(tmp_path / "model")
     assert loaded.explain(TEXTS[:4]) == model.explain(TEXTS[:4])
     (alone,), (among, *_) = loaded.explain(TEXTS[0]), loaded.explain(TEXTS[:4])
@@ -70,9 +70,9 @@ def test_a_sentences_vector_is_that_of_transformers(other):
     job = make_job(other, recipe="sentence", teacher=True)
     splitter = job.settings.splitter(starting_point(job.settings).tokenizer, job.config)
     batch = Batch.of(splitter.split(["the soup was good", "a"]))
-    found = job.new_method().eval().frozen_output(batch)[0]
+    vector = job.new_method().eval()._sentence_vectors(batch)[0]
     expected = stock_output(other, ["the soup was good"]).mean(0)
-    torch.testing.assert_close(found, expected, atol=1e-4, rtol=0)
+    torch.testing.assert_close(vector, expected, atol=1e-4, rtol=0)
 
 
 @torch.no_grad()
@@ -82,9 +82,9 @@ def test_the_prefix_and_the_pooling_are_those_that_the_files_name(encoder, tmp_p
     job = make_job(str(folder), recipe="sentence", teacher=True)
     splitter = job.settings.splitter(starting_point(job.settings).tokenizer, job.config)
     (text,) = splitter.split(["the soup"])
-    found = job.new_method().eval().frozen_output(Batch.of([text]))[0]
+    vector = job.new_method().eval()._sentence_vectors(Batch.of([text]))[0]
     torch.testing.assert_close(
-        found, stock_output(folder, ["query: the soup"])[0], atol=1e-4, rtol=0
+        vector, stock_output(folder, ["query: the soup"])[0], atol=1e-4, rtol=0
     )
     assert text.windows[0].words.tolist()[-3:] == [0, 1, -1]
 

@@ -57,7 +57,7 @@ TRAINED = {name: SHAPES[name] for name in ("stable", "gradual", "words", "window
 def test_training_on_the_kept_tokens_gives_the_plain_gradient(
     encoder, model, recomputed, monkeypatch
 ):
-    job, calls, found = make_job(encoder, dropout=0, **TRAINED[model]), [], []
+    job, calls, results = make_job(encoder, dropout=0, **TRAINED[model]), [], []
     monkeypatch.setattr(
         "yofo.encoder.encoder.train_on_kept",
         lambda *given: calls.append(1) or train_on_kept(*given),
@@ -68,9 +68,9 @@ def test_training_on_the_kept_tokens_gives_the_plain_gradient(
         monkeypatch.setattr("yofo.encoder.encoder._MOSTLY_KEPT", share)
         trainer = Trainer(job, None)
         terms = backward(trainer, list(range(8)), 0.9, 0)
-        found.append([terms["loss"], *(p.grad for p in trainer.method.parameters())])
+        results.append([terms["loss"], *(p.grad for p in trainer.method.parameters())])
     assert calls
-    torch.testing.assert_close(*found, atol=1e-5, rtol=1e-4)
+    torch.testing.assert_close(*results, atol=1e-5, rtol=1e-4)
 
 
 @pytest.mark.parametrize("activation", ["gelu", "gelu_new", "relu"])
@@ -99,16 +99,16 @@ def test_a_long_text_in_parts_equals_it_whole(encoder, model, monkeypatch):
     ((whole,),) = predict(network, text)
     monkeypatch.setattr("yofo.methods.heads._PART_TOKENS", 32)
     ((parts,),) = predict(network, text)
-    close(parts.probabilities, whole.probabilities)
+    close(parts.logits, whole.logits)
     close(parts.word_scores, whole.word_scores)
     assert (parts.drop_layers == whole.drop_layers).all()
 
 
 @given(st.lists(st.integers(1, 400), min_size=1, max_size=60))
 def test_int8s_blocks_hold_each_window_once_within_their_limit(lengths):
-    found = [(rows.tolist(), length) for rows, length in blocks(lengths)]
-    assert sorted((row, n) for rows, n in found for row in rows) == list(enumerate(lengths))
-    assert all(len(rows) == 1 or len(rows) * length <= 256 for rows, length in found)
+    planned = [(rows.tolist(), length) for rows, length in blocks(lengths)]
+    assert sorted((row, n) for rows, n in planned for row in rows) == list(enumerate(lengths))
+    assert all(len(rows) == 1 or len(rows) * length <= 256 for rows, length in planned)
 
 
 _SIGNS = [*':-.!)],"。  \n', "a", "Cons", "Mr.", "B.", "1.", "很好很好很", "pool.The", "x" * 40]
@@ -150,11 +150,13 @@ def test_int8_keeps_about_the_same_words(encoder, recipe):
 def test_int8_keeps_the_certificate(sentence_folder):
     """One scale for a batch would let dropped sentences and other texts change a prediction."""
     model = Rationalizer.from_pretrained(sentence_folder, backend="int8")
-    for found in model.explain(TEXTS[:20]):
-        own = found.aspects["service"]
-        kept = " ".join(found.text[span.start : span.end] for span in own.spans)
+    for explanation in model.explain(TEXTS[:20]):
+        answer = explanation.aspects["service"]
+        kept = " ".join(explanation.text[span.start : span.end] for span in answer.spans)
         (alone,) = model.explain(kept, sparsity=1)
-        assert alone.aspects["service"].probabilities == pytest.approx(own.probabilities, abs=1e-4)
+        assert alone.aspects["service"].probabilities == pytest.approx(
+            answer.probabilities, abs=1e-4
+        )
 
 
 @pytest.fixture(scope="module")

@@ -4,14 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from yofo.evaluation.baselines import baseline_scores, random_spans
-from yofo.evaluation.metrics import (
-    balanced_accuracy,
-    f1_interval,
-    overlap_counts,
-    word_scores,
-)
+from yofo.evaluation.metrics import f1_interval, overlap_counts, word_scores
 from yofo.runtime.text.words import runs
 from yofo.targets import OneClass
+from yofo.targets.metrics import balanced_accuracy
 
 
 def flags(*patterns):

@@ -14,28 +14,28 @@ from tests.helpers.tiny import (
     ROWS,
     TEXTS,
     as_model,
+    cached_loader,
     dataset,
     fit,
     halving_network,
     lively_network,
     make_job,
     make_jobs,
+    run_jobs,
     starting_point,
     tiny_settings,
 )
 from yofo import Rationalizer, UserError
 from yofo.encoder.pretrained import load_pretrained
 from yofo.methods.criterion import Criterion
+from yofo.methods.dataset import Dataset, LabelColumn
 from yofo.methods.inference import predict
 from yofo.methods.protocol import Aspect
 from yofo.methods.sentence.gate import cohesion_term
 from yofo.runtime.text.pieces import joined_sentences
 from yofo.targets import target_of
 from yofo.text.batch import Batch
-from yofo.training.dataset import Dataset, LabelColumn
-from yofo.training.fit import run_here
 from yofo.training.loader import Loader
-from yofo.training.world import World
 
 sentence = st.lists(
     st.sampled_from(" ".join(TEXTS[:9]).replace(".", "").replace("!", "").split()),
@@ -65,9 +65,9 @@ def logits_under(request, encoders):
 def test_rewriting_or_deleting_dropped_sentences_leaves_the_logits(logits_under, parts):
     originals, _, kept = zip(*parts, strict=True)
     before = logits_under(originals, kept)
-    rewritten = [own if keep else other for own, other, keep in parts]
+    rewritten = [sentence if keep else other for sentence, other, keep in parts]
     torch.testing.assert_close(logits_under(rewritten, kept), before, atol=1e-4, rtol=0)
-    if alone := [own for own, _, keep in parts if keep]:
+    if alone := [sentence for sentence, _, keep in parts if keep]:
         after = logits_under(alone, [True] * len(alone))
         torch.testing.assert_close(after, before, atol=1e-4, rtol=0)
 
@@ -87,7 +87,7 @@ def trained(encoder, tmp_path_factory):
     options = {"sparsity": 0.125, "head_learning_rate": 0.01, "epochs": 6, "reader_epochs": 2}
     settings = tiny_settings(encoder, recipe="sentence", **options)
     model = fit(dataset(rows[:400], several=True), dataset(rows[400:], several=True), settings)
-    assert model.origin["warnings"] == []
+    assert model.record.warnings == []
     Rationalizer(model).save_pretrained(folder)
     return Rationalizer.from_pretrained(folder)
 
@@ -140,9 +140,9 @@ def test_a_very_long_text_is_read_whole_in_linear_time(trained):
 
 @pytest.mark.parametrize("text", ["", " \n", "\x00", "one", "x" * 900 + " " + "zq " * 200])
 def test_an_odd_text_gets_an_answer(trained, text):
-    found = trained.explain([text, "waiter"])[0].aspects["service"]
-    assert sum(found.probabilities.values()) == pytest.approx(1)
-    assert bool(found.spans) == (text.strip(" \n\x00") != "")
+    answer = trained.explain([text, "waiter"])[0].aspects["service"]
+    assert sum(answer.probabilities.values()) == pytest.approx(1)
+    assert bool(answer.spans) == (text.strip(" \n\x00") != "")
 
 
 def test_a_texts_result_does_not_depend_on_its_batch(encoder):
@@ -150,16 +150,15 @@ def test_a_texts_result_does_not_depend_on_its_batch(encoder):
     network, texts = lively_network(job), job.dev.texts[:10]
     for text, in_batch in zip(texts, predict(network, texts), strict=True):
         for alone, among in zip(predict(network, [text])[0], in_batch, strict=True):
-            assert alone.probabilities == pytest.approx(among.probabilities, abs=1e-5)
+            assert alone.logits == pytest.approx(among.logits, abs=1e-5)
             assert (alone.kept == among.kept).all()
 
 
 @torch.no_grad()
 def test_the_teachers_cache_equals_the_layers(encoder, tmp_path):
     job = make_job(encoder, recipe="sentence", teacher=True)
-    network, cached = lively_network(job), Loader(job.train)
-    cached.cache_frozen_layers(network, tmp_path, World(), lambda *done: None)
-    vectors = [network.frozen_output(one.batch([9, 2])) for one in (cached, Loader(job.train))]
+    network, cached = lively_network(job), cached_loader(job, tmp_path)
+    vectors = [network._sentence_vectors(one.batch([9, 2])) for one in (cached, Loader(job.train))]
     torch.testing.assert_close(*vectors, atol=3e-3, rtol=0)
 
 
@@ -173,16 +172,18 @@ def test_the_encoder_reads_only_the_kept_text_of_the_aspects_asked_for(trained):
     one, alone = trained.explain(texts, aspects=["food"]), sum(read)
     every, together = trained.explain(texts), sum(read) - alone
     hook.remove()
-    kept = [shown(found, "food") for found in one]
+    kept = [shown(explanation, "food") for explanation in one]
     assert alone == sum(map(len, trained.model.tokenizer.encode_batch(kept))) < together / 2
-    assert [found.aspects for found in one] == [{"food": e.aspects["food"]} for e in every]
+    assert [explanation.aspects for explanation in one] == [
+        {"food": e.aspects["food"]} for e in every
+    ]
     with pytest.raises(UserError, match="Did you mean food"):
         trained.explain(texts, aspects="fod")
 
 
 def test_the_reader_is_tuned_and_the_gate_stays_as_it_was_taught(encoder):
     jobs = make_jobs(encoder, recipe="sentence", epochs=1, reader_epochs=1)
-    states = run_here(jobs)
+    states = run_jobs(jobs)
     taught, untaught = (
         states["model.teacher"].chosen_weights,
         jobs["model"].new_method().state_dict(),
@@ -190,7 +191,7 @@ def test_the_reader_is_tuned_and_the_gate_stays_as_it_was_taught(encoder):
     weights = jobs["model"].after(states).new_method(states["model"].chosen_weights).state_dict()
     name = "quick_gate.cues.weight"
     assert weights[name].equal(taught[name])
-    moved = {name for name, own in weights.items() if not own.equal(untaught[name])}
+    moved = {name for name, values in weights.items() if not values.equal(untaught[name])}
     assert {name, "encoder.layers.0.query.weight"} < moved
     assert not any(name.startswith("encoder.embeddings") for name in moved)
 
@@ -213,7 +214,7 @@ def test_texts_of_one_sentence_draw_a_warning_whose_advice_ends_it(encoder):
     rows = [replace(row, text="the waiter was fine") for row in ROWS]
     settings = tiny_settings(encoder, recipe="sentence", epochs=1, reader_epochs=1)
     model = fit(dataset(rows[:64]), dataset(rows[64:]), settings)
-    assert "too short for train.sparsity" in " ".join(model.origin["warnings"])
+    assert "too short for train.sparsity" in " ".join(model.record.warnings)
     for advised in (
         {"recipe": "sentence", "sparsity": 0.99, "reader_epochs": 1},
         {"recipe": "word"},
@@ -221,7 +222,7 @@ def test_texts_of_one_sentence_draw_a_warning_whose_advice_ends_it(encoder):
         model = fit(
             dataset(rows[:64]), dataset(rows[64:]), tiny_settings(encoder, epochs=1, **advised)
         )
-        assert "too short" not in " ".join(model.origin["warnings"])
+        assert "too short" not in " ".join(model.record.warnings)
 
 
 def test_sentences_can_be_units_within_whole_texts_without_a_certificate(encoder):
@@ -239,7 +240,7 @@ def test_blank_labels_add_nothing_and_rare_classes_weigh_more(encoder):
     data = Dataset(["a"] * 4, [LabelColumn(aspect, ["x", "x", "y", None], [1, None, 3, None])])
     splitter = job.settings.splitter(load_pretrained(encoder).tokenizer, job.config)
     logits = torch.tensor([[0.0, 0], [0, 0], [math.log(3), 0], [9, -9]])
-    criterion = Criterion(data.tokenized(splitter, [aspect]).labels, [target_of(aspect)])
+    criterion = Criterion(data.examples(splitter.split(data.texts)).labels, [target_of(aspect)])
     terms = criterion.label_loss([logits], {0: torch.tensor([0.0, 50, 3, 50])})
     assert terms["cross_entropy"].item() == pytest.approx((math.log(2) + math.log(4)) / 2)
     assert terms["rating_error"].item() == pytest.approx((1 + 4) / 2)
@@ -260,8 +261,8 @@ def test_order_counts_for_less_in_a_text_far_longer_than_the_training_texts(enco
     vectors = torch.randn(1, 500, 32, generator=torch.Generator().manual_seed(0))
 
     def sway(sentences):
-        own, sizes = vectors[:, :sentences], torch.full((1, sentences), 10.0)
-        return (gate(own, sizes) - gate.content(own)).abs().mean()
+        first, sizes = vectors[:, :sentences], torch.full((1, sentences), 10.0)
+        return (gate(first, sizes) - gate.content(first)).abs().mean()
 
     assert sway(500) < sway(10) / 30
 

@@ -14,6 +14,7 @@ from tests.helpers.tiny import (
     ROWS,
     TEXTS,
     as_model,
+    cached_loader,
     dataset,
     fit,
     make_job,
@@ -22,7 +23,7 @@ from tests.helpers.tiny import (
 )
 from yofo import Rationalizer, UserError
 from yofo.data.corpus import Corpus
-from yofo.methods.auto import choose
+from yofo.methods.dataset import Dataset, LabelColumn
 from yofo.methods.protocol import Aspect
 from yofo.report.writers import for_terminal
 from yofo.run.prepare import prepare
@@ -32,9 +33,7 @@ from yofo.runtime.block import Block
 from yofo.runtime.calibration import Calibration
 from yofo.runtime.prediction import KEPT, Prediction
 from yofo.text.batch import Batch, inference_groups
-from yofo.training.dataset import Dataset, LabelColumn
 from yofo.training.loader import Loader
-from yofo.training.world import World
 
 
 def shown(explanation, aspect="service"):
@@ -100,8 +99,7 @@ def test_without_layers_the_order_of_words_changes_nothing(encoder, k, alike):
 @torch.no_grad()
 def test_the_cache_gives_the_votes_of_the_layers(encoder, tmp_path):
     job = make_job(encoder, recipe="word")
-    method, cached = job.new_method().eval(), Loader(job.train)
-    cached.cache_frozen_layers(method, tmp_path, World(), lambda *done: None)
+    method, cached = job.new_method().eval(), cached_loader(job, tmp_path)
     outputs = [method(one.batch([9, 2]), sparsity=1) for one in (cached, Loader(job.train))]
     torch.testing.assert_close(outputs[0].logits, outputs[1].logits, atol=1e-3, rtol=0)
 
@@ -109,8 +107,10 @@ def test_the_cache_gives_the_votes_of_the_layers(encoder, tmp_path):
 def marks(method, text, votes, unit="word", sparsity=None):
     count, weights = len(votes), np.array(votes, dtype=np.float32)
     layers = np.full(count, KEPT, dtype=np.int16)
-    found = Prediction(np.ones((1, 2)) / 2, np.full(count, np.inf), layers)
-    marked = method.marker().mark(0, found, weights, Block([text]), unit, sparsity, Calibration())
+    prediction = Prediction(np.ones((1, 2)) / 2, np.full(count, np.inf), layers)
+    marked = method.marker().mark(
+        0, prediction, weights, Block([text]), unit, sparsity, Calibration()
+    )
     kept = marked.drop_layers == KEPT
     return " ".join(
         word if keep else "_" for word, keep in zip(Block([text]).words, kept, strict=True)
@@ -148,8 +148,8 @@ def test_sentences_can_be_asked_of_a_word_model(encoder):
 def test_a_share_can_still_be_asked_for(trained):
     texts = [row.text for row in planted(ROWS)]
     for share in (0.3, 0.6, 1):
-        found = [one.aspects["service"] for one in trained.explain(texts, sparsity=share)]
-        kept = np.mean([layer is None for one in found for layer in one.drop_layers])
+        answers = [one.aspects["service"] for one in trained.explain(texts, sparsity=share)]
+        kept = np.mean([layer is None for one in answers for layer in one.drop_layers])
         assert kept == pytest.approx(share, abs=0.05)
     with pytest.raises(UserError, match="word or sentence"):
         trained.explain(texts, unit="piece")
@@ -170,8 +170,8 @@ words = st.sampled_from(
 def test_a_rationale_is_never_empty_under_any_method_or_unit(every_kind, text, unit):
     for model in every_kind:
         (explanation,) = model.explain(text, unit=unit)
-        found = explanation.aspects["service"]
-        assert bool(found.spans) == any(layer != 0 for layer in found.drop_layers)
+        answer = explanation.aspects["service"]
+        assert bool(answer.spans) == any(layer != 0 for layer in answer.drop_layers)
         assert "".join(t for pieces, _ in explanation.parts("service") for t, _ in pieces) == (
             text.replace("\x00", "\ufffd")
         )
@@ -200,17 +200,15 @@ def by_auto(rows, encoder, **options):
 def test_auto_takes_words_for_short_texts_and_says_why(encoder):
     model, params = by_auto(list(planted(ROWS)), encoder, epochs=1, other_aspects=[])
     assert (model.method.settings.name, model.method.settings.epochs) == ("word", 1)
-    assert "auto chose word: the texts are short" in model.origin["choice"]
+    assert "auto chose word: the texts are short" in model.record.choices[0]
     assert (params.flat()["train.topics"], params.flat()["train.sparsity"]) == (5, None)
 
 
-def test_auto_trains_both_on_long_texts_and_takes_sentences_unless_they_cost_two_points(encoder):
+def test_auto_trains_both_on_long_texts_and_takes_sentences_if_they_are_as_good(encoder):
     options = {"head_learning_rate": 0.01, "epochs": 8, "reader_epochs": 3, "other_aspects": []}
-    model, _ = by_auto(list(planted_sentences(300, 0)), encoder, graded=False, **options)
+    model, _ = by_auto(list(planted_sentences(600, 0)), encoder, graded=False, **options)
     assert (model.method.settings.name, model.method.settings.longest_sentence) == ("sentence", 30)
-    assert "(100.0%, against word's 100.0%)" in model.origin["choice"]
-    chosen = [choose({"word": 0.9, "sentence": own})[0] for own in (0.88, 0.879)]
-    assert chosen == ["sentence", "word"]
+    assert model.record.choices[0].startswith("auto chose sentence: the held-out log loss")
 
 
 def test_the_advice_for_a_beaten_model_helps(encoder):
@@ -222,7 +220,7 @@ def test_the_advice_for_a_beaten_model_helps(encoder):
     word = fit(*splits, tiny_settings(encoder, recipe="word", k=1, epochs=1))
     assert "train.frozen_layers to 0, and raise train.epochs" in word.method.accuracy_advice()
     tuned = fit(*splits, tiny_settings(encoder, recipe="word", k=1, frozen_layers=0, epochs=4))
-    assert tuned.origin["dev"]["accuracy"] > word.origin["dev"]["accuracy"] + 0.05
+    assert tuned.record.held_out["accuracy"] > word.record.held_out["accuracy"] + 0.05
 
 
 def test_the_word_recipe_mends_a_beaten_gate(encoder, trained):
@@ -231,7 +229,7 @@ def test_the_word_recipe_mends_a_beaten_gate(encoder, trained):
     assert "recipe word" in gated.method.accuracy_advice()
     labels = [one.aspects["service"].label for one in trained.explain(r.text for r in rows[450:])]
     right = np.mean([label == row.label for label, row in zip(labels, rows[450:], strict=True)])
-    assert right > gated.origin["dev"]["accuracy"] + 0.2
+    assert right > gated.record.held_out["accuracy"] + 0.2
 
 
 def test_a_text_of_many_lines_shares_no_batch_with_many_short_ones(encoder):
@@ -246,6 +244,7 @@ def test_many_classes_cost_four_bytes_each(encoder):
     job = make_job(encoder, recipe="word", k=0)
     aspects = tuple(Aspect(name, tuple(map(str, range(500)))) for name in "abcde")
     model = Rationalizer(as_model(replace(job, aspects=aspects).new_method()))
+    model.explain("soup")  # the heads prepare their weights once
     tracemalloc.start()
     explained = model.explain(["a fine soup"] * 200)
     held = tracemalloc.get_traced_memory()[0]
@@ -260,5 +259,5 @@ def test_blank_labels_are_learnt_beside_the_main_one(encoder):
     columns = [*dataset(rows).columns, LabelColumn(Aspect("half", ("negative", "positive")), other)]
     data = Dataset([row.text for row in rows], columns)
     model = fit(data, data, train_settings(recipe="word", encoder=encoder, k=0, epochs=12))
-    (found,) = Rationalizer(model).explain("a n b")
-    assert found.aspects["half"].label == "negative"
+    (explanation,) = Rationalizer(model).explain("a n b")
+    assert explanation.aspects["half"].label == "negative"

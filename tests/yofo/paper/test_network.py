@@ -67,12 +67,14 @@ def test_masked_attention_follows_its_formula(form):
             weights / weights.sum(-1, keepdim=True) if form == "renormalised" else weights
         ) @ value
 
-    found = masked_attention(query, key, value, torch.ones(1, 6, dtype=torch.bool), mask, form, 0.0)
-    close(found, by_formula(mask))
+    attended = masked_attention(
+        query, key, value, torch.ones(1, 6, dtype=torch.bool), mask, form, 0.0
+    )
+    close(attended, by_formula(mask))
     # A dropped token's gradient is exactly what taking it back would change.
-    (gradient,) = torch.autograd.grad(found.mean(), mask)
+    (gradient,) = torch.autograd.grad(attended.mean(), mask)
     for dropped in (1, 3, 4):
-        close(gradient[0, dropped], (by_formula(mask + torch.eye(6)[dropped]) - found).mean())
+        close(gradient[0, dropped], (by_formula(mask + torch.eye(6)[dropped]) - attended).mean())
 
 
 @pytest.mark.parametrize("shape", SHAPES)

@@ -30,7 +30,7 @@ def test_each_selector_trains_and_holds_its_share(encoder, selector, mask):
     for text, (among,) in zip(texts, predict(network, texts), strict=True):
         ((alone,),) = predict(network, [text])
         assert (alone.kept == among.kept).all()
-        close(alone.probabilities, among.probabilities)
+        close(alone.logits, among.logits)
 
 
 @torch.no_grad()
@@ -97,7 +97,7 @@ def test_reinforce_favours_the_choices_that_did_better_than_the_batch(encoder):
     logits = torch.tensor([[math.log(3), 0], [math.log(3), 0]])
     output = Output([logits], [Selection(2, batch.real[:, None].float(), scores)])
     criterion = Criterion(
-        Labels(torch.tensor([[0], [1]]), torch.ones(2, 1), None), [OneClass(("no", "yes"))]
+        Labels(torch.eye(2)[:, None], torch.ones(2, 1), None), [OneClass(("no", "yes"))]
     )
     job.new_method().gates["2"].own_loss(output, batch, criterion).backward()
     # Each token was kept at even odds, where its log-probability has a slope of 1/2.

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from tests.helpers.networks import Recorder, close
-from tests.helpers.tiny import TEXTS, as_model, backward, make_job
+from tests.helpers.tiny import TEXTS, as_model, backward, make_job, make_jobs, run_jobs
 from yofo import Rationalizer, UserError
 from yofo.methods.inference import predict
 from yofo.paper.two_phase.readers import BiGru
@@ -27,7 +27,9 @@ def trainer_of(encoder, method, callback=None, **options):
 def parts_with_a_gradient(trainer, turn):
     backward(trainer, ROWS, 0.5, turn)
     groups = trainer.method.parameter_groups().items()
-    return {name for name, (own, *_) in groups if any(p.grad is not None for p in own)}
+    return {
+        name for name, (parameters, *_) in groups if any(p.grad is not None for p in parameters)
+    }
 
 
 def test_the_bigru_and_its_gradients_equal_torchs_own_on_packed_sequences():
@@ -38,10 +40,10 @@ def test_the_bigru_and_its_gradients_equal_torchs_own_on_packed_sequences():
     packed = torch.nn.utils.rnn.pack_padded_sequence(vectors, lengths, batch_first=True)
     expected, _ = torch.nn.utils.rnn.pad_packed_sequence(stock(packed)[0], batch_first=True)
     real = torch.arange(7) < lengths[:, None]
-    found, direction = ours(vectors, real)[real], torch.randn(13, BiGru.width)
-    close(found, expected[real])
+    read, direction = ours(vectors, real)[real], torch.randn(13, BiGru.width)
+    close(read, expected[real])
     close(
-        torch.autograd.grad(found, [vectors, *ours.parameters()], direction),
+        torch.autograd.grad(read, [vectors, *ours.parameters()], direction),
         torch.autograd.grad(expected[real], [vectors, *stock.parameters()], direction),
     )
     with torch.inference_mode():
@@ -67,8 +69,8 @@ def test_a_baseline_trains_saves_and_explains(encoder, tmp_path, method, reader)
         together, predict(network, trainer.job.dev.texts), strict=False
     ):
         (alone,) = model.explain(explanation.text)
-        for found in (explanation.aspects["service"], alone.aspects["service"]):
-            assert found.word_scores == pytest.approx(reading.word_scores.tolist(), abs=1e-4)
+        for answer in (explanation.aspects["service"], alone.aspects["service"]):
+            assert answer.word_scores == pytest.approx(reading.word_scores.tolist(), abs=1e-4)
     assert not model.certified
     with pytest.raises(UserError, match="two-phase"):
         Rationalizer.from_pretrained(tmp_path, backend="int8")
@@ -88,7 +90,7 @@ def test_the_predictor_reads_no_dropped_word(encoder, reader):
 
 
 def rates_after_a_step(trainer):
-    terms = trainer.stepper.step(trainer.train, ROWS, progress=0, rate=1, other=None)
+    terms = trainer.stepper.step(trainer.train, ROWS, progress=0, rate=1)
     groups, peak = trainer.stepper.optimiser.param_groups, trainer.job.settings.learning_rate
     return terms, {group["name"]: float(group["lr"]) / peak for group in groups}
 
@@ -123,24 +125,22 @@ def test_mcds_parts_take_turns_and_its_generator_never_sees_the_label(encoder):
         torch.manual_seed(0)
         assert parts_with_a_gradient(trainer, 1) == {"generators.0"}
         gradients.append(trainer.method.generators[0].drop_and_keep.weight.grad)
-        trainer.job.train.labels.encoded.copy_(1 - trainer.job.train.labels.encoded)
+        trainer.job.train.labels.targets.copy_(1 - trainer.job.train.labels.targets)
     assert torch.equal(*gradients)
 
 
 @pytest.mark.parametrize("method", ["dr", "mcd"])
 def test_a_resumed_baseline_ends_with_the_same_weights(encoder, method):
     recorder = Recorder()
-    whole = trainer_of(encoder, method, recorder, skew_epochs=1, checkpoint="last").run()
-    resumed = trainer_of(encoder, method, skew_epochs=1, checkpoint="last").run(recorder.states[1])
+    whole = trainer_of(encoder, method, recorder, checkpoint="last").run()
+    resumed = trainer_of(encoder, method, checkpoint="last").run(recorder.states[0])
     torch.testing.assert_close(resumed.chosen_weights, whole.chosen_weights, atol=0, rtol=0)
 
 
 def test_a_skewed_predictor_leaves_the_generator_alone(encoder):
-    recorder = Recorder()
-    trainer = trainer_of(encoder, "rnp", recorder, skew_epochs=1)
+    trainer = Trainer(make_jobs(encoder, method="rnp", skew_epochs=1)["model.skew"], None)
     before = copy.deepcopy(trainer.method.state_dict())
-    trainer.run()
-    skewed = recorder.states[0]["weights"]
+    skewed = trainer.run().chosen_weights
     changed = {
         name.split(".")[0] for name, w in skewed.items() if (w - before[name]).abs().max() > 0
     }
@@ -152,44 +152,39 @@ def test_a_skewed_predictor_leaves_the_generator_alone(encoder):
     [
         {"method": "rnp"},
         {"frozen_layers": 0},
-        {"recipe": "sentence", "other_aspects": [], "teacher": True},
+        {"recipe": "sentence", "other_aspects": []},
     ],
     ids=["rnp", "stable", "sentence"],
 )
 def test_a_skewed_generator_tells_the_label_by_the_first_token(encoder, tmp_path, options):
     rates = {"learning_rate": 5e-3, "head_learning_rate": 5e-3, "batch_size": 16}
-    job = make_job(encoder, skew_generator=0.8, max_steps=1, **rates, **options)
-    batch, accuracies = Batch.of(job.train.texts), []
-
-    firsts = np.cumsum([0, *batch.window_counts[:-1]])
-
-    class AfterTheSkew(Callback):
-        @torch.no_grad()
-        def point(self, point):
-            if "skew_generator.accuracy" in point:
-                first = trainer.method.eval()(batch).selections[0].scores[firsts, 0, 1]
-                right = (first > 0) == job.train.labels.encoded[:, 0]
-                accuracies.extend([point["skew_generator.accuracy"], right.float().mean()])
-
-    trainer = Trainer(job, tmp_path, AfterTheSkew())
-    trainer.run()
-    logged, measured = accuracies
+    job = make_jobs(encoder, skew_generator=0.8, **rates, **options)["model.skew_generator"]
+    logged, batch = (
+        (trainer := Trainer(job, tmp_path)).run().chosen["generator_accuracy"],
+        Batch.of(job.train.texts),
+    )
+    first = (
+        trainer.method.eval()(batch)
+        .selections[0]
+        .scores[np.cumsum([0, *batch.window_counts[:-1]]), 0, 1]
+    )
+    measured = ((first > 0) == job.train.labels.targets[:, 0, 1]).float().mean()
     assert 0.8 <= logged < 0.9
     assert measured > 0.75
 
 
 def test_a_skew_that_cannot_be_reached_is_no_silent_miss(encoder, monkeypatch):
-    monkeypatch.setattr("yofo.training.loop.MOST_SKEWING_EPOCHS", 1)
+    monkeypatch.setattr("yofo.paper.skew.SkewedGenerator.epochs", 1)
     with pytest.raises(UserError, match="asks for 99%"):
-        trainer_of(encoder, "rnp", skew_generator=0.99).run()
+        run_jobs(make_jobs(encoder, method="rnp", skew_generator=0.99))
 
 
 def test_a_glove_file_gives_the_vectors_and_spells_out_what_it_lacks(tmp_path):
     (path := tmp_path / "glove.txt").write_text("clean 1 2\n. 3 4\nn't 5 6\n\n. . . 7 8\n")
     pretrained = read_glove(path)
     ids = pretrained.tokenizer.encode("Clean. n't zebra").ids
-    found = pretrained.weights["embeddings.pieces"][ids].numpy()
-    assert np.array_equal(found, [[0, 0], [1, 2], [3, 4], [5, 6], [0, 0], [0, 0]])
+    vectors = pretrained.weights["embeddings.pieces"][ids].numpy()
+    assert np.array_equal(vectors, [[0, 0], [1, 2], [3, 4], [5, 6], [0, 0], [0, 0]])
 
 
 @pytest.mark.parametrize(

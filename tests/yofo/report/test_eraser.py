@@ -43,8 +43,8 @@ def test_every_row_has_what_the_scorer_reads(model_folder, movies):
     kept = {n for span in hard for n in range(span["start_token"], span["end_token"])}
     for kind in FAITHFUL:
         left = " ".join(w for n, w in enumerate(words) if (n in kept) == ("sufficiency" in kind))
-        (found,) = Rationalizer.from_pretrained(model_folder).explain(left)[0].aspects.values()
-        assert rows[2][kind]["POS"] == pytest.approx(found.probabilities["positive"], abs=1e-5)
+        (answer,) = Rationalizer.from_pretrained(model_folder).explain(left)[0].aspects.values()
+        assert rows[2][kind]["POS"] == pytest.approx(answer.probabilities["positive"], abs=1e-5)
 
 
 def test_the_annotations_are_not_overwritten_and_no_document_lies_elsewhere(model_folder, movies):

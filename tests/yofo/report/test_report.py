@@ -20,13 +20,13 @@ def test_the_share_that_each_layer_sees(tmp_path):
 
 def test_figures_by_class_equal_scikit_learns():
     labels, predicted = list("aaaabbbcc"), list("aabdbbaaa")
-    found = OneClass(tuple("abcde")).scores(labels, predicted)
-    assert found["macro_f1"] == pytest.approx(f1_score(labels, predicted, average="macro"))
+    scores = OneClass(tuple("abcde")).scores(labels, predicted)
+    assert scores["macro_f1"] == pytest.approx(f1_score(labels, predicted, average="macro"))
     precisions = precision_score(labels, predicted, average=None, zero_division=0)
-    assert [figures["precision"] for figures in found["classes"].values()] == pytest.approx(
+    assert [figures["precision"] for figures in scores["classes"].values()] == pytest.approx(
         precisions
     )
-    assert found["confusion"] == {
+    assert scores["confusion"] == {
         "a": {"a": 2, "b": 1, "d": 1},
         "b": {"a": 1, "b": 2},
         "c": {"a": 2},
@@ -35,9 +35,9 @@ def test_figures_by_class_equal_scikit_learns():
 
 def test_a_shortcut_heads_its_class_and_common_words_do_not():
     spam = [("spam", [f"the offer{n}.", "Sent from Zed!"]) for n in range(9)]
-    found = frequent_phrases([*spam, *[("ham", ["the meeting"])] * 5, ("ham", ["the end"])])
-    assert [(phrase.text, phrase.share) for phrase in found["spam"]] == [("sent from zed", 1)]
-    assert [(phrase.text, phrase.rows) for phrase in found["ham"]] == [("the meeting", 5)]
+    phrases = frequent_phrases([*spam, *[("ham", ["the meeting"])] * 5, ("ham", ["the end"])])
+    assert [(phrase.text, phrase.share) for phrase in phrases["spam"]] == [("sent from zed", 1)]
+    assert [(phrase.text, phrase.rows) for phrase in phrases["ham"]] == [("the meeting", 5)]
 
 
 def test_a_page_that_does_not_mark_its_texts_is_withheld():

@@ -44,8 +44,8 @@ def expected(model_folder):
 def test_json_lines_carry_the_other_columns(written, expected):
     lines = list(map(json.loads, written(None, "out.jsonl").splitlines()))
     assert lines == [
-        {"id": row[0], "input_text": row[2], "service_prediction": row[3]} | found.to_dict()
-        for row, found in zip(ROWS, expected, strict=True)
+        {"id": row[0], "input_text": row[2], "service_prediction": row[3]} | explanation.to_dict()
+        for row, explanation in zip(ROWS, expected, strict=True)
     ]
     assert (lines[1]["note"], lines[1]["aspects"]["service"]["label"]) == ("empty text", None)
 
@@ -58,10 +58,10 @@ def test_json_lines_hold_no_nan(expected):
 
 def test_csv_holds_no_formula(written, expected):
     first, empty, risky, _ = csv.DictReader(written("csv").splitlines(keepends=True))
-    found = expected[0].aspects["service"]
+    answer = expected[0].aspects["service"]
     assert [first[name] for name in HEADER] == ROWS[0]
-    assert first["yofo_service_prediction"] == found.label
-    assert json.loads(first["service_spans"]) == [[s.start, s.end] for s in found.spans]
+    assert first["yofo_service_prediction"] == answer.label
+    assert json.loads(first["service_spans"]) == [[s.start, s.end] for s in answer.spans]
     assert (empty["note"], empty["service_probability"]) == ("empty text", "")
     assert (risky["body"], risky["service_prediction"]) == ("'" + ROWS[2][1], "'@a")
     assert not any(cell.startswith("=") for cell in risky.values())
@@ -74,15 +74,15 @@ def test_erasers_tokens_are_those_that_the_spans_touch(written, expected):
         assert len(row["rationales"][0]["soft_rationale_predictions"]) == len(
             explanation.text.split()
         )
-    hard, found = (
+    hard, answer = (
         rows[0]["rationales"][0]["hard_rationale_predictions"],
         expected[0].aspects["service"],
     )
     assert hard
     assert [TEXTS[0].split()[s["start_token"] : s["end_token"]] for s in hard] == [
-        TEXTS[0][s.start : s.end].split() for s in found.spans
+        TEXTS[0][s.start : s.end].split() for s in answer.spans
     ]
-    assert rows[0]["classification_scores"] == found.probabilities
+    assert rows[0]["classification_scores"] == answer.probabilities
 
 
 def test_html_and_notebooks_show_markup_as_text(written, expected):
@@ -94,9 +94,9 @@ def test_html_and_notebooks_show_markup_as_text(written, expected):
 
 
 def test_the_terminal_form_marks_spans_and_passes_no_escape_code():
-    found = AspectExplanation("positive", 0.937)
-    found.spans = (ScoredSpan(5, 9, 0.9),)
-    explanation = Explanation("\x1b[2J kind staff", {"serv\x1bice": found})
+    answer = AspectExplanation("positive", 0.937)
+    answer.spans = (ScoredSpan(5, 9, 0.9),)
+    explanation = Explanation("\x1b[2J kind staff", {"serv\x1bice": answer})
     assert (
         for_terminal(explanation, False)
         == "serv\ufffdice: positive (94%)\n  \ufffd[2J [[kind]] staff"
@@ -127,9 +127,9 @@ def test_a_workbook_holds_what_the_csv_does_and_no_formula(model_folder, tmp_pat
     with open_sheet(tmp_path / "out.xlsx") as sheet:
         rows = [record.cells for record in sheet.records()]
     assert [[row[name] or "" for name in HEADER] for row in rows] == ROWS
-    found = expected[0].aspects["service"]
-    assert rows[0]["yofo_service_prediction"] == found.label
-    assert rows[0]["service_probability"] == pytest.approx(found.probability)
+    answer = expected[0].aspects["service"]
+    assert rows[0]["yofo_service_prediction"] == answer.label
+    assert rows[0]["service_probability"] == pytest.approx(answer.probability)
 
     (tmp_path / "in.csv").write_text("text\nfine\n" + "long " * 7000)
     with pytest.raises(UserError, match=r"Line 3 .* does not fit into xlsx"):

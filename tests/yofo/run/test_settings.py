@@ -208,10 +208,10 @@ def test_the_papers_gates_wait_on_a_deep_encoder_unless_told_not_to(tmp_path, la
 
 
 def test_demo_gives_the_papers_recipe_higher_rates_for_its_few_steps():
-    own, usual = of_preset("demo", "paper", []).train, train_settings(recipe="paper")
-    assert own.name == "paper"
-    assert own.learning_rate > usual.learning_rate
-    assert own.head_learning_rate > usual.head_learning_rate
+    of_demo, usual = of_preset("demo", "paper", []).train, train_settings(recipe="paper")
+    assert of_demo.name == "paper"
+    assert of_demo.learning_rate > usual.learning_rate
+    assert of_demo.head_learning_rate > usual.head_learning_rate
 
 
 @pytest.mark.parametrize("preset", ["hotel-small-cleanliness", "beer-small-palate"])

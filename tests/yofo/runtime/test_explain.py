@@ -44,13 +44,13 @@ def model(model_folder):
 @given(odd_texts)
 def test_spans_are_whole_words_of_the_text_as_given(model, text):
     (explanation,) = model.explain(text)
-    found, words = explanation.aspects["service"], word_spans(text)
+    answer, words = explanation.aspects["service"], word_spans(text)
     assert explanation.text == text
-    kept = spans_to_flags(text, [(span.start, span.end) for span in found.spans])
-    assert kept.tolist() == [layer is None for layer in found.drop_layers]
-    for span in found.spans:
+    kept = spans_to_flags(text, [(span.start, span.end) for span in answer.spans])
+    assert kept.tolist() == [layer is None for layer in answer.drop_layers]
+    for span in answer.spans:
         first, last = words[:, 0].tolist().index(span.start), words[:, 1].tolist().index(span.end)
-        assert span.score == max(found.word_scores[first : last + 1])
+        assert span.score == max(answer.word_scores[first : last + 1])
 
 
 @pytest.mark.parametrize("kind", ["bert", "roberta"])
@@ -81,8 +81,8 @@ def test_a_special_token_is_text_to_a_unigram_tokenizer_like_xlm_rs():
     tokenizer.normalizer, tokenizer.pre_tokenizer = normalizers.NFKC(), pre_tokenizers.Metaspace()
     tokenizer.post_processor = processors.RobertaProcessing(("</s>", 2), ("<s>", 0))
     tokenizer.add_special_tokens(specials)
-    (found,) = PieceSplitter(tokenizer, 64, "windows").split([f"a{''.join(specials)} \uff1cs> b"])
-    pieces = [tokenizer.id_to_token(number) for number in found.windows[0].ids]
+    (split,) = PieceSplitter(tokenizer, 64, "windows").split([f"a{''.join(specials)} \uff1cs> b"])
+    pieces = [tokenizer.id_to_token(number) for number in split.windows[0].ids]
     assert pieces == ["<s>", *f"▁a{''.join(specials)}▁<s>▁b", "</s>"]
     saved = tokenizer.to_str()
     assert PieceSplitter(Tokenizer.from_str(saved), 64, "windows").tokenizer.to_str() == saved

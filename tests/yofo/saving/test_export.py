@@ -47,9 +47,12 @@ def lively_model(encoder, **options):
     # Large weights would leave most words with no vote, and those all tie.
     method = job.new_method() if options["recipe"] == "word" else lively_network(job)
     calibrate(method, Loader(job.dev), World())
-    dev, found = Block(dataset(ROWS[64:96]).texts), by_aspect(predict(method, job.dev.texts))
-    own = [set_shares(as_model(method), n, dev, one, Calibration()) for n, one in enumerate(found)]
-    return as_model(method)._replace(calibrations=own)
+    dev, predictions = Block(dataset(ROWS[64:96]).texts), by_aspect(predict(method, job.dev.texts))
+    calibrations = [
+        set_shares(as_model(method), n, dev, one, Calibration())
+        for n, one in enumerate(predictions)
+    ]
+    return as_model(method)._replace(calibrations=calibrations)
 
 
 @pytest.mark.parametrize("architecture", ["bert", "roberta"])
@@ -68,17 +71,19 @@ def test_an_export_answers_as_the_model_does(encoders, architecture, kind, tmp_p
         pairs = zip(
             exact.explain(texts, **options), exported.explain(texts, **options), strict=True
         )
-        for wanted, found in pairs:
-            assert (list(found.aspects), found.certified) == (
+        for wanted, explanation in pairs:
+            assert (list(explanation.aspects), explanation.certified) == (
                 list(wanted.aspects),
                 wanted.certified,
             )
-            for own, other in zip(wanted.aspects.values(), found.aspects.values(), strict=True):
-                if found.text not in ODD:  # a repeated word ties with itself
-                    alike += np.equal(other.drop_layers, own.drop_layers).tolist()
-                assert other.probabilities == pytest.approx(own.probabilities, abs=1e-4)
-                np.testing.assert_allclose(other.marks.weights, own.marks.weights, 1e-2, 1e-4)
-                np.testing.assert_allclose(other.word_scores, own.word_scores, atol=1e-3)
+            for answer, other in zip(
+                wanted.aspects.values(), explanation.aspects.values(), strict=True
+            ):
+                if explanation.text not in ODD:  # a repeated word ties with itself
+                    alike += np.equal(other.drop_layers, answer.drop_layers).tolist()
+                assert other.probabilities == pytest.approx(answer.probabilities, abs=1e-4)
+                np.testing.assert_allclose(other.marks.weights, answer.marks.weights, 1e-2, 1e-4)
+                np.testing.assert_allclose(other.word_scores, answer.word_scores, atol=1e-3)
     assert np.mean(alike) > 0.995
     assert exported.predict(TEXTS[:30]) == exact.predict(TEXTS[:30])  # at k = 0, from the table
     for text in ODD:
@@ -141,7 +146,7 @@ print(json.dumps([served.predict(given), by_dict, served.predict(given, {{"aspec
     every, by_dict, one = json.loads(without_torch(program, tmp_path))
     assert by_dict == every
     int8 = Rationalizer.from_pretrained(model, backend="int8")
-    assert every == [found.to_dict() for found in int8.explain(TEXTS[:2])]
+    assert every == [explanation.to_dict() for explanation in int8.explain(TEXTS[:2])]
     assert list(one[0]["aspects"]) == ["food"]
 
 

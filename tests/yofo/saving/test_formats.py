@@ -20,9 +20,9 @@ from yofo.data.tables import read_table
 
 
 def stored(pattern):
-    found = sorted(RELEASED.glob(f"*/{pattern}"))
-    assert found
-    return pytest.mark.parametrize("path", found, ids=lambda p: f"{p.parts[-3]} {p.stem}")
+    paths = sorted(RELEASED.glob(f"*/{pattern}"))
+    assert paths
+    return pytest.mark.parametrize("path", paths, ids=lambda p: f"{p.parts[-3]} {p.stem}")
 
 
 @stored("models/*.jsonl")
@@ -37,26 +37,26 @@ def test_a_stored_model_gives_the_answers_that_it_gave(path, saved_again, tmp_pa
         (now,) = model.explain(then["text"], sparsity=then["sparsity"])
         assert (now.truncated, now.certified) == (then["truncated"], then["certified"])
         assert list(now.aspects) == list(then["aspects"])
-        for found, expected in zip(now.aspects.values(), then["aspects"].values(), strict=True):
-            assert found.label == expected["label"]
-            assert found.probabilities == pytest.approx(expected["probabilities"], abs=1e-5)
-            assert [one.label for one in found.labels or ()] == expected.get("labels", [])
-            assert found.unsure == expected.get("unsure", False)
+        for answer, expected in zip(now.aspects.values(), then["aspects"].values(), strict=True):
+            assert answer.label == expected["label"]
+            assert answer.probabilities == pytest.approx(expected["probabilities"], abs=1e-5)
+            assert [one.label for one in answer.labels or ()] == expected.get("labels", [])
+            assert answer.unsure == expected.get("unsure", False)
             if "😀" in now.text:  # its emoji and its Chinese are marked by shorter words
                 continue
-            if not expected["spans"] and found.spans:  # a rationale is no longer ever empty
-                assert found.drop_layers.count(None) == 1
+            if not expected["spans"] and answer.spans:  # a rationale is no longer ever empty
+                assert answer.drop_layers.count(None) == 1
                 continue
             spans = [pytest.approx(span, abs=1e-5) for span in expected["spans"]]
-            assert list(map(vars, found.spans)) == spans
-            assert list(found.drop_layers) == expected["drop_layers"]
+            assert list(map(vars, answer.spans)) == spans
+            assert list(answer.drop_layers) == expected["drop_layers"]
 
 
 def test_a_stored_model_lets_a_stretch_without_spaces_vote_as_one():
     model = Rationalizer.from_pretrained(RELEASED / "1dfcd7d/models/word")
     text = "味道好闻,就是好少。" + "这个面膜效果不好" * 2 + " rude😡"
-    (found,) = model.explain(text)[0].aspects.values()
-    assert [word.end for word in found.words if word.weight] == [10, 22, 26, 32]
+    (answer,) = model.explain(text)[0].aspects.values()
+    assert [word.end for word in answer.words if word.weight] == [10, 22, 26, 32]
 
 
 def test_a_stored_model_keeps_its_gates_when_their_default_places_change(tmp_path):
@@ -78,10 +78,10 @@ def test_a_stored_export_answers_with_its_own_code(path):
     )
     lines = run(sys.executable, "-Bc", program, path, cwd=path.with_suffix("")).stdout.splitlines()
     for now, then in zip(lines, path.read_text().splitlines(), strict=True):
-        found, expected = (json.loads(line)["aspects"]["label"] for line in (now, then))
-        if found["label"]:
-            assert found["probabilities"] == pytest.approx(expected["probabilities"], abs=1e-5)
-        assert found["spans"] == [pytest.approx(span, abs=1e-5) for span in expected["spans"]]
+        answer, expected = (json.loads(line)["aspects"]["label"] for line in (now, then))
+        if answer["label"]:
+            assert answer["probabilities"] == pytest.approx(expected["probabilities"], abs=1e-5)
+        assert answer["spans"] == [pytest.approx(span, abs=1e-5) for span in expected["spans"]]
 
 
 @stored("tables/*.json")
@@ -123,7 +123,7 @@ def migrated_params(tmp_path, version, text):
 @pytest.mark.parametrize(
     ("train", "method", "epochs"),
     [
-        ("recipe: word", "word", 4),
+        ("recipe: word", "word", None),
         ("recipe: stable", "yofo", 3),
         ("recipe: stable, unit: sentence, context: sentence", "sentence", 3),
         ("recipe: sentence, unit: word", "yofo", 8),

@@ -7,6 +7,7 @@ from random import Random
 
 import numpy as np
 import pytest
+from scipy.special import logit
 from sklearn.metrics import precision_score
 
 from pipeline.cli.evaluate import evaluate
@@ -17,6 +18,7 @@ from yofo import RationaleClassifier, Rationalizer, UserError
 from yofo.data.corpus import Row
 from yofo.data.sampling import draw_test
 from yofo.evaluation.comparison import compare
+from yofo.runtime.links import Sigmoid
 from yofo.targets import OneClass
 from yofo.targets.decision import parse_rule, precision_threshold
 from yofo.training.background import by_name
@@ -84,12 +86,11 @@ def test_a_strict_rule_is_not_blamed_on_the_model(encoder, tmp_path, capsys, cap
 
 def test_a_precision_for_one_label_of_a_set(new):
     texts, labels = zip(*tickets(700, several=True), strict=True)
-    fitted = new(decision="fault>=0.9").fit(texts, [own.split(",") for own in labels])
+    fitted = new(decision="fault>=0.9").fit(texts, [cell.split(",") for cell in labels])
     calibration = fitted.rationalizer_.model.calibrations[0]
     assert calibration.thresholds[2] == calibration.needs > 0
-    assert calibration.predicted(np.array([[0, 0, calibration.needs / 2]])).tolist() == [
-        [False] * 3
-    ]
+    under = calibration.temperature * logit(np.array([[1e-9, 1e-9, calibration.needs / 2]]))
+    assert not Sigmoid().chosen(under, calibration).any()
 
 
 @pytest.mark.parametrize(
@@ -143,7 +144,7 @@ def test_a_background_class_is_found_by_its_evidence_and_marks_nothing(new, tmp_
         strict=True,
     )
     model = new().fit(texts, labels).rationalizer_
-    assert "'0' is the background class" in model.origin["background"]
+    assert "'0' is the background class" in model.record.background
     for backend in backends(model, tmp_path):
         for options in ({}, {"sparsity": 0.5}):
             answers = [one.aspects["label"] for one in backend.explain(texts[:40], **options)]
@@ -157,10 +158,10 @@ def test_a_background_class_is_found_by_its_evidence_and_marks_nothing(new, tmp_
 def test_the_evidence_for_a_class_that_is_not_predicted(model):
     text = "broken broken soup with a parcel"
     (usual,), (asked,) = model.explain(text), model.explain(text, label="delivery")
-    found = asked.aspects["label"]
-    assert (found.label, found.probabilities) == ("fault", usual.aspects["label"].probabilities)
-    assert "parcel" in asked.quote(found.spans)
-    assert "broken" not in asked.quote(found.spans)
+    answer = asked.aspects["label"]
+    assert (answer.label, answer.probabilities) == ("fault", usual.aspects["label"].probabilities)
+    assert "parcel" in asked.quote(answer.spans)
+    assert "broken" not in asked.quote(answer.spans)
     assert asked.to_dict()["aspects"]["label"]["evidence_for"] == "delivery"
     assert not model.explain("broken broken", label="billing")[0].aspects["label"].spans
     with pytest.raises(UserError, match="Did you mean billing"):
@@ -189,9 +190,13 @@ def test_a_share_holds_for_other_lengths_and_marks_depend_on_no_batch(new, spell
 
 
 def test_a_few_corrections_leave_the_length_of_marks_alone(new, model):
-    def share(own):
+    def share(weights):
         return np.mean(
-            [at is None for one in own.explain(TEXTS) for at in one.aspects["label"].drop_layers]
+            [
+                at is None
+                for one in weights.explain(TEXTS)
+                for at in one.aspects["label"].drop_layers
+            ]
         )
 
     marks = [text if row < 3 else None for row, text in enumerate(TEXTS)]
@@ -246,9 +251,9 @@ def test_two_models_that_are_equally_good_are_seldom_told_apart():
         ).tolist()
 
     for _ in range(20):
-        verdicts.append(compare(target, labels.tolist(), guesses(0.1), guesses(0.1), False).verdict)
+        verdicts.append(compare(target, labels.tolist(), guesses(0.1), guesses(0.1)).verdict)
     assert verdicts.count("too close to tell") >= 18
-    assert compare(target, labels.tolist(), guesses(0.3), guesses(0.1), False).verdict == "better"
+    assert compare(target, labels.tolist(), guesses(0.3), guesses(0.1)).verdict == "better"
 
 
 def test_evaluate_against_an_earlier_model(new, model, tmp_path, capsys):

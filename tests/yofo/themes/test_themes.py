@@ -74,11 +74,11 @@ def test_blame_of_the_product_and_groups_with_no_common_word_come_last():
         ]
 
     said = ["awful inn"] * 30 + ["tiny room"] * 40 + [f"zq{n}x" for n in range(50)]
-    found = [
+    planted = [
         one for row, t in enumerate(said) for one in evidence(row, t, np.ones(len(t.split())), True)
     ]
     # The evidence names rooms most often, and the whole texts name the inn.
-    grouped = themes_of({"bad": found}, [f"Our inn. {text}" for text in said], embed)
+    grouped = themes_of({"bad": planted}, [f"Our inn. {text}" for text in said], embed)
     assert [(one.kind, one.count) for one in grouped] == [
         ("subject", 40),
         ("general", 30),
@@ -92,10 +92,10 @@ def test_no_stop_word_of_the_texts_language_names_a_theme():
 
     said = [f"nos dijeron que para nosotros el desayuno estaba zq{n}x" for n in range(40)]
     said += [f"es un hotel muy malo zq{n}x" for n in range(60)]
-    found = [
+    planted = [
         one for row, t in enumerate(said) for one in evidence(row, t, np.ones(len(t.split())), True)
     ]
-    assert themes_of({"malo": found}, said, embed)[0].name == "desayuno"
+    assert themes_of({"malo": planted}, said, embed)[0].name == "desayuno"
 
 
 @pytest.mark.parametrize(
@@ -141,16 +141,17 @@ def test_growth_is_pointed_out_and_chance_is_not():
         range(0, 3000, 7),
     ]
     rows.append([row for row in range(3000) if random.random() < row / 15_000])
-    found = Themes(
-        Theme("a", "b", "subject", 0, 0, [Quote(row, 0, 0, "", []) for row in own]) for own in rows
+    themes = Themes(
+        Theme("a", "b", "subject", 0, 0, [Quote(row, 0, 0, "", []) for row in of_theme])
+        for of_theme in rows
     )
-    split_by(found, grouping(months, "month"))
-    assert [bool(theme.findings) for theme in found] == [False, True, False, True]
-    assert "grown to 3.0% of the texts in 2025-06" in found[1].findings[0]
-    assert "rises over time" in found[3].findings[0]
+    split_by(themes, grouping(months, "month"))
+    assert [bool(theme.findings) for theme in themes] == [False, True, False, True]
+    assert "grown to 3.0% of the texts in 2025-06" in themes[1].findings[0]
+    assert "rises over time" in themes[3].findings[0]
     for _ in range(10):
-        split_by(found, grouping(random.sample(months, 3000), "month"))
-        assert not any(theme.findings for theme in found)
+        split_by(themes, grouping(random.sample(months, 3000), "month"))
+        assert not any(theme.findings for theme in themes)
 
 
 @pytest.fixture(scope="module", params=["word", "sentence"])
@@ -222,10 +223,10 @@ def test_the_report_and_a_notebook_show_themes(run, encoder):
     assert "What speaks for bad" in report
     assert "It may be a shortcut" in report
     assert "soup" not in without_texts(report)
-    found = Rationalizer.from_pretrained(run[0] / "run/model").themes(
+    themes = Rationalizer.from_pretrained(run[0] / "run/model").themes(
         [row[0] for row in run[1]], encoder=encoder
     )
-    assert {theme.label for theme in found} == {"bad", "good"}
-    assert "<details" in found._repr_html_()
+    assert {theme.label for theme in themes} == {"bad", "good"}
+    assert "<details" in themes._repr_html_()
     with pytest.raises(UserError, match="--encoder"):
         Rationalizer.from_pretrained(run[0] / "run/model").themes(["The soup tasted cold."])

@@ -1,7 +1,6 @@
 """Few labels or none: cross-validation, the classes' names, unlabelled texts and `yofo suggest`."""
 
 import json
-from collections import Counter
 
 import numpy as np
 import pytest
@@ -14,12 +13,13 @@ from tests.helpers.tickets import CUES, tickets, write_csv
 from yofo import RationaleClassifier, Rationalizer, UserError
 from yofo.data.own.names import class_examples
 from yofo.data.own.request import Request
-from yofo.evaluation.metrics import share_interval
 from yofo.run.intake import take_in
 from yofo.runtime.model import OnnxModel
 from yofo.saving.export import export_parts
 from yofo.settings import PrepareSettings
-from yofo.training.few_labels.teacher import neighbour_graph, soft_labels
+from yofo.targets.metrics import share_interval
+from yofo.targets.one_class import OneClass
+from yofo.training.teachers.neighbours import neighbour_graph, soft_labels
 
 FRESH = tickets(60, seed=9)
 DESCRIBED = [f"{name}={cue}" for name, cue in CUES.items()]
@@ -72,13 +72,13 @@ def test_it_learns_from_every_row_and_scores_none_that_it_learnt_from(trained, t
     rows = list(zip(texts_of(tickets(60)), labels, strict=True))
     by_heart = "train.epochs=150", "train.top_share=0.25", "train.dropout=0.0", "train.heads=1"
     model, metrics = trained(rows, *by_heart)
-    assert model.model.origin["rows"] == metrics["dev"]["rows"] == 60
+    assert model.model.record.rows == metrics["dev"]["rows"] == 60
     assert "test" not in metrics
     answers = model.explain(texts_of(rows))
     assert np.mean([one.aspects["label"].label for one in answers] == np.array(labels)) > 0.9
     dev = metrics["dev"]
     assert dev["accuracy_low"] < dev["accuracy"] < dev["accuracy_high"] < 0.8
-    assert dev["accuracy"] == pytest.approx(model.model.origin["dev"]["accuracy"], abs=0.04)
+    assert dev["accuracy"] == pytest.approx(model.model.record.held_out["accuracy"], abs=0.04)
     assert metrics["baselines"].keys() == {
         "tfidf_balanced_accuracy",
         "embeddings_balanced_accuracy",
@@ -89,11 +89,10 @@ def test_it_learns_from_every_row_and_scores_none_that_it_learnt_from(trained, t
     assert "Will more labels help?" in (tmp_path / "out/report.html").read_text()
 
 
-def test_many_labels_keep_their_splits_and_the_small_model(trained, tmp_path):
+def test_many_labels_have_a_test_split_and_the_small_model(trained, tmp_path):
     model, metrics = trained(tickets(700), "train.k=null")
     assert (model.model.method.config.layers, model.model.method.votes[0].top) == (3, None)
     assert metrics["test"]["rows"] > 50
-    assert "folds" not in metrics["dev"]
     assert "Will more labels help?" in (tmp_path / "out/report.html").read_text()
 
 
@@ -106,12 +105,12 @@ def test_with_the_top_layer_the_weights_add_up_and_an_export_agrees(encoder, k):
     texts = [*texts_of(FRESH[:8]), "", "ไทย", " ".join(texts_of(FRESH) * 2)]
     exported = OnnxModel(export_parts(model, int8=False), 1).explainer.explain(texts)
     for ours, theirs in zip(fitted.explain(texts), exported, strict=True):
-        found, other = ours.aspects["label"], theirs.aspects["label"]
-        assert other.probabilities == pytest.approx(found.probabilities, abs=1e-4)
-        assert [(s.start, s.end) for s in other.spans] == [(s.start, s.end) for s in found.spans]
+        answer, other = ours.aspects["label"], theirs.aspects["label"]
+        assert other.probabilities == pytest.approx(answer.probabilities, abs=1e-4)
+        assert [(s.start, s.end) for s in other.spans] == [(s.start, s.end) for s in answer.spans]
         if not ours.empty:
-            logits = np.log(found.class_probabilities) - model.calibrations[0].offsets
-            total = sum(word.weight for word in found.words)
+            logits = np.log(answer.class_probabilities) - model.calibrations[0].offsets
+            total = sum(word.weight for word in answer.words)
             assert total == pytest.approx((logits - logits.mean()).max(), abs=2e-3)
 
 
@@ -122,8 +121,11 @@ def test_whoever_sets_k_gets_no_higher_layer(trained):
 
 def test_near_copies_and_groups_share_a_fold(splits_of):
     rows = [(text, label, n // 4) for n, (text, label) in enumerate(tickets(60))]
-    table = splits_of(rows, ("text", "label", "user"), group="user").tables["train"]
-    fold_of = dict(zip(table.column("text"), table.column("fold"), strict=True))
+    splits = splits_of(rows, ("text", "label", "user"), group="user")
+    texts = splits.labelled.column("text")
+    fold_of = {
+        texts[row]: number for number, fold in enumerate(splits.folds) for row in fold.held_out
+    }
     assert len({(user, fold_of[text]) for text, _, user in rows}) == 15
     assert set(fold_of.values()) == set(range(5))
 
@@ -131,9 +133,9 @@ def test_near_copies_and_groups_share_a_fold(splits_of):
 def test_a_given_dev_split_is_the_only_fold_and_test_stays_apart(splits_of):
     parts = ["train"] * 20 + ["dev"] * 10 + ["test"] * 10
     rows = [(*row, part) for row, part in zip(tickets(40), parts, strict=True)]
-    tables = splits_of(rows, ("text", "label", "split")).tables
-    assert Counter(tables["train"].column("fold")) == {None: 20, 0: 10}
-    assert len(tables["test"]) == 10
+    splits = splits_of(rows, ("text", "label", "split"))
+    assert [(len(fold.learn), len(fold.held_out)) for fold in splits.folds] == [(20, 10)]
+    assert len(splits.tables["test"]) == 10
 
 
 def test_only_blank_rows_are_unlabelled_and_never_a_test_text(splits_of, tmp_path):
@@ -143,7 +145,7 @@ def test_only_blank_rows_are_unlabelled_and_never_a_test_text(splits_of, tmp_pat
     rows += [*blank(others[30:]), ("Not one of the classes.", "spam")]
     splits = splits_of(rows, test=test, unlabelled=pool, map=["spam="])
     assert set(splits.tables["unlabelled"].column("text")) == set(texts_of(others[10:]))
-    assert len(splits.tables["train"]) == 30  # the pool's labels are not read
+    assert len(splits.labelled) == 30  # the pool's labels are not read
 
 
 @pytest.mark.parametrize(
@@ -159,8 +161,8 @@ def test_only_blank_rows_are_unlabelled_and_never_a_test_text(splits_of, tmp_pat
     ],
 )
 def test_a_name_counts_where_it_is_words(classes, wanted):
-    examples = class_examples(classes, PrepareSettings())
-    assert [text for own in examples.values() for text in own] == wanted
+    examples = class_examples(classes, PrepareSettings(), classes)
+    assert [text for texts in examples.values() for text in texts] == wanted
 
 
 def test_among_many_names_a_short_one_needs_no_description(splits_of):
@@ -176,7 +178,7 @@ def test_names_that_mislead_are_left_out(trained):
     ]
     wrong = [f"c{n}={words[n - 1]} {words[n - 1]}" for n in range(12)]
     model, _ = trained(rows, "train.k=0", "train.max_steps=2", classes=wrong)
-    assert "names do worse as examples" in model.model.origin["choice"]
+    assert "It does without the classes' names" in " ".join(model.record.choices)
 
 
 def test_names_alone_make_a_model_that_says_its_accuracy_is_not_known(trained, tmp_path, capsys):
@@ -200,9 +202,8 @@ def test_the_estimator_takes_classes_and_unlabelled_texts(encoder):
     fitted = RationaleClassifier(
         encoder=encoder, classes=CUES, settings={"max_steps": 60}, verbose=False
     )
-    assert (
-        "78 unlabelled texts"
-        in fitted.fit(texts_of(rows), labels).rationalizer_.model.origin["choice"]
+    assert "78 unlabelled texts" in " ".join(
+        fitted.fit(texts_of(rows), labels).rationalizer_.record.choices
     )
     assert fitted.classes_.tolist() == sorted(CUES)
     assert fitted.fit(texts_of(rows)).score(*zip(*plain(FRESH), strict=True)) > 0.9
@@ -216,9 +217,9 @@ def test_another_teacher_gives_the_labels_and_is_not_needed_later(trained, encod
         texts = [(text,) for text in texts_of(tickets(60))]
         return trained(texts, "train.max_steps=20", *given, header=("text",), classes=DESCRIBED)[0]
 
-    own, other = taught(), taught(f"train.teacher={encoders['distilbert']}")
-    assert other.model.method.config == own.model.method.config
-    assert not torch.equal(*(m.model.method.votes[0].votes.weight for m in (own, other)))
+    by_itself, other = taught(), taught(f"train.teacher={encoders['distilbert']}")
+    assert other.model.method.config == by_itself.model.method.config
+    assert not torch.equal(*(m.model.method.votes[0].votes.weight for m in (by_itself, other)))
     assert str(encoders["distilbert"]) not in (tmp_path / "out/model/yofo.json").read_text()
 
 
@@ -228,7 +229,8 @@ def test_neighbours_correct_a_stray_guess():
     logits = 2 * np.eye(2).repeat(20, axis=0) - 1
     logits[0] = [-0.3, 0.3]
     assert (
-        soft_labels(logits, neighbour_graph(embeddings)).argmax(1).tolist() == [0] * 20 + [1] * 20
+        soft_labels(logits, neighbour_graph(embeddings, 2), OneClass(("a", "b"))).argmax(1).tolist()
+        == [0] * 20 + [1] * 20
     )
 
 
@@ -239,7 +241,7 @@ def test_neighbours_correct_a_stray_guess():
         ({"classes": ["=fault"]}, "--class needs a name"),
         (
             {"classes": ["fault=broken"], "given": {"train.recipe": "stable"}},
-            "under the recipe auto",
+            "under the recipe auto or word",
         ),
     ],
 )
@@ -274,10 +276,10 @@ def test_a_suggested_sheet_is_filled_in_and_learnt_from(trained, splits_of, tmp_
     assert frame.text.isin(pool).all()
     frame["label"] = [pool[text].upper() if n < 6 else None for n, text in enumerate(frame.text)]
     frame.to_csv(sheet, index=False) if suffix == "csv" else frame.to_excel(sheet, index=False)
-    tables = splits_of(known, more=[sheet]).tables
-    assert (len(tables["train"]), len(tables["unlabelled"])) == (18, 0)
-    assert tables["train"].aspect.classes == tuple(sorted(CUES))
-    assert not tables["train"].marks()  # the model's own highlights are no marked examples
+    splits = splits_of(known, more=[sheet])
+    assert (len(splits.labelled), splits.unlabelled) == (18, [])
+    assert splits.labelled.aspect.classes == tuple(sorted(CUES))
+    assert not splits.labelled.marks()  # the model's own highlights are no marked examples
     with pytest.raises(UserError, match="may hold your labels"):
         suggest(str(tmp_path / "out/model"), source, 8, sheet)
 

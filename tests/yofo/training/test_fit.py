@@ -1,18 +1,12 @@
 """From texts and labels to a model, with the library alone."""
 
-from functools import partial
-
 import numpy as np
 import pytest
 
 from tests.helpers.planted import planted
-from tests.helpers.tiny import ASPECT, ROWS, dataset, fit, starting_point, tiny_settings
+from tests.helpers.tiny import ROWS, fit, tiny_settings
 from yofo import Rationalizer, UserError
-from yofo.evaluation.classifiers import embeddings_baseline
-from yofo.methods.plain import PlainSettings
-from yofo.targets import OneClass
-from yofo.training.dataset import Dataset
-from yofo.training.fit import run_here
+from yofo.methods.dataset import Dataset
 
 
 def plain_lists(rows):
@@ -36,7 +30,7 @@ def test_dev_may_lack_a_class(encoder):
     dev = plain_lists([row for row in ROWS[64:] if row.label == "positive"])
     model = fit(plain_lists(ROWS[:64]), dev, tiny_settings(encoder, epochs=1))
     labels = [one.aspects["mood"].label for one in Rationalizer(model).explain(dev.texts)]
-    assert model.origin["dev"]["accuracy"] == pytest.approx(
+    assert model.record.held_out["accuracy"] == pytest.approx(
         labels.count("positive") / len(labels), abs=1e-5
     )
 
@@ -47,17 +41,3 @@ def test_bad_data_is_refused(encoder):
     alike = Dataset.of(["a", "b"], ["x", "x"])
     with pytest.raises(UserError, match="two classes"):
         fit(alike, alike, tiny_settings(encoder))
-
-
-def test_the_embeddings_baseline_takes_a_classifiers_frozen_output(encoder, tmp_path, monkeypatch):
-    parts = dataset(ROWS[:60]), dataset(ROWS[60:90])
-    train, dev = ((part.texts, part.columns[0].labels) for part in parts)
-    settings, target = (
-        PlainSettings(encoder=encoder, epochs=1, precision="float32"),
-        OneClass(ASPECT.classes),
-    )
-    fit(*parts, settings, run=partial(run_here, cache=tmp_path))
-    anew = embeddings_baseline(starting_point(settings), train, dev, target).features(dev[0])
-    monkeypatch.setattr("yofo.encoder.layer.Layer.forward", None)
-    cached = embeddings_baseline(starting_point(settings), train, dev, target, tmp_path)
-    np.testing.assert_allclose(cached.features(dev[0]), anew, atol=1e-3)

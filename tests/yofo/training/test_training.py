@@ -13,8 +13,18 @@ from torch.nn.utils import parameters_to_vector
 
 from tests.helpers.networks import Recorder
 from tests.helpers.planted import planted
-from tests.helpers.tiny import ROWS, backward, halving_network, lively_network, make_job
+from tests.helpers.tiny import (
+    ROWS,
+    backward,
+    cached_loader,
+    halving_network,
+    lively_network,
+    make_job,
+    make_jobs,
+    run_jobs,
+)
 from yofo import UserError
+from yofo.encoder.features import encode
 from yofo.methods.criterion import Criterion
 from yofo.methods.plain import PlainSettings
 from yofo.methods.protocol import Selection
@@ -113,25 +123,24 @@ def test_the_papers_loss_is_the_sum_of_its_three_terms(encoder, term):
     assert (terms["sparsity_term"] == abs(terms["kept_share"] - 0.2)) == (term == "last")
 
 
-@pytest.mark.parametrize("checkpoint", [0, 1])  # at the end of the skew, and within training
+@pytest.mark.parametrize("checkpoint", [0, 1])  # within training, and at its end
 def test_a_resumed_run_ends_as_an_undisturbed_one(encoder, tmp_path, checkpoint):
-    job, recorder = make_job(encoder, epochs=2, skew_epochs=1), Recorder()
+    job, recorder = make_job(encoder, epochs=2), Recorder()
     whole = Trainer(job, tmp_path, recorder)
     whole.run()
     resumed = Trainer(job, tmp_path)
-    assert resumed.run(recorder.states[checkpoint]).history == whole.state.history
+    assert resumed.run(recorder.states[checkpoint]).curves == whole.state.curves
     torch.testing.assert_close(
         resumed.method.state_dict(), whole.method.state_dict(), atol=0, rtol=0
     )
 
 
-def test_skewed_pre_training_leaves_the_gate_and_frozen_layers_alone(encoder, tmp_path):
-    job, recorder = make_job(encoder, epochs=1, skew_epochs=1, frozen_layers=1), Recorder()
-    start = job.new_method().state_dict()
-    Trainer(job, tmp_path, recorder).run()
+def test_skewed_pre_training_leaves_the_gate_and_frozen_layers_alone(encoder):
+    jobs = make_jobs(encoder, epochs=1, skew_epochs=1, frozen_layers=1)
+    start = jobs["model"].new_method().state_dict()
     skewed, trained = (
-        {name for name, w in state["weights"].items() if not torch.equal(w, start[name])}
-        for state in recorder.states
+        {name for name, w in state.chosen_weights.items() if not torch.equal(w, start[name])}
+        for state in run_jobs(jobs).values()
     )
     assert "encoder.layers.1.query.weight" in skewed
     assert "gates.2.inner.weight" in trained - skewed
@@ -141,10 +150,8 @@ def test_skewed_pre_training_leaves_the_gate_and_frozen_layers_alone(encoder, tm
 @torch.no_grad()
 def test_the_frozen_cache_is_written_once_and_equals_the_layers(encoder, tmp_path):
     job = make_job(encoder, frozen_layers=2, max_length=32)
-    network, cached, steps = job.new_method().eval(), Loader(job.train), []
-    cached.cache_frozen_layers(network, tmp_path, World(), lambda *done: steps.append(done))
-    Loader(job.train).cache_frozen_layers(network, tmp_path, World(), pytest.fail)
-    assert steps[-1][0] == steps[-1][1]
+    network, cached = job.new_method().eval(), cached_loader(job, tmp_path)
+    encode(job.shards(network, tmp_path), job.frozen(network), job.views, pytest.fail)
     batch = cached.batch([9, 2, 40])
     computed = network.encoder(Loader(job.train).batch([9, 2, 40]), 2)
     torch.testing.assert_close(
@@ -265,7 +272,7 @@ def test_delayed_gates_stand_still_while_the_rest_learns_and_then_warm_up(encode
         trainer = Trainer(make_job(encoder, recipe="paper", gate_delay=0.2), tmp_path)
         parts = trainer.method.gates, trainer.method.heads, trainer.method.encoder
         before = [parameters_to_vector(part.parameters()) for part in parts]
-        trainer.stepper.step(trainer.train, GLOBAL_BATCH, progress, rate=1, other=None)
+        trainer.stepper.step(trainer.train, GLOBAL_BATCH, progress, rate=1)
         after = (parameters_to_vector(part.parameters()) for part in parts)
         return [(new - old).abs().max().item() for new, old in zip(after, before, strict=True)]
 
@@ -277,7 +284,7 @@ def test_delayed_gates_stand_still_while_the_rest_learns_and_then_warm_up(encode
 @pytest.mark.parametrize(("progress", "share"), [(0.1, 0), (0.3, 0.5), (0.9, 1)])
 def test_the_penalties_wait_with_the_gates(encoder, tmp_path, progress, share):
     trainer = Trainer(make_job(encoder, recipe="paper", gate_delay=0.2), tmp_path)
-    terms = trainer.stepper.step(trainer.train, GLOBAL_BATCH, progress, rate=1, other=None)
+    terms = trainer.stepper.step(trainer.train, GLOBAL_BATCH, progress, rate=1)
     penalties = terms["sparsity_term"] + 3 * terms["contiguity_term"]
     assert (terms["loss"] - terms["cross_entropy"]) / penalties == pytest.approx(share, abs=1e-4)
 
@@ -334,9 +341,8 @@ def test_the_skew_memorises_no_label_of_train_unless_it_may(encoder, tmp_path, f
     def train_accuracy(holdout):
         rates = {"learning_rate": 3e-3, "head_learning_rate": 3e-3, "max_steps": 1}
         skew = {"skew_epochs": 25, "skew_form": form, "skew_holdout": holdout}
-        job = make_job(encoder, rows[:64], rows[64:], **rates, **skew, **QUIET)
-        assert len(job.train) == 64 * (1 - holdout)
-        history = Trainer(job, tmp_path).run().history
-        return next(p["skewed.train_accuracy"] for p in history if "skewed.memorised" in p)
+        jobs = make_jobs(encoder, rows[:64], rows[64:], **rates, **skew, **QUIET)
+        assert len(jobs["model"].train) == 64 * (1 - holdout)
+        return Trainer(jobs["model.skew"], tmp_path).run().chosen["train_accuracy"]
 
     assert train_accuracy(0.5) < 0.75 < 0.9 < train_accuracy(0.0)

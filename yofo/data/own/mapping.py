@@ -6,8 +6,9 @@ from collections import Counter
 from yofo.data.files.sheet import fold, listed
 from yofo.data.own import ratings as scales
 from yofo.data.own.labels import BLANKS, RANGE, THOUSANDS, Kind, Labeller, Mapping, value_key
-from yofo.data.own.sets import BETWEEN_LABELS
+from yofo.data.own.sets import BETWEEN_LABELS, member_counts
 from yofo.errors import UserError
+from yofo.settings import LabelSettings
 
 MOST_CLASSES = 1000
 
@@ -34,6 +35,18 @@ def infer_mapping(
     elif "NA" in counts and any(map(_REGION.fullmatch, counts)) and "".join(counts).isupper():
         mapping["NA"] = "NA"
     return {key: to for key, to in mapping.items() if value_key(key) not in named} | changes
+
+
+def value_counts(label: LabelSettings, cells: Counter[str]) -> Counter[str]:
+    """From the counts of a column's cells, those of the values that its map applies to."""
+    return member_counts(cells) if label.multi else cells
+
+
+def mapping_of(label: LabelSettings, counts: Counter[str]) -> Mapping:
+    """The column's map or, if it has none, the one that its values suggest. Sets hold no ratings."""
+    if label.map is not None:
+        return label.map
+    return infer_mapping(label.column, counts, "classes" if label.multi else None, {})
 
 
 def holds_sets(column: str, counts: Counter[str], kind: Kind | None, changes: Mapping) -> bool:
@@ -90,8 +103,11 @@ def _scale(
     return None
 
 
-def require_fit(column: str, counts: Counter[str], labeller: Labeller, main: bool) -> None:
+def require_fit(label: LabelSettings, counts: Counter[str], labeller: Labeller, main: bool) -> None:
     """Stops where values that the map does not name would be lost, or learnt wrongly."""
+    if label.multi:
+        return
+    column = label.column
     free = Counter({v: n for v, n in counts.items() if labeller.key(v) not in labeller.values})
     values = _by_key(free)
     worded = any(value not in _TRUTHS and scales.parse(value)[0] is None for value in values)
@@ -113,15 +129,15 @@ def require_fit(column: str, counts: Counter[str], labeller: Labeller, main: boo
 
 def _require_scale(column: str, values: Counter[str], labeller: Labeller) -> None:
     low, high, ratings = labeller.ranges[0][0], labeller.ranges[-1][1], scales.numbers(values)
-    found = scales.without_codes(ratings, low, high)
+    rated = scales.without_codes(ratings, low, high)
     top = (scales.plain_scale(ratings, _name_and_units(column, values)[2]) or (low, high))[1]
     # Ratings that fill a much shorter scale are on that one, unless the user chose the ranges.
     chosen = not scales.polar_ranges(low, high).items() <= labeller.map.items()
-    if found and (found[0] < low or found[-1] > high or not (chosen or 0.75 * high <= top <= high)):
+    if rated and (rated[0] < low or rated[-1] > high or not (chosen or 0.75 * high <= top <= high)):
         raise UserError(
             f"The scale of {column!r} has changed, or is not its map's: the ratings run from "
-            f"{found[0]:g} to {found[-1]:g}, and the map from {low:g} to {high:g}. Map every value, "
-            f"as in {scales.polar_ranges(found[0], found[-1])}. {IN_PARAMS}"
+            f"{rated[0]:g} to {rated[-1]:g}, and the map from {low:g} to {high:g}. Map every value, "
+            f"as in {scales.polar_ranges(rated[0], rated[-1])}. {IN_PARAMS}"
         )
 
 
@@ -141,6 +157,6 @@ def _label_sets(counts: Counter[str]) -> list[str]:
     """The values that join labels which other values have too. "Food, drink" alone is a class."""
     keys = {value: value_key(value) for value in counts}
     parts = {key: {*BETWEEN_LABELS.split(key)} - {""} for key in keys.values()}
-    seen = Counter(part for found in parts.values() for part in found)
+    seen = Counter(part for of_value in parts.values() for part in of_value)
     joined = [v for v in counts if sum(seen[part] > 1 for part in parts[keys[v]]) > 1]
     return [value for value in counts if value.startswith('["')] or joined

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 
+from yofo.data.files.sheet import listed
 from yofo.data.own.labels import value_key
 from yofo.errors import UserError
 from yofo.settings import PrepareSettings
@@ -32,15 +33,27 @@ def named_classes(settings: PrepareSettings, labels: Collection[str | None]) -> 
     return {spelt.get(value_key(name), name): text for name, text in settings.classes.items()}
 
 
-def class_examples(classes: Sequence[str], settings: PrepareSettings) -> dict[str, list[str]]:
+def class_examples(
+    classes: Sequence[str], settings: PrepareSettings, with_rows: Collection[str]
+) -> dict[str, list[str]]:
     """For each class, its name if that is in words of its own, and its description if it has one."""
     texts = {name: " ".join(_BETWEEN_WORDS.sub(" ", name).split()) for name in classes}
     words = {n: {*_WORD.findall(text.casefold())} - _EMPTY_WORDS for n, text in texts.items()}
     # Names such as "topic 1" and "topic 2" all have the same words, which tell no class from another.
     alike, described = Counter(map(frozenset, words.values())), named_classes(settings, classes)
-    telling = {name for name, own in words.items() if own and alike[frozenset(own)] < len(classes)}
+    telling = {name for name, its in words.items() if its and alike[frozenset(its)] < len(classes)}
     examples = {
         name: [*([texts[name]] if name in telling else []), *filter(None, [described.get(name)])]
         for name in classes
     }
-    return {name: own for name, own in examples.items() if own}
+    unknown = [name for name in classes if not examples[name] and name not in with_rows]
+    if 10 * len(unknown) > len(
+        classes
+    ):  # among so many words, "yes" and "w2" are meant as words too
+        raise UserError(
+            f"The class {listed(sorted(unknown))} has no row, and its name does not say what it is. "
+            "Describe it, as in --class 'NAME=what its texts are about'."
+        )
+    return {name: texts for name, texts in examples.items() if texts} | {
+        name: [name] for name in unknown
+    }

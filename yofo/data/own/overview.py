@@ -6,27 +6,23 @@ from typing import Any
 
 from yofo.data.corpus import Corpus, Row
 from yofo.data.files.sheet import Sheet, listed
-from yofo.data.folds import has_few_labels
 from yofo.data.own.names import named_classes
-from yofo.data.own.sets import NO_LABEL
 from yofo.data.splits import Ledger, class_names, describe, distinct, labelled, parted
 from yofo.errors import UserError
 from yofo.runtime.text.printable import printable
 from yofo.settings import PrepareSettings
-from yofo.text.label_sets import members
+from yofo.targets.target import NO_LABEL
 
 _SHOWN, _FEW_ROWS = 30, 10
 
 
 def overview(sheet: Sheet, corpus: Corpus, settings: PrepareSettings) -> str:
     rows, test = distinct(corpus, settings, ledger := Ledger())
-    rows, unlabelled = (
-        parted(rows, ledger) if has_few_labels(rows, corpus, settings) else (rows, [])
-    )
+    rows, unlabelled = parted(rows, settings, ledger)
     rows, test = labelled(rows, test, settings, ledger)
     if not (texts := rows + unlabelled):
         raise UserError(f"{sheet.name} has no usable text. Add some, with or without labels.")
-    words = describe(texts, ())["words"]
+    words = describe(texts, (), settings.target)["words"]
     lines = [
         f"{sheet.name}: {sheet.form}",
         f"rows      {len(corpus):,} read, {len(texts + test):,} usable",
@@ -38,15 +34,16 @@ def overview(sheet: Sheet, corpus: Corpus, settings: PrepareSettings) -> str:
     for label in settings.labels:
         kind = "ratings" if any(row.raw[label.column] is not None for row in rows) else "classes"
         lines.append(
-            f"label     {label.column!r}, taken as {'sets of labels' if label.multi else kind}"
+            f"label     {label.column!r}, taken as {'sets of labels' if label.target.link.independent else kind}"
         )
         each = [
             replace(row, labels={label.column: name})
-            for row in (rows + test) * label.multi
-            for name in members(row.labels[label.column]) or [NO_LABEL]
+            for row in rows + test
+            for name in label.target.names(row.labels[label.column])
+            or [NO_LABEL] * bool(row.labels[label.column])
         ]
-        lines += _class_lines(each or rows + test, label.column)
-    labels = {row.label for row in rows}
+        lines += _class_lines(each, label.column)
+    labels = {name for row in rows for name in settings.target.names(row.label)}
     if only_named := [name for name in named_classes(settings, labels) if name not in labels]:
         lines.append(
             f"          with no row, and known by name alone: {listed(only_named, _SHOWN)}"

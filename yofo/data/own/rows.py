@@ -45,8 +45,8 @@ class RowReader:
         self.group = column(settings.group, "--group")
         self.split = "" if test else column(settings.split, "--split")
         self.where = {column(c, "--where"): {*map(fold, to)} for c, to in settings.where.items()}
-        self._repeats = {name: sheet.repeats(found) for name, found in self.labels.items()}
-        self._multi = settings.multi
+        self._repeats = {name: sheet.repeats(header) for name, header in self.labels.items()}
+        self._multi = any(label.multi for label in settings.labels)
         self._pattern = label_pattern(key for label in settings.labels for key in label.map or ())
         self._indicators: dict[str, bool] = {}  # whether a column holds lists such as [1, 0, 1]
         self.disputed: set[int] = set()  # the lines on which an annotator was outvoted
@@ -101,12 +101,12 @@ class RowReader:
                 spans = gold_spans(text, record.get(gold)) if gold and split == "test" else []
             except (ValueError, RecursionError) as error:
                 raise UserError(f"{where} has an unfit rationale: {error}. {GOLD_FORMS}") from error
-            found = {name: self._label(labellers, record, name) for name in self.labels}
-            labels = {name: label.name for name, label in found.items()}
-            reason = found[self.main].reason if self.labels[self.main] or not self.test else ""
+            read = {name: self._label(labellers, record, name) for name in self.labels}
+            labels = {name: label.name for name, label in read.items()}
+            reason = read[self.main].reason if self.labels[self.main] or not self.test else ""
             group = as_text(record.get(self.group)).strip().casefold() or None
             row = partial(row, labels=labels, no_label=reason, group=group, heldout=True)
-            yield split, row({n: found[n].rating for n in found}, labels[self.main], spans or None)
+            yield split, row({n: read[n].rating for n in read}, labels[self.main], spans or None)
 
     def _label(self, labellers: Labellers, record: Record, name: str) -> Label:
         written, vote = self._written(record, name)
@@ -132,11 +132,11 @@ class RowReader:
             cells = [indicated(cell) if self._indicators[name] else cell, *map(record.get, repeats)]
             if self._multi:
                 return set_in(cells, self._pattern), vote
-            found = [*{*labels_in(Matches(cells))}]
+            values = [*{*labels_in(Matches(cells))}]
         except TypeError:
             paths = listed(path for path in self.sheet.fields if "." in path)
             raise UserError(f"{name!r} holds objects. Give --label a path: {paths}.") from None
-        return written_set(found) if found[1:] else "".join(found), vote
+        return written_set(values) if values[1:] else "".join(values), vote
 
 
 def _values(cell: object) -> Iterator[str]:

@@ -3,17 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
-from yofo.data.corpus import Row
 from yofo.data.own.labels import BLANK, UNWANTED, Label, as_collection, labels_in
 from yofo.text.label_sets import members, written_set
 
 # No separator within brackets counts, nor the signs at the end of C# and C++.
 BETWEEN_LABELS = re.compile(r"(?: ?[,;|] ?|(?<=\d) (?=\d)|(?<=\S)[#+](?=\w))(?![^()]{0,200}\))")
-NO_LABEL = "(no label)"
 EMPTY_SET = written_set([])
 
 
@@ -26,12 +23,12 @@ def label_pattern(known: Iterable[str]) -> re.Pattern[str]:
 
 def set_in(cells: list[Any], pattern: re.Pattern[str]) -> str:
     """Empty for blank cells. An empty list says that no label applies."""
-    found, listed = list[str](), False
+    labels, listed = list[str](), False
     for cell in map(as_collection, cells):
         listed |= (whole := isinstance(cell, list | dict))
         for name in labels_in(cell):
-            found += [name] if whole else filter(None, pattern.findall(name))
-    return written_set(found) if found or listed else ""
+            labels += [name] if whole else filter(None, pattern.findall(name))
+    return written_set(labels) if labels or listed else ""
 
 
 def labels_with_separators(counts: Counter[str]) -> set[str]:
@@ -60,19 +57,9 @@ def member_counts(sets: Counter[str]) -> Counter[str]:
 
 
 def label_set(labeller: Callable[[str], Label], written: str) -> Label:
-    found = list(map(labeller, members(written)))
-    if not written or (found and all(label.reason == BLANK for label in found)):
+    labels = list(map(labeller, members(written)))
+    if not written or (labels and all(label.reason == BLANK for label in labels)):
         return Label(None, reason=BLANK)
     if written == EMPTY_SET and labeller(written).reason == UNWANTED:
         return Label(None, reason=BLANK)
-    return Label(written_set(label.name for label in found if label.name))
-
-
-def by_rarest_label(rows: list[Row], aspect: str) -> list[Row]:
-    """Each row counts as its rarest label, so that every split gets its share of the rare ones."""
-    counts = member_counts(Counter(row.labels[aspect] or "" for row in rows))
-
-    def rarest(row: Row) -> str:
-        return min(members(row.labels[aspect]), key=counts.__getitem__, default=NO_LABEL)
-
-    return [replace(row, label=rarest(row)) for row in rows]
+    return Label(written_set(label.name for label in labels if label.name))

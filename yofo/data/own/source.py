@@ -12,19 +12,17 @@ from yofo.data.own.columns import SPLITS, require_accepted, text_columns
 from yofo.data.own.gold import GOLD_FORMS, GOLD_NAMES, gold_column
 from yofo.data.own.labels import (
     BLANK,
-    Kind,
     Label,
     Labeller,
     value_key,
 )
-from yofo.data.own.mapping import infer_mapping, require_fit
+from yofo.data.own.mapping import mapping_of, require_fit, value_counts
 from yofo.data.own.marked import Placed, with_marked
 from yofo.data.own.names import named_classes
 from yofo.data.own.rows import RowReader
-from yofo.data.own.sets import member_counts
 from yofo.errors import UserError
 from yofo.settings import LabelSettings, PrepareSettings
-from yofo.text.label_sets import members
+from yofo.targets.target import Target
 
 OWN_FILE = "file"
 
@@ -58,12 +56,9 @@ def read_own(sheet: Sheet, settings: PrepareSettings, paths: Mapping[str, Path])
     reader, labellers = RowReader(sheet, settings), {}
     for label, (name, counts) in zip(settings.labels, reader.label_counts().items(), strict=True):
         reader.require_meant_empty(name, counts, label.map or {})
-        counts = member_counts(counts) if label.multi else counts
-        kind: Kind | None = "classes" if label.multi else None
-        mapping = infer_mapping(name, counts, kind, {}) if label.map is None else label.map
-        labellers[name] = Labeller(mapping, counts, settings.classes)
-        if not label.multi:
-            require_fit(name, counts, labellers[name], main=name == settings.aspect)
+        counts = value_counts(label, counts)
+        labellers[name] = Labeller(mapping_of(label, counts), counts, settings.classes)
+        require_fit(label, counts, labellers[name], main=name == settings.aspect)
     gold = sheet.column(settings.gold, "--gold") if settings.gold and not test_file else ""
     rows = list(reader.rows(labellers, gold))
     for name in filter(None, [*settings.more_files, settings.unlabelled_file]):
@@ -73,7 +68,7 @@ def read_own(sheet: Sheet, settings: PrepareSettings, paths: Mapping[str, Path])
     if test_file:
         with open_beside(test_file, settings) as test_sheet:
             test = list(_test_rows(test_sheet, labellers, settings))
-            _require_classes(test_sheet, test, classes, settings.multi)
+            _require_classes(test_sheet, test, classes, settings.target)
         rows += test
     if marked_file:
         with open_beside(marked_file, settings) as marked_sheet:
@@ -95,17 +90,16 @@ def read_own(sheet: Sheet, settings: PrepareSettings, paths: Mapping[str, Path])
     return Corpus(of["train"], of["test"], of["dev"], own=True, unwanted=of[""], warnings=warnings)
 
 
-def _classes(rows: list[Placed], multi: bool) -> set[str]:
-    labels = {row.label for _, row in rows if row.label}
-    return {name for own in labels for name in members(own)} if multi else labels
+def _classes(rows: list[Placed], target: Target) -> set[str]:
+    return {name for label in {row.label for _, row in rows} for name in target.names(label)}
 
 
 def _known_classes(rows: list[Placed], settings: PrepareSettings) -> set[str]:
-    return (found := _classes(rows, settings.multi)) | {*named_classes(settings, found)}
+    return (given := _classes(rows, settings.target)) | {*named_classes(settings, given)}
 
 
-def _require_classes(sheet: Sheet, rows: list[Placed], classes: set[str], multi: bool) -> None:
-    if new := _classes(rows, multi) - classes:
+def _require_classes(sheet: Sheet, rows: list[Placed], classes: set[str], target: Target) -> None:
+    if new := _classes(rows, target) - classes:
         fix = "which the training data lacks. Write the labels of both files alike."
         raise UserError(f"{sheet.name} has the class {listed(new)}, {fix}")
 
@@ -125,7 +119,7 @@ def _marked_rows(
     """The label is written as in the training file, or is a class's name, as the report saves it."""
     column = next(filter(sheet.has, [settings.aspect, "label"]), settings.aspect)
     known = {name: name for name in classes} | labeller.map
-    labels = [LabelSettings(column=column, multi=settings.multi, map=known)]
+    labels = [LabelSettings.of(column, settings.target.kind, known)]
     changes = {"aspect": column, "labels": labels, "test_file": settings.marked_file}
     gold = gold_column(sheet, None)
     reader = _reader_beside(sheet, settings.model_copy(update=changes), gold)
@@ -134,7 +128,7 @@ def _marked_rows(
         need = f"{sheet.name} needs one column of marked words, and has {listed(sheet.fields)}"
         raise UserError(f"{need}. Call it rationale; it may be empty. {GOLD_FORMS}")
     rows = list(reader.rows({column: _by_name_or_map(labeller, classes)}, gold))
-    _require_classes(sheet, rows, classes, settings.multi)
+    _require_classes(sheet, rows, classes, settings.target)
     return [replace(row, marked=row.gold or [], gold=None, heldout=False) for _, row in rows]
 
 
@@ -161,8 +155,8 @@ def _more_rows(
         fix = "Give it that column or, if it has no labels, give it to --unlabelled."
         raise UserError(f"{sheet.name} lacks the label {main!r}. {fix}")
     counts = reader.label_counts()[main]  # a class that is new here is spelt as this file has it
-    own = Labeller(labellers[main].map, member_counts(counts) if settings.multi else counts)
-    used[main] = _by_name_or_map(own, classes)
+    labeller = Labeller(labellers[main].map, value_counts(settings.labels[0], counts))
+    used[main] = _by_name_or_map(labeller, classes)
     for split, row in reader.rows(used, ""):
         reason = row.no_label.removeprefix("test: ") or BLANK
         yield split and "train", replace(row, no_label=reason, heldout=False)
@@ -175,8 +169,7 @@ def _test_rows(
     if not (gold or reader.labels[settings.aspect]):
         need = f"{sheet.name} needs the label {settings.aspect!r} or one column of rationales"
         raise UserError(f"{need}, and has {listed(sheet.fields)}. Name it with --gold.")
-    for name, counts in reader.label_counts().items():
+    for label, (name, counts) in zip(settings.labels, reader.label_counts().items(), strict=True):
         reader.require_meant_empty(name, counts, labellers[name].map)
-        if not settings.multi:
-            require_fit(name, counts, labellers[name], main=False)
+        require_fit(label, counts, labellers[name], main=False)
     return reader.rows(labellers, gold)

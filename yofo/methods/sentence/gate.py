@@ -49,7 +49,7 @@ class SentenceGate(nn.Module):
 
     def forward(self, vectors: Tensor, sizes: Tensor) -> Tensor:
         """(text, sentence, state) logits. `sizes` is (text, sentence), and 0 on padding."""
-        own = logits = self.content(vectors) * self.settings.gate_scale
+        alone = logits = self.content(vectors) * self.settings.gate_scale
         # The position curve was fitted on training lengths, so it is scaled down for much longer texts.
         trust, neighbour_trust = (
             (size / sizes.sum(1)).clamp_max(1)[:, None, None]
@@ -58,13 +58,13 @@ class SentenceGate(nn.Module):
         if bound := self.settings.gate_position:
             # Bounded, so that a sentence in an unusual place is still found by what it says.
             knots = bound * torch.tanh(self.by_position * GAIN / bound)
-            own = logits = own + trust * (_nearness_to_knots(sizes) @ knots)
+            alone = logits = alone + trust * (_nearness_to_knots(sizes) @ knots)
         for _ in range(NEIGHBOUR_ROUNDS if self.settings.gate_neighbours else 0):
             beliefs = (logits.softmax(-1) * (sizes > 0)[..., None]).mT
             heard = functional.conv1d(
                 beliefs, self.by_neighbours, padding=self.settings.gate_neighbours
             )
-            logits = own + neighbour_trust * heard.mT * GAIN
+            logits = alone + neighbour_trust * heard.mT * GAIN
         return logits
 
     def keep_logits(self, states: Tensor, sizes: Tensor) -> Tensor:
@@ -74,8 +74,8 @@ class SentenceGate(nn.Module):
         order as it is, and holds the share kept near its target on texts unlike those of dev.
         """
         shares = self.shares
-        own = torch.eye(len(shares), states.shape[-1], dtype=torch.bool, device=states.device)
-        rest = states[..., None, :].masked_fill(own, -torch.inf).logsumexp(-1)
+        is_aspect = torch.eye(len(shares), states.shape[-1], dtype=torch.bool, device=states.device)
+        rest = states[..., None, :].masked_fill(is_aspect, -torch.inf).logsumexp(-1)
         logits = (states[..., : len(shares)] - rest).masked_fill(sizes[..., None] == 0, -torch.inf)
         order = logits.argsort(dim=1, descending=True, stable=True)
         ranked = _shares_of_text(sizes)[..., None].expand_as(logits).gather(1, order)

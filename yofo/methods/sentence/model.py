@@ -12,9 +12,10 @@ import torch
 from torch import Tensor
 
 from yofo.encoder.config import EncoderConfig
+from yofo.encoder.features import View
 from yofo.methods.criterion import Criterion, Terms
 from yofo.methods.heads import encoder_and_head
-from yofo.methods.protocol import Aspect, Output, ParameterGroup
+from yofo.methods.protocol import Aspect, Load, Output, ParameterGroup
 from yofo.methods.sentence.base import SentenceMethod, selection
 from yofo.methods.sentence.quick_gate import QuickGate
 from yofo.methods.sentence.settings import SentenceSettings
@@ -42,9 +43,13 @@ class Sentence(SentenceMethod):
         self.votes = VoteHeads(config.hidden, aspects, settings.light_dropout)
 
     @classmethod
-    def starting_point(cls, settings: SentenceSettings) -> "Pretrained":
-        whole = super().starting_point(settings)
+    def starting_point(cls, settings: SentenceSettings, load: Load) -> "Pretrained":
+        whole = load(settings.encoder)
         return for_votes(whole.lowest(settings.depth(whole.config.layers)))
+
+    @classmethod
+    def views(cls, settings: SentenceSettings, config: EncoderConfig) -> list[View]:
+        return []  # what is read depends on the gate
 
     def forward(
         self, batch: Batch, mask: Tensor | None = None, sparsity: float | None = None
@@ -54,7 +59,7 @@ class Sentence(SentenceMethod):
         output.selections = [selection(0, keep, scores, batch)]
         kept = np.split(keep.cpu().numpy() > 0, np.cumsum(batch.window_counts)[:-1])
         for aspect in batch.asked(len(self.aspects)):
-            self._read(batch, [own[:, aspect] for own in kept], aspect, output)
+            self._read(batch, [of_text[:, aspect] for of_text in kept], aspect, output)
         return output
 
     def _read(self, batch: Batch, kept: list[np.ndarray], aspect: int, output: Output) -> None:

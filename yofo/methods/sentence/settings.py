@@ -11,6 +11,7 @@ from yofo.encoder.config import EncoderConfig
 from yofo.methods import keys
 from yofo.methods.settings import (
     FitSettings,
+    Size,
     Skew,
     Supervision,
     Task,
@@ -29,7 +30,6 @@ _READER_STEPS, _MOST_READER_EPOCHS = 100, 10
 
 class SentenceSettings(TrainSettings):
     takes_any_encoder: ClassVar[bool] = True
-    caches_frozen_layers: ClassVar[bool] = False  # what is read depends on the gate
 
     frozen_layers: keys.FrozenLayers = None
     head_learning_rate: keys.HeadLearningRate = 5e-4
@@ -108,12 +108,21 @@ class SentenceSettings(TrainSettings):
     def frozen_count(self, layers: int) -> int:
         return min(layers, self.frozen_layers or 0)
 
-    def passes(self, rows: int) -> int:
-        fitted = epochs_for(rows, self.batch_size, _READER_STEPS, _MOST_READER_EPOCHS)
+    def passes(self, size: Size) -> int:
+        fitted = epochs_for(size.rows, self.batch_size, _READER_STEPS, _MOST_READER_EPOCHS)
         return self.reader_epochs or fitted
 
     def teacher_settings(self) -> FitSettings | None:
         return TeacherSettings.model_validate(dict(self) | {"method": "sentence_teacher"})
+
+    def unsuited_to(self, task: Task) -> str:
+        if task.target.kind not in self.kinds:
+            return "a text can have several labels"
+        if task.marking and task.marking.teaches_extent:
+            return "the marked examples have words marked, and not sentences"
+        if (share := sentence_share(task.texts, self.longest_sentence)) > self.sparsity:
+            return f"the texts are short, and one sentence is already {share:.0%} of the words"
+        return ""
 
     def fitted_to(self, task: Task) -> dict[str, tuple[object, str]]:
         changes = super().fitted_to(task)
@@ -130,8 +139,6 @@ class SentenceSettings(TrainSettings):
 class TeacherSettings(SentenceSettings):
     """The same keys, as the gate's teacher reads them. It is the one that is skewed."""
 
-    caches_frozen_layers: ClassVar[bool] = True
-
     @property
     def skew(self) -> Skew:
         return Skew(self.skew_epochs, self.skew_form, self.skew_holdout, self.skew_generator)
@@ -142,7 +149,7 @@ class TeacherSettings(SentenceSettings):
     def frozen_count(self, layers: int) -> int:
         return layers
 
-    def passes(self, rows: int) -> int:
+    def passes(self, size: Size) -> int:
         return self.epochs
 
     def teacher_settings(self) -> None:

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from yofo.encoder.config import EncoderConfig
+from yofo.encoder.features import View
 from yofo.encoder.vectors import encoded_chunks, window_vectors
 from yofo.methods import rationale_losses
 from yofo.methods.criterion import Criterion, Terms, add_terms
@@ -51,7 +52,7 @@ class Teacher(SentenceMethod):
         self.quick_gate = QuickGate(settings, config.hidden, len(aspects))
 
     def set_up(self, sample: Iterable[Batch], lengths: Sequence[int]) -> None:
-        vectors = torch.cat(list(map(self.frozen_output, sample)))
+        vectors = torch.cat(list(map(self._sentence_vectors, sample)))
         spread = vectors.std(0, correction=0)
         self.centre.copy_(vectors.mean(0))
         # Some encoders have a unit that never moves, and its rounding errors are no feature.
@@ -94,24 +95,27 @@ class Teacher(SentenceMethod):
         """The quick gate's divergence from the teacher's states, weighted by the sentences' lengths."""
         with torch.no_grad():
             taught = by_window(self._states(self._standardised(batch), batch), batch)
-        taught, own = taught.log_softmax(-1), by_window(self.quick_gate(self.encoder, batch), batch)
-        gaps = (taught.exp() * (taught - own.log_softmax(-1))).sum(-1)
+        taught, copied = (
+            taught.log_softmax(-1),
+            by_window(self.quick_gate(self.encoder, batch), batch),
+        )
+        gaps = (taught.exp() * (taught - copied.log_softmax(-1))).sum(-1)
         divergence = criterion.mean(gaps, counted=sentence_sizes(batch))
         return {"loss": divergence, "student_divergence": divergence}
 
     def parameter_groups(self) -> dict[str, ParameterGroup]:
-        own = [*self.heads.parameters(), *self.sentence_gate.parameters()]
+        teaching = [*self.heads.parameters(), *self.sentence_gate.parameters()]
         rate = self.settings.head_learning_rate
         return {
-            "teacher": ParameterGroup(own, rate),
+            "teacher": ParameterGroup(teaching, rate),
             "student": ParameterGroup(self.quick_gate.parameters(), _STUDENT_RATE * rate),
         }
 
-    @property
-    def caches_by_window(self) -> bool:
-        return True
+    @classmethod
+    def views(cls, settings: TeacherSettings, config: EncoderConfig) -> list[View]:
+        return [View(config.layers, by_window=True)]
 
-    def frozen_output(self, batch: Batch) -> Tensor:
+    def _sentence_vectors(self, batch: Batch) -> Tensor:
         """(window, hidden): each sentence's vector after the last layer."""
         if batch.frozen_output is not None:
             return batch.frozen_output[:, 0]
@@ -121,7 +125,7 @@ class Teacher(SentenceMethod):
         return vectors
 
     def _standardised(self, batch: Batch) -> Tensor:
-        return (self.frozen_output(batch) - self.centre) / self.spread
+        return (self._sentence_vectors(batch) - self.centre) / self.spread
 
     def _states(self, vectors: Tensor, batch: Batch) -> Tensor:
         """(text, sentence, state) logits."""

@@ -1,4 +1,4 @@
-"""The encoder gathers context up to layer k, and then each word votes. With few labels, the top layer votes too."""
+"""The encoder gathers context up to layer k, and then each word votes. The top layer may vote too."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -6,15 +6,18 @@ from typing import TYPE_CHECKING
 from torch import Tensor
 
 from yofo.encoder.config import EncoderConfig
+from yofo.encoder.features import View
 from yofo.methods.criterion import Criterion, Labels, Terms
 from yofo.methods.heads import encoder_and_head
 from yofo.methods.protocol import (
     Aspect,
     Guarantees,
+    Load,
     Method,
     Output,
     ParameterGroup,
 )
+from yofo.methods.settings import top_view
 from yofo.methods.votes import (
     VoteHeads,
     for_votes,
@@ -54,10 +57,16 @@ class Word(Method):
         self.unit = settings.rationale_unit or "word"
 
     @classmethod
-    def starting_point(cls, settings: WordSettings) -> "Pretrained":
-        whole = super().starting_point(settings)
+    def starting_point(cls, settings: WordSettings, load: Load) -> "Pretrained":
+        whole = load(settings.encoder)
         depth = settings.depth(whole.config.layers)
         return for_votes(whole if settings.top_share else whole.lowest(depth))
+
+    @classmethod
+    def views(cls, settings: WordSettings, config: EncoderConfig) -> list[View]:
+        if not settings.top_share:
+            return super().views(settings, config)
+        return [View(k := settings.depth(config.layers)), top_view(config.layers, k)]
 
     @classmethod
     def counted_weights(
@@ -81,7 +90,8 @@ class Word(Method):
         self, batch: Batch, mask: Tensor | None = None, sparsity: float | None = None
     ) -> Output:
         """Every word votes. Which are marked is decided afterwards, and changes no logit."""
-        if not self.settings.top_share:
+        # Training gives the stored output of layer k, and fits the top layer apart.
+        if not self.settings.top_share or batch.frozen_output is not None:
             return self.votes(word_inputs(self.encoder, batch), batch)
         (words,) = inputs_with_top(self.encoder, batch, [self.settings.depth(self.config.layers)])
         return self.votes(words, batch)
@@ -90,11 +100,11 @@ class Word(Method):
         return loss_of_votes(self(batch), batch, criterion)
 
     def parameter_groups(self) -> dict[str, ParameterGroup]:
-        groups, pulled_in = (
+        groups, decays_strongly = (
             encoder_and_head(self, self.settings.head_learning_rate),
             self.votes[0].members > 1,
         )
-        return groups | {"head": groups["head"]._replace(pulled_in=pulled_in)}
+        return groups | {"head": groups["head"]._replace(decays_strongly=decays_strongly)}
 
     def marker(self) -> Marker:
         # At the top layer every word knows the whole text, so each has a little of its vote.

@@ -6,7 +6,6 @@ import numpy as np
 import torch
 from tokenizers import Tokenizer
 from torch import Tensor
-from torch.nn.functional import one_hot
 
 from yofo.data.seen import LEAST_TEXTS
 from yofo.methods.criterion import Labels
@@ -16,6 +15,7 @@ from yofo.runtime.text.pieces import NO_WORD, Pieces, ids_and_words
 _STRENGTH = 1.2
 _COMMON = 0.002  # a piece with this share of all pieces has a rarity of a half
 _PUNCTUATION = 0.05
+_MOST_PIECES = 3_000_000  # are counted, which bounds the memory
 _UNSEEN_PIECES = 5000  # these are added to the count, so that a few texts make no word common
 _TELLING = (
     0.2  # the squared correlation with a class at which a piece counts as rare, however common
@@ -34,17 +34,16 @@ def piece_rarity(
     texts: Sequence[Pieces], labels: Labels, aspect: int, punctuation: Tensor
 ) -> Tensor:
     """For each piece, what it adds to an attention score. That is 0 for a rare one, and less for others."""
+    counted = int(np.cumsum([text.length for text in texts]).searchsorted(_MOST_PIECES)) + 1
+    texts = texts[:counted]
     (ids, words), owners = ids_and_words(texts), Runs([text.length for text in texts]).owners
     ids, owners, size = ids[words != NO_WORD], owners[words != NO_WORD], len(punctuation)
     rows, pieces = map(torch.from_numpy, np.divmod(np.unique(owners * size + ids), size))
     in_texts = pieces.bincount(minlength=size)
     counts = torch.from_numpy(np.bincount(ids, minlength=size)) * (in_texts >= LEAST_TEXTS)
     rarity = _COMMON / (_COMMON + counts / (len(ids) + _UNSEEN_PIECES))
-    encoded, weights = (
-        labels.encoded[:, aspect],
-        labels.weights[:, aspect] / labels.weights[:, aspect].sum(),
-    )
-    classes = (one_hot(encoded) if encoded.ndim == 1 else encoded).float()
+    classes, weights = labels.targets[:counted, aspect], labels.weights[:counted, aspect]
+    weights = weights / weights.sum().clamp_min(1e-9)
     shares, telling = pieces.bincount(weights[rows], size), torch.zeros(size)
     for column in (classes - weights @ classes).T:
         together = pieces.bincount((weights * column)[rows], size)

@@ -1,26 +1,39 @@
 """The settings of the model whose words vote."""
 
-from collections.abc import Sequence
 from typing import ClassVar, Literal
 
 from pydantic import Field
 
+from yofo.encoder.hub import encoder_config
 from yofo.methods import keys
-from yofo.methods.settings import Supervision, Task, TrainSettings, epochs_for, voting_depth
+from yofo.methods.settings import (
+    Size,
+    Stopping,
+    Supervision,
+    Task,
+    TrainSettings,
+    epochs_for,
+    voting_depth,
+)
+from yofo.runtime.errors import UserError
 from yofo.runtime.prediction import Aspect, RationaleUnit
-from yofo.runtime.text.words import word_count
 from yofo.settings import about
 
-_LEAST_STEPS, _MOST_EPOCHS = 200, 40
+_USUAL_EPOCHS, _LEAST_STEPS, _MOST_EPOCHS = 4, 200, 40
+_CHECKS = 4
 _MEMBER_STEPS, _MEMBER_EPOCHS = 3000, 8  # several small heads learn more slowly than a wide one
-_SHORT_TEXT = 80  # words
+SHORT_TEXT = 80  # words
 _MEMBERS, _FEW_CLASSES = 4, 4  # with more classes, small heads are less accurate than one wide one
 
 
 class WordSettings(TrainSettings):
     takes_any_encoder: ClassVar[bool] = True
-    learns_label_sets: ClassVar[bool] = True
+    has_gate: ClassVar[bool] = False
+    kinds: ClassVar[tuple[str, ...]] = ("class", "set")
 
+    epochs: int | None = about(  # type: ignore[assignment]
+        "passes over the train split; null fits the number of rows", default=None, ge=1
+    )
     frozen_layers: keys.FrozenLayers = None
     head_learning_rate: keys.HeadLearningRate = 5e-4
     other_aspects: keys.OtherAspects = Field(default=[])
@@ -41,24 +54,28 @@ class WordSettings(TrainSettings):
         "whether a word's character n-grams vote too; null measures it", default=None
     )
     top_share: float | None = about(
-        "with few labels, the top layer's share of the votes; null measures it, unless k is set",
+        "the top layer's share of the votes; null measures it, unless k is set",
         default=None,
         ge=0,
         le=1,
     )
     teacher: str | None = about(
-        "with few labels, the encoder that labels the unlabelled texts; null is train.encoder",
+        "the encoder that labels the unlabelled texts; null is train.encoder",
         default=None,
         min_length=1,
     )
 
     @property
-    def learns_from_few(self) -> bool:
-        return self.frozen_layers is None
-
-    @property
     def supervision(self) -> Supervision:
         return Supervision(self.other_aspects, self.graded)
+
+    @property
+    def stopping(self) -> Stopping:
+        return (
+            Stopping(keeps_best_epoch=True)
+            if self.checkpoint == "best"
+            else Stopping(most_checks=_CHECKS)
+        )
 
     @property
     def teaching_encoder(self) -> str | None:
@@ -67,35 +84,40 @@ class WordSettings(TrainSettings):
     def depth(self, layers: int) -> int:
         return voting_depth(self.k, layers, self.encoder)
 
-    def more_epochs(self, rows: int, steps: int, most: int) -> dict[str, tuple[object, str]]:
-        """If the usual ones would be under this many steps."""
-        epochs = epochs_for(rows, self.batch_size, steps, most)
-        more = self.frozen_layers is None and epochs > self.epochs
-        return {"epochs": (epochs, "more than usual, since there are few rows")} if more else {}
-
     def frozen_count(self, layers: int) -> int:
         return layers if self.frozen_layers is None else min(layers, self.frozen_layers)
 
+    def check(self, aspects: int = 1) -> None:
+        super().check(aspects)
+        depth = self.depth(encoder_config(self.encoder).layers)
+        if self.top_share and self.frozen_count(depth) < depth:
+            raise UserError(
+                "train.top_share needs every layer frozen. Leave it or train.frozen_layers out."
+            )
+
     def members(self, aspect: Aspect) -> int:
+        if aspect.link.independent:  # each label has an attention of its own already
+            return 1
         return self.heads or (_MEMBERS if len(aspect.classes) <= _FEW_CLASSES else 1)
 
+    def passes(self, size: Size) -> int:
+        """Few rows get more epochs, so that the steps are enough. Layers that learn are too slow for that."""
+        if self.epochs or self.frozen_layers is not None:
+            return self.epochs or _USUAL_EPOCHS
+        epochs = [_USUAL_EPOCHS, epochs_for(size.rows, self.batch_size, _LEAST_STEPS, _MOST_EPOCHS)]
+        if self.members(size.aspect) > 1 and size.mean_words <= SHORT_TEXT:
+            epochs.append(epochs_for(size.rows, self.batch_size, _MEMBER_STEPS, _MEMBER_EPOCHS))
+        return max(epochs)
+
     def fitted_to(self, task: Task) -> dict[str, tuple[object, str]]:
-        changes = self.more_epochs(len(task.texts), _LEAST_STEPS, _MOST_EPOCHS)
-        if (
-            0 < task.classes <= _FEW_CLASSES
-            and not task.multi
-            and self.heads != 1
-            and _are_short(task.texts)
-        ):
-            longer = self.more_epochs(len(task.texts), _MEMBER_STEPS, _MEMBER_EPOCHS)
-            changes = max(changes, longer, key=lambda own: own.get("epochs", (0,))[0])  # type: ignore[arg-type,return-value]
-        if task.marking and task.marking.is_enough:
-            changes["rationale_unit"] = task.marking.unit, "as in the marked examples"
-            changes["heads"] = 1, "marked examples steer one head better"
-            changes["spelling"] = False, "marked examples cannot steer its votes"
-            changes |= {} if task.marking.teaches_extent else super().fitted_to(task)
-        return changes
-
-
-def _are_short(texts: Sequence[str]) -> bool:
-    return sum(map(word_count, texts[:1000])) <= _SHORT_TEXT * len(texts[:1000])
+        changes: dict[str, tuple[object, str]] = {
+            "epochs": (None, "they follow the rows of each fit")
+        }
+        if not (task.marking and task.marking.is_enough):
+            return changes
+        changes |= {} if task.marking.teaches_extent else super().fitted_to(task)
+        return changes | {
+            "rationale_unit": (task.marking.unit, "as in the marked examples"),
+            "heads": (1, "marked examples steer one head better"),
+            "spelling": (False, "marked examples cannot steer its votes"),
+        }

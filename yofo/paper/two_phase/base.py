@@ -12,7 +12,15 @@ from yofo.encoder.config import EncoderConfig
 from yofo.encoder.encoder import Encoder
 from yofo.methods.criterion import Criterion, Terms, add_terms
 from yofo.methods.gate_checks import gate_warnings
-from yofo.methods.protocol import Aspect, Figures, Guarantees, Output, ParameterGroup, Selection
+from yofo.methods.protocol import (
+    Aspect,
+    Figures,
+    Guarantees,
+    Load,
+    Output,
+    ParameterGroup,
+    Selection,
+)
 from yofo.methods.thresholds import ThresholdMethod
 from yofo.paper.gating import gumbel_keep, smooth_by_unit
 from yofo.paper.model import penalties
@@ -97,12 +105,12 @@ class TwoPhase(ThresholdMethod):
         return gate_warnings(dev, self.settings, "learning_rate", "contiguity_weight")
 
     @classmethod
-    def starting_point(cls, settings: TwoPhaseSettings) -> "Pretrained":
+    def starting_point(cls, settings: TwoPhaseSettings, load: Load) -> "Pretrained":
         from yofo.paper.two_phase.vectors import read_glove, vectors_of_encoder
 
         if settings.word_vectors:
             return read_glove(Path(settings.word_vectors))
-        pretrained = super().starting_point(settings)
+        pretrained = load(settings.encoder)
         return vectors_of_encoder(pretrained) if settings.reader == "gru" else pretrained
 
     def forward(

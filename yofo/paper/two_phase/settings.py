@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import ClassVar, Literal, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from yofo.errors import UserError
 from yofo.methods import keys
@@ -14,6 +14,7 @@ from yofo.settings import about
 class TwoPhaseSettings(TrainSettings):
     learns_from_marks: ClassVar[bool] = False
 
+    recipe: None = Field(default=None, exclude=True)  # a baseline has none
     # The published runs are far longer, at lower rates.
     max_length: keys.MaxLength = 256
     epochs: keys.Epochs = 10

@@ -4,6 +4,8 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from hashlib import blake2b
 from itertools import islice, pairwise
 from typing import Literal, NamedTuple
 
@@ -24,7 +26,7 @@ _TEXTS_AT_ONCE = 256  # enough for the tokenizer's threads, whose results take m
 _NO_PUNCTUATION = re.compile(r"[-.,;:!?…]+(?!\S)|(\S+)")  # its group is set for any other word
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Window:
     """One row of a batch: [CLS], a stretch of a text's pieces, and [SEP]."""
 
@@ -47,9 +49,16 @@ class Pieces:
     def word_count(self) -> int:
         return len(self.spans)
 
-    @property
+    @cached_property
     def length(self) -> int:
         return sum(len(window.ids) for window in self.windows)
+
+    @cached_property
+    def key(self) -> bytes:
+        """Texts with the same key look the same to an encoder."""
+        return blake2b(
+            b"".join(window.ids.tobytes() for window in self.windows), digest_size=12
+        ).digest()
 
 
 def ids_and_words(texts: Sequence[Pieces]) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
@@ -175,13 +184,13 @@ def joined_sentences(
 ) -> tuple[Pieces, NDArray[np.int32]]:
     """The kept sentences as a text of their own, and the number that each of its words had."""
     opening, first = text.opening, text.windows[0].ids
-    own = [text.windows[index] for index in np.flatnonzero(kept).tolist()]
-    ids = np.concatenate([first[:0], *(window.ids[opening:-1] for window in own)])
-    words = np.concatenate([first[:0], *(window.words[opening:-1] for window in own)])
+    chosen = [text.windows[index] for index in np.flatnonzero(kept).tolist()]
+    ids = np.concatenate([first[:0], *(window.ids[opening:-1] for window in chosen)])
+    words = np.concatenate([first[:0], *(window.words[opening:-1] for window in chosen)])
     numbers = np.unique(words[words != NO_WORD])
     words = np.where(words == NO_WORD, NO_WORD, numbers.searchsorted(words))
     edges, end = [0], 0
-    for window in own:  # as many whole sentences as fit share a window
+    for window in chosen:  # as many whole sentences as fit share a window
         if end > edges[-1] and end - edges[-1] + len(window.ids) > max_length:
             edges.append(end)
         end += len(window.ids) - opening - 1

@@ -125,8 +125,8 @@ def test_only_what_cannot_be_a_path_goes_to_the_hub(tmp_path, monkeypatch):
 def test_a_row_knows_the_line_on_which_it_starts(tmp_path):
     for name, lines in [("title.csv", [5, 6, 8, 9, 10, 11]), ("lines.jsonl", [1, 3, 5, 7, 9, 11])]:
         (tmp_path / name).write_bytes(FORMS[name].encode())
-        with open_sheet(tmp_path / name) as found:
-            assert [record.line for record in found.records()] == lines
+        with open_sheet(tmp_path / name) as sheet:
+            assert [record.line for record in sheet.records()] == lines
 
 
 @pytest.mark.parametrize(
@@ -195,10 +195,10 @@ def test_what_is_past_a_limit_is_refused_at_once(tmp_path, monkeypatch):
         read(tmp_path / "vast.csv")
     (tmp_path / "long.csv").write_text("text\n" + "a" * (sheet.MOST_CHARACTERS + 1))
     with (
-        open_sheet(tmp_path / "long.csv") as found,
+        open_sheet(tmp_path / "long.csv") as opened,
         pytest.raises(UserError, match=r"Line 2 .* limit"),
     ):
-        found.text(next(found.records()), ["text"])
+        opened.text(next(opened.records()), ["text"])
     monkeypatch.setattr(sheet, "MOST_BYTES", 10**5)
     rows = [HEADER, *[[n, "a" * 999, "b"] for n in range(2000)]]
     for name, content in [
@@ -251,8 +251,8 @@ def test_an_encoding_is_found_wherever_it_first_shows(tmp_path, encoding, text):
 
 def test_an_encoding_can_be_named(tmp_path):
     (tmp_path / "a.csv").write_bytes("text\nłza\n".encode("cp852"))
-    with open_sheet(tmp_path / "a.csv", encoding="cp852") as found:
-        assert next(found.records()).cells == {"text": "łza"}
+    with open_sheet(tmp_path / "a.csv", encoding="cp852") as sheet:
+        assert next(sheet.records()).cells == {"text": "łza"}
     for wrong in ("utf-8", "klingon"):
         with (
             pytest.raises(UserError, match="--encoding"),
@@ -288,8 +288,8 @@ def test_a_longer_file_takes_no_more_memory(tmp_path, form):
         }
         (tmp_path / f"a.{form}").write_text(forms[form])
         tracemalloc.start()
-        with open_sheet(tmp_path / f"a.{form}") as found:
-            assert sum(1 for _ in found.records()) == count
+        with open_sheet(tmp_path / f"a.{form}") as sheet:
+            assert sum(1 for _ in sheet.records()) == count
         most = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return most

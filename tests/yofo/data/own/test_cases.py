@@ -74,8 +74,10 @@ def test_the_sets_of_labels(read, name, example):
     rows, _, summary = read(name)
     sets = [json.loads(row.label) for row in rows]
     assert example in sets
-    assert all(own == sorted(own) for own in sets)
-    assert summary["splits"]["train"]["classes"].keys() == {name for own in sets for name in own}
+    assert all(names == sorted(names) for names in sets)
+    assert summary["splits"]["train"]["classes"].keys() == {
+        name for names in sets for name in names
+    }
 
 
 @pytest.mark.parametrize(
@@ -104,8 +106,8 @@ def test_the_texts(read, name, index, text):
 
 
 def test_the_middle_of_zero_to_four_is_two(read):
-    found = {row.raw["Sentiment"]: row.label for row in read("zero-to-four.csv")[0]}
-    assert found == {0: "negative", 1: "negative", 3: "positive", 4: "positive"}
+    classes = {row.raw["Sentiment"]: row.label for row in read("zero-to-four.csv")[0]}
+    assert classes == {0: "negative", 1: "negative", 3: "positive", 4: "positive"}
 
 
 @pytest.mark.parametrize(
@@ -153,8 +155,8 @@ def test_quoted_gold_is_found_in_the_text(read):
 def test_an_html_break_ends_a_sentence(read):
     text = read("html-breaks.csv")[0][0].text
     words, edges = word_spans(text), sentence_edges(text, 30)
-    found = [text[words[a, 0] : words[b - 1, 1]] for a, b in pairwise(edges)]
-    assert found == [
+    sentences = [text[words[a, 0] : words[b - 1, 1]] for a, b in pairwise(edges)]
+    assert sentences == [
         "I ordered a kettle for the office.",
         "It works beautifully.",
         "We open at nine.",
@@ -174,7 +176,7 @@ def explained(model, source, target, **flags):
 
 def test_explain_reads_the_models_own_columns_or_stops(model_folder, tmp_path):
     model = load_model(model_folder)
-    model.origin["text_columns"] = ["subject", "body"]
+    model.record.text_columns = ["subject", "body"]
     save_model(folder := tmp_path / "model", model)
     assert Rationalizer.from_pretrained(folder).text_columns == ("subject", "body")
     out = tmp_path / "out.jsonl"
@@ -185,7 +187,7 @@ def test_explain_reads_the_models_own_columns_or_stops(model_folder, tmp_path):
     assert len(explained(folder, CASES / "plain.csv", out, columns=["text"])) == 60
     assert len(explained(folder, CASES / "prose.txt", out)) == 3
 
-    model.origin["text_columns"] = ["Q2"]
+    model.record.text_columns = ["Q2"]
     save_model(folder, model)
     (tmp_path / "table.txt").write_text("Q1\tQ2\nbilling\tCharged twice.\n")
     assert explained(folder, tmp_path / "table.txt", out) == ["Charged twice."]

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from yofo import UserError
 from yofo.data.own.labels import Labeller, labels_in
 from yofo.data.own.mapping import infer_mapping, require_fit
+from yofo.settings import LabelSettings
 
 N, P = "negative", "positive"
 
@@ -20,7 +21,7 @@ def written(values):
 def classes_of(values, column="service", kind=None, changes=None, main=True):
     counts = Counter(written(values))
     labeller = Labeller(infer_mapping(column, counts, kind, changes or {}, main), counts)
-    require_fit(column, counts, labeller, main)
+    require_fit(LabelSettings(column=column), counts, labeller, main)
     return [labeller(value).name for value in written(values)]
 
 
@@ -141,8 +142,10 @@ def ratings(draw, scales=SCALES):
 @given(ratings(), st.sampled_from(["{}", "{}.0", " {},0"]))
 def test_ratings_keep_their_order_and_mirror_about_the_middle_of_their_scale(drawn, form):
     low, high, values = drawn
-    found = classes_of([form.format(value) for value in values], "rating")
-    sign = {value: {N: -1, None: 0, P: 1}[name] for value, name in zip(values, found, strict=True)}
+    classes = classes_of([form.format(value) for value in values], "rating")
+    sign = {
+        value: {N: -1, None: 0, P: 1}[name] for value, name in zip(values, classes, strict=True)
+    }
     in_order = [sign[value] for value in range(low, high + 1)]
     assert in_order == sorted(in_order) == [-side for side in reversed(in_order)]
     assert in_order[0] == -1
@@ -166,9 +169,9 @@ def test_whole_numbers_under_no_rating_name_stay_as_they_are(values, column):
 
 @given(st.lists(st.text("abAB_é", min_size=1, max_size=3), min_size=1), st.randoms())
 def test_a_class_has_its_most_common_spelling_in_any_order_of_rows(values, random):
-    found, counts = dict(zip(values, classes_of(values), strict=True)), Counter(values)
-    for value, name in found.items():
+    classes, counts = dict(zip(values, classes_of(values), strict=True)), Counter(values)
+    for value, name in classes.items():
         assert name.casefold() == value.casefold()
         assert counts[name] >= counts[value]
     random.shuffle(values)
-    assert dict(zip(values, classes_of(values), strict=True)) == found
+    assert dict(zip(values, classes_of(values), strict=True)) == classes

@@ -41,7 +41,7 @@ def rows_and_left_out(data, **flags):
 
 def scored(data, settings, classes):
     with open_sheet(data) as sheet:
-        aspect = Aspect(settings.aspect, tuple(classes), multi=settings.multi)
+        aspect = Aspect(settings.aspect, tuple(classes), kind=settings.target.kind)
         return scored_rows(sheet, aspect, settings.text, None, None, settings.labels[0].map, {})
 
 
@@ -79,7 +79,7 @@ def test_an_export_has_the_same_labels_by_every_way_in(name, multi, counts):
 
     data = CASES / name
     corpus, settings = corpus_of(data, test=data)
-    assert settings.multi == multi
+    assert settings.labels[0].multi == multi
     assert counted(rows_and_left_out(data)[0]) == counts
     assert counted(corpus.test) == counted(scored(data, settings, counts)) == counts
 

@@ -20,7 +20,7 @@ from yofo.data.splits import make_splits
 from yofo.methods.settings import Task
 from yofo.run.intake import take_in
 from yofo.run.resolve import resolve
-from yofo.run.train import suitable_candidates, task_of
+from yofo.run.train import suitable_recipes, task_of
 
 
 @pytest.mark.parametrize(
@@ -120,7 +120,7 @@ def test_no_row_of_a_rare_class_is_lost_and_groups_stay_together(tmp_path, encod
     first = splits["train"][0]
     assert first.text == f"Subject {first.line - 2}\n\nbody {first.line - 2}"
     task = Task([row.text for row in splits["train"]])
-    (chosen,) = suitable_candidates(resolve(params.given, task), task)[0].values()
+    (chosen,) = suitable_recipes(resolve(params.given, task), task)[0]
     assert (chosen.name, chosen.epochs > 8) == ("word", True)  # each text is two sentences
 
 
@@ -160,20 +160,19 @@ def test_any_column_name_survives_params_yaml(tmp_path, encoder, name):
 
 
 @pytest.mark.parametrize(
-    ("recipe", "repeats", "key", "fitted", "own"),
+    ("recipe", "repeats", "key", "fitted", "asked"),
     [
-        ("word", 1, "epochs", 40, 2),
         ("sentence", 1, "epochs", 60, 2),
         ("stable", 1, "gate_smoothing", 9, 5),
         ("paper", 10, "long_texts", "windows", "truncate"),
     ],
 )
 def test_values_fitted_to_the_file_hold_for_a_named_recipe_unless_the_user_sets_them(
-    tmp_path, encoder, recipe, repeats, key, fitted, own
+    tmp_path, encoder, recipe, repeats, key, fitted, asked
 ):
     rows = [[f"{text} " * repeats, n % 2] for n, text in enumerate(TEXTS)]
     request = Request(write(tmp_path / "a.csv", ["text", "label"], rows))
-    for value, expected in ((None, fitted), (own, own)):
+    for value, expected in ((None, fitted), (asked, asked)):
         given = {"train.recipe": recipe, "train.encoder": encoder, f"train.{key}": value}
         with take_in(given, request) as intake:
             written = flat_keys(parse_yaml(render(intake.params)))

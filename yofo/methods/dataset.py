@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -11,8 +11,9 @@ from yofo.errors import UserError, log
 from yofo.methods.criterion import Labels
 from yofo.methods.protocol import Aspect
 from yofo.methods.settings import TrainSettings
-from yofo.runtime.text.pieces import Pieces, PieceSplitter
+from yofo.runtime.text.pieces import Pieces
 from yofo.runtime.text.words import Flags
+from yofo.runtime.weights import Floats
 from yofo.targets import Target, target_of
 
 if TYPE_CHECKING:
@@ -24,6 +25,15 @@ class LabelColumn:
     aspect: Aspect
     labels: Sequence[str | None]  # None where it is blank or neutral; several as a `written_set`
     ratings: Sequence[float | None] = ()  # given for a graded aspect
+
+
+class Lesson(NamedTuple):
+    """What a teacher says of some texts."""
+
+    texts: Sequence[str]
+    targets: Floats  # (text, class): probabilities
+    strength: float = 1.0  # what each text counts for, where a labelled one counts 1
+    describes: bool = False  # its texts describe classes, and are not like the texts of one
 
 
 @dataclass(frozen=True)
@@ -78,27 +88,30 @@ class Dataset:
             weights=some(self.weights),
         )
 
-    def joined(self, other: Self) -> Self:
-        """With the main label alone."""
-        first, second = self.columns[0], other.columns[0]
-        column = LabelColumn(
-            first.aspect, [*first.labels, *second.labels], [*first.ratings, *second.ratings]
-        )
-        marks = [*self.marks, *[None] * len(other.texts)] if self.marks else []
-        return replace(
-            self, texts=[*self.texts, *other.texts], columns=[column], marks=marks, weights=()
-        )
-
-    def tokenized(self, splitter: PieceSplitter, aspects: Sequence[Aspect]) -> "Examples":
-        """The classes are numbered as in `aspects`, which are those of train."""
-        parts = zip(*map(_encoded, self.columns, map(target_of, aspects)), strict=True)
-        encoded, weights, ratings = (torch.from_numpy(np.stack(part, axis=1)) for part in parts)
-        labels = Labels(
-            encoded,
-            (weights * torch.from_numpy(self.text_weights)[:, None]).float(),
-            ratings.float(),
-        )
-        return Examples(splitter.split(self.texts), labels, self.marks)
+    def examples(self, pieces: list[Pieces], lessons: Sequence[Lesson] = ()) -> "Examples":
+        """`pieces` are those of its texts, and then those of the lessons, which are about the main aspect."""
+        rows, most = len(self.texts), max(len(column.aspect.classes) for column in self.columns)
+        shape = len(pieces), len(self.columns)
+        targets, strengths = np.zeros((*shape, most), np.float32), np.zeros(shape)
+        ratings = np.full(shape, np.nan, np.float32)
+        for number, column in enumerate(self.columns):
+            target = target_of(column.aspect)
+            of_aspect = targets[:, number, : len(target.classes)]
+            of_aspect[:rows], strengths[:rows, number] = (
+                target.encode(column.labels),
+                target.known(column.labels),
+            )
+            if lessons and number == 0:
+                of_aspect[rows:] = np.concatenate([lesson.targets for lesson in lessons])
+                strengths[rows:, 0] = [lesson.strength for lesson in lessons for _ in lesson.texts]
+            strengths[:, number] = target.evened(of_aspect, strengths[:, number])
+            ratings[:rows, number] = _standardised(column.ratings or [None] * rows)
+        strengths[:rows] *= self.text_weights[:, None]
+        if lessons:  # they count for less than labels, which must not make all steps smaller
+            strengths[:, 0] /= strengths[:, 0].mean()
+        labels = Labels(*map(torch.from_numpy, (targets, strengths.astype(np.float32), ratings)))
+        marks = [*self.marks, *[None] * (len(pieces) - rows)] if self.marks else []
+        return Examples(pieces, labels, marks)
 
 
 @dataclass(frozen=True)
@@ -109,6 +122,10 @@ class Examples:
 
     def __len__(self) -> int:
         return len(self.texts)
+
+    def truth(self, target: Target) -> Flags:
+        """(text, class), of the main aspect."""
+        return self.labels.targets[:, 0, : len(target.classes)].numpy() > 0.5
 
 
 def aspects_to_learn(train: "Table", settings: TrainSettings) -> list[Aspect]:
@@ -129,10 +146,8 @@ def aspects_to_learn(train: "Table", settings: TrainSettings) -> list[Aspect]:
     return aspects
 
 
-def _encoded(column: LabelColumn, target: Target) -> tuple[np.ndarray, ...]:
-    labels = column.labels
-    return (
-        target.encode(labels),
-        target.weights(labels),
-        target.ratings(column.ratings, len(labels)),
-    )
+def _standardised(ratings: Sequence[float | None]) -> Floats:
+    values = np.array(ratings, dtype=float)
+    if np.isnan(values).all():
+        return values
+    return (values - np.nanmean(values)) / (np.nanstd(values) or 1)

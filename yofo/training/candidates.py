@@ -1,0 +1,144 @@
+"""The questions that held-out rows settle, each with the candidates that answer it."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from yofo.methods.settings import TrainSettings
+from yofo.runtime.text.words import word_count
+from yofo.training.learner import Candidate, Learner
+from yofo.training.selection import LEAST_TO_JUDGE, select
+from yofo.training.teachers import TEACHERS
+
+_TOP_SHARES = 0.75, 0.9, 0.5, 0.25  # the first is the usual one
+_MOST_ROWS_FOR_TOP = 5000  # with more, the votes catch up, and the top layers need not run at all
+_SPELLING_GAINS = 1.0, 0.5, 2.0
+_LEAST_TO_SPELL = 50  # held-out rows
+_LONG_TEXT = 80  # words; spelling would spread a long text's marks
+_LEAST_FOR_RECIPES = 60  # dev rows; with fewer labels than that takes, a gate learns nothing
+# A teacher's texts as a share of the labelled ones, under which it gets no trial.
+_NEGLIGIBLE = 0.05
+
+
+class Question(NamedTuple):
+    """Each candidate has a sentence for the user, which may be empty. The first is the usual one."""
+
+    options: Sequence[tuple[Candidate, str]]
+    errors: float = 1  # the standard errors by which another has to be better
+
+
+# From the best candidate so far to the questions that it raises. Each is asked of the last one's winner.
+Proposer = Callable[[Learner, Candidate], Question | None]
+
+
+def teacher_question(name: str) -> Proposer:
+    """All that the user gave is used, unless it clearly hurts."""
+
+    def propose(learner: Learner, best: Candidate) -> Question | None:
+        teacher, material = TEACHERS[name], learner.material
+        if best.settings.has_gate or not (texts := teacher.texts(material)):
+            return None
+        taught, subject = best._replace(teachers=(*best.teachers, name)), teacher.subject(material)
+        if not material.named_only and len(texts) < _NEGLIGIBLE * len(material.rows.texts):
+            return Question([(taught, "")])
+        return Question(
+            [(taught, f"It learns from {subject}"), (best, f"It does without {subject}")], errors=2
+        )
+
+    return propose
+
+
+def top_layer(learner: Learner, best: Candidate) -> Question | None:
+    settings, material = best.settings, learner.material
+    if settings.has_gate or material.target.link.independent:
+        return None
+    values: dict[str, Any] = settings.model_dump()
+    # Soft labels have passed most of what the top layer knows on to the votes, so it starts small.
+    shares = [*(sorted(_TOP_SHARES) if "neighbours" in best.teachers else _TOP_SHARES), 0.0]
+    if (asked := values["top_share"]) is not None:
+        shares = [asked]
+    # Whoever sets k wants no higher layer to run, and a layer that learns changes those above it.
+    elif (
+        values["k"] is not None
+        or values["frozen_layers"] is not None
+        or not material.learns_from_all
+        or (len(material.rows.texts) > _MOST_ROWS_FOR_TOP and not material.named_only)
+    ):
+        return None
+    return Question(
+        [
+            (
+                best._replace(top_share=share, cost=best.cost + bool(share)),
+                f"The top layer has {share:.0%} of the votes" * bool(share),
+            )
+            for share in shares
+        ]
+    )
+
+
+def spelling(learner: Learner, best: Candidate) -> Question | None:
+    material, folds = learner.material, learner.folds(best)
+    asked, texts = best.settings.model_dump().get("spelling", False), material.held_out(folds).texts
+    suits = len(texts) >= _LEAST_TO_SPELL and sum(map(word_count, texts)) <= _LONG_TEXT * len(texts)
+    if asked is False or not (asked or suits) or material.target.link.independent:
+        return None
+    if not all(map(learner.spelling, folds or [material.everything])):
+        return None
+    # It blurs the marks a little, which a model with no layer has to put up with.
+    cost = best.cost + bool(best.settings.depth(learner.load(best.settings.encoder).config.layers))
+    options = [
+        (best._replace(spelling=gain, cost=cost), "A word's spelling votes too")
+        for gain in _SPELLING_GAINS
+    ]
+    return Question(options if asked else [(best, ""), *options])
+
+
+CANDIDATES: dict[str, Proposer] = {"top layer": top_layer, "spelling": spelling}
+
+
+def choose(learner: Learner, recipes: Sequence[TrainSettings]) -> tuple[Candidate, list[str]]:
+    """The best candidate of these recipes, of which the first is the usual one, and the reasons in words."""
+    best, reasons = Candidate(recipes[0]), list[str]()
+    for propose in _proposers(recipes):
+        if question := propose(learner, best):
+            best, reason = answer(learner, question)
+            # The earlier reasons were about the usual recipe, and do not hold for another.
+            reasons = [
+                *reasons * (best.settings.recipe == recipes[0].recipe),
+                *filter(None, [reason]),
+            ]
+    return best, reasons
+
+
+def answer(learner: Learner, question: Question) -> tuple[Candidate, str]:
+    candidates, sentences = zip(*question.options, strict=True)
+    folds = min(map(learner.folds, candidates), key=len)  # so all are judged on the same rows
+    # Held-out rows cannot show what a class loses that has none.
+    rows = 0 if learner.material.named_only else sum(len(fold.held_out) for fold in folds)
+    if len(candidates) == 1 or rows < LEAST_TO_JUDGE:
+        return candidates[0], sentences[0] and f"{sentences[0]}."
+    losses = [learner.losses(candidate, folds) for candidate in candidates]
+    chosen = select(losses, [candidate.cost for candidate in candidates], question.errors)
+    other = losses[0 if chosen else -1].mean()
+    figures = (
+        f": the held-out log loss is {losses[chosen].mean():.3f}, against {other:.3f} otherwise."
+    )
+    return candidates[chosen], sentences[chosen] and sentences[chosen] + figures
+
+
+def _proposers(recipes: Sequence[TrainSettings]) -> Iterator[Proposer]:
+    def other_recipes(learner: Learner, best: Candidate) -> Question | None:
+        if not recipes[1:]:
+            return None
+        usual, folds = f"auto chose {best.settings.recipe}", learner.material.folds
+        if not folds or len(folds[0].held_out) < _LEAST_FOR_RECIPES:
+            return Question([(best, f"{usual}: there are few labels")])
+        # They read less of a text, and so are cheaper to use. They are slow to train.
+        rivals = [
+            (Candidate(settings, cost=-1, folds=1), f"auto chose {settings.recipe}")
+            for settings in recipes[1:]
+        ]
+        return Question([(best, usual), *rivals])
+
+    yield from map(teacher_question, TEACHERS)
+    yield from CANDIDATES.values()
+    yield other_recipes

@@ -1,0 +1,74 @@
+"""The one logistic regression: of the top layer, spelling, the teachers, the baselines and marks' extent."""
+
+from typing import Any, NamedTuple
+from warnings import catch_warnings
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from yofo.runtime.weights import Floats
+from yofo.targets import Target
+
+_MANY_WEIGHTS = 1_000_000
+_UNSEEN = 3.0  # how far the bias of a class that has no row lies under all others
+
+
+class Linear(NamedTuple):
+    weights: Floats  # (class, feature + 1), with the bias last
+
+    def logits(self, features: Any) -> Floats:
+        return np.asarray(features @ self.weights[:, :-1].T + self.weights[:, -1])
+
+
+def fit_linear(
+    features: Any,
+    targets: Floats,
+    weights: Floats,
+    target: Target,
+    strength: float,
+    steps: int = 100,
+) -> Linear:
+    """`strength` is scikit-learn's C. Classes that compete get centred weights, as the votes have."""
+    problems, counted = target.linear_problems(targets), np.flatnonzero(weights)
+    count = 2 if target.link.independent else len(target.classes)
+    fitted = [
+        _fit(features[counted], classes[counted], count, weights[counted], strength, steps)
+        for classes in problems
+    ]
+    return Linear(
+        np.stack([pair[1] - pair[0] for pair in fitted]) if target.link.independent else fitted[0]
+    )
+
+
+def is_large(features: int, classes: int) -> bool:
+    return features * classes > _MANY_WEIGHTS
+
+
+def spread(logits: Floats) -> float:
+    """How large they are, which needs no label. Two classifiers are brought to one spread before they are added."""
+    return float(np.sqrt(np.square(logits).mean())) or 1.0
+
+
+def _fit(
+    features: Any, classes: np.ndarray, count: int, weights: Floats, strength: float, steps: int
+) -> Floats:
+    from sklearn.linear_model import LogisticRegression  # late, since it takes a second
+
+    seen, rows = np.unique(classes), np.zeros((1, features.shape[1] + 1))
+    if len(seen) > 1:
+        # With millions of weights, twenty passes of SAGA are as accurate as L-BFGS, and far quicker.
+        solver = (
+            {"solver": "saga", "max_iter": 20}
+            if is_large(features.shape[1], count)
+            else {"max_iter": steps}
+        )
+        classifier = LogisticRegression(C=strength, random_state=0, **solver)
+        # A fit that has not quite converged serves as well, and threads only slow one of this size.
+        with catch_warnings(action="ignore"), threadpool_limits(1):
+            classifier.fit(features, classes, weights)
+        rows = np.c_[classifier.coef_, classifier.intercept_]
+        rows = np.r_[-rows, rows] / 2 if len(seen) == 2 else rows
+    table = np.zeros((count, rows.shape[1]), np.float32)
+    table[:, -1] = rows[:, -1].min() - _UNSEEN
+    table[seen] = rows
+    return table - table.mean(0)

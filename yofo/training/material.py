@@ -1,0 +1,61 @@
+"""All that the user gave a run to learn from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from yofo.data.folds import Fold
+from yofo.methods.dataset import Dataset
+from yofo.runtime.text.words import Flags
+from yofo.runtime.weights import Floats
+from yofo.targets import Target, target_of
+from yofo.training.supervision import without_shortcuts
+
+
+@dataclass(frozen=True)
+class Material:
+    rows: Dataset  # those of train, and then those of dev
+    folds: list[Fold]  # the first holds dev out
+    # Whether a last fit learns from every row. If not, the model is the first fold's.
+    learns_from_all: bool = False
+    class_examples: dict[str, list[str]] = field(
+        default_factory=dict
+    )  # each class's name and description
+    unlabelled: Sequence[str] = ()
+
+    @cached_property
+    def target(self) -> Target:
+        return target_of(self.rows.columns[0].aspect)
+
+    @cached_property
+    def as_learnt(self) -> Dataset:
+        """The rows as training reads them."""
+        return without_shortcuts(self.rows)
+
+    @cached_property
+    def named_only(self) -> list[str]:
+        """The classes that have no labelled row."""
+        has_rows = self.target.encode(self.rows.columns[0].labels).any(0)
+        return [self.target.classes[number] for number in np.flatnonzero(~has_rows)]
+
+    @property
+    def everything(self) -> Fold:
+        return Fold(tuple(range(len(self.rows.texts))), ())
+
+    @property
+    def splits(self) -> list[Sequence[str]]:
+        """The texts of train and those of dev."""
+        return [self.texts(rows) for rows in (self.folds[0] if self.folds else self.everything)]
+
+    def texts(self, rows: Sequence[int]) -> list[str]:
+        return [self.rows.texts[row] for row in rows]
+
+    def held_out(self, folds: Sequence[Fold]) -> Dataset:
+        return self.rows.take([row for fold in folds for row in fold.held_out])
+
+    def truth(self, folds: Sequence[Fold]) -> tuple[Flags, Floats]:
+        """The classes of the held-out rows, and weights that even those out."""
+        labels = self.held_out(folds).columns[0].labels
+        return self.target.encode(labels), self.target.weights(labels)

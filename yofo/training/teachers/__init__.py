@@ -1,0 +1,10 @@
+"""What turns texts into soft targets, beside the labels. A model needs none of them once it is trained."""
+
+from yofo.training.teachers.names import Names
+from yofo.training.teachers.neighbours import Neighbours
+from yofo.training.teachers.teacher import Teacher
+
+__all__ = ["TEACHERS", "Teacher"]
+
+# In order: a teacher may build on a student of the earlier ones.
+TEACHERS: dict[str, Teacher] = {"names": Names(), "neighbours": Neighbours()}

@@ -1,0 +1,41 @@
+"""What the learner asks of a teacher."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Protocol
+
+from yofo.data.folds import Fold
+from yofo.methods.dataset import Lesson
+from yofo.runtime.weights import Floats
+from yofo.training.material import Material
+
+
+class Student(Protocol):
+    """The model as the labels of some folds and the earlier teachers make it. It is fitted when it is asked."""
+
+    @property
+    def teachers(self) -> Sequence[str]:
+        """The names of those earlier teachers."""
+
+    def logits(self, fold: Fold, texts: Sequence[str]) -> Floats:
+        """Those of its votes."""
+
+    def embeddings(self, texts: Sequence[str]) -> Floats:
+        """By the encoder that `train.teacher` names, or else by its own."""
+
+    def linear_logits(self, fold: Fold, texts: Sequence[str]) -> Floats:
+        """Those of a linear classifier of these embeddings."""
+
+
+class Teacher(ABC):
+    @abstractmethod
+    def texts(self, material: Material) -> Sequence[str]:
+        """Those that it teaches. Without any, it takes no part in a run."""
+
+    @abstractmethod
+    def subject(self, material: Material) -> str:
+        """What a model then learns from, for a sentence such as "It learns from …"."""
+
+    @abstractmethod
+    def teach(self, material: Material, student: Student, folds: Sequence[Fold]) -> list[Lesson]:
+        """A lesson for each fold, which must owe nothing to the labels that the fold holds out."""
