@@ -32,7 +32,7 @@ def test_a_highlight_is_corrected_saved_and_learnt_from(encoder, tmp_path):
     write_csv(tmp_path / "march.csv", [("He was charged.", "delivery"), *march])
     settings = {"train.encoder": encoder, "evaluate.faithfulness_texts": 5}
     assert "TF-IDF" in follow(first, tmp_path, settings).stdout
-    assert json.loads((tmp_path / "first/metrics.json").read_text())["test"]["macro_f1"] > 0.9
+    assert json.loads((tmp_path / "first/metrics.json").read_text())["dev"]["macro_f1"] > 0.9
     with (tmp_path / "march/errors.csv").open() as file:
         assert ("2", "billing") in [
             (row["line"], row["prediction"]) for row in csv.DictReader(file)
