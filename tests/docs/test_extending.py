@@ -70,7 +70,7 @@ def test_the_candidate(imported, encoder):
     imported(1)
     model = (
         RationaleClassifier(encoder=encoder, verbose=False)
-        .fit(*zip(*tickets(300), strict=True))
+        .fit(*zip(*tickets(600), strict=True))
         .rationalizer_
     )
     assert model.model.method.config.layers == 0

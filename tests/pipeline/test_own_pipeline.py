@@ -40,6 +40,7 @@ def workspace(encoder, tmp_path_factory):
     gold = [{"text": row.text, "gold": row.gold} for row in reviews[150:]]
     (top / "gold.json").write_text(json.dumps(gold))
     settings = {
+        "prepare.cross_validate": False,  # or so few rows would have no test split
         "train.encoder": encoder,
         "train.epochs": 2,
         "retrain.epochs": 1,

@@ -46,14 +46,14 @@ class OuterProducts(TorchDispatchMode):
     alarms = 0
 
     def __torch_dispatch__(self, func, types, args=(), kwargs=None):
-        self.found += func is torch.ops.aten.bmm.default and args[0].shape[2] == 1
+        self.alarms += func is torch.ops.aten.bmm.default and args[0].shape[2] == 1
         return func(*args, **kwargs or {})
 
 
 def test_a_mean_by_matrix_product_would_need_a_compiler():
     with OuterProducts() as watch:
         (torch.ones(3, 1, 5) @ torch.ones(3, 5, 4, requires_grad=True)).sum().backward()
-    assert watch.found
+    assert watch.alarms
 
 
 @pytest.mark.parametrize("options", MODELS)
@@ -61,7 +61,7 @@ def test_no_model_needs_a_compiler(encoder, options):
     trainer = Trainer(make_job(encoder, **options), None)
     with OuterProducts() as watch:
         backward(trainer, range(8), 0.2)
-    assert not watch.found
+    assert not watch.alarms
 
 
 @pytest.fixture

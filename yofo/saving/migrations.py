@@ -96,7 +96,7 @@ def _from_format_1(old: Description, weights: Arrays) -> Description:
             settings |= {"sparsity": main, "other_sparsity": max(others, default=None)}
             settings |= {"topics": sentences["topics"], "length_pull": sentences["pull"]}
             settings |= {f"gate_{key}": sentences[key] for key in ("neighbours", "position")}
-    known = METHODS[name].Settings.model_fields
+    known = {key for key, field in METHODS[name].Settings.model_fields.items() if not field.exclude}
     return {
         "method": name,
         "settings": {key: value for key, value in (settings | recorded).items() if key in known},
