@@ -137,7 +137,8 @@ def _proposers(recipes: Sequence[TrainSettings]) -> Iterator[Proposer]:
             (Candidate(settings, cost=-1, folds=1), f"auto chose {settings.recipe}")
             for settings in recipes[1:]
         ]
-        return Question([(best, usual), *rivals])
+        # Their marks come with a guarantee, so they get the benefit of the doubt.
+        return Question([(best, usual), *rivals], errors=0)
 
     yield from map(teacher_question, TEACHERS)
     yield from CANDIDATES.values()

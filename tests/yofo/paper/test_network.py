@@ -84,7 +84,7 @@ def test_a_texts_result_does_not_depend_on_its_batch(encoder, shape):
     together = predict(network, texts)
     for text, (in_batch,) in zip(texts, together, strict=True):
         ((alone,),) = predict(network, [text])
-        close(alone.probabilities, in_batch.probabilities)
+        close(alone.logits, in_batch.logits)
         close(alone.word_scores, in_batch.word_scores)
         assert (alone.drop_layers == in_batch.drop_layers).all()
 

@@ -156,10 +156,10 @@ def test_a_map_fits_no_scale_with_another_top(first, second):
     counts = Counter(written(second[2]))
     labeller = Labeller(infer_mapping("rating", Counter(written(first[2])), None, {}), counts)
     if first[1] == second[1] and first[0] <= second[0]:
-        require_fit("rating", counts, labeller, main=True)
+        require_fit(LabelSettings(column="rating"), counts, labeller, main=True)
     else:
         with pytest.raises(UserError, match="scale of 'rating' has changed"):
-            require_fit("rating", counts, labeller, main=True)
+            require_fit(LabelSettings(column="rating"), counts, labeller, main=True)
 
 
 @given(st.lists(st.integers(0, 30), min_size=1), st.sampled_from(["label", "operating", "stage"]))

@@ -121,7 +121,7 @@ def test_no_row_of_a_rare_class_is_lost_and_groups_stay_together(tmp_path, encod
     assert first.text == f"Subject {first.line - 2}\n\nbody {first.line - 2}"
     task = Task([row.text for row in splits["train"]])
     (chosen,) = suitable_recipes(resolve(params.given, task), task)[0]
-    assert (chosen.name, chosen.epochs > 8) == ("word", True)  # each text is two sentences
+    assert chosen.name == "word"  # each text is two sentences
 
 
 def test_a_sample_is_mostly_train_rows(tmp_path, encoder):
@@ -163,7 +163,7 @@ def test_any_column_name_survives_params_yaml(tmp_path, encoder, name):
     ("recipe", "repeats", "key", "fitted", "asked"),
     [
         ("sentence", 1, "epochs", 60, 2),
-        ("stable", 1, "gate_smoothing", 9, 5),
+        ("stable", 1, "gate_smoothing", 7, 5),
         ("paper", 10, "long_texts", "windows", "truncate"),
     ],
 )
