@@ -24,4 +24,4 @@ def planted_sentences(count, seed, sentences=8):
         parts = [" ".join(random.choice(list("0123456789"), 4)) for _ in range(sentences - 2)]
         parts += [f"waiter waiter {'great great' if row.label == 'positive' else 'bad bad'}"]
         parts += [f"food food {'lovely lovely' if row.raw['food'] > 3 else 'poor poor'}"]
-        yield replace(row, text=" ! ".join(random.permutation(parts)) + " !")
+        yield replace(row, id=str(n), text=" ! ".join(random.permutation(parts)) + " !")

@@ -85,9 +85,12 @@ def test_a_rare_class_has_its_real_share_and_keeps_its_labels():
 
 
 def test_the_estimators_probabilities_and_metrics_follow_the_shares(new, tmp_path):
+    # Three in five rare texts have the cue, and they are still only a quarter of those that have it.
+    cued = [n % 10 in (1, 2) or n % 50 in (0, 10, 20) for n in range(900)]
     texts = [
-        text.replace(CUES[label], "") for text, label in tickets(900)
-    ]  # nothing tells the label
+        text.replace(CUES[label], "broken" * has_cue)
+        for (text, label), has_cue in zip(tickets(900), cued, strict=True)
+    ]
     labels = np.where(np.arange(900) % 10, "usual", "rare")
     fitted = new(epochs=1).fit(texts[:700], labels[:700])
     assert fitted.predict_proba(texts[700:])[:, 0].mean() == pytest.approx(0.1, abs=0.03)

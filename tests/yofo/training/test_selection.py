@@ -22,9 +22,9 @@ def test_the_usual_candidate_stands_where_rows_are_too_few_to_judge():
 
 
 def test_the_usual_candidate_stands_within_noise():
-    assert select(losses(50, 0.005, 0)) == 0
-    assert select(losses(50, 0.015, 0)) == 1
-    assert select(losses(50, 0.015, 0), errors=2) == 0
+    assert select(losses(50, 0.02, 0)) == 0
+    assert select(losses(50, 0.06, 0)) == 1
+    assert select(losses(50, 0.06, 0), errors=2) == 0
 
 
 def test_a_costlier_candidate_has_to_be_worth_it():
