@@ -48,7 +48,7 @@ def test_a_killed_worker_costs_no_result_and_a_second_run_is_refused(
         worker.kill()
         assert resumed_from(training.ends()) > 0
     assert "frozen layers on Ray Data: 100%" in training.output
-    assert "frozen layers (train)" not in training.output  # the workers find them encoded
+    assert "frozen layers:" not in training.output  # the workers find them encoded
     assert (tmp_path / WEIGHTS).read_bytes() == weights
     assert cluster.curve(*cluster.runs("worker", "train")) == curve
     assert "Running stage" not in cluster.run(*TRAIN, cwd=tmp_path).stdout

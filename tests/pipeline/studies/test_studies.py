@@ -267,7 +267,7 @@ def test_a_tiny_study_marks_a_failed_cell_and_then_repeats_only_that(encoder, tm
     assert "1 of 3 runs failed" in first.stderr
     assert "0 of 1 (failed)" in first.stdout
     assert "could not be loaded" in rows()[0]["failure"]
-    assert first.stderr.count("frozen layers (train):   0%") == 1  # the second run reads them
+    assert first.stderr.count("frozen layers:   0%") == 1  # the second run reads them
     assert not list(tmp_path.glob("yofo-studies/runs/frozen-*"))
     scored = [path.read_text() for path in tmp_path.glob("yofo-studies/runs/*/metrics.json")]
     assert [("tfidf_" in one, "embeddings_" in one) for one in scored] == [(True, False)] * 2
