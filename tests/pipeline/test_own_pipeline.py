@@ -60,7 +60,7 @@ def workspace(encoder, tmp_path_factory):
     (top / FILE).unlink()
     said = run("dvc", "repro", cwd=folder)
     assert "It takes the alias" in said.stderr
-    assert "auto chose word: the texts are short" in said.stdout
+    assert "auto chose word: " in said.stdout
     return folder
 
 

@@ -118,10 +118,9 @@ def answer(learner: Learner, question: Question) -> tuple[Candidate, str]:
         return candidates[0], sentences[0] and f"{sentences[0]}."
     losses = [learner.losses(candidate, folds) for candidate in candidates]
     chosen = select(losses, [candidate.cost for candidate in candidates], question.errors)
-    other = losses[0 if chosen else -1].mean()
-    figures = (
-        f": the held-out log loss is {losses[chosen].mean():.3f}, against {other:.3f} otherwise."
-    )
+    loss, other = losses[chosen].mean(), losses[0 if chosen else -1].mean()
+    relation = "against" if loss <= other else "which is not clearly worse than"
+    figures = f": the held-out log loss is {loss:.3f}, {relation} {other:.3f} otherwise."
     return candidates[chosen], sentences[chosen] and sentences[chosen] + figures
 
 
