@@ -25,7 +25,7 @@ def train_stage(params: Params, live: LiveRun) -> Record:
     # These values were not known before the data was, or before auto had chosen.
     settled = {
         f"fitted.{key}": value
-        for key, value in model.method.settings
+        for key, value in model.method.settings.model_dump().items()
         if params.values[f"train.{key}"].value != value
     }
     return Record(
