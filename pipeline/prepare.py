@@ -11,7 +11,7 @@ from pipeline.workspace import paths
 from pipeline.workspace.links import require_inputs
 from pipeline.workspace.records import Record
 from yofo.atomic import atomic_path, write_json
-from yofo.data.own.overview import left_out_lines
+from yofo.data.ledger import left_out_lines
 from yofo.data.sources import source_of
 from yofo.data.tables import save_table
 from yofo.errors import log

@@ -1,11 +1,38 @@
-"""Writes that either finish or leave the earlier content in place."""
+"""Writes that either finish or leave the earlier content in place, and temporary folders.
 
+A draft's name says which process made it, so a later run can remove those of a killed one.
+"""
+
+import glob
 import json
 import os
 import shutil
+import socket
+import tempfile
+import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from yofo.errors import UserError
+
+_LITTER = (".DS_Store", "Thumbs.db", "desktop.ini")
+_HOST = f"{zlib.crc32(socket.gethostname().encode()):08x}"
+
+
+def contents(folder: Path) -> set[str]:
+    """The names in it, without those that a file browser leaves behind."""
+    names = {path.name for path in folder.iterdir()}
+    return {name for name in names if name not in _LITTER and not name.startswith("._")}
+
+
+def make_folder(folder: Path, fix: str = "Choose another place.") -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        files = [path for path in (folder, *folder.parents) if os.path.isfile(path)]  # noqa: PTH113
+        cause = f"{files[0]} is a file" if files else error.strerror
+        raise UserError(f"{folder} cannot be made ({cause}). {fix}") from error
 
 
 @contextmanager
@@ -14,8 +41,12 @@ def atomic_path(target: Path) -> Iterator[Path]:
 
     An existing target keeps its permissions.
     """
-    target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
+    make_folder(target.parent)
+    for abandoned in _abandoned(target.parent, f".{target.name}"):
+        if abandoned.suffix == ".old" and not target.exists():  # it is the only copy
+            abandoned.rename(target)
+        _remove(abandoned)
+    draft = target.with_name(f".{target.name}.{_HOST}.{os.getpid()}.tmp")
     try:
         yield draft
         if target.exists():
@@ -29,9 +60,33 @@ def atomic_path(target: Path) -> Iterator[Path]:
         else:
             draft.replace(target)
     finally:
-        if draft.is_dir():
-            shutil.rmtree(draft)
-        draft.unlink(missing_ok=True)
+        _remove(draft)
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """A temporary folder, which may come to hold gigabytes of features or a copy of a user's texts."""
+    for abandoned in _abandoned(Path(tempfile.gettempdir()), "yofo"):
+        _remove(abandoned)
+    with tempfile.TemporaryDirectory(prefix=f"yofo.{_HOST}.{os.getpid()}.") as folder:
+        yield Path(folder)
+
+
+def _abandoned(folder: Path, stem: str) -> Iterator[Path]:
+    """Only this machine's are known, since a shared folder may hold those of another's live process."""
+    for path in list(folder.glob(f"{glob.escape(stem)}.{_HOST}.*.*")):
+        try:
+            os.kill(int(path.name.split(".")[-2]), 0)  # the signal 0 only asks whether it lives
+        except ProcessLookupError:
+            yield path
+        except (PermissionError, ValueError):
+            continue
+
+
+def _remove(path: Path) -> None:
+    shutil.rmtree(path, ignore_errors=True)
+    with suppress(OSError):
+        path.unlink()
 
 
 def write_text(target: Path, text: str) -> None:

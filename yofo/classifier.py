@@ -13,9 +13,9 @@ from sklearn.preprocessing import MultiLabelBinarizer
 from sklearn.utils.validation import check_is_fitted
 
 from yofo.data.corpus import Corpus, Row
+from yofo.data.ledger import left_out_lines
 from yofo.data.own.gold import GOLD_FORMS, gold_spans
 from yofo.data.own.labels import BLANK, are_indicators, indicated
-from yofo.data.own.overview import left_out_lines
 from yofo.devices import choose_device, usable_gpus
 from yofo.errors import UserError, log
 from yofo.rationalizer import Rationalizer
@@ -111,7 +111,7 @@ class RationaleClassifier(ClassifierMixin, BaseEstimator):
         check_teachers(params)
         rows = map(_row, count(), texts, labels, marks, _weights(sample_weight, len(texts)))
         splits = prepare(Corpus([row for row in rows if row.weight], [], own=True), params)
-        for line in left_out_lines(splits.summary, "text"):
+        for line in left_out_lines(splits.summary):
             log.warning(line)
         # Training seeds torch, and the caller's random numbers are not ours to change.
         with torch.random.fork_rng(usable_gpus()), in_this_process(device, self.verbose) as compute:
@@ -292,7 +292,7 @@ def _row(number: int, text: str, label: str | None, rationale: Any, weight: floa
         label,
         labels=labels,
         no_label=BLANK,
-        line=number,
+        row=number,
         marked=marked,
         weight=weight,
     )

@@ -14,6 +14,7 @@ from pipeline.cli.options import (
     load_rationalizer,
 )
 from pipeline.workspace import paths
+from yofo.atomic import make_folder
 from yofo.errors import UserError, log
 from yofo.runtime.text.printable import printable
 
@@ -41,9 +42,9 @@ def evaluate(
 ) -> None:
     """Score a saved model on a labelled file, and list its errors."""
     from yofo.data.files.reader import open_sheet
+    from yofo.data.ledger import left_out_lines
     from yofo.data.own.columns import learnt_text_columns, require_accepted
     from yofo.data.own.labels import changed_mapping, parse_map
-    from yofo.data.own.overview import left_out_lines
     from yofo.data.own.request import parse_where
     from yofo.data.own.scored import scored_rows
     from yofo.report.destination import require_apart
@@ -71,13 +72,13 @@ def evaluate(
         rows = scored_rows(
             sheet, aspect, texts, label, gold, mapping, parse_where(sheet, where or [])
         )
-    paths.make_folder(output, "Choose another --output.")
+    make_folder(output, "Choose another --output.")
     findings = score(loaded, splits := as_test_split(loaded.model, source.name, rows), resolve({}))
     if earlier:
         findings = with_comparison(findings, loaded, earlier, splits.tables["test"])
     lines = [f"{findings.metrics['test.rows']:,} texts of {sheet.name}"]
     lines += [f"  {name:<42}{value}" for name, value in headline(findings.metrics)]
-    lines += left_out_lines(findings.summary, sheet.place)
+    lines += left_out_lines(findings.summary)
     if comparison := findings.comparison:
         lines.append(f"Against {against} it is {comparison}.")
         lines.append(

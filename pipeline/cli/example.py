@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument
 
-from pipeline.workspace import paths
+from yofo.atomic import make_folder
 from yofo.errors import UserError, log
 
 
@@ -15,6 +15,6 @@ def example(
     """Write the tutorial's synthetic reviews."""
     if folder.is_file() or (folder.is_dir() and any(folder.iterdir())):
         raise UserError(f"{folder} is not empty. Choose a new folder.")
-    paths.make_folder(folder)
+    make_folder(folder)
     shutil.copytree(str(files("yofo.data") / "example"), folder, dirs_exist_ok=True)
     log.info("Wrote reviews.csv, more.csv and checked.csv into %s. They are synthetic.", folder)

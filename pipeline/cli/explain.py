@@ -162,7 +162,7 @@ def explain(
             if form == "eraser":
                 labels |= {as_text(record.cells.get(key)) for key in ("label", "classification")}
             if form == "xlsx":
-                require_room_in_xlsx(sheet.where(record.line), count, record.cells.values())
+                require_room_in_xlsx(sheet.where(record), count, record.cells.values())
         if not count:
             raise UserError(f"{sheet.name} has no rows. Add a text a row." if source else _USAGE)
         with open_output(target, binary=form == "xlsx") as output:

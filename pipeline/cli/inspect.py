@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from typer import Argument
 
 from pipeline.cli.options import FILE_FORMATS, with_column_flags
+from yofo.runtime.text.markup import is_blank
 
 
 @with_column_flags
@@ -26,5 +27,5 @@ def inspect(
         settings = PrepareSettings(**keys, cross_validate=True)
         sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
         print(overview(sheet, corpus := read_own(sheet, settings, files), settings), flush=True)
-    texts = [row.text for row in corpus.train + corpus.test if row.text.strip()]
+    texts = [row.text for row in corpus.train + corpus.test if not is_blank(row.text)]
     print(reading_lines(texts, encoder_for(texts)))

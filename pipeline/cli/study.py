@@ -6,7 +6,7 @@ from typer import Argument, Option
 
 from pipeline.cli.options import Assignments
 from pipeline.services.plan import Home, runs_at_once
-from pipeline.workspace.paths import make_folder
+from yofo.atomic import make_folder
 from yofo.errors import log
 from yofo.runtime.text.printable import printable
 

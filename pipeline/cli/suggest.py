@@ -29,9 +29,10 @@ def suggest(
     device: DeviceName = None,
 ) -> None:
     """Write a sheet of the texts that are most worth labelling next."""
+    from yofo.data.text_columns.columns import learnt_text_columns
+    from yofo.data.text_columns.labels import BLANKS, labels_in, value_key
+
     from yofo.data.files.reader import open_sheet
-    from yofo.data.own.columns import learnt_text_columns
-    from yofo.data.own.labels import BLANKS, labels_in, value_key
     from yofo.report.destination import open_output
     from yofo.report.writers import WRITERS, Answer, Layout
 
@@ -42,20 +43,25 @@ def suggest(
     loaded = load_rationalizer(model, device, "auto")
     label, header = loaded.aspects[0], None if no_header else [*(columns or loaded.text_columns)]
     with open_sheet(source, header, encoding) as sheet:
-        own = learnt_text_columns(sheet, columns or [], loaded.text_columns)
+        text_columns = learnt_text_columns(sheet, columns or [], loaded.text_columns)
         column = sheet.column(label, "--label") if sheet.has(label) else label
         records = list(sheet.records())
-        blank = [r for r in records if {*map(value_key, labels_in(r.get(column)))} <= BLANKS]
+        blanks = BLANKS - set(map(value_key, loaded.explainer.known_aspects[0].classes))
+        blank = [r for r in records if {*map(value_key, labels_in(r.get(column)))} <= blanks]
         records = blank or records
-        texts = [sheet.text(record, own) for record in records]
+        texts = [sheet.text(record, text_columns) for record in records]
     if not (rows := loaded.suggest(texts, count)):
         raise UserError(
             f"{sheet.name} has no text that the model has not learnt from. Give others."
         )
     explained = loaded.explain([texts[row] for row in rows], aspects=label)
     answers = map(Answer, explained, (records[row].cells for row in rows))
-    layout = Layout([label], list(dict.fromkeys([*sheet.columns, column])), own, top=3)
+    layout = Layout([label], list(dict.fromkeys([*sheet.columns, column])), text_columns, top=3)
     with open_output(output, binary=form == "xlsx") as file:
+        if (
+            form == "csv"
+        ):  # without this mark, Excel on Windows would garble the texts that are then learnt
+            file.write("\ufeff")
         file.writelines(WRITERS[form](answers, layout))
     log.info("Wrote %d of %s texts to %s.", len(rows), f"{len(texts):,}", output)
     log.info(

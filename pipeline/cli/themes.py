@@ -12,8 +12,9 @@ from pipeline.cli.options import (
     TextColumns,
     load_rationalizer,
 )
-from pipeline.workspace import paths
+from yofo.atomic import make_folder
 from yofo.errors import UserError, log
+from yofo.runtime.text.markup import is_blank
 from yofo.runtime.text.printable import printable
 
 _LISTED = 8
@@ -63,10 +64,10 @@ def themes(
         labels = known_labels(
             sheet, read, loaded.explainer.known_aspects[0], loaded.record.label_map
         )
-    if not any(text.strip() for text in texts):
+    if all(map(is_blank, texts)):
         raise UserError(f"{sheet.name} has no text. Add a text a row.")
     groups = grouping([record.get(by) for record in records], by) if by else None
-    paths.make_folder(output, "Choose another --output.")
+    make_folder(output, "Choose another --output.")
     if labels:
         log.info(
             "%s texts count under their own label, and the others under the model's.",

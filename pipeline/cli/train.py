@@ -13,6 +13,7 @@ from pipeline.cli.options import (
     with_column_flags,
 )
 from pipeline.workspace import paths
+from yofo.atomic import make_folder
 from yofo.errors import UserError
 from yofo.runtime.text.printable import printable
 
@@ -49,7 +50,7 @@ def train(
         assert splits is not None
     if params.train.workers > 1:
         raise UserError("Several workers need Ray. Leave train.workers out, or use `yofo init`.")
-    paths.make_folder(output, "Choose another --output.")
+    make_folder(output, "Choose another --output.")
     with in_this_process(choose_device(params.device), progress=True) as compute:
         model, findings = run_all(splits, params, compute)
     write_outputs(findings, output, also=partial(model.save_pretrained, folder))

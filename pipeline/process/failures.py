@@ -13,6 +13,14 @@ FAILURE_FILE_VARIABLE = "YOFO_FAILURE_FILE"
 START_SECONDS = 600  # how long a process may take to start, even on a very busy machine
 # Torch, Arrow, safetensors, SQLite and Ray each wrap the system's error in a class of their own.
 _FULL_DISK = ("No space left on device", "Disk quota exceeded", "database or disk is full")
+# Torch's, the system's, C++'s, the loader's and ONNX Runtime's words for it.
+_NO_MEMORY = (
+    "can't allocate memory",
+    "Cannot allocate memory",
+    "bad_alloc",
+    "failed to map segment",
+    "Failed to allocate memory",
+)
 
 
 class Outage(UserError):
@@ -27,13 +35,18 @@ def as_user_error(error: BaseException) -> UserError | None:
     while cause:
         if any(sign in str(cause) for sign in _FULL_DISK):
             return UserError(
-                "A disk is full: that of the workspace, of the checkpoints or of temporary files. "
-                "Free some space and run it again. Training goes on from its last whole checkpoint."
+                "A disk is full: that of the output, of the checkpoints or of temporary files. Free some "
+                "space and run it again. In a workspace, training goes on from its last whole checkpoint."
             )
         if "CUDA out of memory" in str(cause):
             return UserError(
                 "The GPU's memory ran out. Stop what else is using it, lower train.max_length or "
                 "extract.batch_tokens, or set train.device to cpu."
+            )
+        if isinstance(cause, MemoryError) or any(sign in str(cause) for sign in _NO_MEMORY):
+            return UserError(
+                "This machine's memory ran out. Close other programs, or ask for less: lower "
+                "prepare.max_rows or train.batch_size, or split the file."
             )
         cause = cause.__cause__ or cause.__context__
     return error if isinstance(error, UserError) else None

@@ -35,8 +35,7 @@ from pipeline.services.plan import (
     runs_at_once,
     use_login,
 )
-from pipeline.workspace.paths import make_folder
-from yofo.atomic import write_json, write_text
+from yofo.atomic import make_folder, write_json, write_text
 from yofo.errors import UserError, log
 
 _SCRATCH_VARIABLE = "YOFO_SCRATCH"  # it is new at each start, so it identifies the processes

@@ -11,14 +11,14 @@ from configobj import ConfigObj
 from pipeline.workspace import paths
 from pipeline.workspace.git import git
 from pipeline.workspace.links import make_inputs_folder, shipped_file
-from pipeline.workspace.paths import make_folder
+from yofo.atomic import contents, make_folder
 from yofo.errors import UserError
 
 _IGNORED = ".yofo/ artifacts/ checkpoints/ data/ metrics.json mlflow.db* mlruns/ dvc_plots/"
 
 
 def require_creatable(folder: Path) -> None:
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+    if folder.exists() and (not folder.is_dir() or contents(folder)):
         raise UserError(f"{folder} exists and is not an empty folder. Choose a new name.")
     if not shutil.which("git"):
         raise UserError("A workspace is a git repository, and git is not installed. Install it.")
@@ -33,7 +33,7 @@ def create_workspace(folder: Path, params_text: str, inputs: dict[str, Path]) ->
         for name, path in inputs.items():
             shutil.copyfile(path, make_inputs_folder(folder) / name)
     except BaseException:
-        for entry in folder.iterdir() if existed else [folder]:
+        for entry in map(folder.joinpath, contents(folder)) if existed else [folder]:
             shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
         raise
 

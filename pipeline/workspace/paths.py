@@ -6,8 +6,6 @@ import zlib
 from contextlib import suppress
 from pathlib import Path
 
-from yofo.errors import UserError
-
 WORKSPACE_FORMAT = 4
 
 PARAMS = Path("params.yaml")
@@ -42,13 +40,6 @@ SPLITS = ("train", "dev", "test")
 
 def table(folder: Path, split: str) -> Path:
     return folder / f"{split}.parquet"
-
-
-def make_folder(folder: Path, fix: str = "Choose another place.") -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise UserError(f"{folder} cannot be made ({error.strerror}). {fix}") from error
 
 
 def home() -> Path:

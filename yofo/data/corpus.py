@@ -34,6 +34,11 @@ class Row:
     group: str | None = None
     marked: list[Span] | None = None  # in a marked example, the words to learn from, if any
     fold: int | None = None  # in which it is held out, if it is cross-validated
+    file_order: int = 0  # of its file among those that are learnt from
+
+    @property
+    def file(self) -> str:
+        return self.id.rpartition(":")[0]
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from yofo.data.copies import loose_key
+from yofo.runtime.text.markup import is_blank
 
 # Why a row is left out when a model is scored.
 CORRECTED, LEARNT = "one of the model's marked examples", "the model has learnt from it"
@@ -28,6 +29,6 @@ def unseen_places(texts: Sequence[str], packed: str, most: int) -> list[int]:
     """Of each text with a word that is not among those keys, once. Over `most`, they are a sample."""
     known, places = unpacked_keys(packed), dict[str, int]()
     for place, text in enumerate(texts):
-        if text.strip() and (key := short_key(text)) not in known:
+        if not is_blank(text) and (key := short_key(text)) not in known:
             places.setdefault(key, place)
     return [places[key] for key in sorted(places)[:most]]

@@ -1,7 +1,7 @@
 """From a source's rows to train, dev and test, with a count of every row that is left out."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from itertools import filterfalse
@@ -15,6 +15,7 @@ from yofo.data.corpus import Corpus, Row, class_counts
 from yofo.data.correlation import correlation_matrix, resample
 from yofo.data.files.sheet import listed
 from yofo.data.folds import in_folds, spare_share
+from yofo.data.ledger import Ledger, places_of
 from yofo.data.own.names import class_examples, named_classes
 from yofo.data.sampling import (
     at_most,
@@ -26,35 +27,12 @@ from yofo.data.sampling import (
 )
 from yofo.data.unlabelled import are_enough, as_many_as_fit, is_unlabelled, without_copies
 from yofo.errors import UserError
+from yofo.runtime.text.markup import is_blank
 from yofo.runtime.text.words import word_count
 from yofo.settings import PrepareSettings
 from yofo.targets.target import Target
 
 _LABELLED_ELSEWHERE = "blank label, and another row has that text with one"
-
-
-class Ledger:
-    def __init__(self) -> None:
-        self.lines: dict[str, list[int | None]] = defaultdict(list)  # of rows left out, by reason
-
-    def sift(self, rows: list[Row], fault: Callable[[Row], str], prefix: str = "") -> list[Row]:
-        """The rows for which `fault` gives no reason to leave them out."""
-        for row in filter(fault, rows):
-            self.lines[prefix + fault(row)].append(row.line)
-        return list(filterfalse(fault, rows))
-
-    def note(self, reason: str, before: list[Row], after: list[Row]) -> list[Row]:
-        kept = set(map(id, after))
-        self.sift(before, lambda row: reason * (id(row) not in kept))
-        return after
-
-    def summary(self) -> dict[str, Any]:
-        counts = {reason: len(numbers) for reason, numbers in self.lines.items()}
-        lines = {
-            why: sorted(n for n in numbers if n is not None) for why, numbers in self.lines.items()
-        }
-        lines = {why: numbers for why, numbers in lines.items() if numbers}
-        return {"left_out": counts} | ({"left_out_lines": lines} if lines else {})
 
 
 def make_splits(
@@ -212,9 +190,7 @@ def distinct(corpus: Corpus, settings: PrepareSettings, ledger: Ledger) -> tuple
     ledger.sift(corpus.unwanted, _label_fault)
     test = ledger.sift(corpus.test, _test_fault, "test: ")
     # Dev goes first, so that a text in both files leaves train.
-    rows = ledger.sift(
-        (corpus.dev or []) + corpus.train, lambda r: "empty text" * (not r.text.strip())
-    )
+    rows = ledger.sift((corpus.dev or []) + corpus.train, lambda r: "empty text" * is_blank(r.text))
     texts, groups = {loose_key(r.text) for r in corpus.test}, {r.group or "" for r in corpus.test}
     rows = ledger.sift(
         rows,
@@ -237,16 +213,23 @@ def distinct(corpus: Corpus, settings: PrepareSettings, ledger: Ledger) -> tuple
 def _vote(copies: list[Row], aspect: str, ledger: Ledger) -> list[Row]:
     if not copies[0].labels:  # a benchmark's
         return ledger.note("duplicate", copies, copies[:1])
-    if not (best := majority(copies, aspect)):
+    # A later file is how people correct a label, so only the last one that has a label votes.
+    last = max((row.file_order for row in copies if row.label), default=0)
+    if not (best := majority([row for row in copies if row.file_order == last] or copies, aspect)):
         return ledger.note("duplicates whose labels tie", copies, [])
-    agreed = ledger.sift(
-        copies, lambda r: "duplicate, outvoted" * (r.label not in (None, best.label))
-    )
+    if others := places_of(row for row in copies if row.label and row is not best):
+        ledger.copies[best.id] = others
+
+    def overruled(row: Row) -> str:
+        why = "label corrected by a later file" if row.file_order < last else "duplicate, outvoted"
+        return why * (row.label not in (None, best.label))
+
+    agreed = ledger.sift(copies, overruled)
     agreed = ledger.sift(
         agreed, lambda r: _LABELLED_ELSEWHERE * bool(best.label and is_unlabelled(r))
     )
     ledger.note("duplicate", agreed, [best])
-    winners = {name: row for name in best.raw if (row := majority(copies, name))}
+    winners = {name: row for name in best.raw if (row := majority(copies, name))} | {aspect: best}
     labels = dict.fromkeys(best.raw) | {name: row.labels[name] for name, row in winners.items()}
     raw = dict.fromkeys(best.raw) | {name: row.raw[name] for name, row in winners.items()}
     return [replace(best, labels=labels, raw=raw)]
@@ -270,7 +253,7 @@ def labelled(
         return f"too few rows of the class {listed([row.label])}" if few else ""
 
     if not (rows := ledger.sift(list(filterfalse(_label_fault, rows)), rare)) and len(named) < 2:
-        why = f"left out for {listed(ledger.lines, 4)}" if ledger.lines else "it has no rows"
+        why = f"left out for {listed(ledger.left_out, 4)}" if ledger.left_out else "it has no rows"
         fix = "Give it at least two texts of each class, name other columns, or name the classes with --class."
         raise UserError(f"{settings.file or settings.source} has no usable row: {why}. {fix}")
     return rows, ledger.sift(test, rare, "test: ")
@@ -287,7 +270,7 @@ def _label_fault(row: Row) -> str:
 def _test_fault(row: Row) -> str:
     # In a user's own file, a row with a label and no rationale still counts for the label.
     unscored = "" if row.gold or (row.label and row.labels) else "no gold rationale"
-    return (_label_fault(row) or unscored) if row.text.strip() else "empty text"
+    return "empty text" if is_blank(row.text) else _label_fault(row) or unscored
 
 
 def _require_two_classes(

@@ -6,6 +6,7 @@ from sklearn.cluster import KMeans
 from yofo.runtime.weights import Floats
 
 _CANDIDATES = 5  # uncertain texts for each one that is asked for
+_AT_ONCE, _PARTS = 200, 8  # clusters
 
 
 def most_worth_labelling(
@@ -17,9 +18,19 @@ def most_worth_labelling(
         return rows.tolist()
     # Two texts are alike if they have like words, and the model is torn between the same classes.
     points = np.hstack([vectors[rows], np.sqrt(chances[rows])])
-    distances = KMeans(count, n_init=1, random_state=0).fit_transform(points)
+    return rows[sorted(_spread_out(points, count))].tolist()
+
+
+def _spread_out(points: Floats, count: int) -> list[int]:
+    """Many clusters are found within a few large ones, since the cost grows with their number."""
+    if count > _AT_ONCE:
+        coarse = KMeans(_PARTS, n_init=1, random_state=0).fit_predict(points)
+        rows = np.argsort(coarse, kind="stable")
+        counts = map(len, np.array_split(np.arange(count), _PARTS))
+        parts = zip(np.array_split(rows, _PARTS), counts, strict=True)
+        return [int(row) for part, n in parts for row in part[_spread_out(points[part], n)]]
     chosen = list[int]()
-    for cluster in distances.T:
-        cluster[chosen] = np.inf
-        chosen.append(int(cluster.argmin()))
-    return rows[sorted(chosen)].tolist()
+    for distances in KMeans(count, n_init=1, random_state=0).fit_transform(points).T:
+        distances[chosen] = np.inf
+        chosen.append(int(distances.argmin()))
+    return chosen

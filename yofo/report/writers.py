@@ -20,7 +20,7 @@ from yofo.text.values import as_text
 # A terminal's colours for each level of a vote, from pale to strong.
 _COLOURS = {1: 108, 2: 71, 3: 34, 4: 40, -1: 138, -2: 167, -3: 160, -4: 196}
 _LISTED = 5  # the strongest votes on each side
-_FORMULA = re.compile(r"(?![-+]?[\d.,]+(?:[eE][-+]?\d+)?\Z)(?:\s*[=+\-@]|[\t\r])")
+_FORMULA = re.compile(r"(?![-+]?[\d.,]+(?:[eE][-+]?\d+)?\Z|[-+]+\Z)(?:\s*[=+\-@]|[\t\r])")
 _NOT_XML = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 _XLSX_ROWS, _XLSX_CHARACTERS = 1_048_576, 32_767
 _PAGE = """<!doctype html>

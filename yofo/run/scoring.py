@@ -4,8 +4,8 @@ from collections import Counter
 
 from yofo.data.corpus import Row
 from yofo.data.files.sheet import listed
+from yofo.data.ledger import Ledger
 from yofo.data.seen import CORRECTED, LEARNT, TAUGHT, short_key, unpacked_keys
-from yofo.data.splits import Ledger
 from yofo.data.tables import Splits, prepared_record, prepared_schema, table_of
 from yofo.errors import UserError
 from yofo.saving.folder import Model

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .prediction import KEPT
+from .text.markup import is_blank
 from .text.printable import isolated, printable, without_controls
 from .text.words import runs, word_spans
 
@@ -205,7 +206,7 @@ class Explanation:
     @property
     def empty(self) -> bool:
         """Whether there was nothing to read. The labels are then only the model's bias."""
-        return not self.text.strip()
+        return is_blank(self.text)
 
     def parts(
         self, aspect: str, shown: Callable[[str], str] = printable

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from yofo.atomic import atomic_path, write_json
+from yofo.atomic import atomic_path, contents, write_json
 from yofo.errors import UserError
 from yofo.runtime.checksums import checksums
 from yofo.runtime.model import DESCRIPTION, LAYERS, TOKENIZER, WEIGHTS, Parts
@@ -52,7 +52,7 @@ def export_model(
     model: Model, folder: Path, int8: bool, extra_files: dict[str, str] | None = None
 ) -> None:
     """`folder` is new or empty. An earlier export is not replaced, since a user may have added to it."""
-    if folder.is_file() or (folder.is_dir() and any(folder.iterdir())):
+    if folder.is_file() or (folder.is_dir() and contents(folder)):
         raise UserError(f"{folder} is not empty. Choose a new folder, or remove that one.")
     parts = export_parts(model, int8)
     texts = {

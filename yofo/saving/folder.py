@@ -14,7 +14,7 @@ import torch
 from safetensors.numpy import save_file
 from tokenizers import Tokenizer
 
-from yofo.atomic import atomic_path, write_json, write_text
+from yofo.atomic import atomic_path, contents, write_json, write_text
 from yofo.errors import UserError
 from yofo.methods.protocol import Method
 from yofo.registry import build_method, method_name
@@ -49,7 +49,7 @@ def require_replaceable(folder: Path) -> None:
     ours = {DESCRIPTION, WEIGHTS, TOKENIZER} | (
         {_CARD} if (folder / DESCRIPTION).exists() else set()
     )
-    if folder.is_file() or (folder.is_dir() and {path.name for path in folder.iterdir()} - ours):
+    if folder.is_file() or (folder.is_dir() and contents(folder) - ours):
         raise UserError(
             f"{folder} holds other files, which saving would remove. Choose a new folder."
         )

@@ -11,6 +11,7 @@ from pandas import isna
 from yofo.errors import UserError, suggest
 from yofo.progress import progress_bar
 from yofo.runtime.explainer import Explainer
+from yofo.runtime.text.markup import is_blank
 from yofo.runtime.weights import Floats
 from yofo.text.values import as_text
 from yofo.themes.clauses import Clause, evidence
@@ -45,7 +46,7 @@ def find_themes(
                 found[name] += evidence(row, texts[row], votes[:, number], has_class)
             bar.update()
     plain = {name: _plain(explainer, number, found[name]) for name, number in classes.items()}
-    return themes_of(plain, [text for text in texts if text.strip()], embed)
+    return themes_of(plain, [text for text in texts if not is_blank(text)], embed)
 
 
 def given_classes(labels: Sequence[Any], classes: Sequence[str]) -> list[list[str] | None]:

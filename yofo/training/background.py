@@ -12,12 +12,10 @@ from yofo.runtime.word_scores import holding_most_votes
 from yofo.saving.folder import Model
 from yofo.targets.decision import NO_BACKGROUND, class_number
 
-# Not "no", "false" or "0", which may as well stand for a negative opinion.
+# Not "no", "false", "0" or a name with "not": "not working" has telling words, as "not spam" has none.
 _NAMES = ("none", "other", "absent", "background", "neutral", "out of scope", "oos", "no label")
 _HARMLESS = ("clean", "ham", "harmless", "benign")  # beside one class of what is to be caught
 _OPPOSITES = ("dirty", "unclean")
-_NEGATED = re.compile(r"(?:not|non|no) ?(.+)")
-_OPINIONS = re.compile(r"recommend|satisf|happy|good|help|like|useful|positive|negative")
 _DIFFUSE = 3.0  # times as many marked words as any other class; two sides of an opinion differ by under 1.5
 _LEAST_SHARE, _LEAST_TEXTS = 0.3, 30  # of its words that are marked, and dev texts of each class
 
@@ -58,10 +56,8 @@ def by_name(classes: Sequence[str]) -> int | None:
     names = [re.sub(r"[\W_]+", " ", name).strip().casefold() for name in classes]
 
     def is_absence(name: str) -> bool:
-        # "not recommended" is an opinion, with words of its own.
-        negated = (match := _NEGATED.fullmatch(name)) and match[1] in names
         harmless = name in _HARMLESS and len(names) == 2 and not {*names} & {*_OPPOSITES}
-        return name in _NAMES or harmless or bool(negated and not _OPINIONS.search(name))
+        return name in _NAMES or harmless
 
     numbers = [number for number, name in enumerate(names) if is_absence(name)]
     return numbers[0] if len(numbers) == 1 else None

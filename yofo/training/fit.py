@@ -1,6 +1,5 @@
 """From data sets and one method's settings to jobs, and the places where jobs run."""
 
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
@@ -10,6 +9,7 @@ from typing import Any, NamedTuple
 
 import torch
 
+from yofo.atomic import scratch_folder
 from yofo.devices import choose_device
 from yofo.errors import UserError
 from yofo.methods.dataset import Dataset, Lesson
@@ -40,8 +40,8 @@ def in_this_process(
     device: torch.device | None = None, progress: bool = False, cache: Path | None = None
 ) -> Iterator[Compute]:
     """Without a device, each job takes that of its settings. The features last as long as the block, or the `cache`."""
-    with tempfile.TemporaryDirectory(prefix="yofo-") as folder:
-        cache = cache or Path(folder)
+    with scratch_folder() as folder:
+        cache = cache or folder
         run = partial(run_here, cache=cache, device=device, progress=progress)
         yield Compute(run, cache, device or choose_device(), progress)
 

@@ -69,7 +69,7 @@ def grid_sheet(
                 continue
             if filled > width:
                 fix = "Put a text that holds the separator in double quotes."
-                raise UserError(f"Line {line} of {name} has {filled} cells, not {width}. {fix}")
+                raise UserError(f"Row {row} of {name} has {filled} cells, not {width}. {fix}")
             # Cells that have no name and start with a space are a text that was cut at its commas.
             if place == "line" and filled > named and cells[named].startswith(" "):
                 cells = [*cells[: named - 1], ",".join(cells[named - 1 : filled])]

@@ -57,7 +57,7 @@ def object_sheet(file: TextFile, expected: Sequence[str]) -> Sheet:
 
 
 def _wrapping_key(file: TextFile, expected: Sequence[str]) -> str | None:
-    """The key of the rows in a file such as {"version": 2, "data": [{...}, {...}]}."""
+    """The dotted path to the rows in a file such as {"version": 2, "data": [{...}, {...}]}."""
     keys, kinds = [], dict[str, str]()  # ijson's first event at each path, such as start_map
     for _, (path, event, value) in _streamed(file, _IJSON.parse):
         if not path and event == "map_key":
@@ -67,7 +67,13 @@ def _wrapping_key(file: TextFile, expected: Sequence[str]) -> str | None:
         kinds.setdefault(path, event)
     if names_any([key for key in keys if kinds[key] == "string"], expected or ["text"]):
         return None
-    lists = [key for key in keys if kinds.get(f"{key}.item") == "start_map"]
+    paths = [path.removesuffix(".item") for path in kinds if kinds[path] == "start_map"]
+    lists = [
+        path for path in paths if kinds[path] == "start_array" and "item" not in path.split(".")
+    ]
+    # A feed has lists of links or authors beside its rows.
+    fields = {key: [path.partition(f"{key}.item.")[2] for path in kinds] for key in lists}
+    lists = [key for key in lists if names_any(fields[key], [*expected, *TEXT_NAMES])] or lists
     if not lists and any(kinds.get(k, "").startswith("start") for k in (*expected, *TEXT_NAMES)):
         raise UserError(f"{file.name} holds columns and not rows. {_LAYOUT}")
     if len(lists) > 1:

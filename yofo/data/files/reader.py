@@ -3,7 +3,6 @@
 import gzip
 import re
 import sys
-import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -14,6 +13,7 @@ from io import BufferedIOBase
 from pathlib import Path
 from typing import BinaryIO
 
+from yofo.atomic import scratch_folder
 from yofo.data.files.delimited import delimited_sheet
 from yofo.data.files.eraser import eraser_as_json, is_eraser
 from yofo.data.files.grid import Header, names_any
@@ -29,6 +29,7 @@ _SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx", 
 
 _HUB_NAME = re.compile(r"\w[\w-]*/\w[\w.-]*(:[\w.-]+)?", re.ASCII)
 _DATASET_MARKS, _PIPED = ("state.json", "dataset_dict.json"), "standard input"
+_PAGE_START = re.compile(r"<(\?xml|!doctype|html|head|meta|table)\b", re.IGNORECASE)
 _JSON_START = re.compile(r'(\[\s*)?\{\s*("|$)|\[\s*$')
 
 
@@ -48,7 +49,7 @@ def open_sheet(
     """
     name = "standard input" if source == STANDARD_INPUT else str(source)
     with ExitStack() as stack:
-        spare = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="yofo-")))
+        spare = stack.enter_context(scratch_folder())
         path, stem, form = source, source.resolve().name, ""
         try:
             if is_hub_name(source) or any(map(Path.is_file, map(source.joinpath, _DATASET_MARKS))):
@@ -99,6 +100,10 @@ def _file_sheet(
     if start == b"\xd0\xcf\x11\xe0":
         raise UserError(f"{name} is an old or encrypted Excel file. Save it as plain xlsx or CSV.")
     file, suffix, piped = as_text_file(path, name), path.suffix.lower(), path.name == _PIPED
+    if _PAGE_START.match(file.first_line) and not (piped or suffix == ".txt"):
+        raise UserError(
+            f"{name} holds HTML or XML, whatever its suffix says. Open it in a spreadsheet, and save it as xlsx or CSV."
+        )
     if suffix in (".json", ".jsonl", ".ndjson") or _JSON_START.match(file.first_line):
         return object_sheet(file, header or ())
     if suffix not in (".csv", ".tsv") and FASTTEXT_LABEL.search(file.first_line):

@@ -32,6 +32,11 @@ class Record(NamedTuple):
     cells: dict[str, Any]
     row: int | None = None  # in a spreadsheet, if that may differ from `line`
 
+    @property
+    def number(self) -> int:
+        """The one that a user sees beside it."""
+        return self.row or self.line
+
     def get(self, column: str) -> Any:
         """The cell of that name, or else what a dotted path such as answers.0.label leads to."""
         if column in self.cells:
@@ -49,8 +54,8 @@ class Sheet:
     whole_texts: bool = False  # the form has no named columns, so "text" is all of a text
     path: Path = Path()  # of a file with the same rows
 
-    def where(self, line: int) -> str:
-        return f"{self.place.capitalize()} {line} of {self.name}"
+    def where(self, record: Record) -> str:
+        return f"{'Row' if record.row else self.place.capitalize()} {record.number} of {self.name}"
 
     @cached_property
     def fields(self) -> list[str]:
@@ -86,7 +91,7 @@ class Sheet:
         """The columns' texts, as paragraphs. So are the items of a list, such as a chat's turns."""
         # The default column was nobody's choice, so a list there is taken for a mistake.
         cells = [record.get(n) if n == "text" else _joined(record.get(n)) for n in columns]
-        where = self.where(record.line)
+        where = self.where(record)
         if any(isinstance(cell, list | dict | bytes) for cell in cells):
             fix = f"Write the text as a string, or give --text one of {listed(self.fields)}."
             raise UserError(f"{where} has a list or an object under {listed(columns)}. {fix}")

@@ -1,11 +1,13 @@
 """Working out what a file's columns are for, from their names and their values."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from itertools import islice
 
 from yofo.data.files.sheet import SAMPLE_ROWS, TEXT_NAMES, Sheet, fold, listed
 from yofo.data.own.gold import GOLD_NAMES
+from yofo.data.own.labels import labels_in
 from yofo.data.own.votes import VOTERS
 from yofo.errors import UserError
 from yofo.runtime.text.words import word_spans
@@ -20,6 +22,7 @@ _LABEL_NAMES = (
     ("category", "sentiment", "rating", "stars", "score", "intent", "topic", "polarity"),
     ("choices", "accept", "tags", "taxonomy", "label.responses"),  # as labelling tools call them
 )
+_RATING_WORD = re.compile(r"\b(rating|stars)\b")
 
 
 class _Profile:
@@ -32,6 +35,16 @@ class _Profile:
         rows, distinct = self.values.total(), len(self.values)
         self.like_text = not self.nested and words >= 3 * rows and distinct > min(20, rows / 2)
         self.like_label = not self.like_text and 2 <= distinct <= max(2, min(200, rows / 2))
+        self.like_label &= all(map(_holds_labels, cells))
+        self.filled_share = rows / max(1, len(cells))
+
+
+def _holds_labels(cell: object) -> bool:
+    try:
+        labels_in(cell)
+    except TypeError:
+        return False
+    return True
 
 
 def text_columns(sheet: Sheet, given: Sequence[str], taken: Sequence[str] = ()) -> list[str]:
@@ -45,10 +58,10 @@ def text_columns(sheet: Sheet, given: Sequence[str], taken: Sequence[str] = ()) 
     named = [name for name in sheet.named(TEXT_NAMES) if name in profiles]
     if not named and not sheet.named(_LABEL_NAMES[0] + _LABEL_NAMES[1]):
         _require_header(sheet, profiles, long)
-    found = [name for name in named if name in long] or long or named or list(profiles)
-    if len(found) != 1:
+    columns = [name for name in named if name in long] or long or named or list(profiles)
+    if len(columns) != 1:
         raise _unclear(sheet, "text", long or sheet.fields)
-    return found
+    return columns
 
 
 def learnt_text_columns(sheet: Sheet, given: Sequence[str], learnt: Sequence[str]) -> list[str]:
@@ -66,30 +79,39 @@ def learnt_text_columns(sheet: Sheet, given: Sequence[str], learnt: Sequence[str
 def label_column(sheet: Sheet, taken: Sequence[str]) -> str:
     profiles = _profiles(sheet, taken)
     alike = [name for name, profile in profiles.items() if profile.like_label]
-    named = ([name for name in sheet.named(names) if name in profiles] for names in _LABEL_NAMES)
-    found = next((names for names in (*named, alike) if names), list(profiles))
-    if not found:
+    named = [[name for name in sheet.named(names) if name in profiles] for names in _LABEL_NAMES]
+    # A column of objects or of ids is no label, whatever its name. One that is still blank may be.
+    usable = [
+        [name for name in names if name in alike]
+        or [name for name in names if not profiles[name].nested]
+        for names in named
+    ]
+    rated = [name for name in alike if _RATING_WORD.search(fold(name))]
+    candidates = next(filter(None, (*usable, rated, *named, alike)), list(profiles))
+    if not candidates:
         fix = "Add one with the labels or, for a table, name its columns with --text and --label."
         raise UserError(f"{sheet.name} has no column but {listed(sheet.columns)}. {fix}")
-    if len(found) > 1:
-        raise _unclear(sheet, "label", list(dict.fromkeys(found + alike)))
-    return found[0]
+    # A mostly blank column of tags or topics is as likely to be an aside as the label.
+    is_sparse = candidates[0] not in named[0] and profiles[candidates[0]].filled_share < 0.5
+    if candidates[1:] or (is_sparse and any(profiles[name].filled_share > 0.5 for name in alike)):
+        raise _unclear(sheet, "label", list(dict.fromkeys(candidates + alike)))
+    return candidates[0]
 
 
 def label_column_for(sheet: Sheet, taken: Sequence[str], classes: Collection[str]) -> str:
     """The column that holds some of these classes, or else one called label, which may be missing."""
     named = set(map(fold, classes))
-    found = [name for name, its in _profiles(sheet, taken).items() if named & its.values.keys()]
-    if found[1:]:
-        raise _unclear(sheet, "label", found)
-    return (found or sheet.named(_LABEL_NAMES[0]) or ["label"])[0]
+    columns = [name for name, its in _profiles(sheet, taken).items() if named & its.values.keys()]
+    if columns[1:]:
+        raise _unclear(sheet, "label", columns)
+    return (columns or sheet.named(_LABEL_NAMES[0]) or ["label"])[0]
 
 
 def split_column(sheet: Sheet) -> str | None:
     """The column, if any, that is named like one of splits and has train and another."""
     for column in sheet.named(("split", "splits", "subset", "set", "partition", "data type")):
-        found = {SPLITS.get(fold(as_text(record.get(column)))) for record in sheet.records()}
-        if "train" in found and found & {"dev", "test"}:
+        splits = {SPLITS.get(fold(as_text(record.get(column)))) for record in sheet.records()}
+        if "train" in splits and splits & {"dev", "test"}:
             return column
     return None
 
@@ -99,9 +121,13 @@ def require_accepted(sheet: Sheet, taken: Sequence[str]) -> None:
     for column in set(sheet.named(("answer", "status", "decision"))) - set(taken):
         if VOTERS.search(fold(column.rpartition(".")[0])):
             continue  # these are the statuses of single votes, which the vote heeds
-        found = {fold(as_text(record.get(column))) for record in sheet.records()}
-        good = found & {"accept", "accepted", *(["submitted"] if "discarded" in found else [])}
-        if good and (bad := found & {"reject", "rejected", "ignore", "ignored", "discarded"}):
+        statuses = {fold(as_text(record.get(column))) for record in sheet.records()}
+        good = statuses & {
+            "accept",
+            "accepted",
+            *(["submitted"] if "discarded" in statuses else []),
+        }
+        if good and (bad := statuses & {"reject", "rejected", "ignore", "ignored", "discarded"}):
             raise UserError(
                 f"{sheet.name} has rows whose {column!r} is {listed(sorted(bad))}, so their labels "
                 f"may be wrong. Add --where {column}={min(good)} to leave them out, or a --where "
@@ -118,7 +144,9 @@ def _require_header(sheet: Sheet, profiles: dict[str, _Profile], long: list[str]
     """A first row of data shows in a name that is also a value below it, or is a sentence."""
     values = [name for name, its in profiles.items() if its.like_label and its.values[fold(name)]]
     label = (values or [name for name in profiles if name not in long])[:1]
-    values += [name for name in long if len(name.split()) > 3 and name[-1] not in "?:"]
+    # A label in the first row would come again, if all the other labels do.
+    if not any(its.like_label and min(its.values.values()) > 1 for its in profiles.values()):
+        values += [name for name in long if len(name.split()) > 3 and name[-1] not in "?:"]
     if values and sheet.fields == sheet.columns and sheet.columns[:2] != ["1", "2"]:
         named = [*(("text", name) for name in long[:1]), *(("label", name) for name in label)]
         flags = " ".join(f"--{role} {sheet.columns.index(name) + 1}" for role, name in named)

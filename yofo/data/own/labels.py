@@ -8,7 +8,7 @@ import ast
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
@@ -111,7 +111,7 @@ def changed_mapping(usual: Mapping, changes: Mapping) -> Mapping:
 
 
 class Labeller:
-    def __init__(self, mapping: Mapping, counts: Counter[str], named: Iterable[str] = ()) -> None:
+    def __init__(self, mapping: Mapping, counts: Counter[str], named: Collection[str] = ()) -> None:
         """`counts` are of the column's values as written. The user has `named` some classes."""
         self.map = mapping
         self.ranges: list[tuple[float, float, str | None]] = []
@@ -120,7 +120,7 @@ class Labeller:
             if any(low <= end and start <= high for start, end, _ in self.ranges):
                 raise UserError(f"The range {key[0]} overlaps another one. Move one of its ends.")
             self.ranges.append((low, high, mapping[key[0]]))
-        self.ranges.sort(key=lambda found: found[:2])
+        self.ranges.sort(key=lambda bounds: bounds[:2])
         self.values = {self.key(key): to for key, to in mapping.items() if not RANGE.fullmatch(key)}
         # Later entries win: the most common spelling, and above that the map's own.
         names = [
@@ -129,6 +129,7 @@ class Labeller:
             *mapping.values(),
         ]
         self._names = {self.key(name): name for name in names if name}
+        self._blanks = BLANKS - set(map(self.key, named))
 
     def key(self, written: str) -> str:
         return value_key(written, by_number=bool(self.ranges))
@@ -137,8 +138,9 @@ class Labeller:
         key = self.key(written)
         rating = parse(key)[0] if self.ranges else None
         if key in self.values:
-            return Label(to, rating) if (to := self.values[key]) else Label(None, reason=UNWANTED)
-        if key in BLANKS:
+            to = self.map.get(written, self.values[key])  # a map may tell 712 from 712.0
+            return Label(to, rating) if to else Label(None, reason=UNWANTED)
+        if key in self._blanks:
             return Label(None, reason=BLANK)
         if not self.ranges:
             return Label(self._names.get(key, key))

@@ -15,6 +15,8 @@ MOST_CLASSES = 1000
 _TRUTHS = dict.fromkeys(("true", "t", "yes", "y", "1"), "true")
 _TRUTHS |= dict.fromkeys(("false", "f", "no", "n", "0"), "false")
 _RATING_NAME = re.compile(r"\b(ratings?|stars?|scores?|nps|csat|satisfaction|sentiment)\b")
+_NPS_NAME = re.compile(r"\b(nps|net promoter|likel(y|ihood)\b.*\brecommend)\b")
+_COUNT_NAME = re.compile(r"\b(counts?|likes|upvotes|total|num|number of)\b")
 _CLASS_NAME = re.compile(r"\b(class|category|topic|intent|type|code|id|queue|priority)(e?s)?\b")
 _REGION = re.compile("(?!NA|NO|OK)[A-Z]{2}|APAC|EMEA|LATAM")
 IN_PARAMS = "In a workspace, edit the column's map in prepare.labels."
@@ -28,13 +30,43 @@ def infer_mapping(
         return changes
     values, named = _by_key(counts), set(map(value_key, changes))
     if not (main and kind == "classes") and (scale := _scale(column, values, named, kind, main)):
-        return scales.polar_ranges(*scale) | changes
-    mapping: Mapping = {value: value for value in _label_sets(counts) if kind == "classes"}
+        is_nps = scale[1] == 10 and _NPS_NAME.search(_as_words(column))
+        return (scales.net_promoter_ranges() if is_nps else scales.polar_ranges(*scale)) | changes
+    if not kind:
+        _require_no_counts(column, values)
+    verbatim = [*_label_sets(counts) * (kind == "classes"), *_padded_codes(counts), *_signs(counts)]
+    mapping: Mapping = {value: value for value in verbatim}
     if len(values) > 2 and values.keys() <= _TRUTHS.keys():
         mapping |= {value: _TRUTHS[value] for value in values}
     elif "NA" in counts and any(map(_REGION.fullmatch, counts)) and "".join(counts).isupper():
         mapping["NA"] = "NA"
     return {key: to for key, to in mapping.items() if value_key(key) not in named} | changes
+
+
+def _padded_codes(counts: Counter[str]) -> list[str]:
+    """All the codes, if their trailing zeros tell some apart, as in 1.1 and 1.10."""
+    codes = [value for value in counts if re.fullmatch(r"\d+(\.\d+)?", value)]
+    numbers = [float(code) for code in codes if "." in code]
+    return sorted(codes) if len(set(numbers)) < len(numbers) else []
+
+
+def _signs(counts: Counter[str]) -> list[str]:
+    """A dash is no label, unless a plus stands beside it."""
+    has_plus = any(set(value) == {"+"} for value in counts)
+    return [value for value in counts if has_plus and re.fullmatch("[-–]+", value)]  # noqa: RUF001
+
+
+def _require_no_counts(column: str, values: Counter[str]) -> None:
+    name, numbers = _as_words(column), scales.numbers(values)
+    if len(numbers) < 3 or numbers.total() < values.total() or _CLASS_NAME.search(name):
+        return
+    if _COUNT_NAME.search(name) or (name != "label" and scales.are_counts(numbers)):
+        low, high = min(numbers), max(numbers)
+        raise UserError(
+            f"{column!r} seems to hold counts, from {low:g} to {high:g}, and not classes. Name another "
+            f"column with --label, or cut it into classes, as in --map {low:g}..{low:g}=low --map "
+            f"{sorted(numbers)[1]:g}..{high:g}=high. For a class a value, add --label-kind classes."
+        )
 
 
 def value_counts(label: LabelSettings, cells: Counter[str]) -> Counter[str]:
@@ -60,12 +92,26 @@ def holds_sets(column: str, counts: Counter[str], kind: Kind | None, changes: Ma
 def require_parted(column: str, labels: Counter[str], changes: Mapping, kind: Kind | None) -> None:
     """Stops where the user says that there are sets, and an unknown separator joins their labels."""
     for label in labels.keys() - changes.keys() if kind == "sets" else ():
-        parts = re.split(r" ?[^\w ]+ ?", label)
-        if parts[1:] and labels.keys() >= set(parts):
+        ways = re.split(r" ?[^\w ]+ ?", label), label.split()
+        if any(parts[1:] and labels.keys() >= set(parts) for parts in ways):
             raise UserError(
                 f"In {column!r}, {label!r} seems to join several labels. Put one of , ; | # + "
                 f"between them, or add --map {f'{label}={label}'!r} if it is one label."
             )
+
+
+def require_combined(column: str, cells: Counter[str], labels: Counter[str]) -> None:
+    """Stops where commas may as well stand within the names of classes.
+
+    Sets combine their labels freely, so there are more different sets than labels.
+    """
+    phrases = [cell for cell in _label_sets(cells) if ", " in cell and not cell.startswith("[")]
+    is_prose = any(re.match("(or|and|&) ", label) for label in labels)
+    if phrases and (is_prose or len(_by_key(cells)) < len(labels)):
+        raise UserError(
+            f"In {column!r}, {phrases[0]!r} may be one class or several labels. Add --label-kind "
+            "classes for a class a value, or --label-kind sets to part the values at their commas."
+        )
 
 
 def _scale(
@@ -80,7 +126,8 @@ def _scale(
     if not forced and (ratings.total() < 0.8 * values.total() or len(ratings) < 3 - bool(units)):
         return None
     tops, codes = sorted(filter(str.isdigit, units)), bool(_CLASS_NAME.search(name))
-    rated = forced or (_RATING_NAME.search(name) and not codes) or (units and not tops[1:])
+    says_rating = _RATING_NAME.search(name) or _NPS_NAME.search(name)
+    rated = forced or (says_rating and not codes) or (units and not tops[1:])
     if rated and (tops[1:] or any(map(THOUSANDS.fullmatch, values))):
         fault = "ratings on unlike scales" if tops[1:] else "commas for decimals or thousands"
         raise UserError(f"{column!r} has {fault}. Write its values as plain numbers.")
@@ -141,9 +188,13 @@ def _require_scale(column: str, values: Counter[str], labeller: Labeller) -> Non
         )
 
 
+def _as_words(column: str) -> str:
+    return fold(re.sub(r"(?<=[a-z])(?=[A-Z])|\d", " ", column))
+
+
 def _name_and_units(column: str, values: Counter[str]) -> tuple[str, set[str], str]:
     """The name as words, the units that the values have, and the one that may give the scale."""
-    name = fold(re.sub(r"(?<=[a-z])(?=[A-Z])|\d", " ", column))
+    name = _as_words(column)
     units = {scales.parse(value)[1] for value in values} - {""}
     return name, units, min(units, default="stars" if re.search(r"\bstars?\b", name) else "")
 

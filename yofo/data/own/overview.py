@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 from yofo.data.corpus import Corpus, Row
 from yofo.data.files.sheet import Sheet, listed
+from yofo.data.ledger import Ledger, left_out_lines
+from yofo.data.own.labels import RANGE
 from yofo.data.own.names import named_classes
-from yofo.data.splits import Ledger, class_names, describe, distinct, labelled, parted
+from yofo.data.splits import class_names, describe, distinct, labelled, parted
 from yofo.errors import UserError
 from yofo.runtime.text.printable import printable
 from yofo.settings import PrepareSettings
@@ -43,6 +44,12 @@ def overview(sheet: Sheet, corpus: Corpus, settings: PrepareSettings) -> str:
             or [NO_LABEL] * bool(row.labels[label.column])
         ]
         lines += _class_lines(each, label.column)
+        if cuts := [
+            f"--map {key}={to or ''}"
+            for key, to in (label.map or {}).items()
+            if RANGE.fullmatch(key)
+        ]:
+            lines.append(f"          cut as by {' '.join(cuts)}; other ranges move the cut")
     labels = {name for row in rows for name in settings.target.names(row.label)}
     if only_named := [name for name in named_classes(settings, labels) if name not in labels]:
         lines.append(
@@ -63,7 +70,7 @@ def overview(sheet: Sheet, corpus: Corpus, settings: PrepareSettings) -> str:
             f"marked    {len(marked):,} rows, {sum(map(bool, marked)):,} with marked words"
         )
     lines += [f"Warning: {warning}" for warning in corpus.warnings]
-    lines += left_out_lines(ledger.summary(), sheet.place) or ["left out  none"]
+    lines += left_out_lines(ledger.summary()) or ["left out  none"]
     return "\n".join(map(printable, lines))
 
 
@@ -76,15 +83,6 @@ def _class_lines(rows: list[Row], column: str) -> Iterator[str]:
         yield f"{len(ratings):>17,}  {name[:60]}{source}"
     if len(names) > _SHOWN:
         yield f"          and {len(names) - _SHOWN:,} more"
-
-
-def left_out_lines(summary: dict[str, Any], place: str = "line") -> list[str]:
-    lines = []
-    for reason, count in summary["left_out"].items():
-        numbers = summary.get("left_out_lines", {}).get(reason)
-        where = f": {place}{'s' * (count > 1)} {listed(numbers, 10)}" if numbers else ""
-        lines.append(f"left out  {count:>7,}  {reason}{where}")
-    return lines if len(lines) <= _SHOWN else [*lines[:_SHOWN], "          and others"]
 
 
 def rare_class_warnings(counts: dict[str, int]) -> list[str]:

@@ -8,6 +8,7 @@ Scale = tuple[float, float]
 DECIMAL = r"[-+]?(?:\d{1,30}(?:[.,]\d+)?|[.,]\d+)(?:e[-+]?\d{1,2})?"
 _TOP, _UNIT = r"(?:/|of|out of)\s*(\d+)(?:[.,]0)?", r"%|\*|★|stars?|points?|bubbles?"
 _RATING = re.compile(rf"({DECIMAL})\s*(?:{_TOP})?\s*({_UNIT})?")
+_WORDED = re.compile(r"(-?\d{1,3}) ?[-–:=(] ?[^\W\d].*")  # a scale's end, as in "0 - Never"  # noqa: RUF001
 # 0 to 5 is missing on purpose: its 0 is as often "not rated" as the lowest rating.
 _USUAL: list[Scale] = [(-1, 1), (-2, 2), (-3, 3), (-5, 5), (0.5, 5), (0, 1), (0, 2), (0, 3), (0, 4)]
 _USUAL += [(1, 3), (1, 4), (1, 5), (1, 6), (1, 7), (1, 10), (0, 10), (0, 100)]
@@ -19,10 +20,12 @@ def parse(written: str) -> tuple[float | None, str]:
     written = written.replace("\ufe0f", "").replace("\u2212", "-")
     if stars := re.fullmatch("([★⭐]+)☆*", written):
         return len(stars[1]), "stars"
-    if not (found := _RATING.fullmatch(written)):
+    if worded := _WORDED.fullmatch(written):
+        return float(worded[1]), ""
+    if not (rating := _RATING.fullmatch(written)):
         return None, ""
-    unit = {None: "", "%": "100", "point": "points", "points": "points"}.get(found[3], "stars")
-    return float(found[1].replace(",", ".")), found[2] or unit
+    unit = {None: "", "%": "100", "point": "points", "points": "points"}.get(rating[3], "stars")
+    return float(rating[1].replace(",", ".")), rating[2] or unit
 
 
 def numbers(values: Counter[str]) -> Counter[float]:
@@ -39,14 +42,14 @@ def without_codes(ratings: Counter[float], low: float, high: float) -> list[floa
 
 def plain_scale(ratings: Counter[float], unit: str = "") -> Scale | None:
     """The scale that the unit gives, or else the usual one whose two ends the ratings reach."""
-    found = without_codes(ratings, 1, top := int(unit) if unit.isdigit() else 5)
-    if found and (unit.isdigit() or (unit == "stars" and 1 <= found[0] <= found[-1] <= 5)):
-        return min(found[0], 1 if 1 < top <= 10 else 0), top
+    kept = without_codes(ratings, 1, top := int(unit) if unit.isdigit() else 5)
+    if kept and (unit.isdigit() or (unit == "stars" and 1 <= kept[0] <= kept[-1] <= 5)):
+        return min(kept[0], 1 if 1 < top <= 10 else 0), top
     for low, high in _USUAL:
-        found, near = without_codes(ratings, low, high), (high - low) / 10
-        reaches = found[2:] and 0 <= found[0] - low < near and 0 <= high - found[-1] < near
+        kept, near = without_codes(ratings, low, high), (high - low) / 10
+        reaches = kept[2:] and 0 <= kept[0] - low < near and 0 <= high - kept[-1] < near
         # One value must not be all that reaches up, as a code of 99 would among stars.
-        if reaches and found[-2] >= low + 2 * near:
+        if reaches and kept[-2] >= low + 2 * near:
             return low, high
     return None
 
@@ -54,8 +57,8 @@ def plain_scale(ratings: Counter[float], unit: str = "") -> Scale | None:
 def likely_scale(ratings: Counter[float]) -> Scale:
     """For ratings that fill no scale: a common one that holds them, or else their own range."""
     for low, high in _COMMON:
-        found = without_codes(ratings, low, high)
-        if found and low <= found[0] and (low + high) / 2 < found[-1] <= high:
+        kept = without_codes(ratings, low, high)
+        if kept and low <= kept[0] and (low + high) / 2 < kept[-1] <= high:
             return low, high
     return min(ratings), max(ratings)
 
@@ -64,3 +67,14 @@ def polar_ranges(low: float, high: float) -> dict[str, str | None]:
     """The middle fifth of the scale is neutral."""
     lower, upper = (round(low + share * (high - low), 9) for share in (0.4, 0.6))
     return {f"{low:.12g}..{lower:.12g}": "negative", f"{upper:.12g}..{high:.12g}": "positive"}
+
+
+def net_promoter_ranges() -> dict[str, str | None]:
+    return {"0..6": "detractor", "7..8": "passive", "9..10": "promoter"}
+
+
+def are_counts(values: Counter[float]) -> bool:
+    """Counts thin out towards the top: the largest are far apart, and each occurs once."""
+    upper = sorted(values)[len(values) // 2 :]
+    is_thin = 2 * sum(values[number] == 1 for number in upper) > len(upper) > 2
+    return is_thin and upper[-1] - upper[0] > 2 * len(upper)

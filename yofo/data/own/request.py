@@ -16,11 +16,12 @@ from yofo.data.own.columns import (
     text_columns,
 )
 from yofo.data.own.labels import Kind, parse_map, value_key
-from yofo.data.own.mapping import holds_sets, infer_mapping, require_parted
+from yofo.data.own.mapping import holds_sets, infer_mapping, require_combined, require_parted
 from yofo.data.own.names import parse_classes
 from yofo.data.own.rows import RowReader
-from yofo.data.own.sets import EMPTY_SET, labels_with_separators, member_counts
+from yofo.data.own.sets import EMPTY_SET, labels_with_separators, member_counts, spaced_tags
 from yofo.data.own.source import open_beside
+from yofo.data.own.ticks import are_ticks
 from yofo.errors import UserError
 from yofo.settings import PrepareSettings
 
@@ -83,28 +84,38 @@ def prepare_keys(sheet: Sheet, request: Request) -> dict[str, Any]:
         label_column_for(sheet, others, classes) if classes else label_column(sheet, others)
     ]
     require_accepted(sheet, [*names, *where])
-    labels: list[Any] = [{"column": name} for name in names]
-    keys: dict[str, Any] = {"aspect": names[0], "text": texts, "labels": labels, "where": where}
+    keys: dict[str, Any] = {"text": texts, "where": where}
     keys |= {"group": request.group, "gold": request.gold, "split": split, "min_class_rows": 2}
     encoding = None if request.data.is_dir() else request.encoding  # a folder is saved as UTF-8
     keys |= {"header": not request.no_header, "encoding": encoding, "classes": classes}
+    kind = request.label_kind
+    if kind in (None, "sets") and are_ticks(sheet, names, may_have_zeros=kind == "sets"):
+        name = next(name for name in ("labels", "ticks", "label sets") if not sheet.has(name))
+        ticks = {"column": name, "multi": True, "map": {n: n for n in names} | changes}
+        return keys | {"aspect": name, "labels": [ticks]}
+    labels: list[Any] = [{"column": name} for name in names]
+    keys |= {"aspect": names[0], "labels": labels}
     counts = RowReader(sheet, PrepareSettings(**keys)).label_counts()
-    if not names[1:] and holds_sets(names[0], counts[names[0]], request.label_kind, changes):
-        changes = {
-            name: name for name in sorted(labels_with_separators(counts[names[0]]))
-        } | changes
+    if not names[1:] and holds_sets(names[0], cells := counts[names[0]], kind, changes):
+        whole = labels_with_separators(cells) | (spaced_tags(cells) if kind else set())
+        changes = {name: name for name in sorted(whole)} | changes
         labels[0] |= {"multi": True, "map": changes}
         sets = RowReader(sheet, PrepareSettings(**keys)).label_counts()
         counts = {names[0]: member_counts(sets[names[0]])}
-        require_parted(names[0], counts[names[0]], changes, request.label_kind)
-    elif request.label_kind == "sets":
-        raise UserError("A column with sets of labels has to be the only one. Name one --label.")
+        require_parted(names[0], counts[names[0]], changes, kind)
+        if not kind:
+            require_combined(names[0], cells, counts[names[0]])
+    elif kind == "sets":
+        raise UserError(
+            "Sets of labels stand in one column, or in a column of ticks for each label. Name one "
+            "--label, or only such columns."
+        )
     known = {value_key(value, by_number=True) for value in (*counts[names[0]], EMPTY_SET)}
     if unknown := [key for key in changes if ".." not in key and value_key(key, True) not in known]:
         fix = f"Name one of {listed(counts[names[0]])}, or a range such as 4..5."
         raise UserError(f"--map names the value {unknown[0]!r}, which {names[0]!r} lacks. {fix}")
     for name, label in zip(names, labels, strict=True):
-        kind, main = request.label_kind, name == names[0]
+        main = name == names[0]
         label["map"] = (
             changes
             if label.get("multi")

@@ -18,8 +18,10 @@ from yofo.data.own.labels import (
 from yofo.data.own.mapping import IN_PARAMS
 from yofo.data.own.marked import Placed
 from yofo.data.own.sets import EMPTY_SET, label_pattern, label_set, set_in
+from yofo.data.own.ticks import with_ticks
 from yofo.data.own.votes import DISCARDED, OUTVOTED, TIED, agreed_label
 from yofo.errors import UserError
+from yofo.runtime.text.markup import is_blank
 from yofo.settings import PrepareSettings
 from yofo.text.label_sets import written_set
 from yofo.text.values import as_text
@@ -38,6 +40,10 @@ class RowReader:
             may_lack = test or (flag == "--label" and settings.classes)
             return sheet.column(name, flag) if name and (not may_lack or sheet.has(name)) else ""
 
+        main = settings.labels[0]
+        self._known = main.map or {}
+        if main.multi:
+            sheet = with_ticks(sheet, main.column, [key for key in self._known if key != EMPTY_SET])
         self.sheet, self.test, self.main = sheet, test, settings.aspect
         self.file = settings.test_file if test else settings.file
         self.texts = [sheet.column(name, "--text") for name in settings.text]
@@ -49,7 +55,7 @@ class RowReader:
         self._multi = any(label.multi for label in settings.labels)
         self._pattern = label_pattern(key for label in settings.labels for key in label.map or ())
         self._indicators: dict[str, bool] = {}  # whether a column holds lists such as [1, 0, 1]
-        self.disputed: set[int] = set()  # the lines on which an annotator was outvoted
+        self.disputed: set[int] = set()  # the rows in which an annotator was outvoted
         if not test and len({*self.texts, *self.labels.values()}) < len(
             [*self.texts, *settings.labels]
         ):
@@ -88,12 +94,12 @@ class RowReader:
                 f"{self.file}:{record.line}",
                 text,
                 line=record.line,
-                row=record.row or record.line,
+                row=record.number,
             )
             if reason := self._unwanted(record, text):
                 yield "", row({}, None, no_label="test: " * self.test + reason)
                 continue
-            written, where = as_text(record.get(self.split)).strip(), self.sheet.where(record.line)
+            written, where = as_text(record.get(self.split)).strip(), self.sheet.where(record)
             if not (split := "test" if self.test else SPLITS.get(fold(written or "train"))):
                 fix = f"Write train, dev or test, or choose rows as in --where {self.split}=train."
                 raise UserError(f"{where} has the split {written!r}. {fix}")
@@ -113,13 +119,13 @@ class RowReader:
         if vote in (DISCARDED, TIED):
             return Label(None, reason=vote)
         if vote == OUTVOTED:
-            self.disputed.add(record.line)
+            self.disputed.add(record.number)
         return label_set(labellers[name], written) if self._multi else labellers[name](written)
 
     def _unwanted(self, record: Record, text: str) -> str:
         """A row without a text may be a total, which would stretch the scale."""
         failed = (c for c, to in self.where.items() if c and to.isdisjoint(_values(record.get(c))))
-        return next((f"another value of {c}" for c in failed), "" if text.strip() else "empty text")
+        return next((f"another value of {c}" for c in failed), "empty text" * is_blank(text))
 
     def _written(self, record: Record, name: str) -> tuple[str, str]:
         """The cell's label, or its set of labels, and what became of its annotators' votes."""
@@ -131,7 +137,7 @@ class RowReader:
             cell, vote = agreed_label(record, column)
             cells = [indicated(cell) if self._indicators[name] else cell, *map(record.get, repeats)]
             if self._multi:
-                return set_in(cells, self._pattern), vote
+                return set_in(cells, self._pattern, self._known), vote
             values = [*{*labels_in(Matches(cells))}]
         except TypeError:
             paths = listed(path for path in self.sheet.fields if "." in path)

@@ -9,6 +9,7 @@ from yofo.data.own.gold import gold_column
 from yofo.data.own.labels import RANGE, Labeller, Mapping, value_key
 from yofo.data.own.mapping import mapping_of, require_fit, value_counts
 from yofo.data.own.rows import RowReader
+from yofo.data.own.ticks import with_ticks
 from yofo.errors import UserError, log
 from yofo.runtime.prediction import Aspect
 from yofo.settings import LabelSettings, PrepareSettings
@@ -26,6 +27,8 @@ def scored_rows(
 ) -> list[Row]:
     """`mapping` is the one of training, with the user's changes. A row that is left out has a reason."""
     gold = gold_column(sheet, gold)
+    if aspect.link.independent:
+        sheet = with_ticks(sheet, aspect.name, [*filter(sheet.has, mapping)] or aspect.classes)
     column = label or (aspect.name if sheet.has(aspect.name) else label_column(sheet, texts))
     known = {name: name for name in aspect.classes} | mapping
     given = LabelSettings.of(sheet.column(column, "--label"), aspect.kind, known)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from itertools import pairwise
 from typing import Any
 
@@ -21,13 +21,23 @@ def label_pattern(known: Iterable[str]) -> re.Pattern[str]:
     return re.compile(f"({label})(?:{BETWEEN_LABELS.pattern}|$)", re.IGNORECASE)
 
 
-def set_in(cells: list[Any], pattern: re.Pattern[str]) -> str:
-    """Empty for blank cells. An empty list says that no label applies."""
+def set_in(cells: list[Any], pattern: re.Pattern[str], known: Collection[str] = ()) -> str:
+    """Empty for blank cells. An empty list says that no label applies.
+
+    Spaces part only the labels that are `known`, since a label may have several words.
+    """
     labels, listed = list[str](), False
     for cell in map(as_collection, cells):
         listed |= (whole := isinstance(cell, list | dict))
         for name in labels_in(cell):
             labels += [name] if whole else filter(None, pattern.findall(name))
+    labels = [
+        part
+        for label in labels
+        for part in (
+            label.split() if label not in known and {*label.split()} <= {*known} else [label]
+        )
+    ]
     return written_set(labels) if labels or listed else ""
 
 
@@ -50,6 +60,14 @@ def labels_with_separators(counts: Counter[str]) -> set[str]:
                 label = after
         labels.add(label)
     return set(filter(BETWEEN_LABELS.search, labels))
+
+
+def spaced_tags(counts: Counter[str]) -> set[str]:
+    """All the words, if nothing else parts labels and some value joins others by spaces."""
+    if any(value.startswith("[") or BETWEEN_LABELS.search(value) for value in counts):
+        return set()
+    joins = any(" " in value and counts.keys() >= {*value.split()} for value in counts)
+    return {word for value in counts for word in value.split() if joins}
 
 
 def member_counts(sets: Counter[str]) -> Counter[str]:

@@ -61,9 +61,10 @@ def read_own(sheet: Sheet, settings: PrepareSettings, paths: Mapping[str, Path])
         require_fit(label, counts, labellers[name], main=name == settings.aspect)
     gold = sheet.column(settings.gold, "--gold") if settings.gold and not test_file else ""
     rows = list(reader.rows(labellers, gold))
-    for name in filter(None, [*settings.more_files, settings.unlabelled_file]):
+    for order, name in enumerate(filter(None, [*settings.more_files, settings.unlabelled_file]), 1):
         with open_beside(paths[name], settings) as other:
-            rows += _more_rows(other, name, labellers, settings, _known_classes(rows, settings))
+            more = _more_rows(other, name, labellers, settings, _known_classes(rows, settings))
+            rows += [(split, replace(row, file_order=order)) for split, row in more]
     classes = _known_classes(rows, settings)
     if test_file:
         with open_beside(test_file, settings) as test_sheet:
@@ -81,10 +82,10 @@ def read_own(sheet: Sheet, settings: PrepareSettings, paths: Mapping[str, Path])
         for name in unread
         if name not in (*reader.texts, *reader.labels.values())
     ]
-    if lines := sorted(reader.disputed):
+    if disputed := sorted(reader.disputed):
         warnings.append(
-            f"The annotators disagree on {len(lines):,} rows of {sheet.name}, which get the "
-            f"majority's label: {sheet.place}s {listed(lines, 10)}."
+            f"The annotators disagree on {len(disputed):,} rows of {sheet.name}, which get the "
+            f"majority's label: rows {listed(disputed, 10)}."
         )
     of = {name: [row for split, row in rows if split == name] for name in {"", *SPLITS.values()}}
     return Corpus(of["train"], of["test"], of["dev"], own=True, unwanted=of[""], warnings=warnings)
@@ -133,10 +134,13 @@ def _marked_rows(
 
 
 def _by_name_or_map(labeller: Labeller, classes: set[str]) -> Callable[[str], Label]:
-    names = {value_key(name): name for name in classes}
-    return lambda written: (
-        Label(names[key]) if (key := value_key(written)) in names else labeller(written)
-    )
+    names = {value_key(name): name for name in classes} | {name: name for name in classes}
+
+    def label(written: str) -> Label:
+        name = names.get(written) or names.get(value_key(written))
+        return Label(name) if name else labeller(written)
+
+    return label
 
 
 def _more_rows(

@@ -20,6 +20,7 @@ from yofo.methods.settings import (
     shared_out,
     voting_depth,
 )
+from yofo.runtime.text.markup import is_blank
 from yofo.runtime.text.sentences import sentence_edges
 from yofo.settings import about
 
@@ -158,7 +159,7 @@ class TeacherSettings(SentenceSettings):
 
 def sentence_share(texts: Sequence[str], longest: int) -> float:
     """The share of all words that an average sentence of each text holds."""
-    edges = [sentence_edges(text, longest) for text in texts[:_SAMPLE_TEXTS] if text.strip()]
+    edges = [sentence_edges(text, longest) for text in texts[:_SAMPLE_TEXTS] if not is_blank(text)]
     return float(
         sum(np.diff(of_text).mean() for of_text in edges)
         / max(1, sum(of_text[-1] for of_text in edges))

@@ -19,14 +19,16 @@ _QUOTED_LINE = re.compile(r"^>+ .*", re.M)
 def without_markup(text: str) -> str:
     """Markup becomes white space of the same length, so that offsets stay as they are.
 
-    A block's tag becomes a blank line. A text that is all markup stays whole.
+    A block's tag becomes a blank line.
     """
     if "<" not in text and "&" not in text:
         return text
-    spaced = _MARKUP.sub(
-        lambda found: ("\n\n" if found["block"] else "").ljust(len(found[0])), text
-    )
-    return text if spaced.isspace() else spaced
+    return _MARKUP.sub(lambda tag: ("\n\n" if tag["block"] else "").ljust(len(tag[0])), text)
+
+
+def is_blank(text: str) -> bool:
+    """An editor saves an empty box as "<p><br></p>"."""
+    return not without_markup(text).strip()
 
 
 def is_mostly_quoted(text: str) -> bool:
