@@ -22,9 +22,9 @@ from yofo.run.prepare import prepare
 def prepare_stage(params: Params, live: LiveRun) -> Record:
     require_inputs(settings := params.prepare)
     corpus = source_of(settings).read(paths.INPUTS, settings, params.seed)
-    tables, summary, warnings = prepare(corpus, params)
+    tables, summary, warnings, spare = prepare(corpus, params)
     with atomic_path(paths.PREPARED) as folder:
-        for split, table in tables.items():
+        for split, table in (tables | ({paths.SPARE: spare} if spare else {})).items():
             save_table(paths.table(folder, split), table)
         write_json(folder / paths.SUMMARY.name, summary)
     paths.remove_features()

@@ -13,6 +13,7 @@ from yofo.methods.sentence.teacher import Teacher
 from yofo.methods.settings import FitSettings, TrainSettings
 from yofo.methods.word.model import Word
 from yofo.paper.model import Yofo
+from yofo.paper.taught.model import Taught
 from yofo.paper.two_phase.dr import DR
 from yofo.paper.two_phase.mcd import MCD
 from yofo.paper.two_phase.mgr import MGR
@@ -20,6 +21,7 @@ from yofo.paper.two_phase.rnp import RNP
 
 METHODS: dict[str, type[Method]] = {
     "yofo": Yofo,
+    "taught": Taught,
     "word": Word,
     "sentence": Sentence,
     "sentence_teacher": Teacher,

@@ -19,7 +19,8 @@ def read_tables(folder: Path) -> dict[str, Table]:
 def read_splits() -> Splits:
     summary = json.loads(paths.SUMMARY.read_text(encoding="utf-8"))
     tables = {name: read_table(paths.table(paths.PREPARED, name)) for name in summary["splits"]}
-    return Splits(tables, summary, warnings=[])
+    spare = paths.table(paths.PREPARED, paths.SPARE)
+    return Splits(tables, summary, [], read_table(spare) if spare.exists() else None)
 
 
 def held_out_file() -> Path:

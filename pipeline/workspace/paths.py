@@ -35,7 +35,7 @@ LAST_RUN = STATE / "last_run.json"
 LOCKS = STATE / "locks"
 SHARED_LAYERS_VARIABLE = "YOFO_STUDY_LAYERS"  # names the frozen-layer cache that a study shares
 
-SPLITS = ("train", "dev", "test")
+SPLITS, SPARE = ("train", "dev", "test"), "spare"
 
 
 def table(folder: Path, split: str) -> Path:

@@ -160,6 +160,7 @@ class Splits(NamedTuple):
     tables: dict[str, Table]  # train, dev and test, and the unlabelled texts if there are any
     summary: dict[str, Any]
     warnings: list[str]
+    spare: Table | None = None  # see `spare_rows`
 
     @property
     def labelled(self) -> Table:

@@ -11,7 +11,7 @@ from yofo.errors import UserError, log
 from yofo.methods.criterion import Labels
 from yofo.methods.protocol import Aspect
 from yofo.methods.settings import TrainSettings
-from yofo.runtime.text.pieces import Pieces
+from yofo.runtime.text.pieces import NO_WORD, Pieces
 from yofo.runtime.text.words import Flags
 from yofo.runtime.weights import Floats
 from yofo.targets import Target, target_of
@@ -114,11 +114,32 @@ class Dataset:
         return Examples(pieces, labels, marks)
 
 
+class SentenceClasses(NamedTuple):
+    """What a gate is taught of one text. The classes are the aspects, and then topics that no label names."""
+
+    probabilities: Floats  # (sentence, class)
+    sentences: np.ndarray  # (word,): the number of each word's sentence, or -1 if it is in none
+
+    @classmethod
+    def of(cls, text: Pieces, probabilities: Floats) -> Self:
+        """Each window of `text` is a sentence."""
+        sentences = np.full(text.word_count, -1, np.int32)
+        for number, window in enumerate(text.windows):
+            sentences[window.words[window.words != NO_WORD]] = number
+        return cls(probabilities, sentences)
+
+    def by_word(self) -> Floats:
+        """(word, class). A word of no sentence, such as trimmed punctuation, has the last topic."""
+        outside = np.eye(self.probabilities.shape[1], dtype=np.float32)[-1:]
+        return np.concatenate([self.probabilities, outside])[self.sentences]
+
+
 @dataclass(frozen=True)
 class Examples:
     texts: list[Pieces]
     labels: Labels
     marks: Sequence[Flags | None] = ()
+    taught: Sequence[SentenceClasses] = ()
 
     def __len__(self) -> int:
         return len(self.texts)

@@ -34,18 +34,30 @@ def gate_warnings(
             f"Raise {now('gate_scale')} or {now('epochs')}"
             f"{', and set train.contiguity_term to expected' * sampled}."
         )
+    return warnings + _of_the_mask(
+        dev,
+        f"train with another seed, or lower {now(shape_key)}",
+        f"Lower {now('sparsity_weight')} and {now(shape_key)}, so that the classifier has a say before the mask sets.",
+    )
+
+
+def teacher_warnings(dev: Figures) -> list[str]:
+    """For a gate that is taught, and so has no penalty to change."""
+    return _of_the_mask(dev, "train with another seed", "Add labels, or use the recipe word.")
+
+
+def _of_the_mask(dev: Figures, if_in_one_place: str, if_useless: str) -> list[str]:
+    warnings = []
     if dev["place_share"] > max(_MOST_IN_ONE_PLACE, (1 + dev["sparsity"]) / 2):
         warnings.append(
             f"The gate has locked on to one place: {dev['place_share']:.0%} of the words that it keeps "
-            "lie in the same stretch of every text. Unless the evidence is always there, train with "
-            f"another seed, or lower {now(shape_key)}."
+            f"lie in the same stretch of every text. Unless the evidence is always there, {if_in_one_place}."
         )
     noise = _LEAST_STANDARD_ERRORS * dev["gain_standard_error"]
     if dev["gain_over_random"] <= max(noise, _LEAST_GAIN):
         warnings.append(
             "The mask serves the label no better than a random one of the same size: balanced dev "
             f"accuracy is {dev['balanced_accuracy']:.1%} with it and "
-            f"{dev['random_mask_balanced_accuracy']:.1%} at random. Lower {now('sparsity_weight')} "
-            f"and {now(shape_key)}, so that the classifier has a say before the mask sets."
+            f"{dev['random_mask_balanced_accuracy']:.1%} at random. {if_useless}"
         )
     return warnings

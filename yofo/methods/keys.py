@@ -63,6 +63,16 @@ ContiguityTerm = Annotated[
 ]
 ContiguityRamp = Annotated[bool, about("raise gamma from 0 over the run")]
 
+# Of a gate over sentences, which may be the teacher of another.
+Topics = Annotated[int, about("unlabelled rivals of the aspects", ge=1)]
+TrimSentences = Annotated[
+    bool, about("neither read nor mark punctuation that stands alone at a sentence's ends")
+]
+GateNeighbours = Annotated[
+    int, about("the neighbours on each side that affect a sentence's score", ge=0, le=100)
+]
+GatePosition = Annotated[float, about("the most that position adds to a logit; 0 is blind", ge=0)]
+
 # Of the pre-training that provokes interlocking.
 SkewEpochs = Annotated[
     int, about("epochs on the start of each text, without selection, before training", ge=0)

@@ -171,6 +171,7 @@ class PreTraining(ABC):
     """What a job learns in place of the method's own losses, before the method is trained."""
 
     name: ClassVar[str]
+    runs_encoder: ClassVar[bool] = True
     epochs: int
 
     @abstractmethod

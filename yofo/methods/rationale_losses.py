@@ -1,10 +1,11 @@
-"""The losses by which marked examples teach the words' votes, or a gate."""
+"""The losses by which marked examples or a teacher teach the words' votes, or a gate."""
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from yofo.methods.criterion import Criterion, Terms
+from yofo.runtime.text.pieces import NO_WORD
 from yofo.text.batch import Batch
 
 
@@ -29,6 +30,15 @@ def on_sentences(scores: Tensor, batch: Batch, criterion: Criterion) -> Terms:
     """The same for (window,) log-odds. A sentence is wanted if any of its words is marked."""
     marks = _by_token(batch)
     return _gate_terms(scores, marks.nan_to_num().amax(1), ~marks.isnan().all(1), criterion)
+
+
+def on_taught_classes(logits: Tensor, batch: Batch, criterion: Criterion) -> Terms:
+    """The mean divergence of a gate's (window, token, class) logits from the teacher's classes."""
+    assert batch.taught is not None
+    wanted = functional.pad(batch.taught, (0, 0, 0, 1))[batch.word_numbers]
+    gaps = (torch.xlogy(wanted, wanted) - wanted * logits.log_softmax(-1)).sum(-1)
+    divergence = criterion.mean(gaps, counted=batch.words != NO_WORD)
+    return {"loss": divergence, "gate_divergence": divergence}
 
 
 def _by_token(batch: Batch) -> Tensor:

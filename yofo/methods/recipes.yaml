@@ -48,6 +48,18 @@ paper:
     learning_rate: 1.0e-4
     head_learning_rate: 5.0e-4
 
+# The paper's network. Its gate is taught by a chain of sentences, and not by the label's gradient.
+taught:
+  method: taught
+  tuned:
+    other_aspects: all
+    graded: true
+    checkpoint: last
+    dropout: 0.0
+    epochs: 1
+    batch_size: 8
+    learning_rate: 3.0e-4
+
 # Frozen layers gather context, and then the words vote. It is quick, and good on short texts.
 word:
   method: word

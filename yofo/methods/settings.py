@@ -99,6 +99,8 @@ class FitSettings(Section):
 
     # Whether it needs no mask in attention, and uses an encoder as that encoder's files say.
     takes_any_encoder: ClassVar[bool] = False
+    # Whether it starts with its teacher's quick gate. If not, its own gate learns in its own job.
+    takes_teachers_gate: ClassVar[bool] = False
 
     encoder: str = about(
         "hub name or folder of a pre-trained encoder", default=SMALL_ENCODER, min_length=1
@@ -163,7 +165,7 @@ class FitSettings(Section):
         return self.encoder
 
     def teacher_settings(self) -> "FitSettings | None":
-        """What is trained first, on the same pieces. This model starts with the weights of theirs that share a name."""
+        """What is trained first, to find each aspect's sentences for this model's gate."""
         return None
 
     def passes(self, size: Size) -> int:
@@ -222,7 +224,7 @@ class TrainSettings(FitSettings):
     has_gate: ClassVar[bool] = True  # without one, every word votes, and other voters can be added
 
     method: str = about(
-        "yofo, word, sentence, auto, or a baseline: rnp, dr, mgr or mcd; null takes the recipe's",
+        "yofo, taught, word, sentence, auto, or a baseline: rnp, dr, mgr or mcd; null takes the recipe's",
         default="yofo",
     )
     recipe: str | None = about(f"a method with values: {', '.join(RECIPES)}", default=None)

@@ -10,14 +10,17 @@ from yofo.runtime.text.pieces import NO_WORD
 from yofo.text.batch import Batch, Unit
 
 
-class TokenGateSettings(Protocol):
+class Smoothing(Protocol):
+    unit: Unit
+    gate_smoothing: int
+
+
+class TokenGateSettings(Smoothing, Protocol):
     """What the paper's model and the two-phase baselines both have."""
 
-    unit: Unit
     gate_bias: float
     gate_scale: float
     gate_noise: float
-    gate_smoothing: int
     sparsity_weight: float
     contiguity_weight: float
     contiguity_term: Literal["sampled", "expected"]
@@ -25,7 +28,7 @@ class TokenGateSettings(Protocol):
 
 
 def smooth_by_unit(
-    scores: Tensor, present: Tensor, batch: Batch, settings: TokenGateSettings
+    scores: Tensor, present: Tensor, batch: Batch, settings: Smoothing
 ) -> tuple[Tensor, Tensor | None]:
     """The scores that the gate decides by, and each token's unit unless that is the token itself."""
     scores = hann_smooth(scores, present, settings.gate_smoothing)

@@ -58,6 +58,8 @@ def check_teachers(params: Params) -> None:
         raise UserError(
             "prepare.cross_validate is for the recipes auto and word. Set it to false, or leave train.recipe out."
         )
+    if prepare.file and train.teacher_settings():  # its chain of sentences reads them
+        del asked["--unlabelled"]
     if not (prepare.cross_validate and prepare.file) and (
         names := [name for name, value in asked.items() if value]
     ):

@@ -10,6 +10,7 @@ from yofo.data.own.overview import rare_class_warnings
 from yofo.data.sources import source_of
 from yofo.data.splits import make_splits
 from yofo.data.tables import Splits, Table, prepared_record, prepared_schema, table_of
+from yofo.data.unlabelled import spare_rows
 from yofo.run.params import Params
 from yofo.runtime.prediction import Aspect
 
@@ -28,9 +29,8 @@ def prepare(corpus: Corpus, params: Params) -> Splits:
         source = source_of(settings)
         columns, summary["description"] = source.rated or [settings.aspect], source.description
 
-    def table(split: str) -> Table:
-        # Gold rationales are for scoring alone, so the tables that training reads have none.
-        records = (prepared_record(r, split == "test") | {"labels": labels(r)} for r in rows[split])
+    def table(members: list[Row], with_gold: bool = False) -> Table:
+        records = (prepared_record(row, with_gold) | {"labels": labels(row)} for row in members)
         aspect = Aspect(settings.aspect, tuple(classes), kind=settings.target.kind)
         return table_of(records, prepared_schema(columns), aspect)
 
@@ -44,4 +44,9 @@ def prepare(corpus: Corpus, params: Params) -> Splits:
     )
     is_large = not settings.cross_validate or sizes.total() > FEW_A_CLASS * len(classes)
     warnings = [*corpus.warnings, *(rare_class_warnings(sizes) if is_large else [])]
-    return Splits({split: table(split) for split in rows}, summary | counts, warnings)
+    # Gold rationales are for scoring alone, so the tables that training reads have none.
+    tables = {split: table(members, with_gold=split == "test") for split, members in rows.items()}
+    spare = spare_rows(
+        corpus, [row for members in rows.values() for row in members], settings, params.seed
+    )
+    return Splits(tables, summary | counts, warnings, table(spare) if spare else None)

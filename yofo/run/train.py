@@ -19,6 +19,7 @@ from yofo.training.learn import learn
 from yofo.training.material import Material
 from yofo.training.supervision import marking_of
 from yofo.training.teachers import TEACHERS
+from yofo.training.teachers.sentences import CHAIN
 
 
 class Trained(NamedTuple):
@@ -49,6 +50,7 @@ def train(
         params.prepare.cross_validate,
         splits.summary.get("class_examples", {}),
         splits.unlabelled,
+        splits.spare.column("text") if splits.spare else (),
     )
     model, curves, answers = learn(material, recipes, params.seed, compute, with_curve)
     record, summary = model.record, splits.summary
@@ -58,8 +60,11 @@ def train(
     texts, marks = rows.column("text"), rows.column("marked")
     record.learnt_keys = packed_keys(texts)
     record.marked_keys = packed_keys(t for t, m in zip(texts, marks, strict=True) if m is not None)
-    taught = {text for name in record.teachers for text in TEACHERS[name].texts(material)}
-    record.taught_keys = packed_keys(taught.intersection(material.unlabelled))
+    if CHAIN in record.teachers:
+        record.taught_keys = packed_keys([*material.unlabelled, *material.spare])
+    else:
+        taught = {text for name in record.teachers for text in TEACHERS[name].texts(material)}
+        record.taught_keys = packed_keys(taught.intersection(material.unlabelled))
     held_out = splits.held_out(record.folds if answers else 0)
     records = map(
         rationale_record,

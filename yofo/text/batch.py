@@ -37,6 +37,7 @@ class Batch:
     sentences: Tensor | None = None  # (window, token), where a window has several
     frozen_output: Tensor | None = None  # (window, token, hidden), where it was cached
     marks: Tensor | None = None  # (word,): 1 where a person marked it, 0 if not, NaN in other texts
+    taught: Tensor | None = None  # (word, class): a teacher's probabilities, for a gate to learn
 
     @classmethod
     def of(cls, texts: Sequence[Pieces]) -> Self:

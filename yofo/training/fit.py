@@ -5,7 +5,7 @@ from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import torch
 
@@ -14,7 +14,8 @@ from yofo.devices import choose_device
 from yofo.errors import UserError
 from yofo.methods.dataset import Dataset, Lesson
 from yofo.methods.protocol import Load
-from yofo.methods.settings import FitSettings
+from yofo.methods.sentence.teacher import QuickGateLesson
+from yofo.methods.settings import FitSettings, epochs_for
 from yofo.paper.skew import skewed
 from yofo.registry import method_of
 from yofo.training.callbacks import Bars
@@ -23,6 +24,12 @@ from yofo.training.job import Job, OnPoint, TrainerState
 from yofo.training.loop import Trainer
 from yofo.training.supervision import with_marks_repeated
 from yofo.training.world import World
+
+if TYPE_CHECKING:
+    from yofo.training.teachers.sentences import GateLesson
+
+TEACHER = "teacher"  # the suffix of its job's name
+_GATE_STEPS, _GATE_EPOCHS = 1500, 20  # in which the quick gate learns from the chain
 
 # It runs the training loop on each job in turn, here or on a cluster.
 Runner = Callable[[dict[str, Job]], dict[str, TrainerState]]
@@ -73,23 +80,25 @@ def make_jobs(
     settings: FitSettings,
     seed: int,
     load: Load,
-    corpora: Corpora | None = None,
+    corpora_of: Callable[[FitSettings], Corpora] | None = None,
     lessons: Sequence[Lesson] = (),
 ) -> dict[str, Job]:
     """The job of this name, after those of any pre-training and of its gate's teacher."""
     aspects = tuple(column.aspect for column in train.columns)
     if len(aspects[0].classes) < 2:
         raise UserError("Training needs two classes in train. Add rows.")
-    corpora = corpora or corpora_for(settings, load, train.texts, dev.texts if dev else ())
-    first = settings.teacher_settings() or settings
+    lists, first = (train.texts, dev.texts if dev else ()), settings.teacher_settings() or settings
+    corpora_of = corpora_of or (lambda settings: corpora_for(settings, load, *lists))
+    corpora = corpora_of(first)
     stages, train = skewed(train, dev, first, seed, corpora.examples) if dev else ([], train)
-    examples, held_out = corpora.examples(train, lessons), corpora.examples(dev) if dev else None
-    if len(examples) < settings.workers:
-        raise UserError(f"There are only {len(examples)} texts to train on. Lower workers to that.")
     jobs: dict[str, Job] = {}
 
-    def add(title: str, settings: FitSettings, **fields: Any) -> None:
+    def add(title: str, settings: FitSettings, corpora: Corpora, **fields: Any) -> None:
         start = (method := method_of(settings)).starting_point(settings, load)
+        if len(examples := corpora.examples(train, lessons)) < settings.workers:
+            raise UserError(
+                f"There are only {len(examples)} texts to train on. Lower workers to that."
+            )
         job = Job(
             settings,
             seed,
@@ -98,23 +107,40 @@ def make_jobs(
             start.digest,
             aspects,
             with_marks_repeated(examples),
-            held_out,
+            corpora.examples(dev) if dev else None,
             [*corpora.lists],
+            follows=next(reversed(jobs), None),
+            initial_weights=method.counted_weights(examples.texts, examples.labels, start),
         )
-        counted = method.counted_weights(examples.texts, examples.labels, start)
-        jobs[title] = replace(
-            job, follows=next(reversed(jobs), None), initial_weights=counted, **fields
-        )
+        jobs[title] = replace(job, **fields)
 
     for pre_training, rows in stages:
-        add(
-            f"{name}.{pre_training.name}",
-            first,
-            train=corpora.examples(rows),
-            dev=None,
-            pre_training=pre_training,
-        )
+        fields = {"train": corpora.examples(rows), "dev": None, "pre_training": pre_training}
+        add(f"{name}.{pre_training.name}", first, corpora, **fields)
     if first is not settings:
-        add(f"{name}.teacher", first)
-    add(name, settings)
+        add(f"{name}.{TEACHER}", first, corpora)
+    if first is settings or settings.takes_teachers_gate:
+        add(name, settings, corpora)
+    else:
+        add(name, settings, corpora_of(settings), follows=None)
     return jobs
+
+
+def after_teacher(
+    name: str, jobs: dict[str, Job], states: dict[str, TrainerState], lesson: "GateLesson"
+) -> dict[str, Job]:
+    """Those that are left of `make_jobs` once the teacher's has run, with its lesson."""
+    teacher, job = f"{name}.{TEACHER}", jobs[name]
+    if not job.settings.takes_teachers_gate:
+        return {name: replace(job, train=replace(job.train, taught=lesson.labelled.taught))}
+    if not lesson.by_chain:
+        return {name: job.after(states)}
+    batch_size = jobs[teacher].settings.batch_size
+    pre_training = QuickGateLesson(
+        epochs_for(len(lesson.everything), batch_size, _GATE_STEPS, _GATE_EPOCHS)
+    )
+    gate = replace(
+        jobs[teacher], train=lesson.everything, dev=None, follows=teacher, pre_training=pre_training
+    )
+    title = f"{name}.{pre_training.name}"
+    return {title: gate.after(states), name: replace(job, follows=title)}

@@ -38,9 +38,9 @@ class Job:
     parts: int = 1  # of each worker's batch, which are computed in turn to save memory
 
     def after(self, finished: Mapping[str, "TrainerState"]) -> "Job":
-        if not self.follows:
+        if self.follows not in finished:  # it follows none, or has that one's weights already
             return self
-        return replace(self, initial_weights=finished[self.follows].chosen_weights)
+        return replace(self, initial_weights=finished[str(self.follows)].chosen_weights)
 
     @property
     def epochs(self) -> int:
@@ -56,6 +56,8 @@ class Job:
 
     @property
     def views(self) -> list[View]:
+        if self.pre_training and not self.pre_training.runs_encoder:
+            return []
         return method_of(self.settings).views(self.settings, self.config)
 
     def frozen(self, method: Method) -> Frozen:

@@ -22,10 +22,11 @@ from yofo.training.calibration import calibrated
 from yofo.training.candidates import choose
 from yofo.training.curve import learning_curve, static_accuracy
 from yofo.training.familiarity import clusters_for, with_threshold
-from yofo.training.fit import Compute
+from yofo.training.fit import TEACHER, Compute
 from yofo.training.job import Curves
 from yofo.training.learner import Candidate, Fit, Learner
 from yofo.training.material import Material
+from yofo.training.teachers.sentences import CHAIN
 
 
 class Learnt(NamedTuple):
@@ -59,8 +60,8 @@ def learn(
         )
     _record(model, fit, train, seed)
     model.record.teachers, model.record.choices, model.record.folds = (
-        [*best.teachers],
-        reasons,
+        [*best.teachers, *[CHAIN] * fit.by_chain],
+        [*reasons, *filter(None, [fit.account])],
         len(folds),
     )
     if not folds:  # the shares of words can be set on any texts
@@ -98,7 +99,7 @@ def _record(model: Model, fit: Fit, train: Dataset, seed: int) -> None:
     record.held_out = dict(fit.states[""].chosen)
     record.warnings = model.method.warnings(record.held_out)
     for name, state in fit.states.items():
-        record.pre_training |= state.chosen if name not in ("", "teacher") else {}
+        record.pre_training |= state.chosen if name not in ("", TEACHER) else {}
 
 
 def _with_familiarity(

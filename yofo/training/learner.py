@@ -13,7 +13,7 @@ from yofo.encoder.pretrained import load_pretrained
 from yofo.methods.dataset import Lesson
 from yofo.methods.inference import by_aspect
 from yofo.methods.protocol import Method
-from yofo.methods.settings import TrainSettings
+from yofo.methods.settings import FitSettings, TrainSettings
 from yofo.methods.votes import for_votes
 from yofo.registry import method_of
 from yofo.runtime.block import Block
@@ -23,13 +23,14 @@ from yofo.runtime.weights import Floats
 from yofo.saving.folder import Model
 from yofo.saving.record import TrainingRecord
 from yofo.training.corpora import Corpora
-from yofo.training.fit import Compute, corpora_for, make_jobs
+from yofo.training.fit import TEACHER, Compute, after_teacher, corpora_for, make_jobs
 from yofo.training.job import Job, TrainerState
 from yofo.training.linear import Linear, spread
 from yofo.training.material import Material
 from yofo.training.selection import paired_losses
 from yofo.training.spelling import fit_spelling
 from yofo.training.teachers import TEACHERS
+from yofo.training.teachers.sentences import gate_lesson
 from yofo.training.top_layer import TopLayer
 
 MAIN_JOB = "yofo"
@@ -53,6 +54,13 @@ class Fit(NamedTuple):
 
     job: Job
     states: dict[str, TrainerState]  # by what follows the job's name, so its own is under ""
+    account: str = ""  # of how its gate was taught
+    by_chain: bool = False
+
+    @classmethod
+    def of(cls, name: str, jobs: dict[str, Job], states: dict[str, TrainerState]) -> "Fit":
+        by_suffix = {title.removeprefix(name).lstrip("."): states[title] for title in jobs}
+        return cls(jobs[name].after(states), by_suffix)
 
     def method(self) -> Method:
         return self.job.new_method(self.states[""].chosen_weights).eval()
@@ -135,20 +143,15 @@ class Learner:
             dev = material.held_out(material.folds[:1]) if is_first else None
             name = f"{MAIN_JOB} {self._jobs + 1}" if self._jobs else MAIN_JOB
             rows, self._jobs = material.as_learnt.take(fold.learn), self._jobs + 1
-            plans[fold] = (
-                name,
-                make_jobs(
-                    name, rows, dev, settings, self.seed, self.load, self.corpora(settings), lessons
-                ),
+            jobs = make_jobs(name, rows, dev, settings, self.seed, self.load, self.corpora, lessons)
+            plans[fold] = name, jobs
+        if settings.teacher_settings():
+            self._done |= {keys[fold]: self._taught_fit(*plan) for fold, plan in plans.items()}
+        elif plans:
+            states = self.compute.run(
+                {k: job for _, jobs in plans.values() for k, job in jobs.items()}
             )
-        states = (
-            self.compute.run({k: job for _, jobs in plans.values() for k, job in jobs.items()})
-            if new
-            else {}
-        )
-        for fold, (name, jobs) in plans.items():
-            by_suffix = {title.removeprefix(name).lstrip("."): states[title] for title in jobs}
-            self._done[keys[fold]] = Fit(jobs[name].after(states), by_suffix)
+            self._done |= {keys[fold]: Fit.of(*plan, states) for fold, plan in plans.items()}
         return [self._done[keys[fold]] for fold in folds]
 
     def lessons(self, candidate: Candidate, folds: Sequence[Fold]) -> list[list[Lesson]]:
@@ -180,7 +183,7 @@ class Learner:
             lambda: fit_spelling(material.as_learnt.take(fold.learn), material.target),
         )
 
-    def corpora(self, settings: TrainSettings) -> Corpora:
+    def corpora(self, settings: FitSettings) -> Corpora:
         start = method_of(settings).starting_point(settings, self.load)
         key = "corpora", settings.weights_source, str(settings.splitter_options(start.config))
         return self._once(key, lambda: corpora_for(settings, self.load, *self.material.splits))
@@ -202,6 +205,16 @@ class Learner:
             )
 
         return self._once(("linear", *self._key(candidate), fold, settings.encoder), fit)
+
+    def _taught_fit(self, name: str, jobs: dict[str, Job]) -> Fit:
+        """The teacher runs first, and then the chain, and then what learns from them."""
+        teacher, material = jobs[title := f"{name}.{TEACHER}"], self.material
+        states = self.compute.run({key: job for key, job in jobs.items() if key != name})
+        others = self.corpora(teacher.settings).pieces([*material.unlabelled, *material.spare])
+        lesson = gate_lesson(teacher, states[title].chosen_weights, others, self.compute.cache)
+        states |= self.compute.run(later := after_teacher(name, jobs, states, lesson))
+        fit = Fit.of(name, jobs | later, states)
+        return fit._replace(account=lesson.account, by_chain=lesson.by_chain)
 
     def _trained(self, candidate: Candidate) -> TrainSettings:
         """What the training loop fits. The top layer is fitted apart, so its share makes no other fit.

@@ -21,5 +21,7 @@ class Loader:
                 np.full(count, np.nan) if flags is None else flags for flags, count in by_text
             ]
             batch.marks = torch.from_numpy(np.concatenate(values, dtype=np.float32))
+        if taught := self.examples.taught:
+            batch.taught = torch.from_numpy(np.concatenate([taught[n].by_word() for n in indices]))
         batch.frozen_output = self.features.padded(batch) if self.features else None
         return batch

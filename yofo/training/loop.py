@@ -154,12 +154,9 @@ class Trainer:
         """Takes the weights as the job's result, unless an earlier epoch was better and the best is wanted."""
         figures: Figures = {}
         if pre_training := self.job.pre_training:
-            figures = pre_training.figures(self.method)
-            self.callback.note(
-                ", ".join(
-                    f"{name} {value:.1%}".replace("_", " ") for name, value in figures.items()
-                )
-            )
+            if figures := pre_training.figures(self.method):
+                shown = (f"{name} {value:.1%}".replace("_", " ") for name, value in figures.items())
+                self.callback.note(", ".join(shown))
         elif self.dev:
             figures = self._validate(self.dev, epoch) | {"step": self.state.step}
             best = self.state.chosen.get("balanced_accuracy", 0)

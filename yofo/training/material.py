@@ -24,6 +24,7 @@ class Material:
         default_factory=dict
     )  # each class's name and description
     unlabelled: Sequence[str] = ()
+    spare: Sequence[str] = ()  # texts that may be of no class, such as those with a neutral rating
 
     @cached_property
     def target(self) -> Target:

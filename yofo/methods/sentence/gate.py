@@ -74,13 +74,19 @@ class SentenceGate(nn.Module):
         order as it is, and holds the share kept near its target on texts unlike those of dev.
         """
         shares = self.shares
-        is_aspect = torch.eye(len(shares), states.shape[-1], dtype=torch.bool, device=states.device)
-        rest = states[..., None, :].masked_fill(is_aspect, -torch.inf).logsumexp(-1)
-        logits = (states[..., : len(shares)] - rest).masked_fill(sizes[..., None] == 0, -torch.inf)
+        logits = odds_by_aspect(states, len(shares)).masked_fill(sizes[..., None] == 0, -torch.inf)
         order = logits.argsort(dim=1, descending=True, stable=True)
         ranked = _shares_of_text(sizes)[..., None].expand_as(logits).gather(1, order)
         above = torch.zeros_like(logits).scatter(1, order, ranked.cumsum(1) - ranked)
         return logits - self.settings.length_pull * above / shares
+
+
+def odds_by_aspect(states: Tensor, aspects: int) -> Tensor:
+    """From (..., state) logits, in which the aspects are first, each one's log-odds against all others."""
+    is_aspect = torch.eye(aspects, states.shape[-1], dtype=torch.bool, device=states.device)
+    return states[..., :aspects] - states[..., None, :].masked_fill(
+        is_aspect, -torch.inf
+    ).logsumexp(-1)
 
 
 def sentence_sizes(batch: Batch) -> Tensor:

@@ -31,6 +31,7 @@ _READER_STEPS, _MOST_READER_EPOCHS = 100, 10
 
 class SentenceSettings(TrainSettings):
     takes_any_encoder: ClassVar[bool] = True
+    takes_teachers_gate: ClassVar[bool] = True
 
     frozen_layers: keys.FrozenLayers = None
     head_learning_rate: keys.HeadLearningRate = 5e-4
@@ -54,20 +55,11 @@ class SentenceSettings(TrainSettings):
     context: Literal["sentence"] = about(
         "what the encoder sees at once: the text, or one sentence", default="sentence"
     )
-    topics: int = about("unlabelled rivals of the aspects", default=5, ge=1)
+    topics: keys.Topics = 5
     cohesion_weight: float = about("reward for grouping like sentences", default=0.5, ge=0)
-    trim_sentences: bool = about(
-        "neither read nor mark punctuation that stands alone at a sentence's ends", default=False
-    )
-    gate_neighbours: int = about(
-        "the neighbours on each side that affect a sentence's score",
-        default=2,
-        ge=0,
-        le=100,
-    )
-    gate_position: float = about(
-        "the most that position adds to a logit; 0 is blind", default=2.0, ge=0
-    )
+    trim_sentences: keys.TrimSentences = False
+    gate_neighbours: keys.GateNeighbours = 2
+    gate_position: keys.GatePosition = 2.0
     length_pull: float = about(
         "penalty on a sentence for the text already kept above it; higher holds the share nearer s",
         default=1.0,
