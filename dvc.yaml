@@ -41,6 +41,7 @@ stages:
       - artifacts/data
     outs:
       - artifacts/model
+      - artifacts/model.hashes.json
       - artifacts/held_out.parquet
       - artifacts/records/train.json
 

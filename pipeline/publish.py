@@ -1,6 +1,7 @@
 """Stage: complete the pipeline run in MLflow from the stages' records. It can be run again."""
 
 from dataclasses import asdict
+from pathlib import Path
 
 from pipeline.config.params import load_params, workspace_format
 from pipeline.process.entry import run_program
@@ -13,6 +14,7 @@ from pipeline.tracking.store import DeletedExperiment, Store
 from pipeline.workspace import paths
 from pipeline.workspace.fingerprints import digest
 from pipeline.workspace.records import SECTIONS, Record, all_warnings, read_record
+from yofo.atomic import write_json
 from yofo.data.sources import source_of
 from yofo.errors import UserError, log
 from yofo.report.headline import headline
@@ -76,16 +78,15 @@ def _about_texts(store: Store, parent: str) -> str:
 def _offer_model(store: Store, parent: str, params: Params, records: dict[str, Record]) -> str:
     store.label(parent)
     model, settings = log_model(store, parent), params.publish
-    if settings.register_as is None:
-        return f"Its model is models:/{model}."
-    store.client.set_tag(parent, "yofo.source_digest", source_digest(params.prepare))
-    version = register(store, parent, model, settings.register_as)
-    alias = (
-        f" {offer_alias(store, version, settings.alias, records['train'])}"
-        if settings.alias
-        else ""
-    )
-    return f"Its model is models:/{version.name}/{version.version}.{alias}"
+    outcome = f"Its model is models:/{model}."
+    if settings.register_as is not None:
+        store.client.set_tag(parent, "yofo.source_digest", source_digest(params.prepare))
+        version = register(store, parent, model, settings.register_as)
+        outcome = f"Its model is models:/{version.name}/{version.version}."
+        if settings.alias:
+            outcome += f" {offer_alias(store, version, settings.alias, records['train'])}"
+    write_json(paths.LAST_RUN, paths.mlflow_ids(Path()) | {"model": outcome})
+    return outcome
 
 
 def _refuse_stale(params: Params, records: dict[str, Record]) -> None:

@@ -16,15 +16,16 @@ from yofo.data.corpus import Corpus, Row
 from yofo.data.ledger import left_out_lines
 from yofo.data.own.gold import GOLD_FORMS, gold_spans
 from yofo.data.own.labels import BLANK, are_indicators, indicated
-from yofo.devices import choose_device, usable_gpus
+from yofo.devices import choose_device
 from yofo.errors import UserError, log
 from yofo.rationalizer import Rationalizer
-from yofo.run.checks import check_teachers
+from yofo.run.checks import check_one_process, check_teachers
 from yofo.run.prepare import prepare
 from yofo.run.resolve import resolve
 from yofo.run.train import train
 from yofo.runtime.explainer import as_column
 from yofo.runtime.explanation import Explanations
+from yofo.runtime.text.markup import is_blank
 from yofo.saving.card import UNKNOWN_ACCURACY
 from yofo.text.label_sets import written_set
 from yofo.text.values import as_text
@@ -109,12 +110,14 @@ class RationaleClassifier(ClassifierMixin, BaseEstimator):
         device = choose_device(self.device)
         params = resolve(self._given(device.type == "cpu", form))
         check_teachers(params)
+        check_one_process(params)
         rows = map(_row, count(), texts, labels, marks, _weights(sample_weight, len(texts)))
         splits = prepare(Corpus([row for row in rows if row.weight], [], own=True), params)
         for line in left_out_lines(splits.summary):
             log.warning(line)
         # Training seeds torch, and the caller's random numbers are not ours to change.
-        with torch.random.fork_rng(usable_gpus()), in_this_process(device, self.verbose) as compute:
+        gpus = [device] if device.type == "cuda" else []
+        with torch.random.fork_rng(gpus), in_this_process(device, self.verbose) as compute:
             model = train(splits, params, compute).model
         if self.verbose and model.record.background:
             log.warning("Note: %s", model.record.background)
@@ -161,20 +164,27 @@ class RationaleClassifier(ClassifierMixin, BaseEstimator):
         )
 
     def score(self, X: Iterable[str], y: Any, sample_weight: Any = None) -> float:
-        """The accuracy on the texts that are not empty. Several labels count as right only all together."""
+        """The accuracy on the texts that have a label and are not empty. A set is right only as a whole."""
         texts, y = _texts(X), y.toarray() if hasattr(y, "toarray") else y
         guesses = self.predict(texts)
-        if self._form == "lists":
-            right = np.array([set(a) == set(b) for a, b in zip(guesses, y, strict=True)])
+        weights = np.array(_weights(sample_weight, len(texts))) * [
+            not is_blank(text) for text in texts
+        ]
+        if self._form in ("label", "lists"):
+            truth = np.asarray(y)[:, 0] if getattr(y, "ndim", 1) == 2 else y
+            pairs = list(zip(map(_plain, guesses), map(_plain, truth), strict=True))
+            weights *= [not _is_unlabelled(label) for _, label in pairs]
+            right = [
+                {*guess} == {*label} if isinstance(label, list) else guess == label
+                for guess, label in pairs
+            ]
         else:
-            truth = np.array(y if hasattr(y, "ndim") and y.ndim == 2 else list(y), dtype=object)
-            right = (guesses == truth.reshape(guesses.shape)).reshape(len(texts), -1).all(1)
-        weights = np.array([bool(text.strip()) for text in texts])
-        return float(
-            np.average(
-                right, weights=weights * (1 if sample_weight is None else np.asarray(sample_weight))
+            right = (guesses == np.asarray(y)).all(1)
+        if not weights.any():
+            raise UserError(
+                "None of these texts has a label, so there is nothing to score. Give some that do."
             )
-        )
+        return float(np.average(right, weights=weights))
 
     def explain(self, X: str | Iterable[str], **options: Any) -> Explanations:
         """As `Rationalizer.explain`. The one aspect is called "label"."""
@@ -225,7 +235,7 @@ def _labels(y: Any, named: list[Any]) -> tuple[Form, np.ndarray, list[str | None
         return "indicators", np.arange(len(given[0])), list(map(written_set, sets))
     if is_matrix:
         raise UserError("y has several columns, so it may hold only 0 and 1.")
-    blank = [not isinstance(one, list) and (isna(one) or not as_text(one).strip()) for one in given]
+    blank = list(map(_is_unlabelled, given))
     sets = [
         [] if b else one if isinstance(one, list) else [one]
         for one, b in zip(given, blank, strict=True)
@@ -251,8 +261,12 @@ def _labels(y: Any, named: list[Any]) -> tuple[Form, np.ndarray, list[str | None
     return (
         form,
         classes,
-        [None if is_blank else one for one, is_blank in zip(written, blank, strict=True)],
+        [None if unlabelled else one for one, unlabelled in zip(written, blank, strict=True)],
     )
+
+
+def _is_unlabelled(label: Any) -> bool:
+    return not isinstance(label, list) and bool(isna(label) or not as_text(label).strip())
 
 
 def _plain(value: Any) -> Any:

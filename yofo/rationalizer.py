@@ -6,7 +6,7 @@ Torch is imported only where it is needed, since that takes longer than all else
 import os
 from collections.abc import Iterable
 from copy import deepcopy
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -46,8 +46,15 @@ class Rationalizer:
         self.explainer = _explainer(model, backend)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A pickle has the weights on the CPU, so that it opens on a machine without a GPU."""
-        model = self._given
+        """A pickle has the weights on the CPU, so that it opens on a machine without a GPU, and no hashes."""
+        model, record = (
+            self._given,
+            replace(self.record, learnt_keys="", marked_keys="", taught_keys=""),
+        )
+        if isinstance(model, Stored):
+            model = model._replace(description=model.description | {"record": asdict(record)})
+        else:
+            model = model._replace(record=record)
         if isinstance(model, Stored) or model.method.device.type == "cpu":
             return Rationalizer, (model, self._backend)
         return _on_any_gpu, (model._replace(method=deepcopy(model.method).cpu()), self._backend)
@@ -83,7 +90,10 @@ class Rationalizer:
         return cls(model, backend)
 
     def save_pretrained(self, folder: str | os.PathLike[str]) -> None:
-        """Write a model folder. One that holds other files is refused, and notes in its README.md are kept."""
+        """Write a model folder. One that holds other files is refused, and notes in its README.md are kept.
+
+        The hashes of its training texts go into `FOLDER.hashes.json` beside it. Keep that file as private as the texts.
+        """
         from yofo.saving.folder import save_model
 
         save_model(Path(folder), self.model)

@@ -90,7 +90,7 @@ def measure(
         folder / "train.csv", test=test_file, gold="gold" if task.gold_share else None
     )
     given = {"seed": seed} | parse_assignments(changes)
-    with take_in(given, request) as (params, _, splits):
+    with take_in(given, request) as (params, _, splits, _):
         assert splits is not None
     model, test = Rationalizer(train(splits, params).model), splits.tables["test"]
     labelled = test.having("label")

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from pipeline.cli import (
+    decide,
     doctor,
     down,
     evaluate,
@@ -64,6 +65,7 @@ for _module in (
     init,
     inspect,
     evaluate,
+    decide,
     suggest,
     themes,
     export,

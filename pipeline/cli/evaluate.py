@@ -1,10 +1,10 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
+from pipeline.cli.labelled_file import LabelChanges, LabelColumn, LabelledFile, unseen_rows
 from pipeline.cli.options import (
-    FILE_FORMATS,
     DeviceName,
     Encoding,
     ModelAddress,
@@ -21,17 +21,14 @@ from yofo.runtime.text.printable import printable
 
 def evaluate(
     model: ModelAddress,
-    source: Annotated[Path, Argument(metavar="FILE", help=f"Labelled texts: {FILE_FORMATS}.")],
+    source: LabelledFile,
     output: Annotated[
         Path, Option(metavar="DIR", help="For metrics.json, report.html and errors.csv.")
     ] = Path("evaluation"),
     columns: TextColumns = None,
-    label: Annotated[str | None, Option(metavar="COL", help="The column of the labels.")] = None,
+    label: LabelColumn = None,
     gold: Annotated[str | None, Option(metavar="COL", help="That of the gold rationales.")] = None,
-    changes: Annotated[
-        list[str] | None,
-        Option("--map", metavar="VALUE=CLASS", help="As in NEG=negative; 3= leaves it out."),
-    ] = None,
+    changes: LabelChanges = None,
     encoding: Encoding = None,
     no_header: NoHeader = None,
     device: DeviceName = None,
@@ -43,17 +40,12 @@ def evaluate(
     """Score a saved model on a labelled file, and list its errors."""
     from yofo.data.files.reader import open_sheet
     from yofo.data.ledger import left_out_lines
-    from yofo.data.own.columns import learnt_text_columns, require_accepted
-    from yofo.data.own.labels import changed_mapping, parse_map
-    from yofo.data.own.request import parse_where
-    from yofo.data.own.scored import scored_rows
     from yofo.report.destination import require_apart
     from yofo.report.headline import headline
     from yofo.report.outputs import CHANGED, OUTPUTS, require_own, write_outputs
     from yofo.run.against import require_comparable, with_comparison
     from yofo.run.evaluate import evaluate as score
     from yofo.run.resolve import resolve
-    from yofo.run.scoring import as_test_split
 
     if (output / paths.PARAMS).exists() or (output / paths.MODEL.name).is_dir():
         raise UserError(f"{output} holds a run's own metrics or report. Choose another --output.")
@@ -65,15 +57,9 @@ def evaluate(
         loaded = load_rationalizer(model, device, "auto")
         if earlier := against and load_rationalizer(against, device, "auto"):
             require_comparable(loaded, earlier)
-        texts = learnt_text_columns(sheet, columns or [], loaded.text_columns)
-        aspect = loaded.model.method.aspects[0]
-        require_accepted(sheet, [label or aspect.name])
-        mapping = changed_mapping(loaded.record.label_map, parse_map(changes or []))
-        rows = scored_rows(
-            sheet, aspect, texts, label, gold, mapping, parse_where(sheet, where or [])
-        )
+        splits = unseen_rows(loaded, sheet, columns, label, changes, where, gold)
     make_folder(output, "Choose another --output.")
-    findings = score(loaded, splits := as_test_split(loaded.model, source.name, rows), resolve({}))
+    findings = score(loaded, splits, resolve({}))
     if earlier:
         findings = with_comparison(findings, loaded, earlier, splits.tables["test"])
     lines = [f"{findings.metrics['test.rows']:,} texts of {sheet.name}"]

@@ -116,7 +116,7 @@ def explain(
         Option(
             metavar="N",
             min=1,
-            help="Processes on Ray Data, here or at RAY_ADDRESS, for a large file.",
+            help="Processes of one CPU on Ray Data, here or at RAY_ADDRESS, for a large file.",
         ),
     ] = None,
 ) -> None:
@@ -134,13 +134,15 @@ def explain(
         raise UserError(
             "--workers writes JSON Lines or CSV. Add --output FILE.jsonl or --output FILE.csv."
         )
+    if workers and device not in (None, "auto", "cpu"):
+        raise UserError("--workers are processes on one CPU each. For a GPU, leave --workers out.")
     if source and is_eraser(source / "test.jsonl"):
         source /= "test.jsonl"
     with ExitStack() as stack:
         sheet = stack.enter_context(_input(texts, source, None if no_header else columns, encoding))
         if not texts:
             require_apart(target, source or STANDARD_INPUT, sheet.path)
-        rationalizer = load_rationalizer(model, device, backend)
+        rationalizer = load_rationalizer(model, "cpu" if workers else device, backend)
         asked = list(dict.fromkeys(aspects or rationalizer.aspects))
         run = partial(
             rationalizer.explain,

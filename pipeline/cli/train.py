@@ -33,6 +33,7 @@ def train(
     from yofo.devices import choose_device
     from yofo.report.outputs import ERRORS, REPORT, require_own, write_outputs
     from yofo.report.summary import verdict
+    from yofo.run.checks import check_one_process
     from yofo.run.in_process import run_all
     from yofo.run.intake import take_in
     from yofo.saving.folder import require_replaceable
@@ -46,10 +47,9 @@ def train(
     require_replaceable(folder := output / "model")
     # Retraining on the rationales is for research, and takes several times as long as the model.
     given = {"retrain.skip": True} | given_settings(recipe, assignments)
-    with take_in(given, Request.of(data, **columns)) as (params, _, splits):
+    with take_in(given, Request.of(data, **columns)) as (params, _, splits, _):
         assert splits is not None
-    if params.train.workers > 1:
-        raise UserError("Several workers need Ray. Leave train.workers out, or use `yofo init`.")
+    check_one_process(params)
     make_folder(output, "Choose another --output.")
     with in_this_process(choose_device(params.device), progress=True) as compute:
         model, findings = run_all(splits, params, compute)
@@ -58,9 +58,10 @@ def train(
     lines += [f"It learnt from {findings.settings['model.supervision']}."] * bool(
         findings.settings["model.marked"]
     )
+    mistakes = f" and its mistakes in {output / ERRORS}" if findings.errors[1:] else ""
     lines += [*(f"Warning: {warning}" for warning in findings.warnings), *verdict(findings)]
     lines += [
-        f"Next, read its highlights in {output / REPORT} and its mistakes in {output / ERRORS}, or try it:",
+        f"Next, read its highlights in {output / REPORT}{mistakes}, or try it:",
         f'  yofo explain {shlex.quote(str(folder))} "A text of your own."',
     ]
     print(printable("\n".join(lines)))

@@ -1,6 +1,7 @@
 """A flow's child processes. Each runs under a watchdog, and its output goes to Prefect's log."""
 
 import os
+import re
 import subprocess
 import sys
 from collections.abc import Mapping
@@ -11,6 +12,10 @@ from prefect import get_run_logger
 
 from pipeline.process.redaction import without_secrets
 
+# The flow commits and pushes by itself, so none of this is of use in its log.
+_DVC_ADVICE = re.compile(
+    r"\s*(To track the changes|git add |To enable auto staging|dvc config core|Use `dvc push`|\w+ing lock file)"
+)
 stopping = Event()  # the process is being cancelled, and its threads should start nothing more
 # Every watchdog reads this pipe, and stops its command once the writing end is closed.
 _reading_end, _writing_end = map(open, os.pipe(), ("rb", "wb"))
@@ -38,7 +43,7 @@ def run_module(arguments: list[str], workspace: Path, variables: Mapping[str, st
     )
     try:
         for line in watchdog.stdout or ():
-            if line.strip():
+            if line.strip() and not _DVC_ADVICE.match(line):
                 get_run_logger().info("%s", without_secrets(line.rstrip()))
         watchdog.wait()
     except BaseException:

@@ -7,6 +7,7 @@ from typing import Any
 
 from huggingface_hub import constants
 
+from pipeline.config.params import flat_keys
 from yofo.errors import UserError
 from yofo.run.keys import require_known
 
@@ -23,12 +24,12 @@ _HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
 
 def confined(overrides: dict[str, Any]) -> dict[str, Any]:
     """The overrides, with weights by their full paths. Call it before any check that reads a file."""
-    require_known(overrides)
+    require_known(overrides := flat_keys(overrides))
 
     def checked(key: str, value: Any) -> Any:
         if isinstance(value, list):
             return [checked(key, item) for item in value]
-        return _confine(key, value) if value and isinstance(value, str) else value
+        return _confine(key, value.strip()) if value and isinstance(value, str) else value
 
     return {
         key: checked(key, value) if key in _PATHS else value for key, value in overrides.items()
@@ -56,8 +57,8 @@ def _confine(key: str, name: str) -> str:
     data = data_folder()
     path = data / name
     if key in _DATA_FILES:
-        if not PurePath(name).is_absolute() and _is_within(path, data):
-            return name
+        if _is_within(path, data):
+            return str(path.resolve().relative_to(data)) if PurePath(name).is_absolute() else name
     elif key in _ENCODERS and _HUB_NAME.fullmatch(name) and not os.path.lexists(path):
         if not os.path.lexists(name):  # a folder of that name would be read in the hub's place
             return name

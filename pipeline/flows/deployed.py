@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 else:  # Prefect's form offers these as a list, and its server refuses any other
     PresetName, RecipeName = Literal[tuple(PRESETS)], Literal[tuple(RECIPES)]
 Overrides = dict[str, Any]
+_NO_OVERRIDES: Overrides = {}  # Prefect's form has no box for a dict that may be None
 
 switch_telemetry_off()
 
@@ -44,7 +45,7 @@ def run(
     label: Columns = "",
     preset: PresetName | None = None,
     recipe: RecipeName | None = None,
-    overrides: Overrides | None = None,
+    overrides: Overrides = _NO_OVERRIDES,
     until: str = "publish",
     label_kind: Kind | None = None,
     label_map: list[str] | None = None,
@@ -64,11 +65,11 @@ def run(
     """
     columns = {"text": text, "label": label, "label_kind": label_kind, "map": label_map}
     try:
-        spec = _spec(data, columns, preset, recipe, overrides or {}, until)
+        spec = _spec(data, columns, preset, recipe, overrides, until)
     except UserError as error:
         return refusal(str(error))
     named = {"data": data, "preset": preset, "recipe": recipe} | columns
-    shown = {name: value for name, value in named.items() if value} | (overrides or {})
+    shown = {name: value for name, value in named.items() if value} | overrides
     state = execute_run(spec)
     show_results([Result(spec.folder, shown, state)])
     return state
@@ -82,7 +83,7 @@ def grid(
     label: Columns = "",
     preset: PresetName | None = None,
     recipe: RecipeName | None = None,
-    overrides: Overrides | None = None,
+    overrides: Overrides = _NO_OVERRIDES,
     until: str = "publish",
     label_kind: Kind | None = None,
     label_map: list[str] | None = None,
@@ -105,7 +106,7 @@ def grid(
     specs = []
     try:
         for number, cell in enumerate(cells := combinations(vary), start=1):
-            spec = _spec(data, columns, preset, recipe, (overrides or {}) | cell, until)
+            spec = _spec(data, columns, preset, recipe(overrides) | cell, until)
             with take_in(spec.given, spec.request):  # no run starts unless all can
                 specs.append(replace(spec, folder=spec.folder / str(number)))
     except UserError as error:
@@ -121,7 +122,7 @@ def grid(
 
 @flow(name="yofo", persist_result=False, task_runner=ThreadPoolTaskRunner(runs_at_once()))
 def study(
-    name: str, scale: Literal["small", "paper"] = "small", overrides: Overrides | None = None
+    name: str, scale: Literal["small", "paper"] = "small", overrides: Overrides = _NO_OVERRIDES
 ) -> State[Any]:
     """A study's runs and its table. A failed run does not stop the others.
 
@@ -132,7 +133,7 @@ def study(
     """
     home = Home.from_environment()
     try:
-        path, settings = study_file(name, home.studies), confined(overrides or {})
+        path, settings = study_file(name, home.studies), confined(overrides)
     except UserError as error:
         return refusal(str(error))
     return run_study(path, settings, provenance(scale), home.results / scale)
@@ -155,6 +156,6 @@ def _spec(
     until: str,
 ) -> RunSpec:
     named = {key: value for key, value in (("preset", preset), ("train.recipe", recipe)) if value}
-    given, request = given_and_request(data, columns, overrides | named)
+    given, request = given_and_request(data.strip(), columns, overrides | named)
     name = f"{'file' if request else preset or 'demo'}-{str(flow_run.id)[-12:]}"
     return RunSpec(Home.from_environment().runs / name, given, request, until)

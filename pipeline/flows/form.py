@@ -16,6 +16,10 @@ _FLAGS = {
     "--class": "the override prepare.classes",
     "--more": "the override prepare.more_files",
     "--map": "the parameter label_map",
+    "--decision": "the override train.decision",
+    "--background": "the override train.background",
+    "--recipe": "the parameter recipe",
+    "--set": "the override",
     "--no-header": 'the override "prepare.header": false',
     **{f"--{name}": f"the override prepare.{name}_file" for name in _FILES},
     **{

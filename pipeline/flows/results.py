@@ -16,9 +16,10 @@ from prefect.states import Failed, State
 from pipeline.flows.form import without_flags
 from pipeline.process.redaction import without_secrets
 from pipeline.studies.formats import markdown_table, plain_markdown
-from pipeline.tracking.server import server_address
-from pipeline.workspace import paths
+from pipeline.tracking.server import page_address, server_address
+from pipeline.workspace.paths import mlflow_ids
 from pipeline.workspace.records import SECTIONS, Record, all_warnings, read_record, record_path
+from yofo.data.files.sheet import listed
 from yofo.errors import UserError, log
 from yofo.report.headline import headline
 
@@ -71,6 +72,21 @@ class Result:
         return dict(headline(metrics))
 
     @property
+    def model(self) -> str:
+        """Its version, and what became of the alias."""
+        return plain_markdown(mlflow_ids(self.workspace).get("model", ""))
+
+    @property
+    def columns(self) -> str:
+        """Those of a user's file, which may have been guessed."""
+        prepared = self.records["prepare"].params if "prepare" in self.records else {}
+        if not prepared.get("prepare.file"):
+            return ""
+        texts = listed(prepared["prepare.text"])
+        labels = listed(label["column"] for label in prepared["prepare.labels"])
+        return plain_markdown(f"It read the texts from {texts}, and the labels from {labels}.")
+
+    @property
     def title(self) -> str:
         return plain_markdown(", ".join(f"{key}={value}" for key, value in self.settings.items()))
 
@@ -80,12 +96,6 @@ class Result:
         return [
             f"**{kind}{about}:** {plain_markdown(without_flags(text))}" for kind, text in notices
         ]
-
-
-def mlflow_ids(workspace: Path) -> dict[str, str]:
-    """The ids of the workspace's last MLflow run and its experiment, if it has one."""
-    path = workspace / paths.LAST_RUN
-    return json.loads(path.read_text()) if path.exists() else {}
 
 
 def show_results(results: list[Result]) -> None:
@@ -104,6 +114,8 @@ def _one_run(result: Result, mlflow: str | None) -> list[str]:
     link, figures = _link(result, mlflow), [list(pair) for pair in result.figures.items()]
     return [
         link and f"In MLflow: {link}",
+        result.model,
+        result.columns,
         *result.notices(),
         markdown_table([["figure", "value"], *figures]) if figures else "",
         result.title and f"Settings: {result.title}",
@@ -124,12 +136,20 @@ def _grid(results: list[Result], mlflow: str | None) -> list[str]:
         quote(json.dumps(list(dict.fromkeys(ids[kind] for ids in tracked))))
         for kind in ("run", "experiment")
     )
-    page = f"{mlflow}/#/compare-runs?runs={runs}&experiments={experiments}"
+    page = page_address(str(mlflow), f"compare-runs?runs={runs}&experiments={experiments}")
     compare = f"[Compare these runs in MLflow]({page})" if mlflow and len(tracked) > 1 else ""
-    return [compare, markdown_table(rows), *notices]
+    models = [f"With {result.title}: {result.model}" for result in results if result.model]
+    return [
+        compare,
+        markdown_table(rows),
+        *{result.columns for result in results},
+        *notices,
+        *models,
+    ]
 
 
 def _link(result: Result, mlflow: str | None) -> str:
     if not ((ids := mlflow_ids(result.workspace)) and mlflow):
         return ids.get("run", "")
-    return f"[run {ids['run'][:8]}]({mlflow}/#/experiments/{ids['experiment']}/runs/{ids['run']})"
+    page = page_address(mlflow, f"experiments/{ids['experiment']}/runs/{ids['run']}")
+    return f"[run {ids['run'][:8]}]({page})"

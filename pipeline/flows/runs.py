@@ -12,6 +12,7 @@ from prefect.states import Completed, Failed, State
 
 from pipeline.config.params_file import new_workspace
 from pipeline.flows.commands import run_module, stop_all, stopping
+from pipeline.flows.form import without_flags
 from pipeline.flows.results import refusal
 from pipeline.flows.stages import run_stages, stage_graph
 from pipeline.process.failures import Outage
@@ -70,6 +71,10 @@ def execute_run(spec: RunSpec) -> State[Any]:
                 require_creatable(draft)
                 with take_in(spec.given, spec.request) as intake:
                     new_workspace(draft, intake)
+                if (
+                    intake.overview
+                ):  # it has the columns that were guessed, and the rows that are left out
+                    get_run_logger().info("%s", without_flags(intake.overview))
                 share_cache(draft, home.cache)
         graph = stage_graph(folder, spec.until)
     except UserError as error:

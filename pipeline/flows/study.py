@@ -10,7 +10,7 @@ from prefect.artifacts import create_markdown_artifact
 from prefect.states import Completed, State
 from prefect.task_runners import ThreadPoolTaskRunner
 
-from pipeline.flows.results import mlflow_ids, refusal
+from pipeline.flows.results import refusal
 from pipeline.flows.runs import RunSpec, execute_runs
 from pipeline.process.redaction import without_secrets
 from pipeline.services.plan import Home, runs_at_once
@@ -22,6 +22,7 @@ from pipeline.studies.readiness import describe_runs, require_data
 from pipeline.studies.table import StudyTable, table_rows
 from pipeline.workspace import paths
 from pipeline.workspace.fingerprints import digest
+from pipeline.workspace.paths import mlflow_ids
 from yofo.errors import UserError
 
 

@@ -3,10 +3,12 @@
 from dataclasses import asdict
 
 from pipeline.tracking.live_run import link_parent
+from pipeline.tracking.registry import HASHES_TAG, weights_tag
 from pipeline.tracking.store import Store
 from pipeline.workspace import paths
 from pipeline.workspace.fingerprints import digest
 from pipeline.workspace.records import Record, all_warnings
+from yofo.report.headline import headline
 
 
 def backfill_run(
@@ -31,10 +33,14 @@ def backfill_run(
         )
         store.client.set_tag(parent, "yofo.recipe", trained.params["model.name"])
         store.client.set_tag(parent, "yofo.supervision", trained.params["model.supervision"])
+        if store.takes_texts and paths.HASHES.exists():
+            files.append(paths.HASHES)
+            store.client.set_tag(parent, HASHES_TAG, weights_tag(paths.MODEL))
     if scored := records.get("evaluate"):
         points += [*scored.points, scored.metrics]
         files += [paths.METRICS, paths.REPORT]
         store.log_class_table(parent, scored.metrics)
+        store.lead_with(parent, headline(scored.metrics))
     store.log_points(parent, points, store.logged_steps(parent))
     for path in files:
         store.log_artifact(parent, path)

@@ -6,7 +6,7 @@ import platform
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,18 +18,22 @@ from pipeline.tracking.store import Store, ignoring, import_mlflow
 from pipeline.workspace import paths
 from pipeline.workspace.links import CODE_ROOT
 from pipeline.workspace.records import read_record
+from yofo.atomic import scratch_folder
 from yofo.errors import UserError
 from yofo.report.headline import headline
 from yofo.runtime.explanation import TOP
+from yofo.saving.hashes import hashes_path
+from yofo.saving.stored import DESCRIPTION, WEIGHTS, stored_checksums
 
 if TYPE_CHECKING:
     from mlflow.entities.model_registry import ModelVersion
     from mlflow.models import ModelSignature
 
+HASHES_TAG = "yofo.hashes_of"  # the checksum of the weights whose hashes a run holds
 _MODEL_TAG = "yofo.model_id"
 # YOFO's own code is copied into the model, since installing it would bring Ray, Prefect and DVC.
 _REQUIREMENTS = ("icu4py", "mlflow", "numpy", "onnxruntime", "pandas", "safetensors", "tokenizers")
-_PYTHON_ENV = "python_env.yaml"
+_PYTHON_ENV, _CONDA_ENV = "python_env.yaml", "conda.yaml"
 _SERVED, _SERVED_SOURCE = "yofo_served", Path(__file__).with_name("served.py")
 _EXAMPLE = "The soup was lovely. Our waiter was dreadful."  # never one of the user's texts
 _DESCRIPTION = """{figures}
@@ -80,7 +84,7 @@ def _description(address: str) -> str:
     """A version's figures, and a program that uses it."""
     figures = headline(read_record("evaluate").metrics)
     return _DESCRIPTION.format(
-        figures="\n".join(f"- {name}: **{value}**" for name, value in figures),
+        figures="\n".join(f"- **{value}** {name}" for name, value in figures),
         store=without_secrets(tracking_uri()),
         address=address,
         example=_EXAMPLE,
@@ -101,7 +105,7 @@ def fetched_model(address: str) -> Iterator[Path]:
     stores = dict.fromkeys(["tracking_uri", "registry_uri"], tracking_uri())
     with tempfile.TemporaryDirectory(prefix="yofo-") as temporary:
         try:
-            mlflow.artifacts.download_artifacts(address, dst_path=temporary, **stores)
+            mlflow.artifacts.download_artifacts(address, dst_path=f"{temporary}/model", **stores)
         except Exception as error:  # from MLflow, SQLAlchemy, HTTP or an artifact store
             # Only MLflow's own errors are quoted: a connection error would show the server's address.
             known = getattr(error, "error_code", "INTERNAL_ERROR") != "INTERNAL_ERROR"
@@ -109,21 +113,45 @@ def fetched_model(address: str) -> Iterator[Path]:
                 f"MLflow did not give {address} ({error if known else type(error).__name__}). Check "
                 "MLFLOW_TRACKING_URI, and that publish.register_as and publish.alias have these names."
             ) from error
-        if not (found := sorted(Path(temporary).rglob("yofo.json"))):
+        if not (described := sorted(Path(temporary).rglob("yofo.json"))):
             raise UserError(f"{address} is not a YOFO model. Name one that `publish` logged.")
-        yield found[0].parent
+        _fetch_hashes(mlflow, described[0].parent)
+        yield described[0].parent
+
+
+def weights_tag(folder: Path) -> str:
+    return stored_checksums(json.loads((folder / DESCRIPTION).read_bytes()))[WEIGHTS]
+
+
+def _fetch_hashes(mlflow: Any, folder: Path) -> None:
+    """Those of its training texts, from the run that trained it. That has them only if it has the texts."""
+    client = mlflow.MlflowClient(tracking_uri())
+    with suppress(mlflow.MlflowException, OSError, ValueError, KeyError), scratch_folder() as spare:
+        experiments = [one.experiment_id for one in client.search_experiments()]
+        for run in client.search_runs(
+            experiments, f"tags.`{HASHES_TAG}` = '{weights_tag(folder)}'", max_results=1
+        ):
+            shutil.move(
+                client.download_artifacts(run.info.run_id, paths.HASHES.name, str(spare)),
+                hashes_path(folder),
+            )
 
 
 def serving_files(loader: str) -> dict[str, str]:
     """By name, the files that let MLflow serve an export. `loader` is its MODULE:FUNCTION."""
     mlflow = import_mlflow()
     described = mlflow.models.Model(signature=_signature())
-    places = {"data": ".", "code": ".", "python_env": _PYTHON_ENV}
+    places = {"data": ".", "code": ".", "python_env": _PYTHON_ENV, "conda_env": _CONDA_ENV}
     mlflow.pyfunc.add_to_model(described, _SERVED, model_config={"loader": loader}, **places)
     needs = {"python": platform.python_version(), "dependencies": ["mlflow", "-r requirements.txt"]}
+    packages = [f"python={needs['python']}", "pip", {"pip": needs["dependencies"]}]
     return {
         "MLmodel": described.to_yaml(),
         _PYTHON_ENV: json.dumps(needs),  # JSON is YAML too
+        # MLflow's build of a container reads this one.
+        _CONDA_ENV: json.dumps(
+            {"name": "yofo", "channels": ["conda-forge"], "dependencies": packages}
+        ),
         f"{_SERVED}.py": _SERVED_SOURCE.read_text(encoding="utf-8"),
     }
 
@@ -168,6 +196,7 @@ def _signature() -> "ModelSignature":
         Property("unsure", DataType.boolean),
         Property("labels", Array(Object(label)), required=False),
         Property("evidence_for", DataType.string, required=False),
+        Property("withheld", DataType.string, required=False),
         Property("words", words, required=False),
     ]
     outputs: list[Any] = [

@@ -36,3 +36,8 @@ def serve_mlflow(store: str, host: str, port: int) -> NoReturn:
     os.environ.setdefault("MLFLOW_WORKERS", "1")
     options = ["--host", host, "--port", str(port), "--uvicorn-opts", "--log-level warning"]
     os.execv(sys.executable, [sys.executable, "-m", "mlflow", "server", *options])
+
+
+def page_address(server: str, path: str) -> str:
+    """Without that query, the UI opens on its pages for traces, which show no run and hide the registry."""
+    return f"{server}/#/{path}{'&' if '?' in path else '?'}workflowType=machine_learning"

@@ -153,6 +153,17 @@ class Store:
             table = {column: [row.get(column) for row in rows.values()] for column in columns}
             self.client.log_table(run, table, _CLASS_TABLE)
 
+    def lead_with(self, parent: str, figures: list[tuple[str, str]]) -> None:
+        """Lists cut a run's name and its description short, so both start with its first figure."""
+        run = self.client.get_run(parent)
+        for name, value in figures[:1]:
+            value, note = value.split()[0], run.data.tags.get("mlflow.note.content", "")
+            if not note.startswith(lead := f"{value} {name}: "):
+                self.client.set_tag(parent, "mlflow.note.content", lead + note)
+                self.client.update_run(
+                    parent, name=self.settings.run_name or f"{value} {run.info.run_name}"
+                )
+
     def label(self, parent: str) -> None:
         """Give a run the user's own name and tags."""
         for name, value in self.settings.tags.items():

@@ -1,5 +1,6 @@
 """The paths in a workspace, relative to its root."""
 
+import json
 import os
 import shutil
 import zlib
@@ -18,6 +19,7 @@ ARTIFACTS = Path("artifacts")
 PREPARED = ARTIFACTS / "data"
 SUMMARY = PREPARED / "summary.json"
 MODEL = ARTIFACTS / "model"
+HASHES = ARTIFACTS / "model.hashes.json"
 HELD_OUT = ARTIFACTS / "held_out.parquet"
 RATIONALES = ARTIFACTS / "rationales"
 CLASSIFIERS = ARTIFACTS / "classifiers"
@@ -58,3 +60,9 @@ def remove_features() -> None:
     shutil.rmtree(folder := features(), ignore_errors=True)
     with suppress(OSError):  # only an empty folder is removed
         folder.parent.rmdir()
+
+
+def mlflow_ids(workspace: Path) -> dict[str, str]:
+    """Of the workspace's last MLflow run and its experiment, if it has one, and what became of its model."""
+    path = workspace / LAST_RUN
+    return json.loads(path.read_text()) if path.exists() else {}

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from itertools import accumulate
 from typing import NamedTuple
 from warnings import catch_warnings
 
@@ -39,22 +40,32 @@ def spare_share(rows: int, classes: int, wanted: float) -> float:
     return min(wanted, spare / rows) if spare >= classes else 0.0
 
 
-def in_folds(train: list[Row], groups: list[list[Row]], dev_rows: int) -> list[Row]:
-    """With the numbers of as many further folds as are needed. Only the rows of `groups` get one."""
-    rows = [(row, number) for number, group in enumerate(groups) for row in group]
-    if dev_rows >= _HELD_OUT_ROWS or not (dev_rows and rows):
-        return train
-    from sklearn.model_selection import StratifiedGroupKFold  # late, since it takes a second
+def enough_folds(folds: list[Fold]) -> list[Fold]:
+    """The first ones, which hold out enough rows to choose by."""
+    before = accumulate((len(fold.held_out) for fold in folds), initial=0)
+    return [fold for fold, rows in zip(folds, before, strict=False) if rows < _HELD_OUT_ROWS]
 
-    labels, parts = [row.label for row, _ in rows], [np.arange(len(rows))]
-    if (count := min(FOLDS - 1, len(groups), max(Counter(labels).values()))) > 1:
-        with catch_warnings(action="ignore"):  # a class may have fewer rows than there are folds
-            split = StratifiedGroupKFold(count).split(
-                labels, labels, [number for _, number in rows]
-            )
-            parts = [held_out for _, held_out in split]
-    numbers = dict[str, int]()
-    for number, part in enumerate(parts, start=1):
-        if dev_rows + len(numbers) < _HELD_OUT_ROWS:
-            numbers |= {rows[place][0].id: number for place in part}
-    return [replace(row, fold=numbers.get(row.id)) for row in train]
+
+def in_folds(train: list[Row], groups: list[list[Row]], dev_rows: int) -> list[Row]:
+    """With the numbers of the further folds. Only the rows of `groups`, which are in a random order, get one."""
+    rows = [(row, number) for number, group in enumerate(groups) for row in group]
+    if not (dev_rows and rows):
+        return train
+    labels, numbers = [row.label for row, _ in rows], np.array([number for _, number in rows])
+    folds = numbers % (
+        FOLDS - 1
+    )  # with many rows, each class gets its share of each fold by chance
+    if dev_rows < _HELD_OUT_ROWS:
+        from sklearn.model_selection import StratifiedGroupKFold  # late, since it takes a second
+
+        folds[:] = 0
+        if (count := min(FOLDS - 1, len(groups), max(Counter(labels).values()))) > 1:
+            with catch_warnings(
+                action="ignore"
+            ):  # a class may have fewer rows than there are folds
+                for fold, (_, held_out) in enumerate(
+                    StratifiedGroupKFold(count).split(labels, labels, numbers)
+                ):
+                    folds[held_out] = fold
+    by_id = {row.id: 1 + fold for (row, _), fold in zip(rows, folds.tolist(), strict=True)}
+    return [replace(row, fold=by_id.get(row.id)) for row in train]

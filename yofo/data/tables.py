@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from yofo.atomic import atomic_path
 from yofo.data.corpus import Row
-from yofo.data.folds import Fold, folds_of
+from yofo.data.folds import Fold, enough_folds, folds_of
 from yofo.errors import UserError
 from yofo.runtime.explanation import Explanation
 from yofo.runtime.prediction import Aspect
@@ -169,11 +169,15 @@ class Splits(NamedTuple):
 
     @property
     def folds(self) -> list[Fold]:
+        return enough_folds(self.all_folds)
+
+    @property
+    def all_folds(self) -> list[Fold]:
         return folds_of([*self.tables["train"].column("fold"), *[0] * len(self.tables["dev"])])
 
     def held_out(self, folds: int) -> Table:
         """The rows that the first so many folds hold out, fold after fold."""
-        return self.labelled.take([row for fold in self.folds[:folds] for row in fold.held_out])
+        return self.labelled.take([row for fold in self.all_folds[:folds] for row in fold.held_out])
 
     @property
     def unlabelled(self) -> list[str]:

@@ -84,12 +84,9 @@ def _not_fetched(name: str, file: str) -> UserError:
 
 def _usage(name: str) -> dict[str, Any]:
     """The prefix and the pooling that the files of sentence-transformers name."""
-
-    def read(file: str) -> dict[str, Any]:
-        path = encoder_file(name, file)
-        return json.loads(path.read_text(encoding="utf-8")) if path else {}
-
-    described, pooling = read("config_sentence_transformers.json"), read("1_Pooling/config.json")
+    described, pooling = (
+        _read(name, file) for file in ("config_sentence_transformers.json", "1_Pooling/config.json")
+    )
     prompts = {key.lower(): text for key, text in (described.get("prompts") or {}).items()}
     # A prompt for another task, such as a search's query, counts only if it is the default one.
     wanted = ("classification", str(described.get("default_prompt_name")).lower())
@@ -155,3 +152,28 @@ def on_trial(name: str, architecture: str) -> Iterator[None]:
         raise UserError(
             f"{name} has the architecture {architecture!r}, no encoder for YOFO: {cause}. {_FIX}"
         ) from error
+
+
+def unused_parts(name: str) -> list[str]:
+    """What its makers put after its layers, but which is no sum over words, and so cannot be explained."""
+    modules, pooling = (_read(name, file) for file in ("modules.json", "1_Pooling/config.json"))
+    kinds = [module["type"].rpartition(".")[2] for module in modules]
+    modes = [
+        key.removeprefix("pooling_mode_")
+        for key, is_on in pooling.items()
+        if key.startswith("pooling_mode_") and is_on
+    ]
+    modes += filter(None, [pooling.get("pooling_mode")])
+    return [
+        *(
+            f"{kind} module"
+            for kind in dict.fromkeys(kinds)
+            if kind not in ("Transformer", "Pooling", "Normalize")
+        ),
+        *(f"{mode} pooling" for mode in modes if not str(mode).startswith(("mean", "cls"))),
+    ]
+
+
+def _read(name: str, file: str) -> Any:
+    path = encoder_file(name, file)
+    return json.loads(path.read_text(encoding="utf-8")) if path else {}

@@ -51,7 +51,9 @@ def window_vectors(hidden: Tensor, real: Tensor, config: EncoderConfig) -> Tenso
 class WordVectors:
     """The mean of each word's pieces, summed chunk by chunk. Words are numbered through the batch."""
 
-    def __init__(self, batch: Batch, hidden: int) -> None:
+    def __init__(self, batch: Batch, hidden: int, pooling: str = "mean") -> None:
+        """With the pooling cls, a window's words are moved together until their mean is its [CLS]."""
+        self._pooling = pooling
         # The last row takes the pieces that belong to no word, and those that have no vote.
         words, silent = sum(batch.word_counts), batch.ids == batch.texts[0].silent_piece
         self._numbers = batch.word_numbers.masked_fill(silent, words)
@@ -60,22 +62,33 @@ class WordVectors:
         self.pieces = ones.new_zeros(words + 1).index_add_(0, self._numbers.flatten(), ones)[:-1]
 
     @classmethod
-    def of_frozen_output(cls, batch: Batch) -> Self:
+    def of_frozen_output(cls, batch: Batch, pooling: str = "mean") -> Self:
         assert batch.frozen_output is not None
-        (words := cls(batch, batch.frozen_output.shape[-1])).add(slice(None), batch.frozen_output)
+        (words := cls(batch, batch.frozen_output.shape[-1], pooling)).add(
+            slice(None), batch.frozen_output
+        )
         return words
 
     def add(self, rows: Tensor | slice, hidden: Tensor) -> None:
         numbers = self._numbers[rows, : hidden.shape[1]]
+        if self._pooling == "cls":
+            counted = (numbers < len(self.pieces))[..., None]
+            means = (hidden * counted).sum(1, keepdim=True) / counted.sum(
+                1, keepdim=True
+            ).clamp_min(1)
+            hidden = hidden + hidden[:, :1] - means
         self._sums.index_add_(0, numbers.flatten(), hidden.flatten(0, 1))
 
     def means(self) -> Tensor:
         return self._sums[:-1] / self.pieces.clamp_min(1)[:, None]
 
 
-def words_at(encoder: AnyEncoder, batch: Batch, depths: Sequence[int]) -> list[WordVectors]:
-    """From the outputs of these layers, in one pass."""
-    words = [WordVectors(batch, encoder.width) for _ in depths]
+def words_at(
+    encoder: AnyEncoder, batch: Batch, depths: Sequence[int], top_pooling: str = "mean"
+) -> list[WordVectors]:
+    """From the outputs of these layers, in one pass. The last of them has that pooling."""
+    words = [WordVectors(batch, encoder.width) for _ in depths[:-1]]
+    words.append(WordVectors(batch, encoder.width, top_pooling))
     for rows, width in chunks_of(batch):
         outputs = encoder.outputs(batch.ids[rows, :width], batch.real[rows, :width], depths)
         for vectors, hidden in zip(words, outputs, strict=True):

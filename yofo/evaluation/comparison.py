@@ -7,8 +7,8 @@ import numpy as np
 
 from yofo.targets import Target
 
-_RESAMPLES = 2000
-_LEAST_CHANGED = 6  # rows; fewer could all fall one way by chance, more than one time in twenty
+_SWAPS, _BLOCK_ROWS = 3999, 2048
+_ROUNDING = 1e-9
 # Another seed alone moves a figure this much, however many rows there are.
 _LEAST_DIFFERENCE = 0.005
 
@@ -19,13 +19,13 @@ class Comparison(NamedTuple):
     changed: int  # rows that the two label differently
     before: float
     after: float
-    low: float  # the 95% interval of the difference
+    low: float  # the difference, less and plus the one that chance exceeds one time in twenty
     high: float
 
     @property
     def verdict(self) -> Literal["better", "worse", "too close to tell"]:
         small = abs(self.after - self.before) < _LEAST_DIFFERENCE
-        if small or self.changed < _LEAST_CHANGED or self.low <= 0 <= self.high:
+        if small or self.low - _ROUNDING <= 0 <= self.high + _ROUNDING:
             return "too close to tell"
         return "better" if self.low > 0 else "worse"
 
@@ -47,19 +47,27 @@ class Comparison(NamedTuple):
 def compare(
     target: Target, labels: Sequence[str], before: Sequence[str], after: Sequence[str]
 ) -> Comparison:
-    """From two models' labels for the same rows, by a paired bootstrap."""
+    """From two models' labels for the same rows, by a paired permutation test.
+
+    If the two are equally good, a row's answers might as well have been swapped. So the test holds
+    its level whatever the sizes of the classes.
+    """
     names = sorted({name for label in {*labels, *before, *after} for name in target.names(label)})
     every, random = type(target)(tuple(names)), np.random.default_rng(0)
-    truth, *guesses = map(every.encode, (labels, before, after))
-
-    def figures(weights: np.ndarray) -> list[float]:
-        return [every.figure_of(truth, chosen, weights) for chosen in guesses]
-
-    # Smooth weights never leave a rare class out of a resample, as drawing rows would.
-    gains = [np.diff(figures(random.exponential(size=len(labels))))[0] for _ in range(_RESAMPLES)]
-    changed = sum(old != new for old, new in zip(before, after, strict=True))
-    (old, new), (low, high) = (
-        figures(np.ones(len(labels))),
-        np.quantile(gains, [0.025, 0.975]).tolist(),
+    truth, old, new = map(every.encode, (labels, before, after))
+    changed, true = np.flatnonzero((old != new).any(1)), truth.sum(0)
+    # (hits and chosen, swap, class): what the earlier model's counts gain by each swap, and the later one's lose.
+    moved = np.zeros((2, _SWAPS, len(names)))
+    for rows in np.array_split(changed, 1 + len(changed) // _BLOCK_ROWS):
+        swapped = random.integers(2, size=(_SWAPS, len(rows)), dtype=np.int8).astype(np.float32)
+        gains = new[rows].astype(np.float32) - old[rows]
+        moved += swapped @ np.stack([gains * truth[rows], gains])
+    swapped_old, swapped_new = (
+        every.figure_of_counts((truth & chosen).sum(0) + change[0], true, chosen.sum(0) + change[1])
+        for chosen, change in ((old, moved), (new, -moved))
     )
-    return Comparison(target.figure_name, len(labels), changed, old, new, low, high)
+    by_chance = float(np.quantile(abs(swapped_new - swapped_old), 0.95, method="higher"))
+    figures = every.figure_of(truth, old), every.figure_of(truth, new)
+    difference = figures[1] - figures[0]
+    interval = max(-1, difference - by_chance), min(1, difference + by_chance)
+    return Comparison(target.figure_name, len(labels), len(changed), *figures, *interval)

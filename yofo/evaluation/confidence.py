@@ -1,14 +1,18 @@
 """Whether a model's probabilities, and its `unsure`, tell its right answers from its wrong ones."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import precision_recall_curve
 
 from yofo.data.tables import Table
 from yofo.runtime.text.words import Flags
+from yofo.targets.decision import precision_threshold
 
 _BINS = 15
 _RECALLS = np.arange(1, 51) / 50
+_PRECISIONS = 0.9, 0.95
 _PERCENTS = range(10, 101, 10)
 
 
@@ -72,8 +76,17 @@ def _answers(table: Table) -> tuple[NDArray[np.float64], Flags, Flags]:
     )
 
 
-def precision_curves(rationales: Table) -> dict[str, list[dict[str, float]]]:
-    """For each class that occurs: where the model decides, and then the best precision at each recall."""
+class PrecisionCurve(NamedTuple):
+    points: list[
+        dict[str, float]
+    ]  # where the model decides, and then the best precision at each recall
+    promised: dict[
+        float, float | None
+    ]  # by precision, the recall of the rule that promises it, if one can
+
+
+def precision_curves(rationales: Table) -> dict[str, PrecisionCurve]:
+    """For each class that occurs."""
     if not len(rationales):
         return {}
     chances, curves = np.array(rationales.column("probabilities")), {}
@@ -86,5 +99,9 @@ def precision_curves(rationales: Table) -> dict[str, list[dict[str, float]]]:
             right = (has & said).sum()
             points = [(right / max(1, said.sum()), right / has.sum())]
             points += [(precisions[recalls >= at - 1e-9].max(), at) for at in _RECALLS]
-            curves[name] = [{"precision": float(p), "recall": float(r)} for p, r in points]
+            rules = {level: precision_threshold(column, has, level) for level in _PRECISIONS}
+            curves[name] = PrecisionCurve(
+                [{"precision": float(p), "recall": float(r)} for p, r in points],
+                {level: rule.recall if rule.is_promised else None for level, rule in rules.items()},
+            )
     return curves

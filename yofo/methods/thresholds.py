@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
+from scipy.special import expit
 from torch import Tensor
 
 from yofo.encoder.config import EncoderConfig
@@ -63,7 +64,7 @@ class ThresholdMethod(Method):
                     settled = False
             if settled:
                 break
-        return {"threshold": self.thresholds[0].double().sigmoid().item()}
+        return {"threshold": float(expit(self.thresholds[0].item()))}
 
     def layer_targets(self) -> list[float | None]:
         return [*super().layer_targets(), self.settings.sparsity]
@@ -82,4 +83,6 @@ def thresholds_for(scores: np.ndarray, shares: ArrayLike) -> Tensor:
     padded = np.concatenate([[ranked[0] + 1], ranked, [ranked[-1] - 1]])
     wanted = np.round(np.asarray(shares) * len(scores)) - np.isposinf(scores).sum()
     counts = wanted.clip(0, len(ranked)).astype(int)
-    return torch.tensor((padded[counts] + padded[counts + 1]) / 2)
+    return torch.tensor(
+        (padded[counts] + padded[counts + 1]) / 2, dtype=torch.float32
+    )  # Apple's MPS has no float64

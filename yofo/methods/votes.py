@@ -244,9 +244,11 @@ def word_inputs(encoder: AnyEncoder, batch: Batch) -> WordInputs:
     return _mixed(_embeddings(encoder, batch), in_context)
 
 
-def inputs_with_top(encoder: AnyEncoder, batch: Batch, depths: Sequence[int]) -> list[WordInputs]:
+def inputs_with_top(
+    encoder: AnyEncoder, batch: Batch, depths: Sequence[int], pooling: str
+) -> list[WordInputs]:
     """For a head at each of these depths, beside which the top layer votes."""
-    *lower, last = words_at(encoder, batch, [*depths, encoder.depth])
+    *lower, last = words_at(encoder, batch, [*depths, encoder.depth], pooling)
     alone, top = _embeddings(encoder, batch), top_parts(last, batch)
     pairs = zip(depths, lower, strict=True)
     return [_mixed(alone, words if depth else None)._replace(top=top) for depth, words in pairs]

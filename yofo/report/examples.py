@@ -9,6 +9,7 @@ import numpy as np
 from yofo.data.tables import Table
 from yofo.evaluation.confidence import mistakes
 from yofo.evaluation.metrics import overlap_counts, word_scores
+from yofo.runtime.calibration import Calibration
 from yofo.runtime.explanation import (
     LEVELS,
     AspectExplanation,
@@ -52,7 +53,7 @@ def rows_to_show(rationales: Table) -> tuple[list[int], int]:
     return rows, max(0, len(wrong) - len(rows))
 
 
-def stored_explanations(rationales: Table) -> Iterator[Explanation]:
+def stored_explanations(rationales: Table, calibration: Calibration) -> Iterator[Explanation]:
     """From a table of rationales, so that no text is encoded again."""
     for row in rationales.rows.to_list():
         layers = np.array([KEPT if at is None else at for at in row["drop_layers"]], np.int16)
@@ -64,6 +65,8 @@ def stored_explanations(rationales: Table) -> Iterator[Explanation]:
         answer = AspectExplanation(
             label, row["probability"], *chances, marks, row["unsure"], labels
         )
+        if calibration.withholds(chances[1][None])[0]:
+            answer.withheld = chances[0][calibration.guarded or 0]
         yield Explanation(row["text"], {rationales.aspect.name: answer})
 
 

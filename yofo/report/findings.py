@@ -6,8 +6,10 @@ from typing import Any
 from flatten_dict import flatten
 
 from yofo.evaluation.comparison import Comparison
+from yofo.evaluation.confidence import PrecisionCurve
 from yofo.report.examples import Examples
 from yofo.report.phrases import Phrase
+from yofo.targets.metrics import effective_rows
 from yofo.targets.target import Target
 from yofo.themes.theme import Themes
 
@@ -24,13 +26,21 @@ class Findings:
     settings: dict[str, Any]
     warnings: list[str]
     plots: dict[str, list[dict[str, Any]]]
-    precision_curves: dict[str, list[dict[str, float]]]  # by class
+    precision_curves: dict[str, PrecisionCurve]  # by class, on the rows that a rule is set on
     examples: Examples  # the rows of `by_class`
     phrases: dict[str, list[Phrase]]
     themes: Themes | None  # in place of the phrases, where texts have several sentences
     errors: Lines
+    other_aspects: dict[str, list[int]]  # of a run: the right held-out answers, and all
     comparison: Comparison | None = None  # with an earlier model
     changed: Lines | None = None  # the texts that that model labels otherwise
+
+    @property
+    def effective_rows(self) -> float:
+        """Behind the figure by which the model is compared with the baselines."""
+        return effective_rows(
+            [one["rows"] for one in self.figures[self.judged]["classes"].values()]
+        )
 
     @property
     def metrics(self) -> dict[str, float]:

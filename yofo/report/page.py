@@ -1,5 +1,6 @@
 """One self-contained HTML page about a run."""
 
+from yofo.data.ledger import in_words
 from yofo.report.findings import Findings
 from yofo.report.headline import headline
 from yofo.report.summary import verdict
@@ -16,6 +17,7 @@ def render_report(findings: Findings) -> str:
             metrics=findings.metrics,
             opening=verdict(findings, lambda name: f"“{isolated(name)}”"),
             headline=headline(findings.metrics),
+            in_words=in_words,
             folds=findings.metrics.get("dev.folds"),
         )
     )

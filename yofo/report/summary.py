@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from yofo.report.findings import Findings
 from yofo.targets.decision import BALANCED
+from yofo.targets.metrics import clearly_differ
 
 _NOISE, _MOST_NAMED = 0.02, 5
 _BASELINES = {"tfidf": "TF-IDF, a baseline of word counts", "embeddings": "the frozen embeddings"}
@@ -36,10 +37,13 @@ def verdict(findings: Findings, shown: Callable[[str], str] = repr) -> list[str]
         lines.append(f"Against the earlier model it is {findings.comparison}.")
     relations = []
     for baseline, title in _BASELINES.items():
-        if (theirs := metrics.get(f"baselines.{baseline}_{key}")) is not None:
-            lead = (ours := metrics[f"{findings.judged}.{key}"]) - theirs
+        theirs = metrics.get(f"baselines.{baseline}_{key}", 0)
+        # With a row or two a class, a fold's baseline has not seen the classes that it is asked for.
+        if theirs > (0 if is_set else 1 / len(findings.target.classes)):
+            ours, size = metrics[f"{findings.judged}.{key}"], findings.effective_rows
+            relation = "ahead of" if ours > theirs else "behind"
             relation = (
-                "about as good as" if abs(lead) <= _NOISE else "ahead of" if lead > 0 else "behind"
+                relation if clearly_differ(ours, size, theirs, size) else "too close to tell from"
             )
             relations.append(f"{relation} {title} ({theirs:.0%})")
     if relations:
@@ -64,6 +68,11 @@ def verdict(findings: Findings, shown: Callable[[str], str] = repr) -> list[str]
             f"Its weakest class is {shown(weakest)}, with an F1 of {figures['f1']:.0%} on {figures['rows']:,} "
             "texts. More labelled texts of that class are likely to help most."
         )
+    for aspect, (hits, texts) in findings.other_aspects.items():
+        if texts:
+            lines.append(
+                f"For {shown(aspect)}, it is right on {hits:,} of {texts:,} held-out texts ({hits / texts:.0%})."
+            )
     if curve := findings.plots["labels"][-2:]:
         (fewer, before), (more, after) = ((p["step"], p["balanced_accuracy"]) for p in curve)
         lines.append(

@@ -55,7 +55,7 @@ def with_comparison(
         )
     if not earlier.record.knows_its_texts:
         warnings.append(
-            "The earlier model does not record its training texts. Any of them in this file flatter it."
+            "The hashes of the earlier model's training texts are not beside it. Any of those in this file flatter it."
         )
     figures = findings.figures | {"against": comparison.figures}
     return replace(

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from yofo.data.own.source import OWN_FILE
 from yofo.data.sources import source_of
+from yofo.devices import choose_device
 from yofo.encoder.hub import config_path, encoder_file
 from yofo.errors import UserError, suggest
 from yofo.run.params import Params
@@ -67,6 +68,17 @@ def check_teachers(params: Params) -> None:
             f"{names[0]} is for a file of your own, under the recipe auto or word and with "
             "prepare.cross_validate. Leave it out, or change those."
         )
+
+
+def check_one_process(params: Params) -> None:
+    """For a run without Ray, whose results would otherwise name workers or a GPU that it never had."""
+    for section, settings in params.trained.items():
+        if settings.workers > 1:
+            raise UserError(
+                f"Several workers need Ray. Leave {section}.workers out, or use `yofo init`."
+            )
+        if settings.device == "gpu":
+            choose_device("gpu")
 
 
 def check_tokenizers(params: Params) -> None:

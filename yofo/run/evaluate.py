@@ -28,10 +28,10 @@ from yofo.runtime.marking import UNITS
 from yofo.saving.card import UNKNOWN_ACCURACY
 from yofo.saving.facts import model_facts
 from yofo.targets.decision import BALANCED
+from yofo.targets.metrics import clearly_differ, effective_rows
 from yofo.training.job import EPOCHS, STEPS, Curves
 
 _CURVE_FACTOR = 3  # an accuracy needs more texts than a mean probability does
-_NOISE = 0.02  # a baseline has to lead by this much to draw a warning
 
 
 class Context(NamedTuple):
@@ -115,9 +115,7 @@ def evaluate(
         with_gold = examples_for(model, gold, marked, settings.examples, True)
         examples = replace(examples, entries=examples.entries + with_gold.entries)
     if context.suspects and settings.examples:
-        examples = replace(
-            examples, suspects=suspect_entries(model, splits.tables, context.suspects)
-        )
+        examples = replace(examples, suspects=suspect_entries(model, splits, context.suspects))
     most = max((rationales[name] for name in ("train", scored[0]) if name in rationales), key=len)
     if is_run and method.votes and len(most) < min(THEME_TEXTS, len(prepared["train"])):
         most = explained(
@@ -151,13 +149,14 @@ def evaluate(
         settings=model_facts(model.model) | ({"seed": params.seed} if is_run else {}),
         warnings=splits.warnings + model.record.warnings + warnings,
         plots=plots,
-        precision_curves=precision_curves(rationales[labelled].having("label")),
+        precision_curves=precision_curves(rationales[scored[0]].having("label")),
         examples=examples,
         phrases=phrases_of(most),
         themes=top_themes(model, most, params.train.encoder if is_run else None)
         if settings.examples
         else None,
         errors=error_lines(prepared[labelled], rationales[labelled]),
+        other_aspects=model.record.other_aspects if is_run else {},
     )
 
 
@@ -178,7 +177,11 @@ def _add_context(
     # The baselines decide by the balanced rule, and another one gives up some of this figure on purpose.
     if not baselines or any(one.decision != BALANCED for one in model.model.calibrations):
         return []
-    if (ours := metrics[judged][target.figure]) >= baselines["tfidf"] - _NOISE:
+    ours, size = (
+        metrics[judged][target.figure],
+        effective_rows([one["rows"] for one in metrics[judged]["classes"].values()]),
+    )
+    if ours > baselines["tfidf"] or not clearly_differ(ours, size, baselines["tfidf"], size):
         return []
     rows = "the held-out rows" if "folds" in metrics[judged] else f"the {judged} split"
     return [

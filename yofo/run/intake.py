@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from yofo.data.files.reader import open_sheet
-from yofo.data.own.overview import overview
+from yofo.data.own.overview import FIRST_TEXT, overview
 from yofo.data.own.request import Request, keys_and_files
 from yofo.data.own.source import read_own
 from yofo.data.tables import Splits
@@ -27,6 +27,7 @@ class Intake(NamedTuple):
     params: Params
     files: dict[str, Path]  # the user's files, by the names that the settings have for them
     splits: Splits | None  # of those files
+    overview: str = ""  # what was understood of them, without any of their texts
 
 
 @contextmanager
@@ -57,7 +58,7 @@ def _with_file(given: dict[str, Any], request: Request, stack: ExitStack) -> Int
     given |= {f"train.{k}": v for k in ("decision", "background") if (v := getattr(request, k))}
     params = resolve(given)
     corpus = read_own(sheet, params.prepare, files)
-    log.info(overview(sheet, corpus, params.prepare))
+    log.info(understood := overview(sheet, corpus, params.prepare))
     splits = prepare(corpus, params)
     log.info("splits    %s", ", ".join(f"{name} {len(t):,}" for name, t in splits.tables.items()))
     if len(splits.folds) > 1:
@@ -73,4 +74,5 @@ def _with_file(given: dict[str, Any], request: Request, stack: ExitStack) -> Int
         [params.prepare.aspect]
     ):
         log.warning("Warning: Only the first label is learnt. For several, use the recipe auto.")
-    return Intake(params, files, splits)
+    lines = (line for line in understood.splitlines() if not line.startswith(FIRST_TEXT))
+    return Intake(params, files, splits, "\n".join(lines))

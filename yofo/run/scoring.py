@@ -26,6 +26,11 @@ def as_test_split(model: Model, name: str, read: list[Row]) -> Splits:
         fix = "Score it on other texts, or train it again with this file as --test."
         raise UserError(f"The model has learnt from every row of {name}. {fix}")
     counts, warnings = Counter(label for row in rows for label in target.names(row.label)), []
+    if not model.record.knows_its_texts:
+        warnings.append(
+            "The file MODEL.hashes.json is not beside the model's folder, so its training texts cannot be left "
+            "out. Any of them in this file flatter it."
+        )
     if new := Counter({label: n for label, n in counts.items() if label not in aspect.classes}):
         warnings.append(
             f"The model lacks the class {listed(new)}, so {new.total()} labels count as errors. "

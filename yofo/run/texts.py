@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from yofo.data.tables import Table
+from yofo.data.ledger import in_words
+from yofo.data.tables import Splits, Table
 from yofo.errors import UserError
 from yofo.evaluation.confidence import mistakes
 from yofo.rationalizer import Rationalizer
@@ -46,7 +47,7 @@ def examples_for(
     rows, errors_left_out = rows_to_show(rationales)
     shown, thresholds = prepared.take(rows), _thresholds(model)
     texts = shown.column("text")
-    explained = list(stored_explanations(rationales.take(rows)))
+    explained = list(stored_explanations(rationales.take(rows), model.explainer.calibration(0)))
     if with_others and model.aspects[1:]:
         for main, others in zip(
             explained, model.explain(texts[:at_once], aspects=model.aspects[1:]), strict=False
@@ -59,10 +60,11 @@ def examples_for(
 
 
 def suspect_entries(
-    model: Rationalizer, prepared: dict[str, Table], suspects: Sequence[Sequence[Any]]
+    model: Rationalizer, splits: Splits, suspects: Sequence[Sequence[Any]]
 ) -> list[Entry]:
     """`suspects` have a split's name, and then the fields of a `Suspect`."""
     entries: dict[tuple[str, int], Entry] = {}
+    prepared, copies = splits.tables, splits.summary.get("copies", {})
     for split, table in prepared.items():
         rows = table.take(places := [row for name, row, *_ in suspects if name == split])
         of_split = entries_of(rows, model.explain(rows.column("text"), aspects=table.aspect.name))
@@ -71,6 +73,8 @@ def suspect_entries(
     return [
         entries[split, row]
         | {"instead": isolated(str(readable(instead))), "doubt": f"{margin:.0%}"}
+        # A label that is mended in one copy alone would be outvoted.
+        | {"copies": in_words(copies.get(entries[split, row]["id"], {}), most=1000)}
         for split, row, instead, margin in suspects
     ]
 
@@ -104,15 +108,25 @@ def top_themes(model: Rationalizer, rationales: Table, encoder: str | None) -> T
 
 def error_lines(prepared: Table, rationales: Table) -> Lines:
     kinds = ["text", "label", "prediction", "probability", "unsure", "rationale", "spans"]
-    lines: Lines = [["line", "row", *kinds]]
+    lines: Lines = [["line", "row", *kinds, "file"]]
     places = prepared.take(rows := mistakes(rationales)).column("row")
     for place, row in zip(places, rationales.take(rows).rows.to_list(), strict=True):
         spans = [[span["start"], span["end"]] for span in row["spans"]]
         labels = (rationales.target.readable(row[key]) for key in ("label", "prediction"))
         quoted = " … ".join(row["text"][start:end] for start, end in spans)
-        line = row["id"].rpartition(":")[2]  # an id is the file's name and the line
+        file, _, line = row["id"].rpartition(":")
         lines.append(
-            [line, place, row["text"], *labels, row["probability"], row["unsure"], quoted, spans]
+            [
+                line,
+                place,
+                row["text"],
+                *labels,
+                row["probability"],
+                row["unsure"],
+                quoted,
+                spans,
+                file,
+            ]
         )
     return lines
 

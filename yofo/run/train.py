@@ -1,11 +1,15 @@
 """From the splits to a model."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from itertools import repeat
 from typing import NamedTuple
 
 from yofo.data.seen import packed_keys
 from yofo.data.tables import RATIONALE_SCHEMA, Splits, Table, rationale_record, table_of
 from yofo.devices import choose_device
+from yofo.encoder.hub import unused_parts
+from yofo.encoder.pretrained import load_tokenizer
 from yofo.errors import UserError
 from yofo.methods.dataset import Dataset, aspects_to_learn
 from yofo.methods.settings import Task, TrainSettings
@@ -20,6 +24,8 @@ from yofo.training.material import Material
 from yofo.training.supervision import marking_of
 from yofo.training.teachers import TEACHERS
 from yofo.training.teachers.sentences import CHAIN
+
+_LETTERS_A_PIECE = 7
 
 
 class Trained(NamedTuple):
@@ -51,20 +57,25 @@ def train(
         splits.summary.get("class_examples", {}),
         splits.unlabelled,
         splits.spare.column("text") if splits.spare else (),
+        splits.all_folds[len(splits.folds) :],
+        # The benchmarks are public, and their published figures rest on every word.
+        _word_test(params.train.encoder) if params.prepare.file else None,
     )
     model, curves, answers = learn(material, recipes, params.seed, compute, with_curve)
     record, summary = model.record, splits.summary
     record.choices[:0] = [f"auto chose {recipes[0].recipe}: {reason}."] * bool(reason)
+    record.choices += _about_encoder(params.train)
     record.data, record.text_columns = summary["description"], summary.get("text_columns", [])
     record.label_map = summary.get("label_map", {})
     texts, marks = rows.column("text"), rows.column("marked")
     record.learnt_keys = packed_keys(texts)
     record.marked_keys = packed_keys(t for t, m in zip(texts, marks, strict=True) if m is not None)
     if CHAIN in record.teachers:
-        record.taught_keys = packed_keys([*material.unlabelled, *material.spare])
+        taught = {*material.unlabelled, *material.spare}
     else:
         taught = {text for name in record.teachers for text in TEACHERS[name].texts(material)}
-        record.taught_keys = packed_keys(taught.intersection(material.unlabelled))
+        taught &= {*material.unlabelled}
+    record.taught_keys, record.unlabelled = packed_keys(taught), len(taught)
     held_out = splits.held_out(record.folds if answers else 0)
     records = map(
         rationale_record,
@@ -74,6 +85,30 @@ def train(
         repeat(rows.aspect),
     )
     return Trained(model, curves, table_of(records, RATIONALE_SCHEMA, rows.aspect))
+
+
+def _about_encoder(settings: TrainSettings) -> list[str]:
+    with suppress(UserError):  # without a connection, the files that would tell may be out of reach
+        if settings.weights_source == settings.encoder and (
+            unused := unused_parts(settings.encoder)
+        ):
+            return [
+                f"The encoder's {' and '.join(unused)} cannot be split among words, so only its layers are used."
+            ]
+    return []
+
+
+def _word_test(encoder: str) -> Callable[[str], bool]:
+    """Whether the encoder knows a word whole, or a long one by a few parts."""
+    (tokenizer := load_tokenizer(encoder)).no_padding()
+
+    def is_common(word: str) -> bool:
+        spellings = tokenizer.encode_batch(
+            [f" {word}", f" {word.title()}"], add_special_tokens=False
+        )
+        return min(map(len, spellings)) <= 1 + len(word) // _LETTERS_A_PIECE
+
+    return is_common
 
 
 def task_of(splits: Splits) -> Task:

@@ -65,6 +65,7 @@ def answers(
         scaled = [] if weights is None else [weights / np.float32(calibration.temperature)]
         columns = *marker.without(marked, cleared), *scaled
         marks = map(Marks, block.texts, *map(block.split, columns))
+    withheld = calibration.withholds(chances)
     explained = map(
         AspectExplanation,
         map(aspect.classes.__getitem__, best.tolist()),
@@ -72,9 +73,10 @@ def answers(
         repeat(aspect.classes),
         chances,
         marks,
-        (far | (confidences < calibration.unsure_below)).tolist(),
+        (far | withheld | (confidences < calibration.unsure_below)).tolist(),
         labels,
         repeat(asked),
+        map((None, aspect.classes[calibration.guarded or 0]).__getitem__, withheld.tolist()),
     )
     return list(explained), ~apart
 

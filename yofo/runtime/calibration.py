@@ -38,6 +38,14 @@ class Calibration(NamedTuple):
     most_words: int | None = None
     doubts_quotes: bool = False
 
+    def withholds(self, probabilities: Floats) -> np.ndarray:
+        """For each text, whether the guarded class is more likely than not, and still not given."""
+        if self.guarded is None:
+            return np.zeros(len(probabilities), bool)
+        return (probabilities[:, self.guarded] > 0.5) & (
+            probabilities[:, self.guarded] < self.needs
+        )
+
     def balanced(self) -> "Calibration":
         """As if all classes were equally common, which is how `unsure` and the default labels are decided."""
         return self._replace(offsets=(), decision="balanced", guarded=None)

@@ -79,6 +79,7 @@ class AspectExplanation:
         unsure: Whether the model would rather not answer. `label` is still its best guess.
         labels: If a text can have several labels, the predicted ones. Otherwise it is None.
         evidence_for: The class that `spans` and `words` are about, if one was asked for.
+        withheld: A class that is more likely than not, but under the threshold of a precision rule.
     """
 
     label: str
@@ -89,6 +90,7 @@ class AspectExplanation:
     unsure: bool = False
     labels: tuple[LabelExplanation, ...] | None = None
     evidence_for: str | None = None
+    withheld: str | None = None
 
     def __eq__(self, other: object) -> bool:
         names = (*_SHOWN, "probabilities", "word_scores", "drop_layers", "words", "evidence_for")
@@ -129,7 +131,8 @@ class AspectExplanation:
         """For people: the answer, and the runners-up that have a chance. `shown` writes a class."""
         given = {one.label: one.probability for one in self.labels or ()}
         given = given if self.labels is not None else {self.label: self.probability}
-        rest = {k: p for k, p in self.top(top).items() if k not in given and p >= _WORTH_SHOWING}
+        named = {*given, self.withheld}
+        rest = {k: p for k, p in self.top(top).items() if k not in named and p >= _WORTH_SHOWING}
         answer, others = (
             ", ".join(f"{shown(k)} ({p:.0%})" for k, p in part.items()) for part in (given, rest)
         )
@@ -138,6 +141,8 @@ class AspectExplanation:
             "" if self.evidence_for is None else f"; the evidence for {shown(self.evidence_for)}"
         )
         answer = (answer or "no label") + ", unsure" * self.unsure
+        if self.withheld is not None:
+            answer += f"; {shown(self.withheld)} ({self.probabilities[self.withheld]:.0%}) is under its threshold"
         return answer + f"; then {others}" * bool(others) + about
 
     def to_dict(self, top: int, empty: bool) -> dict[str, Any]:
@@ -155,6 +160,7 @@ class AspectExplanation:
             labels = () if empty else self.labels
             written["labels"] = [vars(one) | {"spans": spans(one)} for one in labels]
         written |= {} if self.evidence_for is None else {"evidence_for": self.evidence_for}
+        written |= {} if self.withheld is None or empty else {"withheld": self.withheld}
         if self.marks.weights is not None and len(self.marks.weights):
             written["words"] = [{"start": a, "end": b, "weight": w} for a, b, w in self.words]
         return written
@@ -230,7 +236,9 @@ class Explanation:
 
     def to_dict(self, top: int = TOP) -> dict[str, Any]:
         """One line of `yofo explain --format jsonl`."""
-        aspects = {name: found.to_dict(top, self.empty) for name, found in self.aspects.items()}
+        aspects = {
+            name: of_aspect.to_dict(top, self.empty) for name, of_aspect in self.aspects.items()
+        }
         return {
             "text": self.text,
             "aspects": aspects,
@@ -242,7 +250,7 @@ class Explanation:
         if self.empty:
             return f"<p><i>{EMPTY_NOTE}</i></p>"
         page = ""
-        for name, found in self.aspects.items():
+        for name, of_aspect in self.aspects.items():
             text = ""
             for pieces, marked in self.parts(name, without_controls):
                 part = "".join(starmap(_shaded, pieces))
@@ -252,7 +260,7 @@ class Explanation:
             # The text is a block, since no direction mark reaches beyond one.
             page += (
                 '<div class="tex2jax_ignore mathjax_ignore" style="margin: .5em 0">'
-                f"{escape(isolated(name))}: <b>{escape(found.verdict(top, isolated))}</b>"
+                f"{escape(isolated(name))}: <b>{escape(of_aspect.verdict(top, isolated))}</b>"
                 f'<div dir="auto" style="white-space: pre-wrap">{text}</div>{by_label}</div>'
             )
         return page + "<p><i>The model read only the start of this text.</i></p>" * self.truncated
@@ -282,16 +290,20 @@ class Explanations(list[Explanation]):
         """
         import pandas
 
-        def row(whole: Explanation, name: str, found: AspectExplanation) -> dict[str, Any]:
-            label = found.label if found.labels is None else [one.label for one in found.labels]
-            chances = {f"probability_{k}": p for k, p in found.probabilities.items()}
+        def row(whole: Explanation, name: str, of_aspect: AspectExplanation) -> dict[str, Any]:
+            label = (
+                of_aspect.label
+                if of_aspect.labels is None
+                else [one.label for one in of_aspect.labels]
+            )
+            chances = {f"probability_{k}": p for k, p in of_aspect.probabilities.items()}
             answer: dict[str, Any] = {
                 "label": label,
-                "probability": found.probability,
-                "unsure": found.unsure,
+                "probability": of_aspect.probability,
+                "unsure": of_aspect.unsure,
             }
-            answer["rationale"] = whole.quote(found.spans)
-            answer["spans"] = [(span.start, span.end) for span in found.spans]
+            answer["rationale"] = whole.quote(of_aspect.spans)
+            answer["spans"] = [(span.start, span.end) for span in of_aspect.spans]
             empty: dict[str, Any] = {"label": None, "unsure": True, "rationale": "", "spans": []}
             return {"text": whole.text, "aspect": name} | (
                 empty if whole.empty else answer | chances

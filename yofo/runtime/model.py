@@ -76,6 +76,7 @@ class OnnxModel:
         self._gate = Gate(weights, **about["gate"]) if about["gate"] else None
         self._window = about["splitter"]["max_length"]
         self._vote_depth = about["depths"][0]
+        self._top_by_cls = about["top_pooling"] == "cls"
         aspects = list(map(Aspect.described, about["aspects"]))
         self._heads = [
             HEADS[aspects[n].kind](weights.under(f"votes.{n}"), members)
@@ -145,7 +146,16 @@ class OnnxModel:
         voting = np.flatnonzero((words != NO_WORD) & (ids != texts[0].silent_piece))
         by_word = Runs(np.bincount(words[voting], minlength=len(read)))
         lengths = [len(window.ids) for text in texts for window in text.windows]
-        layers = [by_word.sum(hidden, voting) for hidden in self._encoded(ids, lengths)]
+        encoded = self._encoded(ids, lengths)
+        if (
+            self._top_by_cls and encoded[1:]
+        ):  # a window's words are moved until their mean is its [CLS]
+            windows, last = Runs(lengths), encoded[1]
+            voters = Runs(np.bincount(windows.owners[voting], minlength=len(windows)))
+            last += windows.spread(
+                last[windows.edges[:-1]] - voters.sum(last, voting) / voters.counts.clip(1)[:, None]
+            )
+        layers = [by_word.sum(hidden, voting) for hidden in encoded]
         alone = by_word.sum(self._embeddings["pieces"], ids[voting])
         words_read = alone, layers[0] if self._vote_depth else None, ids[voting], by_word
         top = np.c_[layers[1], by_word.counts.astype(np.float32)] if layers[1:] else None

@@ -19,6 +19,12 @@ UNKNOWN_ACCURACY = (
     "It had no label to spare for a test, so its accuracy is not known, and its probabilities are not calibrated. "
     "Label some texts, such as those that `yofo suggest` lists, and train it again."
 )
+WHAT_IT_REVEALS = (
+    "It holds no training text and no hash of one, and was not taught the names, numbers and addresses that "
+    "stand in only a few. It still reveals its classes and which words vote for each, a name that many texts "
+    "have, and a rare name that is written without a capital. It is also more certain of a training text than "
+    "of a new one."
+)
 _USE = """```python
 from yofo import Rationalizer
 
@@ -87,7 +93,7 @@ def _limits(method: Method, record: TrainingRecord) -> list[str]:
         "It gives every text a best guess. `unsure` catches many of the wrong ones, and not all.",
         "Its labels treat the classes alike, so a rare one may be given with a probability under a half.",
         "It carries the biases of its encoder and of its labels.",
-        "It holds no training text, but a short hash of each, which can confirm a guess of a whole one.",
+        WHAT_IT_REVEALS,
         method.guarantees.statement,
     ]
     if record.rows and record.rows <= FEW_A_CLASS * len(method.aspects[0].classes):

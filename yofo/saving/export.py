@@ -10,6 +10,7 @@ from yofo.atomic import atomic_path, contents, write_json
 from yofo.errors import UserError
 from yofo.runtime.checksums import checksums
 from yofo.runtime.model import DESCRIPTION, LAYERS, TOKENIZER, WEIGHTS, Parts
+from yofo.saving.card import WHAT_IT_REVEALS
 from yofo.saving.folder import Model, as_stored
 from yofo.saving.parts import runtime_parts
 
@@ -30,6 +31,10 @@ print(model.explain(["A text to classify."])[0].to_dict())
 
 `explain` and `predict` take the options of YOFO's `Rationalizer`, and answer as that does.
 With MLflow installed too, `mlflow models serve -m path/to/this/folder --env-manager local` serves it.
+
+## What it can reveal
+
+{WHAT_IT_REVEALS} A model that was trained before format 4 has learnt rare names too.
 """
 
 

@@ -40,5 +40,5 @@ def _supervision(model: Model) -> str:
         labels = "a set of labels"
     else:
         labels = "one rating" if graded else f"one {'binary ' * (len(main.classes) == 2)}label"
-    labels += " and unlabelled texts" * bool(model.record.taught_keys)
+    labels += " and unlabelled texts" * bool(model.record.unlabelled)
     return labels + (f" and {n} marked examples" if (n := model.record.marked) else "")

@@ -22,6 +22,7 @@ from yofo.runtime.calibration import Calibration, Familiarity
 from yofo.runtime.checksums import checksums
 from yofo.runtime.spelling import Spelling
 from yofo.saving.card import model_card, with_notes
+from yofo.saving.hashes import KEYS, write_hashes
 from yofo.saving.record import TrainingRecord
 from yofo.saving.stored import (
     DESCRIPTION,
@@ -58,6 +59,7 @@ def require_replaceable(folder: Path) -> None:
 def save_model(folder: Path, model: Model) -> None:
     require_replaceable(folder)
     _, description, weights, tokenizer = as_stored(model)
+    keys = {key: description["record"].pop(key) for key in KEYS}
     with atomic_path(folder.resolve()) as draft:
         draft.mkdir()
         save_file(
@@ -70,6 +72,8 @@ def save_model(folder: Path, model: Model) -> None:
         write_json(draft / DESCRIPTION, description)
         write_text(draft / _CARD, with_notes(card, *_earlier_card(folder)))
         shutil.copymode(draft / _CARD, draft / WEIGHTS)  # safetensors makes it private
+    if model.record.knows_its_texts:
+        write_hashes(folder, keys, description["sha256"][WEIGHTS])
 
 
 def _earlier_card(folder: Path) -> tuple[str, str]:
@@ -138,6 +142,7 @@ def _for_runtime(method: Method, weights: dict[str, np.ndarray]) -> dict[str, An
         "marker": {k: v for k, v in method.marker()._asdict().items() if k != "thresholds"},
         "members": [head.members for head in method.votes],
         "depths": depths,
+        "top_pooling": config.pooling,
         "gate": method.exported_gate(),
         "graph": b64encode(graph).decode(),
     }

@@ -32,9 +32,13 @@ def _from_format_3(old: Description, weights: Arrays) -> Description:
         "held_out_rows": origin.get("dev_rows", 0),
         "folds": origin.get("folds", int("dev" in origin)),
         "teachers": ["neighbours"] * origin.get("taught", False),
+        "unlabelled": len(origin.get("taught_keys", "")) // 10,  # digits a hash
         "choices": [origin[key] for key in ("choice", "spelling") if origin.get(key)],
     }
-    return old | {"aspects": aspects, "record": record}
+    # Its top layer voted by the mean of the words, whatever the encoder's own pooling was.
+    encoder = old["encoder"] | ({"pooling": "mean"} if old["method"] == "word" else {})
+    runtime = {"runtime": old["runtime"] | {"top_pooling": "mean"}} if "runtime" in old else {}
+    return old | runtime | {"aspects": aspects, "record": record, "encoder": encoder}
 
 
 def _from_format_2(old: Description, weights: Arrays) -> Description:

@@ -18,7 +18,9 @@ class TrainingRecord:
     rows: int | None = None  # that are labelled
     marked: int = 0  # of those, the ones with marked words
     teachers: list[str] = field(default_factory=list)  # beside the labels
-    # The packed hashes of its labelled texts, of the marked ones, and of the unlabelled ones.
+    unlabelled: int = 0  # texts
+    # The packed hashes of its labelled texts, of the marked ones, and of the unlabelled ones. They would
+    # confirm a guess of a text, so they are stored beside the folder: see `yofo.saving.hashes`.
     learnt_keys: str = ""
     marked_keys: str = ""
     taught_keys: str = ""
@@ -27,6 +29,7 @@ class TrainingRecord:
     folds: int = 0
     held_out_rows: int = 0
     held_out: dict[str, float] = field(default_factory=dict)
+    other_aspects: dict[str, list[int]] = field(default_factory=dict)  # the right answers, and all
     # The balanced accuracy on the same rows with fewer labels, as (labels, accuracy), and with k = 0.
     learning_curve: list[tuple[int, float]] = field(default_factory=list)
     static_accuracy: float | None = None

@@ -14,6 +14,7 @@ from tokenizers import Tokenizer
 
 from yofo.errors import UserError, log
 from yofo.runtime.checksums import require_checksums
+from yofo.saving.hashes import read_hashes
 from yofo.saving.migrations import migrated
 from yofo.saving.record import TrainingRecord
 
@@ -65,10 +66,12 @@ def read_folder(folder: Path) -> Stored:
                 f"The model in {folder} has format {version}, and this YOFO reads up to {MODEL_FORMAT}. "
                 "Upgrade YOFO."
             )
-        require_checksums(folder, stored_checksums(description))
+        require_checksums(folder, sums := stored_checksums(description))
         tokenizer = Tokenizer.from_str((folder / TOKENIZER).read_text(encoding="utf-8"))
         weights = load_file(folder / WEIGHTS)
-        return Stored(folder, migrated(description, weights), weights, tokenizer)
+        description = migrated(description, weights)
+        description["record"] |= read_hashes(folder, sums[WEIGHTS])
+        return Stored(folder, description, weights, tokenizer)
 
 
 def stored_checksums(description: dict[str, Any]) -> dict[str, str]:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from yofo.errors import UserError, suggest
 from yofo.runtime.calibration import Calibration
@@ -14,14 +15,36 @@ from yofo.runtime.weights import Floats
 from yofo.targets.target import Target
 
 BALANCED, ACCURACY, NO_BACKGROUND = "balanced", "accuracy", "off"
+UNPROMISED = "The held-out texts cannot promise a precision of"  # how the warning starts
 _PRECISION = re.compile(r"(.+?)\s*(?:>=|≥)\s*(\d*[.,]?\d+)\s*(%?)", re.S)
-# In standard errors. It is that of 95%, since taking the lowest threshold that passes favours a lucky dev.
-_MARGIN = 1.645
+_RISK = 0.05  # that a promised precision does not hold
+
+
+class Threshold(NamedTuple):
+    """And what it does on the rows that it was set on."""
+
+    needs: float  # the probability that the class needs
+    is_promised: bool
+    given: int  # the texts that get the class
+    right: int
+    wanted: int  # the texts that have it
+
+    @property
+    def recall(self) -> float:
+        return self.right / max(1, self.wanted)
+
+    @property
+    def precision_range(self) -> tuple[float, float]:
+        """Each end is exact, and holds with a confidence of 95%."""
+        wrong = self.given - self.right
+        return float(_lower_bound(self.right, self.given)), 1 - float(
+            _lower_bound(wrong, self.given)
+        )
 
 
 class Decision(NamedTuple):
     calibration: Calibration
-    account: str = ""  # what the rule does on dev, in words
+    account: str = ""  # what the rule does, in words
     warning: str = ""
 
 
@@ -77,33 +100,54 @@ def decide(
         target.classes[number],
         target.link.probabilities(logits, calibration)[:, number],
     )
-    needs, is_sure = precision_threshold(chances, has[:, number], precision)
+    threshold = precision_threshold(chances, has[:, number], precision)
+    needs, is_promised, given, right, wanted = threshold
     calibration = target.with_rule(calibration._replace(decision=rule, guarded=number, needs=needs))
-    given, wanted = chances >= needs, has[:, number]
-    account = (
-        f"It says {name!r} only at a probability of {needs:.3f} or more, for a precision of {100 * precision:g}%. "
-        f"On dev it says so of {given.sum():,} texts, is right on {(given & wanted).sum():,}, and misses "
-        f"{(wanted & ~given).sum():,}."
-    )
-    enough = int(np.ceil(_MARGIN**2 * precision / (1 - precision)))
+    account = f"It says {name!r} only at a probability of {needs:.3f} or more."
+    if given:
+        low, high = threshold.precision_range
+        account += (
+            f" Of {len(logits):,} texts that it had not learnt from, it says so of {given:,}, is right on {right:,} "
+            f"and finds {threshold.recall:.0%} of the class. Expect a precision of {low:.1%} to {high:.1%}."
+        )
+    enough = int(np.ceil(np.log(_RISK) / np.log(precision)))
     warning = (
-        f"Dev cannot promise a precision of {100 * precision:g}% for {name!r}: that takes at least {enough} "
-        f"texts of the class at the top of its ranking, with hardly an error, and it has {wanted.sum():,} "
-        "in all. The threshold rests on the probabilities alone. Add labels, raise prepare.dev_share, or ask for less."
+        f"{UNPROMISED} {100 * precision:g}% for {name!r}: that takes at least {enough} texts of the class at the "
+        f"top of the ranking, with hardly an error, and there are {wanted:,} in all. Add labels, or ask for less."
     )
-    return Decision(calibration, account, "" if is_sure else warning)
+    return Decision(calibration, account, "" if is_promised else warning)
 
 
-def precision_threshold(chances: Floats, wanted: Flags, precision: float) -> tuple[float, bool]:
-    """The lowest probability that keeps this precision with a margin, and whether there is one."""
+def precision_threshold(chances: Floats, wanted: Flags, precision: float) -> Threshold:
+    """The lowest probability at which an exact lower bound still gives this precision.
+
+    Thresholds are tested in a fixed order, downwards, and the first that fails ends the search. That keeps
+    the risk of the whole search to that of one test. It starts where the probabilities, without the labels,
+    expect the safest pass. If that fails, it takes the safest threshold that reaches the precision here.
+    """
     order = np.argsort(-chances, kind="stable")
-    ranked, counts = chances[order].astype(float), np.arange(1, len(order) + 1)
-    # The calibrated probabilities are a smooth estimate, and the labels a noisy one without their bias.
-    seen, expected = wanted[order].cumsum() / counts, ranked.cumsum() / counts
-    margins = _MARGIN * np.sqrt(precision * (1 - precision) / counts)
-    holds = ((seen + expected) / 2 - margins >= precision) & (seen - margins / 2 >= precision)
-    holds &= np.append(ranked[1:] < ranked[:-1], True)[: len(ranked)]  # ties pass together
-    if not holds.any():
-        return (1 + precision) / 2, False
-    last = np.flatnonzero(holds)[-1]
-    return float(ranked[last : last + 2].mean()), True
+    ranked = chances[order].astype(float)
+    ends = np.flatnonzero(np.diff(ranked, append=-1))  # ties pass together
+    given, right = ends + 1, wanted[order].cumsum()[ends]
+    bounds, chosen, is_promised = _lower_bound(right, given), None, False
+    if len(ends):
+        start = int(_lower_bound(ranked.cumsum()[ends], given).argmax())
+        passed = int(np.append(bounds[start:] >= precision, False).argmin())
+        if is_promised := passed > 0:
+            chosen = start + passed - 1
+        elif (reaches := right >= precision * given).any():
+            chosen = int(np.where(reaches, bounds, -1).argmax())
+    if chosen is None:  # no text here would do, so only a more certain one gets the class
+        needs = max(precision, (1 + ranked.max(initial=0)) / 2)
+    else:
+        needs = float(ranked[ends[chosen] :][:2].mean())
+    passing = ranked >= needs
+    counts = int(passing.sum()), int(wanted[order][passing].sum()), int(wanted.sum())
+    return Threshold(needs, is_promised, *counts)
+
+
+def _lower_bound(right: ArrayLike, given: ArrayLike) -> np.ndarray:
+    """Clopper and Pearson's, of the share that is right."""
+    from scipy.special import betaincinv
+
+    return np.nan_to_num(betaincinv(right, np.subtract(given, right) + 1, _RISK))

@@ -10,7 +10,7 @@ from yofo.runtime.calibration import Calibration
 from yofo.runtime.explanation import AspectExplanation
 from yofo.runtime.text.words import Flags
 from yofo.runtime.weights import Floats, sigmoid
-from yofo.targets.metrics import balanced_accuracy, scores_by_class
+from yofo.targets.metrics import balanced_accuracy, mean_ratio, scores_by_class
 from yofo.targets.target import NO_LABEL, TEMPERATURE_PRIOR, Target, Written
 from yofo.text.label_sets import members, written_set
 
@@ -95,12 +95,10 @@ class LabelSet(Target):
         by_label = list(map(balanced_accuracy, truth.T[present], chosen.T[present]))
         return sum(by_label) / max(1, len(by_label))
 
-    def figure_of(self, truth: Flags, chosen: Flags, weights: Floats | float = 1.0) -> float:
-        weights = np.broadcast_to(weights, len(truth))
-        hits, totals = weights @ (truth & chosen), weights @ truth + weights @ chosen
-        return float(
-            (2 * hits[totals > 0] / totals[totals > 0]).sum() / max(1, np.count_nonzero(totals))
-        )
+    def figure_of_counts(
+        self, hits: np.ndarray, true: np.ndarray, chosen: np.ndarray
+    ) -> np.ndarray:
+        return mean_ratio(2 * hits, true + chosen)
 
     def scores(self, labels: Sequence[str], predicted: Sequence[str]) -> dict[str, Any]:
         from sklearn.metrics import f1_score

@@ -7,15 +7,34 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 
-def balanced_accuracy(labels: ArrayLike, predicted: ArrayLike, weights: ArrayLike = 1.0) -> float:
+def mean_ratio(parts: np.ndarray, wholes: np.ndarray) -> np.ndarray:
+    """Over the last axis, which is of classes. A class whose whole is 0 does not count."""
+    return (parts / wholes.clip(1)).sum(-1) / np.count_nonzero(wholes, axis=-1).clip(1)
+
+
+def balanced_accuracy(labels: ArrayLike, predicted: ArrayLike) -> float:
     """The mean recall of the classes that occur in `labels`."""
-    labels = np.asarray(labels)
-    classes, weights = (
-        np.unique(labels, return_inverse=True)[1],
-        np.broadcast_to(weights, len(labels)),
+    classes = np.unique(labels, return_inverse=True)[1]
+    hits = np.bincount(classes, np.asarray(labels) == np.asarray(predicted))
+    return float(mean_ratio(hits, np.bincount(classes)))
+
+
+def effective_rows(sizes: Sequence[int]) -> float:
+    """A mean over classes of these sizes is as uncertain as an accuracy on this many rows."""
+    occurring = np.array([size for size in sizes if size] or [1])
+    return float(len(occurring) ** 2 / (1 / occurring).sum())
+
+
+def clearly_differ(first: float, first_rows: float, second: float, second_rows: float) -> bool:
+    """Whether the 95% interval of the difference between two shares, by Newcombe's method, leaves out 0."""
+    (lower, lower_rows), (higher, higher_rows) = sorted(
+        [(first, first_rows), (second, second_rows)]
     )
-    right = weights * (labels == np.asarray(predicted))
-    return float(np.mean(np.bincount(classes, right) / np.bincount(classes, weights)))
+    margins = (
+        share_interval(lower, lower_rows)[1] - lower,
+        higher - share_interval(higher, higher_rows)[0],
+    )
+    return bool(higher - lower > np.hypot(*margins))
 
 
 def share_interval(share: float, rows: float) -> tuple[float, float]:

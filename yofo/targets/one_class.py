@@ -11,7 +11,13 @@ from yofo.runtime.calibration import Calibration
 from yofo.runtime.explanation import AspectExplanation
 from yofo.runtime.text.words import Flags
 from yofo.runtime.weights import Floats, softmax
-from yofo.targets.metrics import balanced_accuracy, scores_by_class, share_interval
+from yofo.targets.metrics import (
+    balanced_accuracy,
+    effective_rows,
+    mean_ratio,
+    scores_by_class,
+    share_interval,
+)
 from yofo.targets.target import TEMPERATURE_PRIOR, Target, Written
 
 if TYPE_CHECKING:
@@ -113,8 +119,10 @@ class OneClass(Target):
     def balanced_accuracy(self, truth: Flags, chosen: Flags) -> float:
         return self.figure_of(truth, chosen)
 
-    def figure_of(self, truth: Flags, chosen: Flags, weights: Floats | float = 1.0) -> float:
-        return balanced_accuracy(truth.argmax(1), chosen.argmax(1), weights)
+    def figure_of_counts(
+        self, hits: np.ndarray, true: np.ndarray, chosen: np.ndarray
+    ) -> np.ndarray:
+        return mean_ratio(hits, true)
 
     def scores(self, labels: Sequence[str], predicted: Sequence[str]) -> dict[str, Any]:
         occurring, pairs = {*labels, *predicted}, Counter(zip(labels, predicted, strict=True))
@@ -129,7 +137,6 @@ class OneClass(Target):
         }
 
     def intervals(self, scores: dict[str, Any], rows: int) -> dict[str, tuple[float, float]]:
-        sizes = np.array([one["rows"] for one in scores["classes"].values() if one["rows"]])
-        # A mean over classes is as uncertain as an accuracy on this many rows.
-        interval = share_interval(scores["balanced_accuracy"], len(sizes) ** 2 / (1 / sizes).sum())
+        sizes = [one["rows"] for one in scores["classes"].values()]
+        interval = share_interval(scores["balanced_accuracy"], effective_rows(sizes))
         return super().intervals(scores, rows) | {"balanced_accuracy": interval}

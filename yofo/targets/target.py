@@ -127,8 +127,13 @@ class Target(ABC):
     def balanced_accuracy(self, truth: Flags, chosen: Flags) -> float: ...
 
     @abstractmethod
-    def figure_of(self, truth: Flags, chosen: Flags, weights: Floats | float = 1.0) -> float:
-        """The metric that `figure` names."""
+    def figure_of_counts(
+        self, hits: np.ndarray, true: np.ndarray, chosen: np.ndarray
+    ) -> np.ndarray:
+        """The metric that `figure` names. The last axis has each class's count of texts."""
+
+    def figure_of(self, truth: Flags, chosen: Flags) -> float:
+        return float(self.figure_of_counts((truth & chosen).sum(0), truth.sum(0), chosen.sum(0)))
 
     @abstractmethod
     def scores(self, labels: Sequence[str], predicted: Sequence[str]) -> dict[str, Any]:

@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from yofo.methods.dataset import Dataset, LabelColumn
 from yofo.methods.settings import TrainSettings
 from yofo.runtime.block import Block
@@ -14,7 +16,7 @@ from yofo.runtime.text.words import word_count
 from yofo.runtime.weights import Floats
 from yofo.saving.folder import Model
 from yofo.targets import Target
-from yofo.targets.decision import decide
+from yofo.targets.decision import UNPROMISED, decide
 from yofo.training.background import background_of
 from yofo.training.familiarity import FAR_PART
 from yofo.training.shares import set_shares
@@ -44,7 +46,7 @@ def calibrated(
         )
     ]
     main = calibrations[0]._replace(**extent, **(_usual_texts(train.texts) if level else {}))
-    main = _decided(model, settings.decision, main, held_out.columns[0], predictions[0].logits)
+    main = decided(model, settings.decision, main, held_out.columns[0], predictions[0].logits)
     pairs = zip(train.columns[0].labels, train.marks, strict=False)
     marked = Counter(label for label, flags in pairs if flags is not None and flags.any())
     often_marked = {label for label, count in marked.items() if count >= _LEAST_MARKED}
@@ -52,6 +54,14 @@ def calibrated(
         model, main, block, predictions[0], often_marked, settings.background
     )
     calibrations[0] = main._replace(background=background)
+    for target, column, prediction in [
+        *zip(method.label_targets, held_out.columns, predictions, strict=True)
+    ][1:]:
+        known = target.known(column.labels)
+        right = (target.link.chosen(prediction.logits) == target.encode(column.labels)).all(1)[
+            known
+        ]
+        model.record.other_aspects[column.aspect.name] = [int(right.sum()), len(right)]
     if method.votes is not None:
         calibrations = [
             set_shares(model, number, block, *pair)
@@ -78,14 +88,16 @@ def _usual_texts(texts: Sequence[str]) -> dict[str, Any]:
     }
 
 
-def _decided(
+def decided(
     model: Model, rule: str, calibration: Calibration, held_out: LabelColumn, logits: Floats
 ) -> Calibration:
     """With the decision rule. What that does to the held-out rows goes into the model's record."""
     target, record = model.method.label_targets[0], model.record
-    known = target.known(held_out.labels)
+    # A row of a class that the model lacks still counts against a precision.
+    known = np.array([label is not None for label in held_out.labels], dtype=bool)
     logits, truth = logits[known], target.encode(held_out.labels)[known]
     calibration, record.decision, warning = decide(rule, target, calibration, logits, truth)
+    record.warnings = [text for text in record.warnings if not text.startswith(UNPROMISED)]
     record.warnings += filter(None, [warning])
     if len(logits):
         scores = target.scores(

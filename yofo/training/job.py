@@ -69,7 +69,7 @@ class Job:
 
     def new_method(self, weights: dict[str, Tensor] | None = None) -> Method:
         """The model at the start of training, or with `weights` that were trained from there."""
-        torch.manual_seed(self.seed)
+        torch.default_generator.manual_seed(self.seed)  # it is made on the CPU
         method = method_of(self.settings)(self.settings, self.config, self.aspects)
         method.load_pretrained(self.encoder_weights)
         # A teacher has parts that its student lacks.

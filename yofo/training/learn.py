@@ -18,6 +18,7 @@ from yofo.runtime.explanation import Explanation
 from yofo.runtime.prediction import Prediction
 from yofo.saving.folder import Model
 from yofo.saving.in_torch import predicted, torch_explainer
+from yofo.targets.decision import class_number, parse_rule
 from yofo.training.calibration import calibrated
 from yofo.training.candidates import choose
 from yofo.training.curve import learning_curve, static_accuracy
@@ -27,6 +28,10 @@ from yofo.training.job import Curves
 from yofo.training.learner import Candidate, Fit, Learner
 from yofo.training.material import Material
 from yofo.training.teachers.sentences import CHAIN
+
+_TEXTS_FOR_PRECISION = (
+    2000  # of the guarded class; the bound is then within a point or two of the precision
+)
 
 
 class Learnt(NamedTuple):
@@ -45,7 +50,8 @@ def learn(
 ) -> Learnt:
     """`with_curve` adds the accuracy with fewer labels, and with no layer, to the model's record."""
     learner = Learner(material, seed, compute)
-    best, reasons = choose(learner, recipes)
+    chosen, reasons = choose(learner, recipes)
+    best = _with_folds_for_rule(learner, chosen)
     settings, folds = best.settings, learner.folds(best)
     predictions = learner.predictions(best, folds) if folds else []
     # Dev cannot both choose the epoch and be learnt from.
@@ -74,9 +80,9 @@ def learn(
     model, clusters = _with_familiarity(model, learner, best, last)
     model.method.cpu()
     if with_curve and folds and not (settings.has_gate or fit.job.trains_layers):
-        model.record.learning_curve = learning_curve(learner, best)
+        model.record.learning_curve = learning_curve(learner, chosen)
         model.record.static_accuracy = (
-            static_accuracy(learner, best) if fit.job.config.layers else None
+            static_accuracy(learner, chosen) if fit.job.config.layers else None
         )
     curves = {
         ".".join(filter(None, [job, name])): points
@@ -89,6 +95,19 @@ def learn(
         else None
     )
     return Learnt(model, curves, answers)
+
+
+def _with_folds_for_rule(learner: Learner, candidate: Candidate) -> Candidate:
+    """A precision can be promised only on many texts of its class, so more are held out, if fits are quick."""
+    material, folds = learner.material, learner.folds(candidate)
+    if not (folds and (rule := parse_rule(candidate.settings.decision))):
+        return candidate
+    if candidate.settings.has_gate or learner.fits(candidate, folds)[0].job.trains_layers:
+        return candidate
+    number = class_number(rule[0], material.target.classes, "--decision")
+    for fold in material.further_folds:
+        folds += [fold] * bool(material.truth(folds)[0][:, number].sum() < _TEXTS_FOR_PRECISION)
+    return candidate._replace(folds=len(folds))
 
 
 def _record(model: Model, fit: Fit, train: Dataset, seed: int) -> None:
@@ -111,7 +130,8 @@ def _with_familiarity(
     if not (settings.unsure_share and folds):
         return model, [None] * len(folds)
     clusters = {
-        fold: clusters_for(pieces(material.texts(fold.learn)), table) for fold in {*folds, last}
+        fold: clusters_for(pieces(material.as_learnt.take(fold.learn).texts), table)
+        for fold in {*folds, last}
     }
     similarities = [
         known.similarity(text_vectors(pieces(material.texts(fold.held_out)), table))

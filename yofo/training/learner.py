@@ -27,6 +27,7 @@ from yofo.training.fit import TEACHER, Compute, after_teacher, corpora_for, make
 from yofo.training.job import Job, TrainerState
 from yofo.training.linear import Linear, spread
 from yofo.training.material import Material
+from yofo.training.private_words import blanked
 from yofo.training.selection import paired_losses
 from yofo.training.spelling import fit_spelling
 from yofo.training.teachers import TEACHERS
@@ -46,7 +47,7 @@ class Candidate(NamedTuple):
     top_share: float = 0.0  # of the votes, which the top layer has
     spelling: float = 0.0  # the factor on the votes by spelling
     cost: float = 0.0  # of using it; only the order among candidates counts
-    folds: int | None = None  # the most that it is fitted on, if it is too slow for all
+    folds: int | None = None  # that it is fitted on, if not on the usual ones
 
 
 class Fit(NamedTuple):
@@ -76,7 +77,8 @@ class Learner:
         self._jobs = 0
 
     def folds(self, candidate: Candidate) -> list[Fold]:
-        return self.material.folds[: candidate.folds]
+        material = self.material
+        return [*material.folds, *material.further_folds][: candidate.folds or len(material.folds)]
 
     def losses(self, candidate: Candidate, folds: Sequence[Fold]) -> Floats:
         """Of each held-out row, for `select`."""
@@ -201,7 +203,7 @@ class Learner:
         def fit() -> Linear:
             (lessons,), material = self.lessons(candidate, [fold]), self.material
             return self.top_layer(settings).fit(
-                material.as_learnt.take(fold.learn), lessons, material.unlabelled
+                material.as_learnt.take(fold.learn), lessons, material.unlabelled_as_learnt
             )
 
         return self._once(("linear", *self._key(candidate), fold, settings.encoder), fit)
@@ -210,7 +212,8 @@ class Learner:
         """The teacher runs first, and then the chain, and then what learns from them."""
         teacher, material = jobs[title := f"{name}.{TEACHER}"], self.material
         states = self.compute.run({key: job for key, job in jobs.items() if key != name})
-        others = self.corpora(teacher.settings).pieces([*material.unlabelled, *material.spare])
+        spare = (blanked(text, material.private_words) for text in material.spare)
+        others = self.corpora(teacher.settings).pieces([*material.unlabelled_as_learnt, *spare])
         lesson = gate_lesson(teacher, states[title].chosen_weights, others, self.compute.cache)
         states |= self.compute.run(later := after_teacher(name, jobs, states, lesson))
         fit = Fit.of(name, jobs | later, states)
@@ -274,7 +277,9 @@ class Learner:
         """For what needs no label, where no row is held out."""
         material = self.material
         described = [text for texts in material.class_examples.values() for text in texts]
-        return (material.unlabelled or material.rows.texts or described)[:_PROBED_TEXTS]
+        return (material.unlabelled_as_learnt or material.as_learnt.texts or described)[
+            :_PROBED_TEXTS
+        ]
 
     def _once(self, key: tuple[Any, ...], compute: Callable[[], T]) -> T:
         if key not in self._done:

@@ -1,6 +1,6 @@
 """All that the user gave a run to learn from."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -11,6 +11,7 @@ from yofo.methods.dataset import Dataset
 from yofo.runtime.text.words import Flags
 from yofo.runtime.weights import Floats
 from yofo.targets import Target, target_of
+from yofo.training.private_words import blanked, private_words, without_words
 from yofo.training.supervision import without_shortcuts
 
 
@@ -25,6 +26,11 @@ class Material:
     )  # each class's name and description
     unlabelled: Sequence[str] = ()
     spare: Sequence[str] = ()  # texts that may be of no class, such as those with a neutral rating
+    further_folds: Sequence[
+        Fold
+    ] = ()  # for a rule that needs more held-out rows than a choice does
+    # Whether the encoder has a piece for all of a word. With it, rare names and numbers are not learnt.
+    is_common_word: Callable[[str], bool] | None = None
 
     @cached_property
     def target(self) -> Target:
@@ -33,7 +39,19 @@ class Material:
     @cached_property
     def as_learnt(self) -> Dataset:
         """The rows as training reads them."""
-        return without_shortcuts(self.rows)
+        return without_shortcuts(without_words(self.rows, self.private_words))
+
+    @cached_property
+    def private_words(self) -> set[str]:
+        if not self.is_common_word:
+            return set()
+        described = [text for texts in self.class_examples.values() for text in texts]
+        texts = [*self.rows.texts, *self.unlabelled, *self.spare]
+        return private_words(texts, described, self.is_common_word)
+
+    @cached_property
+    def unlabelled_as_learnt(self) -> list[str]:
+        return [blanked(text, self.private_words) for text in self.unlabelled]
 
     @cached_property
     def named_only(self) -> list[str]:

@@ -56,7 +56,7 @@ def set_shares(
         short = _short_texts(model, aspect, dev, calibration).scores("word", calibration)
         given = thresholds_for(short, _SHARES + _LEEWAY)
         wanted = thresholds_for(dev.scores("word", calibration), _SHARES)
-        pairs = [one.clamp(-1, 1).round(decimals=6).tolist() for one in (given, wanted)]
+        pairs = [one.double().clamp(-1, 1).round(decimals=6).tolist() for one in (given, wanted)]
         calibration = calibration._replace(short_scores=pairs)
     for unit, table in zip(UNITS, model.method.votes.share_thresholds, strict=True):
         table[aspect] = thresholds_for(dev.scores(unit, calibration), np.linspace(0, 1, 101))

@@ -85,7 +85,11 @@ class TopLayer:
     def _word_parts(self, texts: Sequence[str]) -> Iterator[tuple[list[int], Batch, Tensor]]:
         _, cache, _, progress = self._compute
         for rows, batch in self._corpora.batches(texts, self._frozen, self._views, cache, progress):
-            yield rows, batch, top_parts(WordVectors.of_frozen_output(batch), batch)
+            yield (
+                rows,
+                batch,
+                top_parts(WordVectors.of_frozen_output(batch, self._frozen.config.pooling), batch),
+            )
 
 
 def _among_texts(

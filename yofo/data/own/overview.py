@@ -14,6 +14,7 @@ from yofo.runtime.text.printable import printable
 from yofo.settings import PrepareSettings
 from yofo.targets.target import NO_LABEL
 
+FIRST_TEXT = "          first: "  # how the one line that quotes a text starts
 _SHOWN, _FEW_ROWS = 30, 10
 
 
@@ -30,7 +31,7 @@ def overview(sheet: Sheet, corpus: Corpus, settings: PrepareSettings) -> str:
         f"columns   {listed(sheet.fields, 40)}",
         f"text      {' + '.join(map(repr, settings.text))}",
         "          words: median {median:,.0f}, mean {mean:,}, longest {max:,}".format(**words),
-        f"          first: {texts[0].text[:70]!r}{'...' * (len(texts[0].text) > 70)}",
+        f"{FIRST_TEXT}{texts[0].text[:70]!r}{'...' * (len(texts[0].text) > 70)}",
     ]
     for label in settings.labels:
         kind = "ratings" if any(row.raw[label.column] is not None for row in rows) else "classes"

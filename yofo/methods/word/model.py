@@ -93,7 +93,9 @@ class Word(Method):
         # Training gives the stored output of layer k, and fits the top layer apart.
         if not self.settings.top_share or batch.frozen_output is not None:
             return self.votes(word_inputs(self.encoder, batch), batch)
-        (words,) = inputs_with_top(self.encoder, batch, [self.settings.depth(self.config.layers)])
+        (words,) = inputs_with_top(
+            self.encoder, batch, [self.settings.depth(self.config.layers)], self.config.pooling
+        )
         return self.votes(words, batch)
 
     def loss(self, batch: Batch, criterion: Criterion) -> Terms:

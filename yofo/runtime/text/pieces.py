@@ -23,6 +23,9 @@ LongTexts = Literal["windows", "truncate"]
 
 NO_WORD = -1
 _TEXTS_AT_ONCE = 256  # enough for the tokenizer's threads, whose results take much memory
+_CONTROLS = "".join(
+    chr(code) for code in (*range(0x20), *range(0x7F, 0xA0)) if chr(code) not in "\t\n\r"
+)
 _NO_PUNCTUATION = re.compile(r"[-.,;:!?…]+(?!\S)|(\S+)")  # its group is set for any other word
 
 
@@ -115,7 +118,10 @@ class PieceSplitter:
     def split(self, texts: Sequence[str]) -> list[Pieces]:
         pieces: list[Pieces] = []
         for first in range(0, len(texts), _TEXTS_AT_ONCE):
-            segmented = list(map(self._segment, texts[first : first + _TEXTS_AT_ONCE]))
+            segmented = [
+                _past_controls(self._segment(text))
+                for text in texts[first : first + _TEXTS_AT_ONCE]
+            ]
             parts = [part for segments in segmented for part in segments.parts]
             encodings = iter(self.encode(parts))
             pieces += [self._cut(one, list(islice(encodings, len(one.parts)))) for one in segmented]
@@ -201,6 +207,15 @@ def joined_sentences(
     )
     windows = tuple(map(Window, *columns))
     return replace(text, windows=windows, spans=text.spans[numbers], by_sentence=False), numbers
+
+
+def _past_controls(segments: _Segments) -> _Segments:
+    """SentencePiece's normaliser drops a control character at the start, and then gives early offsets."""
+    parts = [part.lstrip(_CONTROLS) for part in segments.parts]
+    triples = zip(segments.offsets, segments.parts, parts, strict=True)
+    return segments._replace(
+        parts=parts, offsets=[at + len(old) - len(new) for at, old, new in triples]
+    )
 
 
 def _trimmed(text: str, start: int, end: int) -> tuple[int, int]:

@@ -28,7 +28,7 @@ class Neighbours(Teacher):
         return f"the {len(material.unlabelled):,} unlabelled texts"
 
     def teach(self, material: Material, student: Student, folds: Sequence[Fold]) -> list[Lesson]:
-        texts, target = material.unlabelled, material.target
+        texts, target = material.unlabelled_as_learnt, material.target
         graph = neighbour_graph(student.embeddings(texts), len(target.classes))
 
         all_have_names = "names" in student.teachers and all(

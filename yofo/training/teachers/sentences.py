@@ -31,7 +31,9 @@ CHAIN = "chain"  # its name among the teachers of a model
 _MOST_SENTENCES = 120_000  # that the chain learns from; more gave nothing on beer reviews
 _BLOCK_TEXTS = 8192
 _LEAST_SHARE = 0.01  # of the sentences, under which a topic is left out
-_LEAST_ORDER = 0.1  # nats a sentence: see `order_of`
+_LEAST_ORDER = (
+    0.06  # see `order_of`: beer reviews have 0.2 to 0.7, and those of hotels or films 0.02
+)
 
 
 class GateLesson(NamedTuple):
