@@ -33,8 +33,8 @@ prepare:
   demo_correlation: 0.3           # correlation between the synthetic aspects
 
 train:
-  method: null                    # yofo, word, sentence, auto, or a baseline: rnp, dr, mgr or mcd; null takes the recipe's [yofo; the recipe stable]
-  recipe: stable                  # a method with values: stable, paper, word, sentence, auto
+  method: null                    # yofo, taught, word, sentence, auto, or a baseline: rnp, dr, mgr or mcd; null takes the recipe's [yofo; the recipe stable]
+  recipe: stable                  # a method with values: stable, paper, taught, word, sentence, auto
   encoder: sentence-transformers/all-MiniLM-L6-v2  # hub name or folder of a pre-trained encoder
   max_length: null                # word pieces in one window [512; the default]
   long_texts: null                # windows reads a longer text whole; truncate cuts it [windows; the default]

@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from yofo.errors import UserError
+from yofo.runtime.errors import UserError
 
 _LITTER = (".DS_Store", "Thumbs.db", "desktop.ini")
 _HOST = f"{zlib.crc32(socket.gethostname().encode()):08x}"

@@ -29,10 +29,9 @@ def suggest(
     device: DeviceName = None,
 ) -> None:
     """Write a sheet of the texts that are most worth labelling next."""
-    from yofo.data.text_columns.columns import learnt_text_columns
-    from yofo.data.text_columns.labels import BLANKS, labels_in, value_key
-
     from yofo.data.files.reader import open_sheet
+    from yofo.data.own.columns import learnt_text_columns
+    from yofo.data.own.labels import BLANKS, labels_in, value_key
     from yofo.report.destination import open_output
     from yofo.report.writers import WRITERS, Answer, Layout
 

@@ -10,6 +10,7 @@ from prefect.runtime import flow_run
 from prefect.states import Completed, State
 from prefect.task_runners import ThreadPoolTaskRunner
 
+from pipeline.config.params import flat_keys
 from pipeline.flows.confinement import confined
 from pipeline.flows.form import Columns, given_and_request
 from pipeline.flows.results import Result, refusal, show_results
@@ -106,7 +107,7 @@ def grid(
     specs = []
     try:
         for number, cell in enumerate(cells := combinations(vary), start=1):
-            spec = _spec(data, columns, preset, recipe(overrides) | cell, until)
+            spec = _spec(data, columns, preset, recipe, flat_keys(overrides) | cell, until)
             with take_in(spec.given, spec.request):  # no run starts unless all can
                 specs.append(replace(spec, folder=spec.folder / str(number)))
     except UserError as error:

@@ -72,10 +72,10 @@ class Encoder(nn.Module):
 
     def outputs(self, ids: Tensor, real: Tensor, depths: Sequence[int]) -> list[Tensor]:
         """Of these layers, from the lowest up, in one pass."""
-        outputs = [self.embeddings(ids)]
+        found = [self.embeddings(ids)]
         for done, depth in pairwise([0, *depths]):
-            outputs.append(self.run(range(done, depth), outputs[-1], real))
-        return outputs[1:]
+            found.append(self.run(range(done, depth), found[-1], real))
+        return found[1:]
 
     def run(
         self,
@@ -94,7 +94,7 @@ class Encoder(nn.Module):
             return hidden
         hard = mask if form == "renormalised" else None
         if hard is not None and not self.training:
-            return self.run_without_dropped(depths, hidden, hard > 0)
+            return self._run_without_dropped(depths, hidden, hard > 0)
         trains_on_cpu, stored, parted = self.training and hidden.is_cpu, real.numel(), False
         if trains_on_cpu and hard is not None and depths.stop not in self.reads_dropped:
             kept = int(hard.count_nonzero())
@@ -111,7 +111,7 @@ class Encoder(nn.Module):
             hidden = run(hidden, real, mask)
         return hidden
 
-    def run_without_dropped(self, depths: range, hidden: Tensor, kept: Tensor) -> Tensor:
+    def _run_without_dropped(self, depths: range, hidden: Tensor, kept: Tensor) -> Tensor:
         """Under a renormalised mask, removing a token equals masking it, and saves its work."""
         order = (~kept).int().argsort(dim=1, stable=True)[:, : int(kept.sum(1).max())]
         places = order[..., None].expand(-1, -1, hidden.shape[-1])

@@ -93,15 +93,8 @@ class Batch:
 
     def chunks(self, tokens: int) -> Iterator[tuple[Tensor, int]]:
         """Windows of like length, and their width. Sentences differ too much to share one width."""
-        first, lengths = 0, self.sorted_lengths
-        while first < len(lengths):
-            width = lengths[first]
-            stop = min(len(lengths), first + max(1, tokens // width))
-            if (
-                self.ids.is_cpu
-            ):  # there padding costs as much as text, and another pass costs little
-                stop = bisect_left(lengths, True, first, stop, key=lambda n: n < _FILLED * width)
-            yield self.longest_first[first : (first := stop)], width
+        for rows, width in length_chunks(self.sorted_lengths, tokens, self.ids.is_cpu):
+            yield self.longest_first[rows], width
 
     def units(self, unit: Unit) -> Tensor:
         """(window, token): each piece's word or sentence."""
@@ -119,6 +112,17 @@ class Batch:
             one.name: t for one in fields(self) if isinstance(t := vars(self)[one.name], Tensor)
         }
         return replace(self, **{name: send(t, device) for name, t in tensors.items()})  # type: ignore[arg-type]
+
+
+def length_chunks(lengths: Sequence[int], tokens: int, on_cpu: bool) -> Iterator[tuple[slice, int]]:
+    """Stretches of these falling lengths with up to so many padded tokens, and the width of each."""
+    first = 0
+    while first < len(lengths):
+        width = lengths[first]
+        stop = min(len(lengths), first + max(1, tokens // width))
+        if on_cpu:  # there padding costs as much as text, and another pass costs little
+            stop = bisect_left(lengths, True, first, stop, key=lambda n: n < _FILLED * width)
+        yield slice(first, first := stop), width
 
 
 def send(values: Tensor, device: torch.device) -> Tensor:

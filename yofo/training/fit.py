@@ -5,7 +5,7 @@ from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 
@@ -14,8 +14,7 @@ from yofo.devices import choose_device
 from yofo.errors import UserError
 from yofo.methods.dataset import Dataset, Lesson
 from yofo.methods.protocol import Load
-from yofo.methods.sentence.teacher import QuickGateLesson
-from yofo.methods.settings import FitSettings, epochs_for
+from yofo.methods.settings import FitSettings
 from yofo.paper.skew import skewed
 from yofo.registry import method_of
 from yofo.training.callbacks import Bars
@@ -25,11 +24,7 @@ from yofo.training.loop import Trainer
 from yofo.training.supervision import with_marks_repeated
 from yofo.training.world import World
 
-if TYPE_CHECKING:
-    from yofo.training.teachers.sentences import GateLesson
-
 TEACHER = "teacher"  # the suffix of its job's name
-_GATE_STEPS, _GATE_EPOCHS = 1500, 20  # in which the quick gate learns from the chain
 
 # It runs the training loop on each job in turn, here or on a cluster.
 Runner = Callable[[dict[str, Job]], dict[str, TrainerState]]
@@ -124,23 +119,3 @@ def make_jobs(
     else:
         add(name, settings, corpora_of(settings), follows=None)
     return jobs
-
-
-def after_teacher(
-    name: str, jobs: dict[str, Job], states: dict[str, TrainerState], lesson: "GateLesson"
-) -> dict[str, Job]:
-    """Those that are left of `make_jobs` once the teacher's has run, with its lesson."""
-    teacher, job = f"{name}.{TEACHER}", jobs[name]
-    if not job.settings.takes_teachers_gate:
-        return {name: replace(job, train=replace(job.train, taught=lesson.labelled.taught))}
-    if not lesson.by_chain:
-        return {name: job.after(states)}
-    batch_size = jobs[teacher].settings.batch_size
-    pre_training = QuickGateLesson(
-        epochs_for(len(lesson.everything), batch_size, _GATE_STEPS, _GATE_EPOCHS)
-    )
-    gate = replace(
-        jobs[teacher], train=lesson.everything, dev=None, follows=teacher, pre_training=pre_training
-    )
-    title = f"{name}.{pre_training.name}"
-    return {title: gate.after(states), name: replace(job, follows=title)}

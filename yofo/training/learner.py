@@ -23,7 +23,7 @@ from yofo.runtime.weights import Floats
 from yofo.saving.folder import Model
 from yofo.saving.record import TrainingRecord
 from yofo.training.corpora import Corpora
-from yofo.training.fit import TEACHER, Compute, after_teacher, corpora_for, make_jobs
+from yofo.training.fit import TEACHER, Compute, corpora_for, make_jobs
 from yofo.training.job import Job, TrainerState
 from yofo.training.linear import Linear, spread
 from yofo.training.material import Material
@@ -31,7 +31,7 @@ from yofo.training.private_words import blanked
 from yofo.training.selection import paired_losses
 from yofo.training.spelling import fit_spelling
 from yofo.training.teachers import TEACHERS
-from yofo.training.teachers.sentences import gate_lesson
+from yofo.training.teachers.sentences import after_teacher, gate_lesson
 from yofo.training.top_layer import TopLayer
 
 MAIN_JOB = "yofo"

@@ -5,7 +5,6 @@ gate learns to copy it.
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
@@ -16,7 +15,7 @@ from yofo.encoder.vectors import encoded_chunks, window_vectors
 from yofo.methods import rationale_losses
 from yofo.methods.criterion import Criterion, Terms, add_terms
 from yofo.methods.heads import Heads
-from yofo.methods.protocol import Aspect, Figures, Loss, Method, Output, ParameterGroup, PreTraining
+from yofo.methods.protocol import Aspect, Loss, Output, ParameterGroup
 from yofo.methods.sentence.base import SentenceMethod, selection
 from yofo.methods.sentence.gate import (
     SentenceGate,
@@ -95,7 +94,7 @@ class Teacher(SentenceMethod):
     def student_loss(self, batch: Batch, criterion: Criterion) -> Terms:
         """The quick gate's divergence from the teacher's states, weighted by the sentences' lengths."""
         with torch.no_grad():
-            taught = by_window(self.states(batch), batch)
+            taught = by_window(self._states(self._standardised(batch), batch), batch)
         taught, copied = (
             taught.log_softmax(-1),
             by_window(self.quick_gate(self.encoder, batch), batch),
@@ -116,9 +115,16 @@ class Teacher(SentenceMethod):
     def views(cls, settings: TeacherSettings, config: EncoderConfig) -> list[View]:
         return [View(config.layers, by_window=True)]
 
-    def states(self, batch: Batch) -> Tensor:
-        """(text, sentence, state) logits."""
-        return self._states(self._standardised(batch), batch)
+    def sentence_classes(self, batch: Batch) -> Tensor:
+        """(window, state) probabilities. A text that was not encoded is judged by the quick gate."""
+        if batch.frozen_output is None:
+            return by_window(self.quick_gate(self.encoder, batch), batch).softmax(1)
+        return by_window(self._states(self._standardised(batch), batch), batch).softmax(1)
+
+    def taught_loss(self, batch: Batch, criterion: Criterion) -> Terms:
+        """The quick gate's divergence from the classes that the batch is taught."""
+        states = by_window(self.quick_gate(self.encoder, batch), batch)
+        return rationale_losses.on_taught_classes(states[:, None], batch, criterion)
 
     def _sentence_vectors(self, batch: Batch) -> Tensor:
         """(window, hidden): each sentence's vector after the last layer."""
@@ -144,19 +150,3 @@ class Teacher(SentenceMethod):
         with torch.autocast(vectors.device.type, enabled=False):
             sums = batch.sum_by_text(weights * self.dropout(vectors)[:, None])
             return self.heads(sums / (batch.sum_by_text(weights) + _PRIOR_PIECES), chosen)
-
-
-@dataclass
-class QuickGateLesson(PreTraining):
-    """The quick gate goes on to learn from the chain of sentences, in the teacher's place."""
-
-    name, runs_encoder = "gate", False
-    epochs: int
-
-    def loss(self, method: Method, batch: Batch, criterion: Criterion) -> Terms:
-        assert isinstance(method, Teacher)
-        states = by_window(method.quick_gate(method.encoder, batch), batch)
-        return rationale_losses.on_taught_classes(states[:, None], batch, criterion)
-
-    def figures(self, method: Method) -> Figures:
-        return {}

@@ -5,23 +5,29 @@ depends on the other's errors, so the two cannot interlock.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from yofo.encoder.config import EncoderConfig
 from yofo.methods import rationale_losses
 from yofo.methods.criterion import Criterion, Terms, add_terms
 from yofo.methods.gate_checks import teacher_warnings
-from yofo.methods.heads import Heads, encoder_and_head, long_text_in_parts, pool
+from yofo.methods.heads import Heads, encoder_and_head, long_text_in_parts
 from yofo.methods.protocol import Aspect, Figures, Output, ParameterGroup, Selection
 from yofo.methods.sentence.gate import odds_by_aspect
 from yofo.methods.thresholds import ThresholdMethod
 from yofo.paper.gating import smooth_by_unit
 from yofo.paper.model import Yofo
 from yofo.paper.taught.settings import TaughtSettings
+from yofo.runtime.reader import BATCH_TOKENS
 from yofo.runtime.text.pieces import NO_WORD
-from yofo.text.batch import Batch
+from yofo.text.batch import Batch, length_chunks
+
+_TAUGHT_CHANCE = 0.3
+_TURNS = 10_007  # a prime, so that the other aspects take turns evenly
 
 
 class Taught(ThresholdMethod):
@@ -54,18 +60,22 @@ class Taught(ThresholdMethod):
         )
 
     def loss(self, batch: Batch, criterion: Criterion) -> Terms:
-        hidden = self.encoder(batch, self.k)
-        classes = self.gate(hidden).float()
-        scores = self._scores(classes, batch)
-        # The threshold is set on dev afterwards. Until then, a text keeps its teacher's choice.
+        """The layers above k read the main aspect and one other, so that many aspects cost as two do."""
         assert batch.taught is not None
-        chances = nn.functional.pad(batch.taught, (0, 0, 0, 1))[batch.word_numbers].mT[
-            :, : len(self.aspects)
-        ]
-        output = self._classify(hidden, batch, (chances > 0.3) | _best(chances, batch), scores)
+        hidden, aspects = self.encoder(batch, self.k), len(self.aspects)
+        classes = self.gate(hidden).float()
+        scores, turn = self._scores(classes, batch), round(criterion.progress * _TURNS)
+        read = sorted({0, aspects - 1 - turn % max(1, aspects - 1)})
+        # The threshold is set on dev afterwards. Until then, a text keeps what its teacher would.
+        chances = functional.pad(batch.taught, (0, 0, 0, 1))[batch.word_numbers].mT[:, :aspects]
+        keep = (chances > _TAUGHT_CHANCE) | _best(chances, batch)
+        output = self._classify(hidden, replace(batch, only=read), keep, scores)
+        counted = torch.zeros_like(criterion.labels.weights, dtype=torch.bool)
+        counted[:, read] = True
+        taught = rationale_losses.on_taught_classes(classes, batch, criterion)
         terms = add_terms(
-            criterion.label_loss(output.logits, output.ratings),
-            rationale_losses.on_taught_classes(classes, batch, criterion),
+            criterion.only(counted).label_loss(output.logits, output.ratings),
+            taught | {"loss": self.settings.gate_weight * taught["loss"]},
         )
         if batch.marks is not None:
             terms = add_terms(terms, rationale_losses.on_tokens(scores[:, 0], batch, criterion))
@@ -91,15 +101,32 @@ class Taught(ThresholdMethod):
     def _classify(self, hidden: Tensor, batch: Batch, keep: Tensor, scores: Tensor) -> Output:
         """The layers above k run once for each aspect, on its tokens and [CLS] alone."""
         kept = torch.where(batch.droppable[:, None], keep, batch.real[:, None])
-        features = hidden.new_zeros(
-            len(batch.texts), *kept.shape[1:2], hidden.shape[2], dtype=torch.float32
+        counts, asked = (
+            kept.sum(2),
+            torch.zeros(kept.shape[1], dtype=torch.bool, device=kept.device),
         )
-        for aspect in batch.asked(len(self.aspects)):
-            top = self.encoder.run_without_dropped(
-                range(self.k, self.config.layers), hidden, kept[:, aspect]
+        asked[list(batch.asked(len(self.aspects)))] = True
+        # Each pair of a window and an aspect becomes a short row of its own.
+        lengths, pairs = (counts * asked).flatten().sort(descending=True, stable=True)
+        places = (
+            (~kept).flatten(0, 1).int().argsort(dim=1, stable=True)
+        )  # the kept tokens are first
+        sums = torch.zeros(len(pairs), hidden.shape[2], device=hidden.device)
+        for chunk, width in length_chunks(
+            [*filter(None, lengths.tolist())], BATCH_TOKENS, kept.is_cpu
+        ):
+            rows, real = (
+                pairs[chunk],
+                torch.arange(width, device=kept.device) < lengths[chunk, None],
             )
-            features[:, aspect] = pool(top, kept[:, aspect, None].float(), batch, "mean")[:, 0]
-        return self.heads(features, [Selection(self.k, kept.float(), scores)])
+            short = hidden[rows[:, None] // kept.shape[1], places[rows, :width]]
+            top = self.encoder.run(range(self.k, self.config.layers), short, real)
+            sums = sums.index_add(0, rows, (top.float() * real[..., None]).sum(1))
+        means = (
+            batch.sum_by_text(sums.unflatten(0, counts.shape))
+            / batch.sum_by_text(counts)[..., None]
+        )
+        return self.heads(means, [Selection(self.k, kept.float(), scores)])
 
 
 def _best(scores: Tensor, batch: Batch) -> Tensor:

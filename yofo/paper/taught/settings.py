@@ -11,6 +11,7 @@ from yofo.methods.settings import Supervision, Task, TrainSettings, epochs_for, 
 from yofo.settings import about
 
 _LEAST_STEPS, _MOST_EPOCHS = 300, 20
+_TRAINED_BELOW = 3  # layers under the gate
 # The keys that the teacher takes from this model. Its others are those of the recipe sentence.
 _SHARED = {
     *("encoder", "workers", "device", "precision", "max_steps", "sparsity", "other_sparsity"),
@@ -36,6 +37,9 @@ class TaughtSettings(TrainSettings):
     threshold: keys.Threshold = "dev"
     unit: keys.GateUnit = "word"
     gate_smoothing: keys.GateSmoothing = 1
+    gate_weight: float = about(
+        "the weight of the gate's loss, beside the labels'", default=3.0, gt=0
+    )
     # The rest are the teacher's.
     teacher_epochs: int = about("passes in which the gate's teacher learns", default=8, ge=1)
     topics: keys.Topics = 5
@@ -63,7 +67,7 @@ class TaughtSettings(TrainSettings):
         return 2 * layers // 3 if self.k is None else self.k
 
     def frozen_count(self, layers: int) -> int:
-        usual = max(0, self.gathering_layers(layers) - 4)
+        usual = max(0, self.gathering_layers(layers) - _TRAINED_BELOW)
         return usual if self.frozen_layers is None else self.frozen_layers
 
     def check(self, aspects: int = 1) -> None:

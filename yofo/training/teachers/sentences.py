@@ -4,7 +4,7 @@ The chain is used only if the texts show an order, and the labels show that its 
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,16 +13,18 @@ import torch
 from scipy.sparse import csr_array
 
 from yofo.encoder.features import Features
-from yofo.methods.criterion import Labels
+from yofo.methods.criterion import Criterion, Labels, Terms
 from yofo.methods.dataset import Examples, SentenceClasses
-from yofo.methods.sentence.gate import by_window
+from yofo.methods.protocol import Figures, Method, PreTraining
+from yofo.methods.settings import epochs_for
 from yofo.runtime.calibration import unit_length
 from yofo.runtime.reader import BATCH_TOKENS
 from yofo.runtime.runs import Runs
 from yofo.runtime.text.pieces import Pieces
 from yofo.runtime.weights import Floats
 from yofo.text.batch import Batch, inference_groups
-from yofo.training.job import Job
+from yofo.training.fit import TEACHER
+from yofo.training.job import Job, TrainerState
 from yofo.training.linear import fit_linear
 from yofo.training.selection import paired_losses, select
 from yofo.training.teachers.chain import Chain, sentences_of
@@ -30,6 +32,7 @@ from yofo.training.teachers.chain import Chain, sentences_of
 CHAIN = "chain"  # its name among the teachers of a model
 _MOST_SENTENCES = 120_000  # that the chain learns from; more gave nothing on beer reviews
 _BLOCK_TEXTS = 8192
+_GATE_STEPS, _GATE_EPOCHS = 1500, 20  # in which the quick gate learns from the chain
 _LEAST_SHARE = 0.01  # of the sentences, under which a topic is left out
 _LEAST_ORDER = (
     0.06  # see `order_of`: beer reviews have 0.2 to 0.7, and those of hotels or films 0.02
@@ -41,6 +44,20 @@ class GateLesson(NamedTuple):
     everything: Examples  # and the other texts that the chain has read
     by_chain: bool
     account: str  # for the user
+
+
+@dataclass
+class QuickGateLesson(PreTraining):
+    """The teacher's quick gate goes on to learn from the chain."""
+
+    name, runs_encoder = "gate", False
+    epochs: int
+
+    def loss(self, method: Any, batch: Batch, criterion: Criterion) -> Terms:
+        return method.taught_loss(batch, criterion)
+
+    def figures(self, method: Method) -> Figures:
+        return {}
 
 
 def gate_lesson(
@@ -93,6 +110,26 @@ def gate_lesson(
     )
 
 
+def after_teacher(
+    name: str, jobs: dict[str, Job], states: dict[str, TrainerState], lesson: GateLesson
+) -> dict[str, Job]:
+    """Those that are left of `make_jobs` once the teacher's has run, with its lesson."""
+    teacher, job = f"{name}.{TEACHER}", jobs[name]
+    if not job.settings.takes_teachers_gate:
+        return {name: replace(job, train=replace(job.train, taught=lesson.labelled.taught))}
+    if not lesson.by_chain:
+        return {name: job.after(states)}
+    batch_size = jobs[teacher].settings.batch_size
+    pre_training = QuickGateLesson(
+        epochs_for(len(lesson.everything), batch_size, _GATE_STEPS, _GATE_EPOCHS)
+    )
+    gate = replace(
+        jobs[teacher], train=lesson.everything, dev=None, follows=teacher, pre_training=pre_training
+    )
+    title = f"{name}.{pre_training.name}"
+    return {title: gate.after(states), name: replace(job, follows=title)}
+
+
 def order_of(classes: np.ndarray, by_text: Runs) -> float:
     """How much better each sentence's class is told by the one before it than in the text read backwards.
 
@@ -112,13 +149,12 @@ def order_of(classes: np.ndarray, by_text: Runs) -> float:
 
 @torch.inference_mode()
 def _seed(teacher: Any, texts: Sequence[Pieces], features: Features | None) -> Floats:
-    """(sentence, state). Texts that were not encoded are judged by the quick gate, which copies the teacher's."""
+    """(sentence, state). Without `features`, the texts are not encoded."""
     by_text = dict[int, torch.Tensor]()
     for rows in inference_groups(texts, BATCH_TOKENS):
         batch = Batch.of([texts[row] for row in rows])
         batch.frozen_output = features.padded(batch) if features else None
-        states = teacher.states(batch) if features else teacher.quick_gate(teacher.encoder, batch)
-        chances = by_window(states, batch).softmax(1)
+        chances = teacher.sentence_classes(batch)
         by_text.update(zip(rows, chances.split(batch.window_counts), strict=True))
     none = torch.zeros(0, teacher.sentence_gate.content.out_features)
     return torch.cat([none, *(by_text[row] for row in range(len(texts)))]).numpy()
