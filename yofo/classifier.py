@@ -41,7 +41,7 @@ class RationaleClassifier(ClassifierMixin, BaseEstimator):
     It follows scikit-learn's interface. An argument that is None takes the value that `yofo train` would.
 
     Args:
-        recipe: `auto`, `word`, `sentence`, `stable` or `paper`.
+        recipe: `auto`, `word`, `sentence`, `taught`, `stable` or `paper`.
         encoder: The hub name or the folder of a pre-trained encoder. By default it suits the language.
         sparsity: The share of the words to mark.
         epochs: The passes over the training texts.

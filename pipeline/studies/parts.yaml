@@ -21,6 +21,7 @@ small:
     train.contiguity_weight: 1
   # From one binary label, as all the others learn.
   sentence: {train.recipe: sentence, train.other_aspects: [], train.graded: false}
+  taught: {train.recipe: taught, train.other_aspects: [], train.graded: false}
   # Five epochs of RNP take about as long as YOFO's run.
   RNP: {train.method: rnp, train.epochs: 5}
   DR: {train.method: dr, train.epochs: 5}
@@ -38,6 +39,11 @@ paper:
   YOFO: {train.recipe: paper}
   sentence:
     train.recipe: sentence
+    train.encoder: sentence-transformers/all-MiniLM-L6-v2
+    train.other_aspects: []
+    train.graded: false
+  taught:
+    train.recipe: taught
     train.encoder: sentence-transformers/all-MiniLM-L6-v2
     train.other_aspects: []
     train.graded: false

@@ -17,8 +17,8 @@ _FLAGS = [
 
 
 @contextmanager
-def opened(file=None):
-    """A page, whose scripts have to run without an error."""
+def opened(file=None, checks_scripts=True):
+    """A page, whose scripts have to run without an error if they are ours."""
     programs = filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome")))
     if not (browser := next(programs, None)):
         pytest.skip("Chromium is not on PATH")
@@ -29,4 +29,4 @@ def opened(file=None):
         if file:
             page.goto(file.as_uri())
         yield page
-        assert not errors
+        assert not (errors and checks_scripts)

@@ -11,6 +11,7 @@ import subprocess
 import time
 import urllib.request
 from contextlib import contextmanager, suppress
+from itertools import islice
 from threading import Event, Thread
 
 import httpx
@@ -20,6 +21,7 @@ import pyarrow.parquet as pq
 import pytest
 from flatten_dict import flatten
 from mlflow import MlflowClient
+from playwright.sync_api import expect
 
 from pipeline.workspace.records import SECTIONS
 from tests.helpers.browser import opened
@@ -357,7 +359,15 @@ def test_yofo_ui_serves_the_workspaces_runs(workspace):
         assert "--port" in run("yofo", "ui", "--port", port, cwd=workspace, fails=True).stderr
     command = ["yofo", "ui", "--port", str(port)]
     server = subprocess.Popen(
-        command, cwd=workspace, env=user_environment(), start_new_session=True
+        command,
+        cwd=workspace,
+        env=user_environment(),
+        start_new_session=True,
+        stderr=subprocess.PIPE,
+        text=True,
+    )
+    printed = dict(
+        line.split() for line in islice((line for line in server.stderr if "http" in line), 2)
     )
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     url = f"http://127.0.0.1:{port}/get-artifact?path=metrics.json&run_uuid="
@@ -369,6 +379,17 @@ def test_yofo_ui_serves_the_workspaces_runs(workspace):
             with suppress(OSError), opener.open(url + parent.info.run_id) as response:
                 served = response.read()
         assert served == (workspace / "metrics.json").read_bytes()
+        with opened(checks_scripts=False) as page:
+            page.set_default_timeout(120_000)
+            page.goto(printed["Models:"])
+            page.get_by_role("heading", name="Registered Models").wait_for()
+            page.goto(printed["Runs:"])
+            page.get_by_role("link", name=parent.info.run_name).click()
+            page.get_by_role("tab", name="Artifacts").click()
+            page.get_by_text("report.html").first.click()
+            report = page.frame_locator("iframe")
+            report.get_by_role("link", name="Data", exact=True).click()
+            expect(report.locator("#rows")).to_be_in_viewport()
     finally:
         os.killpg(server.pid, signal.SIGTERM)
-        server.wait()
+        server.communicate()

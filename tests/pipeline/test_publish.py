@@ -4,6 +4,7 @@ import ast
 import re
 import shutil
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -11,7 +12,7 @@ from pipeline.config.params import load_params
 from pipeline.config.params_file import render
 from pipeline.publish import main, publish
 from pipeline.tracking.live_run import LiveRun
-from pipeline.tracking.registry import _save_for_serving
+from pipeline.tracking.registry import _save_for_serving, fetched_model
 from pipeline.tracking.store import Store
 from pipeline.workspace import paths
 from pipeline.workspace.links import CODE_ROOT
@@ -21,7 +22,9 @@ from tests.helpers.files import RELEASED
 from tests.helpers.tiny import of_preset
 from yofo import Rationalizer
 from yofo.atomic import write_text
+from yofo.data.seen import packed_keys, short_key
 from yofo.errors import UserError
+from yofo.saving.folder import load_model, save_model
 
 SECRET = "Zanzibar"
 OWN = [
@@ -45,7 +48,7 @@ def empty_database(tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
-def workspace(empty_database, tmp_path, monkeypatch):
+def workspace(empty_database, model_folder, tmp_path, monkeypatch):
     (folder := tmp_path / "café").mkdir()
     monkeypatch.chdir(folder)
     shutil.copy(empty_database, folder)
@@ -54,7 +57,7 @@ def workspace(empty_database, tmp_path, monkeypatch):
         write_text(path, SECRET)
     write_text(paths.REPORT, f"figures <!-- texts -->{SECRET}<!-- end of texts -->")
     write_text(paths.METRICS, "{}")
-    write_text(paths.MODEL / "yofo.json", "{}")
+    shutil.copytree(model_folder, paths.MODEL)
     # Packing a model for serving takes seconds, and test_own_pipeline.py covers it.
     monkeypatch.setattr("pipeline.tracking.registry._save_for_serving", lambda _: paths.MODEL)
     return folder
@@ -151,13 +154,60 @@ def test_the_alias_goes_only_to_a_sound_model_that_is_no_worse():
     assert "takes the alias, as models:/triage@champion" in published(accuracy=0.7)
     settle(*OWN, *ALIAS, "seed=1", "prepare.max_rows=50")
     worse = published(accuracy=0.6, tables="resampled")
-    assert "is 60.00%, and version 2 has 70.00% on the same data" in worse
+    assert "is 60.00%, and version 2 has 70.00%" in worse
     assert int(holder()["champion"]) == 2
     assert "takes the alias from version 2" in published(accuracy=0.75)
     assert "has the alias" in published(accuracy=0.75)
-    write_text(paths.INPUTS / "a.csv", "Harder texts.")
-    assert "takes the alias from version 4" in published(accuracy=0.5, tables="harder")
-    assert int(holder()["champion"]) == 5
+    write_text(paths.INPUTS / "a.csv", "The same texts, but for one cell.")
+    assert "is 40.00%, and version 4 has 75.00%" in published(accuracy=0.4, tables="edited")
+    write_text(paths.INPUTS / "b.csv", "Other texts.")
+    settle(*OWN, *ALIAS, "prepare.file=b.csv")
+    assert "with version 4: they learnt from different data" in published(
+        accuracy=0.99, tables="other"
+    )
+    assert int(holder()["champion"]) == 4
+
+
+def save_as(aspect="service", texts=()):
+    model = load_model(paths.MODEL)
+    model.method.aspects = (model.method.aspects[0]._replace(name=aspect),)
+    model.record.learnt_keys = packed_keys(texts)
+    save_model(paths.MODEL, model)
+
+
+def test_the_alias_stays_against_a_model_of_another_label():
+    settle(*OWN, *ALIAS)
+    published(accuracy=0.7)
+    save_as("food")
+    outcome = published(accuracy=0.99)
+    assert "does not take the alias champion" in outcome
+    assert "predicts 'service' as 'negative', 'positive', where this one predicts 'food'" in outcome
+    assert paths.mlflow_ids(Path())["model"] in outcome
+
+
+@pytest.mark.parametrize("asked", [False, True])
+def test_the_hashes_go_to_a_shared_store_only_with_the_texts(shared, asked):
+    save_as(texts=["My PIN is 4821."])
+    settle(*OWN, *ALIAS, f"publish.log_texts={'true' if asked else 'null'}")
+    published()
+    key = short_key("My PIN is 4821.")
+    assert (
+        any(key.encode() in path.read_bytes() for path in shared.rglob("*") if path.is_file())
+        == asked
+    )
+    with fetched_model("models:/triage@champion") as folder:
+        assert load_model(folder).record.learnt_keys == key * asked
+
+
+def test_a_runs_name_and_description_start_with_its_figure():
+    settle()
+    for _ in range(2):
+        published(accuracy=0.75)
+    run = Store(load_params().publish).client.get_run(paths.mlflow_ids(Path())["run"])
+    assert run.info.run_name.startswith("75.0% sparsity=")
+    assert run.data.tags["mlflow.note.content"].startswith(
+        "75.0% balanced dev accuracy: service in"
+    )
 
 
 def test_a_deleted_experiment_stays_deleted(monkeypatch, caplog):
@@ -192,12 +242,11 @@ def test_a_versions_snippet_predicts_and_its_description_has_the_figures(
     model_folder, monkeypatch, tmp_path
 ):
     monkeypatch.setattr("pipeline.tracking.registry._save_for_serving", _save_for_serving)
-    shutil.copytree(model_folder, paths.MODEL, dirs_exist_ok=True)
     settle(*OWN, *ALIAS)
     published(accuracy=0.75)
     client = Store(load_params().publish).client
     description = client.get_model_version("triage", "1").description
-    assert description.startswith("- balanced dev accuracy: **75.0%**")
+    assert description.startswith("- **75.0%** balanced dev accuracy")
     store = re.search(r"set to `(.+?)`", description)[1]
     snippet = re.search(r"```python\n(.*)```", description, re.DOTALL)[1]
     printed = run(sys.executable, "-c", snippet, cwd=tmp_path, MLFLOW_TRACKING_URI=store).stdout

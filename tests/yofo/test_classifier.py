@@ -230,3 +230,26 @@ def test_marks_set_how_far_a_rationale_reaches(new):
         explained = new().fit(TEXTS, LABELS, marks).explain(NEW)
         kept = [[at is None for at in one.aspects["label"].drop_layers] for one in explained]
         assert np.mean(np.array(kept) == [flags(text, reach) for text in NEW]) > 0.85
+
+
+def test_the_score_leaves_unlabelled_rows_out_and_markup_is_no_text(encoder):
+    texts, labels = zip(*tickets(90), strict=True)
+    model = RationaleClassifier(encoder=encoder, settings={"k": 0}, verbose=False).fit(
+        texts, labels
+    )
+    assert (
+        model.score(texts, [*labels[:10], *[None, float("nan")] * 40])
+        == model.score(texts[:10], labels[:10])
+        > 0.5
+    )
+    with pytest.raises(UserError, match="nothing to score"):
+        model.score(texts, [None] * 90)
+    assert model.predict(["<p><br></p>"]).tolist() == [None]
+    assert model.explain("<p><br></p>")[0].empty
+
+
+def test_workers_that_it_would_not_have_are_refused(encoder):
+    with pytest.raises(UserError, match="Several workers need Ray"):
+        RationaleClassifier(encoder=encoder, settings={"workers": 8}).fit(
+            *zip(*tickets(30), strict=True)
+        )

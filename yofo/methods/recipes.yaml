@@ -91,4 +91,4 @@ sentence:
 # Training chooses one of these recipes.
 auto:
   method: auto
-  candidates: [word, sentence]
+  candidates: [word, sentence, taught]

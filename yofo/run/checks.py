@@ -39,8 +39,7 @@ def check_fit(params: Params) -> None:
             "The retrain stage learns from the train split's rationales. Set extract.skip_train "
             "to false, or retrain.skip to true."
         )
-    for candidate in params.candidates.values():
-        candidate.check(len(aspects))
+    params.train.check(len(aspects))
     if params.prepare.marked_file and not params.prepare.file:
         raise UserError("prepare.marked_file is for a file of your own. Set it to null.")
     check_teachers(params)

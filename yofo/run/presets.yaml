@@ -101,7 +101,7 @@ presets:
       hotel rationales are phrases: {train.longest_sentence: 18, train.trim_sentences: true}
       training texts start with a title, and others need not: {train.gate_position: 0.0}
       holds a small share on short texts: {train.length_pull: 8.0}
-    - only: {recipes: [sentence]}
+    - only: {recipes: [sentence, taught]}
       the ratings move together, and take each other's sentences: {train.other_aspects: []}
     - *early_gate
     - only: {recipes: [stable], "on": *minilm}

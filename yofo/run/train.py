@@ -127,11 +127,12 @@ def suitable_recipes(params: Params, task: Task) -> tuple[list[TrainSettings], s
     recipes, reason = dict(params.candidates), ""
     # A recipe is judged by its values as they were before they were fitted to the texts.
     for name, unfitted in [*resolve(params.given).candidates.items()][1:]:
-        if reason := unfitted.unsuited_to(task):
+        if unsuited := unfitted.unsuited_to(task):
             del recipes[name]
+            reason = reason or unsuited
     for settings in recipes.values():
         if task.target.kind not in settings.kinds:
             raise UserError(f"The {settings.title} learns one label a text. Use the recipe word.")
         if task.marking and not settings.learns_from_marks:
             raise UserError(f"The {settings.title} learns from no marked examples. Use a recipe.")
-    return list(recipes.values()), reason
+    return list(recipes.values()), reason * (len(recipes) == 1)

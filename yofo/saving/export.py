@@ -34,7 +34,7 @@ With MLflow installed too, `mlflow models serve -m path/to/this/folder --env-man
 
 ## What it can reveal
 
-{WHAT_IT_REVEALS} A model that was trained before format 4 has learnt rare names too.
+{WHAT_IT_REVEALS} A model from the release 1519c59 or an earlier one has learnt rare names too.
 """
 
 

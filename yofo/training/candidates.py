@@ -100,10 +100,10 @@ def choose(learner: Learner, recipes: Sequence[TrainSettings]) -> tuple[Candidat
     best, reasons = Candidate(recipes[0]), list[str]()
     for propose in _proposers(recipes):
         if question := propose(learner, best):
-            best, reason = answer(learner, question)
-            # The earlier reasons were about the usual recipe, and do not hold for another.
+            earlier, (best, reason) = best.settings.recipe, answer(learner, question)
+            # The earlier reasons were about one recipe, and do not hold for another.
             reasons = [
-                *reasons * (best.settings.recipe == recipes[0].recipe),
+                *reasons * (best.settings.recipe == earlier),
                 *filter(None, [reason]),
             ]
     return best, reasons
@@ -125,20 +125,28 @@ def answer(learner: Learner, question: Question) -> tuple[Candidate, str]:
 
 
 def _proposers(recipes: Sequence[TrainSettings]) -> Iterator[Proposer]:
-    def other_recipes(learner: Learner, best: Candidate) -> Question | None:
+    def with_certificate(learner: Learner, best: Candidate) -> Question | None:
         if not recipes[1:]:
             return None
         usual, folds = f"auto chose {best.settings.recipe}", learner.material.folds
         if not folds or len(folds[0].held_out) < _LEAST_FOR_RECIPES:
             return Question([(best, f"{usual}: there are few labels")])
-        # They read less of a text, and so are cheaper to use. They are slow to train.
-        rivals = [
-            (Candidate(settings, cost=-1, folds=1), f"auto chose {settings.recipe}")
-            for settings in recipes[1:]
-        ]
-        # Their marks come with a guarantee, so they get the benefit of the doubt.
-        return Question([(best, usual), *rivals], errors=0)
+        # It reads less of a text, and so is cheaper to use. Its marks come with a guarantee, so it
+        # gets the benefit of the doubt.
+        return Question([(best, usual), *rivals(recipes[1:2], cost=-1)], errors=0)
+
+    def with_taught_layers(learner: Learner, best: Candidate) -> Question | None:
+        """They are slow to train, and worth it only where the chain of sentences has found an order."""
+        folds = learner.material.folds[:1]
+        if not (recipes[2:] and folds and len(folds[0].held_out) >= _LEAST_FOR_RECIPES):
+            return None
+        if not learner.fits(Candidate(recipes[1]), folds)[0].by_chain:
+            return None
+        return Question([(best, ""), *rivals(recipes[2:], cost=best.cost + 1)])
+
+    def rivals(others: Sequence[TrainSettings], cost: float) -> list[tuple[Candidate, str]]:
+        return [(Candidate(one, cost=cost, folds=1), f"auto chose {one.recipe}") for one in others]
 
     yield from map(teacher_question, TEACHERS)
     yield from CANDIDATES.values()
-    yield other_recipes
+    yield from (with_certificate, with_taught_layers)

@@ -12,8 +12,9 @@ parts:
 scales:
   small:
     - {aspect: [cleanliness, aroma], model: [YOFO], retrained: [BERT-Tiny]}
+    - {aspect: [appearance], model: [taught], retrained: [BERT-Tiny]}
   paper:
-    - {aspect: [appearance, aroma, palate, location, service, cleanliness], model: [YOFO]}
+    - {aspect: [appearance, aroma, palate, location, service, cleanliness], model: [YOFO, taught]}
 figures:
   retrained on full texts: retrain.full_text_balanced_accuracy
   on rationales: retrain.rationale_balanced_accuracy

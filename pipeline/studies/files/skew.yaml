@@ -1,12 +1,12 @@
 claim: YOFO does not interlock after skewed pre-training of 10, 15 and 20 epochs, where RNP does.
 scales:
   small:
-    - {aspect: [aroma, palate], model: [YOFO, sentence, RNP, DR], train.skew_epochs: [0, 20]}
+    - {aspect: [aroma, palate], model: [YOFO, taught, sentence, RNP, DR], train.skew_epochs: [0, 20]}
     - {aspect: [aroma], model: [YOFO, RNP], train.skew_epochs: [20], train.skew_form: [forced_mask]}
     - {aspect: [aroma], model: [YOFO, sentence, RNP], train.skew_epochs: [20], train.skew_holdout: [0]}
   paper:
     - aspect: [aroma, palate]
-      model: [YOFO, sentence, RNP, DR, MGR, MCD]
+      model: [YOFO, taught, sentence, RNP, DR, MGR, MCD]
       train.skew_epochs: [0, 10, 15, 20]
     - aspect: [palate]
       model: [YOFO, sentence, RNP, DR, MGR, MCD]

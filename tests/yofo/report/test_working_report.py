@@ -106,3 +106,23 @@ def test_a_large_report_opens_quickly_and_names_its_limit(encoder, tmp_path):
         )  # it takes about one on a machine with a free core
         assert "errors, which are in errors.csv" in page.inner_text("body")
         assert not page.locator("#alternatives").count()
+
+
+def test_keeping_what_is_shown_follows_the_slider_and_corrections_can_be_listed(run):
+    with opened(run[0] / "report.html") as page:
+        page.fill("#share", "60")
+        third = page.locator("#examples article").nth(2)
+        shown, text = (
+            third.locator("mark").all_text_contents(),
+            third.locator(".words").inner_text(),
+        )
+        third.get_by_role("button", name="Correct").click()
+        third.get_by_role("button", name="Keep as shown").click()
+        assert third.locator("[aria-pressed=true]").all_text_contents() == " ".join(shown).split()
+        page.locator("#examples > button").click()
+        page.evaluate("examples.scrollTop = 400")
+        assert page.evaluate("examples.scrollTop") > 0
+        page.select_option("#verdict", "wrong")
+        assert page.evaluate("examples.scrollTop") == 0
+        page.select_option("#verdict", "corrected")
+        assert shown_texts(page) == [text]

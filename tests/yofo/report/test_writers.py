@@ -132,7 +132,7 @@ def test_a_workbook_holds_what_the_csv_does_and_no_formula(model_folder, tmp_pat
     assert rows[0]["service_probability"] == pytest.approx(answer.probability)
 
     (tmp_path / "in.csv").write_text("text\nfine\n" + "long " * 7000)
-    with pytest.raises(UserError, match=r"Line 3 .* does not fit into xlsx"):
+    with pytest.raises(UserError, match=r"Row 3 .* does not fit into xlsx"):
         explain(model_folder, [], tmp_path / "in.csv", [], None, tmp_path / "out.xlsx")
 
 

@@ -16,10 +16,12 @@ from tests.helpers.tickets import tickets
 from tests.helpers.tiny import TEXTS, tfidf_of, word_piece_tokenizer
 from yofo import RationaleClassifier, Rationalizer
 from yofo.encoder.language import MULTILINGUAL_ENCODER, SMALL_ENCODER, encoder_for, unreadable_share
+from yofo.encoder.pretrained import load_tokenizer
 from yofo.run.resolve import train_settings
 from yofo.runtime.block import Block
 from yofo.runtime.prediction import without_gate
 from yofo.runtime.spelling import gram_keys
+from yofo.runtime.text.pieces import PieceSplitter
 from yofo.runtime.text.reading import reading
 from yofo.runtime.text.sentences import sentence_edges
 from yofo.runtime.text.words import word_spans, words_of
@@ -51,7 +53,7 @@ def column(name, key="text"):
         ("<style>p {a: b}</style><!-- c -->Hi <a href='x y'>there</a>", "Hi there"),
         ("if a<b and c>d, see <name> or <s>", "if a<b and c>d, see <name> or <s>"),
         ("café™, it's 5€ (maybe)", "café™, it's 5€ (maybe)"),
-        ("<b></b>", "<b></b>"),
+        ("<b></b>", ""),
     ],
 )
 def test_words(text, words):
@@ -205,3 +207,10 @@ def test_the_baseline_takes_words_where_only_a_sample_favours_characters(monkeyp
     monkeypatch.setattr("yofo.evaluation.classifiers._SAMPLE_CHARACTERS", 2000)
     train, dev = (tuple(zip(*rows(count, count), strict=True)) for count in (2000, 300))
     assert tfidf_of(train, dev, OneClass(("xyyx", "yxxy"))).held_out_score > 0.95
+
+
+def test_the_tokenizer_gets_no_leading_control_character_and_the_words_keep_their_pieces(encoder):
+    splitter, given = PieceSplitter(load_tokenizer(encoder), 64, "windows"), []
+    encode, splitter.encode = splitter.encode, lambda parts: given.extend(parts) or encode(parts)
+    (window,) = splitter.split(["\x01\x01\x01a b c"])[0].windows
+    assert (given, window.words[1:-1].tolist()) == (["a b c"], [0, 1, 2])

@@ -70,10 +70,8 @@ def test_accuracy_gives_the_most_probable_class(new):
 def test_a_small_dev_cannot_promise_a_precision(new, caplog):
     new(decision="fault>=0.99").fit(TEXTS[:60], LABELS[:60])
     assert "cannot promise a precision of 99%" in caplog.text
-    assert precision_threshold(np.linspace(0.9, 0.1, 100), np.arange(100) % 2 == 0, 0.9) == (
-        0.95,
-        False,
-    )
+    threshold = precision_threshold(np.linspace(0.9, 0.1, 100), np.arange(100) % 2 == 1, 0.9)
+    assert (threshold.needs, threshold.is_promised, threshold.given) == (0.95, False, 0)
 
 
 def test_a_strict_rule_is_not_blamed_on_the_model(encoder, tmp_path, capsys, caplog):
@@ -118,7 +116,7 @@ def test_a_wrong_rule_or_class_is_refused_before_training(encoder, tmp_path, fla
 @pytest.mark.parametrize(
     ("classes", "wanted"),
     [
-        (["Not_Toxic", "toxic"], 0),
+        (["Not_Toxic", "toxic"], None),
         (["spam", "ham"], 1),
         (["billing", "other", "fault"], 1),
         (["negative", "positive"], None),

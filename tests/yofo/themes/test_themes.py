@@ -210,7 +210,7 @@ def test_the_files_agree_with_each_other_and_with_the_input(run):
 
 def test_a_theme_opens_its_quotes_and_text_stays_text(run):
     with opened(run[0] / "out/themes.html") as page:
-        theme = page.locator("details", has_text="terrace")
+        theme = page.locator("details", has=page.locator("li:first-child", has_text="terrace"))
         assert theme.locator("li").first.is_hidden()
         theme.locator("summary").press("Enter")
         assert "=<i>zed</i>" in theme.locator("li").first.inner_text()

@@ -74,7 +74,9 @@ def net_promoter_ranges() -> dict[str, str | None]:
 
 
 def are_counts(values: Counter[float]) -> bool:
-    """Counts thin out towards the top: the largest are far apart, and each occurs once."""
+    """Counts thin out towards the top: the least is common, and the largest are rare and far apart."""
+    if values[min(values)] < 10:
+        return False
     upper = sorted(values)[len(values) // 2 :]
     is_thin = 2 * sum(values[number] == 1 for number in upper) > len(upper) > 2
     return is_thin and upper[-1] - upper[0] > 2 * len(upper)

@@ -35,10 +35,10 @@ class TaughtSettings(TrainSettings):
     other_sparsity: keys.OtherSparsity = None
     k: keys.GatheringLayers = None
     threshold: keys.Threshold = "dev"
-    unit: keys.GateUnit = "word"
+    unit: keys.GateUnit = "sentence"
     gate_smoothing: keys.GateSmoothing = 1
     gate_weight: float = about(
-        "the weight of the gate's loss, beside the labels'", default=3.0, gt=0
+        "the weight of the gate's loss, beside the labels'", default=20.0, gt=0
     )
     # The rest are the teacher's.
     teacher_epochs: int = about("passes in which the gate's teacher learns", default=8, ge=1)
@@ -88,8 +88,10 @@ class TaughtSettings(TrainSettings):
         return TeacherSettings.model_validate(values | {"method": "sentence_teacher"})
 
     def unsuited_to(self, task: Task) -> str:
-        if encoder_config(self.encoder).stock:
-            return "the encoder's layers cannot drop a token"
+        try:
+            self.check()
+        except UserError as error:  # the settings were meant for another candidate
+            return str(error)
         return self.teacher_settings().unsuited_to(task)
 
     def fitted_to(self, task: Task) -> dict[str, tuple[object, str]]:

@@ -162,7 +162,7 @@ def test_awkward_files(tmp_path, name, content, rows):
     ("name", "content", "message"),
     [
         ("a.csv", "", "is empty"),
-        ("a.csv", "text,label\nfine,1\nso, so,0\nbad,0\n", "Line 3 .* 3 cells.* double quotes"),
+        ("a.csv", "text,label\nfine,1\nso, so,0\nbad,0\n", "Row 3 .* 3 cells.* double quotes"),
         ("a.csv", 'text,label\nfine,1\n"open,0\nbad,0\n', "Line 3 .* quote that is not closed"),
         ("a.csv", 'text,label\nok,1\n"No,0\nfine,1\nits 12",0\n', "Line 3 .* quote that is not closed"),
         ("a.csv", "TEXT,Text \na,b\n", "several columns called"),
@@ -196,7 +196,7 @@ def test_what_is_past_a_limit_is_refused_at_once(tmp_path, monkeypatch):
     (tmp_path / "long.csv").write_text("text\n" + "a" * (sheet.MOST_CHARACTERS + 1))
     with (
         open_sheet(tmp_path / "long.csv") as opened,
-        pytest.raises(UserError, match=r"Line 2 .* limit"),
+        pytest.raises(UserError, match=r"Row 2 .* limit"),
     ):
         opened.text(next(opened.records()), ["text"])
     monkeypatch.setattr(sheet, "MOST_BYTES", 10**5)

@@ -122,8 +122,10 @@ def test_a_workspace_stops_when_its_file_has_another_scale(encoder, tmp_path, na
 
 def test_conflicts_and_classes_of_one_row_are_counted(read):
     assert read("labels-disagree.csv")[2]["left_out"] == {"duplicate, outvoted": 6, "duplicate": 54}
-    lines = read("survey-three-headers.csv")[2]["left_out_lines"]
-    assert lines["too few rows of the class 'Which team did you need?'"] == [2]
+    rows = read("survey-three-headers.csv")[2]["left_out_rows"]
+    assert rows["too few rows of the class 'Which team did you need?'"] == {
+        "survey-three-headers.csv": [2]
+    }
 
 
 def test_class_counts_are_of_usable_rows(capsys):

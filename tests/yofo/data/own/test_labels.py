@@ -3,12 +3,13 @@
 from collections import Counter
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from yofo import UserError
 from yofo.data.own.labels import Labeller, labels_in
 from yofo.data.own.mapping import infer_mapping, require_fit
+from yofo.data.own.ratings import are_counts
 from yofo.settings import LabelSettings
 
 N, P = "negative", "positive"
@@ -164,6 +165,7 @@ def test_a_map_fits_no_scale_with_another_top(first, second):
 
 @given(st.lists(st.integers(0, 30), min_size=1), st.sampled_from(["label", "operating", "stage"]))
 def test_whole_numbers_under_no_rating_name_stay_as_they_are(values, column):
+    assume(not are_counts(Counter(values)))
     assert classes_of(values, column) == written(values)
 
 

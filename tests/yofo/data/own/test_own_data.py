@@ -70,18 +70,18 @@ def test_plain_columns_are_found_and_others_are_listed(tmp_path, capsys):
         inspect(tmp_path / "a.csv", text=["notes"])
 
 
-def test_rows_left_out_are_counted_with_their_lines(tmp_path, capsys):
+def test_rows_left_out_are_counted_with_their_numbers(tmp_path, capsys):
     rows = [["a\nb", 5], ["", 16], ["c", 3], ["d", ""], ["A  b", 5], ["e\x1b[2J", 1], ["f", 3]]
     rows += [["a b!", 4], ["g", 2], ["h", 1], ["H", 5]]
     inspect(write(tmp_path / "a.csv", ["text", "stars"], rows))
     said = " ".join(capsys.readouterr().out.split())
     for part in (
         "11 read, 4 usable",
-        "1 empty text: line 4",
-        "2 neutral rating: lines 5, 9",
-        "1 blank label: line 6",
-        "1 duplicate: line 7",
-        "2 duplicates whose labels tie: lines 12, 13",
+        "1 empty text: row 3 of a.csv",
+        "2 neutral rating: rows 4, 8",
+        "1 blank label: row 5",
+        "1 duplicate: row 6",
+        "2 duplicates whose labels tie: rows 11, 12",
         "2 negative from 1 to 2",
     ):
         assert part in said
@@ -136,7 +136,7 @@ def test_a_test_file_brings_gold_and_its_texts_leave_train(tmp_path, encoder):
     test = tmp_path / "gold.jsonl"
     test.write_text(json.dumps({"text": TEXTS[0], "rationale": [[0, 3]]}))
     _, splits, summary = prepared(Request(data, test=test), encoder)
-    assert summary["left_out_lines"] == {"also in the test set": [2]}
+    assert summary["left_out_rows"] == {"also in the test set": {"a.csv": [2]}}
     assert [(row.label, row.gold) for row in splits["test"][:1]] == [(None, [(0, 3)])]
     assert {(row.label, row.gold) for row in splits["test"][1:]} == {("0", None), ("1", None)}
 
@@ -208,7 +208,7 @@ def test_a_split_column_may_name_dev_and_bring_gold(tmp_path, encoder):
     assert [len(rows) for rows in splits.values()] == [20, 6, 4]
     assert all(row.gold for row in splits["test"])
     write(data, ["text", "label", "split", "why"], [*rows, ["more", 1, "spare", ""]])
-    with pytest.raises(UserError, match=r"Line 32 .* split 'spare'.* --where split=train"):
+    with pytest.raises(UserError, match=r"Row 32 .* split 'spare'.* --where split=train"):
         inspect(data)
     _, splits, summary = prepared(Request(data, where=["split=train", "split=test"]), encoder)
     assert [len(rows) for rows in splits.values()] == [18, 2, 4]
