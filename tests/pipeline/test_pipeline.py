@@ -199,7 +199,13 @@ def test_everything_reaches_mlflow(workspace):
     assert {part["status"] for part in tree.values()} == {"FINISHED"}
     parent = tree["parent"]
     assert parent["params"]["train.mask"] == "renormalised"
-    assert parent["artifacts"] == ["by_class.json", "metrics.json", "params.yaml", "report.html"]
+    assert parent["artifacts"] == [
+        "by_class.json",
+        "metrics.json",
+        "model.hashes.json",
+        "params.yaml",
+        "report.html",
+    ]
     for name, value in flatten(json.loads((workspace / "metrics.json").read_text()), "dot").items():
         by_class = ".confusion." in name or ".classes." in name
         assert parent["metrics"].get(name) == (None if by_class else [(0, value)])
