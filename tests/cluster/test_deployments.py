@@ -78,7 +78,7 @@ def test_a_deployment_trains_on_both_nodes_and_is_complete_in_mlflow(cluster, fi
         for key in cluster.keys("mlflow")
     )
 
-    assert f"/runs/{parent.info.run_id})" in cluster.table(first_run).splitlines()[0]
+    assert f"/runs/{parent.info.run_id}?" in cluster.table(first_run).splitlines()[0]
     assert f"| word F1 | {metrics['test']['f1']:.1%} |" in cluster.table(first_run)
     assert parent.data.tags["yofo.flow_run"].endswith(first_run)
 

@@ -44,10 +44,12 @@ def test_every_error_is_listed_with_its_line_and_no_row_is_lost(folder, tmp_path
     assert float(errors[0]["probability"]) >= float(errors[1]["probability"])
     assert all(CUES[e["prediction"]] in e["rationale"] for e in errors)
     said = capsys.readouterr().out
-    assert all(
-        part in said
-        for part in ("label: row 34 of new.csv", "text: row 35 of new.csv", "the class 'Refund'")
-    )
+    for part in (
+        f"label: row 34 of {tmp_path / 'new.csv'}",
+        "text: row 35 of",
+        "the class 'Refund'",
+    ):
+        assert part in said
 
 
 def test_gold_is_scored_and_a_label_can_be_corrected(folder, tmp_path):

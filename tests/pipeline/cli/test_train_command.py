@@ -34,6 +34,7 @@ def test_it_needs_none_of_the_tools_and_says_how_good_the_model_is(encoder, tmp_
     said = run("yofo", "train", "a.csv", *flags, cwd=tmp_path, PYTHONPATH=str(tmp_path)).stdout
     made = tmp_path / "yofo-run"
     assert {p.name for p in made.iterdir()} == {
+        "model.hashes.json",
         "model",
         "metrics.json",
         "report.html",

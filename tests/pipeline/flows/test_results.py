@@ -21,7 +21,10 @@ def finished(folder, accuracy, warnings, state):
 def test_one_runs_results_start_with_its_link_its_warnings_and_its_figures(tmp_path):
     result = finished(tmp_path / "7", 0.75, ["The class <b> is rare."], Completed())
     link, warning, table, settings, _ = results_page([result], "http://mlflow").split("\n\n")
-    assert link == "In MLflow: [run 7](http://mlflow/#/experiments/1/runs/7)"
+    assert (
+        link
+        == "In MLflow: [run 7](http://mlflow/#/experiments/1/runs/7?workflowType=machine_learning)"
+    )
     assert warning == r"**Warning:** The class \<b\> is rare."
     assert table.endswith("| balanced dev accuracy | 75.0% |")
     assert settings == "Settings: seed=7"
@@ -34,7 +37,7 @@ def test_a_grids_results_say_which_run_failed_or_has_a_warning(tmp_path):
     ]
     compare, table, *notices = results_page(results, "http://mlflow").split("\n\n")
     assert compare.startswith("[Compare these runs in MLflow](http://mlflow/#/compare-runs?")
-    assert "runs/2) | seed=2 | 90.0% |" in table
+    assert "runs/2?workflowType=machine_learning) | seed=2 | 90.0% |" in table
     assert notices == ["**Warning, with seed=1:** Stuck.", "**Failed, with seed=2:** No disk."]
 
 
