@@ -27,16 +27,18 @@ def thinned(rows: pd.DataFrame) -> pd.DataFrame:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=10)
-    folder = data_file("suite/tweets")
-    train, test = (
-        thinned(pd.read_csv(folder / "train.csv")),
-        pd.read_json(folder / "test.jsonl", lines=True),
-    )
+    parser.add_argument("--halves", action="store_true", help="score on half of train.csv")
+    given, folder = parser.parse_args(), data_file("suite/tweets")
+    train, test = pd.read_csv(folder / "train.csv"), pd.read_json(folder / "test.jsonl", lines=True)
+    if given.halves:  # it has over three times as many texts that can give a false alarm
+        half = train.sample(frac=0.5, random_state=1)
+        train, test = half, train.drop(half.index)
+    train = thinned(train)
     # All of test's negatives count, with a weight that makes them a tenth. That is less noisy than a sample.
     is_rare = (test.label == _RARE).to_numpy()
     weights = np.where(is_rare, (~is_rare).sum() * _SHARE / (1 - _SHARE) / is_rare.sum(), 1)
     rows, balanced = [], []
-    for seed in range(parser.parse_args().seeds):
+    for seed in range(given.seeds):
         model = RationaleClassifier(
             decision=f"{_RARE}>={_PRECISION}", random_state=seed, verbose=False
         )

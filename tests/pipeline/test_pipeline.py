@@ -294,22 +294,22 @@ def test_new_rationales_do_not_touch_the_full_text_model(copy):
         )
 
 
-def test_the_sentence_recipe_learns_every_rating_on_several_workers(encoder, tmp_path):
+@pytest.mark.parametrize(
+    ("recipe", "changes"),
+    [
+        ("sentence", {"train.epochs": 2, "train.reader_epochs": 1}),
+        pytest.param("taught", {"train.teacher_epochs": 2, "train.k": 2}, marks=pytest.mark.slow),
+    ],
+)
+def test_a_taught_gate_learns_every_rating_on_several_workers(recipe, changes, encoder, tmp_path):
     keys = {key: value for key, value in SETTINGS.items() if key != "train.k"}
     keys |= {"train.encoder": encoder, "retrain.encoder": encoder, "train.frozen_layers": 1}
-    run(
-        "yofo",
-        "init",
-        tmp_path,
-        "--recipe",
-        "sentence",
-        *set_options(keys | {"train.epochs": 2, "train.reader_epochs": 1}),
-    )
+    run("yofo", "init", tmp_path, "--recipe", recipe, *set_options(keys | changes))
     run("dvc", "repro", "train", cwd=tmp_path)
 
     options = ["--format=jsonl", "--sparsity=1", "One. Two. Three."]
     answer = json.loads(run("yofo", "explain", "artifacts/model", *options, cwd=tmp_path).stdout)
-    assert answer["certified"]
+    assert answer["certified"] == (recipe == "sentence")
     assert list(answer["aspects"]) == ["service", "food", "atmosphere"]
     assert [(span["start"], span["end"]) for span in answer["aspects"]["food"]["spans"]] == [
         (0, 16)
