@@ -53,7 +53,7 @@ def trained(encoder, rows, recipe="taught", test=(), **changes):
     }
     given |= {"train.other_aspects": [], "train.graded": False, "train.head_learning_rate": 3e-3}
     given |= (
-        {"train.teacher_epochs": 30, "train.epochs": 2}
+        {"train.teacher_epochs": 30, "train.epochs": 6}
         if recipe == "taught"
         else {"train.epochs": 30}
     )
