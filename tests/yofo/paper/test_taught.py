@@ -16,6 +16,7 @@ from yofo.run.train import train
 from yofo.runtime.text.words import spans_to_flags
 from yofo.saving.folder import save_model
 from yofo.text.batch import Batch
+from yofo.training.learner import Learner
 
 OPINIONS = {"positive": ["friendly", "excellent"], "negative": ["rude", "slow"]}
 ASIDES = [
@@ -125,3 +126,18 @@ def test_the_layers_above_the_gate_get_the_kept_tokens_alone(encoder):
     with torch.no_grad():
         network(replace(batch, only=[1]), mask=mask)
     assert widths == [batch.ids.shape[1]] * 2 + [6] * (LAYERS - 2)  # five tokens and [CLS]
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_auto_tries_it_only_where_the_sentences_have_an_order(encoder, monkeypatch, shuffled):
+    judged, losses = set(), Learner.losses
+
+    def watched(learner, candidate, folds):
+        judged.add(candidate.settings.recipe)
+        return losses(learner, candidate, folds)
+
+    monkeypatch.setattr(Learner, "losses", watched)
+    rows = reviews(900, 0, shuffled)
+    model = trained(encoder, rows, "auto", sparsity=0.3, epochs=3, k=2)
+    assert judged == {"word", "sentence"} | (set() if shuffled else {"taught"})
+    assert model.record.choices[0].startswith(f"auto chose {model.method.settings.name}")
