@@ -33,12 +33,23 @@ stages:
       - artifacts/data
       - artifacts/records/prepare.json
 
+  # It reads only a few keys of train, whose values are in its fingerprint.
+  teach:
+    cmd: python -m pipeline.teach
+    deps:
+      - .yofo/fingerprints/teach
+      - artifacts/data
+    outs:
+      - artifacts/answers.parquet
+      - artifacts/records/teach.json
+
   train:
     cmd: python -m pipeline.train
     params: [seed, train]
     deps:
       - .yofo/fingerprints/train
       - artifacts/data
+      - artifacts/answers.parquet
     outs:
       - artifacts/model
       - artifacts/model.hashes.json
@@ -84,11 +95,13 @@ stages:
     deps:
       - .yofo/fingerprints/evaluate
       - artifacts/data
+      - artifacts/answers.parquet
       - artifacts/rationales
       - artifacts/model
       - artifacts/held_out.parquet
       - artifacts/classifiers/full_text
       - artifacts/records/prepare.json
+      - artifacts/records/teach.json
       - artifacts/records/train.json
       - artifacts/records/retrain.json
       - artifacts/records/full_text.json
@@ -106,6 +119,7 @@ stages:
     params: [seed, prepare, train, extract, retrain, evaluate, publish]
     deps:
       - artifacts/records/prepare.json
+      - artifacts/records/teach.json
       - artifacts/records/train.json
       - artifacts/records/extract.json
       - artifacts/records/retrain.json

@@ -19,5 +19,5 @@ RUN useradd --create-home --uid 1000 yofo \
     && install --directory --owner yofo --group yofo /yofo
 USER 1000
 WORKDIR /yofo
-ENV YOFO_HOME=/yofo HF_HOME=/yofo/models RAY_USAGE_STATS_ENABLED=0 DO_NOT_TRACK=true
+ENV YOFO_HOME=/yofo HF_HOME=/yofo/models YOFO_CACHE_DIR=/yofo/cache RAY_USAGE_STATS_ENABLED=0 DO_NOT_TRACK=true
 CMD ["yofo", "doctor"]

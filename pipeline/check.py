@@ -24,7 +24,7 @@ def main() -> None:
     for stage, sections in SECTIONS.items():
         # The baselines of full_text use the encoder of train.
         read = sorted(sections | ({"train"} if stage == "full_text" else set()))
-        read += ["teacher"] if stage == "train" else []
+        read += {"teach": ["train", "teacher"], "train": ["teacher"]}.get(stage, [])
         # The settings are there with their defaults filled in, which DVC does not see.
         inputs = params.flat(sections), [weights.get(name) for name in read]
         write_text(paths.FINGERPRINTS / stage, digest(code_fingerprint(stage), inputs) + "\n")

@@ -3,7 +3,7 @@
 from functools import partial
 
 from pipeline.runner.stage import run_stage
-from pipeline.runner.tables import read_held_out, read_splits, read_tables
+from pipeline.runner.tables import read_held_out, read_splits, read_tables, with_answers
 from pipeline.tracking.live_run import LiveRun
 from pipeline.workspace import paths
 from pipeline.workspace.records import Record, read_record
@@ -36,7 +36,7 @@ def evaluate_stage(params: Params, live: LiveRun) -> Record:
         full.suspects,
         judge,
     )
-    splits = read_splits()._replace(warnings=prepared.warnings)
+    splits = with_answers(read_splits()._replace(warnings=prepared.warnings))
     findings = evaluate(load(paths.MODEL), splits, params, read_tables(paths.RATIONALES), context)
     write_text(paths.REPORT, render_report(findings))
     write_text(paths.ERRORS, as_csv(findings.errors))
@@ -50,7 +50,7 @@ def evaluate_stage(params: Params, live: LiveRun) -> Record:
         for name, (plot, x, factor, y) in _CURVES.items()
         for point in findings.plots[plot]
     ]
-    warnings = [w for w in findings.warnings if w not in prepared.warnings + trained.warnings]
+    warnings = [w for w in findings.warnings if w not in splits.warnings + trained.warnings]
     return Record(findings.metrics, outputs, {"": curves}, warnings)
 
 

@@ -12,7 +12,7 @@ from yofo.run.params import Params
 
 def full_text_stage(params: Params, live: LiveRun) -> Record:
     splits = read_splits()
-    with checkpointed("full_text", params, paths.PREPARED, live) as compute:
+    with checkpointed("full_text", params, [paths.PREPARED], live) as compute:
         trained = (
             train_on_full_texts(splits.tables, params, compute)
             if retrains(splits.tables, params)

@@ -22,7 +22,7 @@ from yofo.run.prepare import prepare
 def prepare_stage(params: Params, live: LiveRun) -> Record:
     require_inputs(settings := params.prepare)
     corpus = source_of(settings).read(paths.INPUTS, settings, params.seed)
-    tables, summary, warnings, spare = prepare(corpus, params)
+    tables, summary, warnings, spare, _ = prepare(corpus, params)
     with atomic_path(paths.PREPARED) as folder:
         for split, table in (tables | ({paths.SPARE: spare} if spare else {})).items():
             save_table(paths.table(folder, split), table)

@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from pathlib import Path
 
-from pipeline.config.params import load_params, workspace_format
+from pipeline.config.params import has_teach_stage, load_params, workspace_format
 from pipeline.process.entry import run_program
 from pipeline.process.failures import Outage
 from pipeline.tracking.alias import offer_alias, source_digest
@@ -24,7 +24,8 @@ from yofo.runtime.text.printable import printable
 
 def main() -> None:
     params = load_params()
-    records = {stage: read_record(stage) for stage in SECTIONS}
+    stages = [stage for stage in SECTIONS if stage != "teach" or has_teach_stage()]
+    records = {stage: read_record(stage) for stage in stages}
     _refuse_stale(params, records)
     paths.remove_features()
     print(printable(_summary(params, records)))

@@ -13,7 +13,7 @@ from yofo.run.params import Params
 def retrain_stage(params: Params, live: LiveRun) -> Record:
     if not retrains(tables := read_tables(paths.RATIONALES), params):
         return classifier_record("rationale", {}, {})
-    with checkpointed("retrain", params, paths.RATIONALES, live) as compute:
+    with checkpointed("retrain", params, [paths.RATIONALES], live) as compute:
         retrained = retrain_on_rationales(tables, params, compute)
         return classifier_record("rationale", *retrained)
 

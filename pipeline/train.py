@@ -1,7 +1,7 @@
 """Stage: train the model that classifies and selects."""
 
 from pipeline.runner.stage import run_stage
-from pipeline.runner.tables import held_out_file, read_splits
+from pipeline.runner.tables import held_out_file, read_splits, with_answers
 from pipeline.runner.training import checkpointed
 from pipeline.tracking.live_run import LiveRun
 from pipeline.workspace import paths
@@ -15,8 +15,8 @@ from yofo.saving.folder import save_model
 
 
 def train_stage(params: Params, live: LiveRun) -> Record:
-    splits = read_splits()
-    with checkpointed("train", params, paths.PREPARED, live) as compute:
+    splits = with_answers(read_splits())
+    with checkpointed("train", params, [paths.PREPARED, paths.ANSWERS], live) as compute:
         model, curves, held_out = train(splits, params, compute, with_curve=True)
         save_model(paths.MODEL, model)
         save_table(held_out_file(), held_out)

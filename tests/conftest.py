@@ -1,4 +1,5 @@
 import os
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,9 @@ for address in [
     name for name in os.environ if name.startswith(_OWN_SET_UP) and name != "YOFO_DATA_DIR"
 ]:
     os.environ.pop(address, None)
+# The tests find no model that this machine has downloaded, and no answer that it has stored.
+_CACHES = tempfile.TemporaryDirectory(prefix="yofo-tests-")
+os.environ |= {"HF_HUB_CACHE": f"{_CACHES.name}/hub", "YOFO_CACHE_DIR": f"{_CACHES.name}/yofo"}
 # The product must not see it unasked, but xdist's workers, which start later, have to.
 _DATA_DIR = os.environ.setdefault("TESTS_DATA_DIR", os.environ.pop("YOFO_DATA_DIR", ""))
 if "PYTEST_XDIST_WORKER" in os.environ:  # the other worker needs the other core
@@ -63,3 +67,10 @@ def data_dir():
     if not _DATA_DIR:
         pytest.skip("YOFO_DATA_DIR does not name a folder with the benchmark files")
     return Path(_DATA_DIR).resolve()
+
+
+@pytest.fixture
+def no_answers(tmp_path, monkeypatch):
+    """An empty store of teachers' answers, in this process and in those that it starts."""
+    monkeypatch.setenv("YOFO_CACHE_DIR", str(tmp_path / "answers"))
+    return tmp_path / "answers"

@@ -1,7 +1,7 @@
 """YOFO as a scikit-learn estimator. It trains in this process, and needs no git, DVC or Ray."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from itertools import count
 from typing import Any, Literal, Self
 
@@ -22,6 +22,7 @@ from yofo.rationalizer import Rationalizer
 from yofo.run.checks import check_one_process, check_teachers
 from yofo.run.prepare import prepare
 from yofo.run.resolve import resolve
+from yofo.run.teach import teach
 from yofo.run.train import train
 from yofo.runtime.explainer import as_column
 from yofo.runtime.explanation import Explanations
@@ -30,6 +31,9 @@ from yofo.saving.card import UNKNOWN_ACCURACY
 from yofo.text.label_sets import written_set
 from yofo.text.values import as_text
 from yofo.training.fit import in_this_process
+from yofo.zero_shot.function import Function
+from yofo.zero_shot.model import run_on
+from yofo.zero_shot.names import FUNCTION
 
 _ASPECT = "label"
 Form = Literal["label", "lists", "indicators", "one-hot"]
@@ -49,6 +53,9 @@ class RationaleClassifier(ClassifierMixin, BaseEstimator):
         classes: Names, or a description for each name. With two or more, no label is needed.
         background: The class that marks nothing, or `off`. By default it is found.
         decision: `balanced`, `accuracy`, or a precision for one class, as in `spam>=0.95`.
+        teacher: What labels the unlabelled texts. It is a model's name, `server:MODEL`, `off`, or a function
+            from a list of texts to their probabilities, in the order of `classes_`. By default it is an
+            NLI model, where that helps.
         settings: Any other `train` keys of params.yaml.
         dev_share: The share of the texts in the first fold that is held out.
         random_state: The seed of the split and of training.
@@ -70,6 +77,7 @@ class RationaleClassifier(ClassifierMixin, BaseEstimator):
         classes: Iterable[Any] | Mapping[Any, str] | None = None,
         background: Any = None,
         decision: str = "balanced",
+        teacher: str | Callable[[list[str]], Any] | None = None,
         settings: Mapping[str, Any] | None = None,
         dev_share: float = 0.1,
         random_state: int = 0,
@@ -78,7 +86,7 @@ class RationaleClassifier(ClassifierMixin, BaseEstimator):
         self.recipe, self.encoder, self.sparsity, self.epochs = recipe, encoder, sparsity, epochs
         self.device, self.settings, self.dev_share = device, settings, dev_share
         self.random_state, self.verbose, self.classes = random_state, verbose, classes
-        self.background, self.decision = background, decision
+        self.background, self.decision, self.teacher = background, decision, teacher
 
     def fit(
         self,
@@ -115,13 +123,19 @@ class RationaleClassifier(ClassifierMixin, BaseEstimator):
         splits = prepare(Corpus([row for row in rows if row.weight], [], own=True), params)
         for line in left_out_lines(splits.summary):
             log.warning(line)
+        function = (
+            Function(self.teacher, list(map(as_text, classes.tolist())))
+            if callable(self.teacher)
+            else None
+        )
         # Training seeds torch, and the caller's random numbers are not ours to change.
         gpus = [device] if device.type == "cuda" else []
         with torch.random.fork_rng(gpus), in_this_process(device, self.verbose) as compute:
-            model = train(splits, params, compute).model
+            taught = teach(splits, params, function, run_on(device), self.verbose)
+            model = train(taught, params, compute).model
         if self.verbose and model.record.background:
             log.warning("Note: %s", model.record.background)
-        for warning in model.record.warnings:
+        for warning in [*taught.warnings[len(splits.warnings) :], *model.record.warnings]:
             log.warning("Warning: %s", warning)
         if model.record.is_unmeasured:
             log.warning("Warning: %s", UNKNOWN_ACCURACY)
@@ -207,6 +221,7 @@ class RationaleClassifier(ClassifierMixin, BaseEstimator):
         section = {"recipe": self.recipe, "encoder": self.encoder, "sparsity": self.sparsity}
         section |= {"epochs": self.epochs, "device": "cpu" if on_cpu else "auto"}
         section |= {"background": self.background, "decision": self.decision}
+        section |= {"teacher": FUNCTION if callable(self.teacher) else self.teacher}
         given: dict[str, Any] = {
             f"train.{key}": v for key, v in (section | {**(self.settings or {})}).items()
         }

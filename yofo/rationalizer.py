@@ -155,11 +155,12 @@ class Rationalizer:
         return self.explainer.predict(texts)
 
     def suggest(self, texts: Iterable[str], count: int = 50) -> list[int]:
-        """The places of the texts that are most worth labelling next, the least certain first.
+        """The places of the texts that are most worth labelling next.
 
+        Up to half are texts on which it disagrees with its teacher, and the rest are those that it is least certain of.
         Empty texts, repeated ones, and those whose labels it has learnt are passed over.
         """
-        from yofo.data.seen import unseen_places
+        from yofo.data.seen import short_key, unpacked_keys, unseen_places
         from yofo.evaluation.suggestions import most_worth_labelling
         from yofo.targets import target_of
 
@@ -176,7 +177,11 @@ class Rationalizer:
             self.balanced_probabilities(texts),
         )
         margins = target_of(main).margins(chances)
-        return [places[row] for row in most_worth_labelling(margins, chances, vectors, count)]
+        keys = unpacked_keys(self.record.disputed_keys)
+        disputed = np.array([bool(keys) and short_key(text) in keys for text in texts])
+        return [
+            places[row] for row in most_worth_labelling(margins, chances, vectors, count, disputed)
+        ]
 
     def themes(
         self,

@@ -111,6 +111,12 @@ _COLUMN_FLAGS = {
             "--class", metavar="NAME[=DESCRIPTION]", help="A class; with two, no label is needed."
         ),
     ],
+    "teacher": Annotated[
+        str | None,
+        Option(
+            metavar="NAME", help="The model that labels the unlabelled texts, server:MODEL, or off."
+        ),
+    ],
     "background": Annotated[
         str | None, Option(metavar="CLASS", help="The class that marks nothing, or off for none.")
     ],

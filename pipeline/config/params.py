@@ -42,9 +42,17 @@ def load_params(path: Path = paths.PARAMS) -> Params:
         raise UserError(f"In {path}: {error}") from None
 
 
+def has_teach_stage() -> bool:
+    """The graphs of formats 1 to 3 have none."""
+    return "teach" in _graph(Path()).get("stages", {})
+
+
+def _graph(workspace: Path) -> Any:
+    return ((workspace / paths.GRAPH).exists() and read_yaml(workspace / paths.GRAPH)) or {}
+
+
 def workspace_format(workspace: Path = Path()) -> int:
-    graph = read_yaml(workspace / paths.GRAPH) if (workspace / paths.GRAPH).exists() else {}
-    variables = [one for one in (graph or {}).get("vars", []) if isinstance(one, dict)]
+    variables = [one for one in _graph(workspace).get("vars", []) if isinstance(one, dict)]
     version = next(filter(None, (one.get("workspace_format") for one in variables)), None)
     if version and version > paths.WORKSPACE_FORMAT:
         raise UserError(

@@ -10,6 +10,7 @@ from huggingface_hub import constants
 from pipeline.config.params import flat_keys
 from yofo.errors import UserError
 from yofo.run.keys import require_known
+from yofo.zero_shot.names import has_weights
 
 # These are linked into data/ by their names.
 _DATA_FILES = (
@@ -59,6 +60,8 @@ def _confine(key: str, name: str) -> str:
     if key in _DATA_FILES:
         if _is_within(path, data):
             return str(path.resolve().relative_to(data)) if PurePath(name).is_absolute() else name
+    elif key == "train.teacher" and not has_weights(name):
+        return name  # a server's address is in the workers' environment, which no override reaches
     elif key in _ENCODERS and _HUB_NAME.fullmatch(name) and not os.path.lexists(path):
         if not os.path.lexists(name):  # a folder of that name would be read in the hub's place
             return name

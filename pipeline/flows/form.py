@@ -18,6 +18,7 @@ _FLAGS = {
     "--map": "the parameter label_map",
     "--decision": "the override train.decision",
     "--background": "the override train.background",
+    "--teacher": "the override train.teacher",
     "--recipe": "the parameter recipe",
     "--set": "the override",
     "--no-header": 'the override "prepare.header": false',

@@ -3,7 +3,7 @@
 import os
 import re
 
-_SECRET_NAME = re.compile(r"SECRET|PASSWORD|TOKEN$|AUTH_STRING|API_KEY")
+_SECRET_NAME = re.compile(r"SECRET|PASSWORD|TOKEN$|AUTH_STRING|API_KEY|TEACHER_KEY")
 _USER_IN_ADDRESS = re.compile(r"(?<=://)[^/\s]*@")
 _SHORTEST = 6  # a shorter value would be found in ordinary words and numbers
 

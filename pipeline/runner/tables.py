@@ -5,9 +5,10 @@ import os
 from pathlib import Path
 
 from pipeline.config.migrations import held_out_path
-from pipeline.config.params import workspace_format
+from pipeline.config.params import has_teach_stage, workspace_format
 from pipeline.workspace import paths
 from pipeline.workspace.fingerprints import code_fingerprint, digest
+from pipeline.workspace.records import read_record
 from yofo.data.tables import Splits, Table, read_table
 from yofo.run.params import Params
 
@@ -21,6 +22,14 @@ def read_splits() -> Splits:
     tables = {name: read_table(paths.table(paths.PREPARED, name)) for name in summary["splits"]}
     spare = paths.table(paths.PREPARED, paths.SPARE)
     return Splits(tables, summary, [], read_table(spare) if spare.exists() else None)
+
+
+def with_answers(splits: Splits) -> Splits:
+    """Under a graph that has no stage teach, training asks the teacher itself."""
+    if not has_teach_stage():
+        return splits
+    warnings = splits.warnings + read_record("teach").warnings
+    return splits._replace(answers=read_table(paths.ANSWERS), warnings=warnings)
 
 
 def held_out_file() -> Path:

@@ -32,7 +32,9 @@ from yofo.training.learner import MAIN_JOB
 
 
 @contextmanager
-def checkpointed(stage: str, params: Params, tables: Path, live: LiveRun) -> Iterator[Compute]:
+def checkpointed(
+    stage: str, params: Params, tables: list[Path], live: LiveRun
+) -> Iterator[Compute]:
     """For what learns from those tables. The checkpoints stay until the block has succeeded."""
     section = "train" if stage == "train" else "retrain"
     settings = params.trained.get(
@@ -41,7 +43,7 @@ def checkpointed(stage: str, params: Params, tables: Path, live: LiveRun) -> Ite
     # A run resumes from any checkpoint under its name, so the name covers all that shapes the run.
     start = weights_digest(settings.weights_source), code_fingerprint(stage), settings.device
     name, cache = (
-        digest(params.flat(SECTIONS[stage]), digest_files(tables), start),
+        digest(params.flat(SECTIONS[stage]), digest_files(*tables), start),
         features_folder(params),
     )
     rounds: list[Checkpoints] = []  # the learner may wait for some jobs before it knows the next

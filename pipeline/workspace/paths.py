@@ -18,6 +18,7 @@ CHECKPOINTS = Path("checkpoints")
 ARTIFACTS = Path("artifacts")
 PREPARED = ARTIFACTS / "data"
 SUMMARY = PREPARED / "summary.json"
+ANSWERS = ARTIFACTS / "answers.parquet"
 MODEL = ARTIFACTS / "model"
 HASHES = ARTIFACTS / "model.hashes.json"
 HELD_OUT = ARTIFACTS / "held_out.parquet"

@@ -10,9 +10,10 @@ from pipeline.workspace import paths
 from yofo.atomic import write_json
 from yofo.errors import UserError
 
-# The stages that write a record, and the sections of params.yaml that go into it.
+# The stages that write a record, and the sections or keys of params.yaml that go into it.
 SECTIONS = {
     "prepare": {"seed", "prepare"},
+    "teach": {f"train.{key}" for key in ("teacher", "teacher_texts", "encoder", "precision")},
     "train": {"seed", "train"},
     "extract": {"extract"},
     "retrain": {"seed", "retrain"},

@@ -91,9 +91,9 @@ def save_encoder(folder, kind="bert"):
     return str(folder)
 
 
-def as_default_encoder(encoder, folder):
-    """The environment of a process that finds this encoder in the hub's cache, under MiniLM's name."""
-    model, commit = folder / f"models--{SMALL_ENCODER.replace('/', '--')}", "0" * 40
+def as_default_encoder(encoder, folder, name=SMALL_ENCODER):
+    """The environment of a process that finds this model in the hub's cache, under that name."""
+    model, commit = folder / f"models--{name.replace('/', '--')}", "0" * 40
     shutil.copytree(encoder, model / "snapshots" / commit)
     (model / "refs").mkdir()
     (model / "refs/main").write_text(commit)

@@ -59,6 +59,17 @@ RATIONALE_SCHEMA = pa.schema(
     ]
 )
 
+# What a zero-shot model said. The model does not learn from the answers that are only there to judge by.
+ANSWER_SCHEMA = pa.schema(
+    [
+        ("text", pa.string()),
+        ("teacher", pa.string()),
+        ("logits", pa.list_(pa.float32())),
+        ("seconds", pa.float32()),
+        ("teaches", pa.bool_()),
+    ]
+)
+
 
 def prepared_schema(aspects: Collection[str]) -> pa.Schema:
     return pa.schema(
@@ -161,6 +172,7 @@ class Splits(NamedTuple):
     summary: dict[str, Any]
     warnings: list[str]
     spare: Table | None = None  # see `spare_rows`
+    answers: Table | None = None  # of `teach`, once that has run; with no teacher it has no rows
 
     @property
     def labelled(self) -> Table:

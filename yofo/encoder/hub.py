@@ -19,6 +19,10 @@ _FIX = "Choose an encoder such as intfloat/e5-small-v2."
 LOG_IN = "log in with `hf auth login` or set HF_TOKEN."
 
 
+class UnavailableModel(UserError):
+    """Its files could not be fetched, or not be loaded."""
+
+
 def encoder_config(name: str) -> EncoderConfig:
     """Reads small files alone, so that a wrong setting is caught before any large download."""
     try:
@@ -36,7 +40,7 @@ def config_path(name: str) -> Path:
         return path
     if Path(name).is_dir():
         fix = "Give a folder that transformers' save_pretrained wrote."
-        raise UserError(f"The encoder folder {name} has no config.json. {fix}")
+        raise UserError(f"The folder {name} has no config.json. {fix}")
     raise _not_fetched(name, "config.json")
 
 
@@ -51,7 +55,7 @@ def encoder_file(name: str, file: str) -> Path | None:
             return Path(cached) if isinstance(cached, str) else None
         return Path(hf_hub_download(name, file))
     except GatedRepoError as error:
-        raise UserError(f"The encoder {name} is gated. Accept its terms, and {LOG_IN}") from error
+        raise UserError(f"The model {name} is gated. Accept its terms, and {LOG_IN}") from error
     except Exception as error:  # the hub's errors and its HTTP library's share no base class
         status = getattr(getattr(error.__cause__, "response", None), "status_code", None)
         # The client raises EntryNotFoundError for a lost connection too.
@@ -76,8 +80,8 @@ def _not_fetched(name: str, file: str) -> UserError:
         fix = f"Check its spelling and the connection. If it is private, {LOG_IN}"
     else:
         fix = "Check the connection and try again, or set HF_HUB_OFFLINE=1 if the cache has it all."
-    return UserError(
-        f"The encoder {name} is not a folder, and its {file} could not be fetched from the "
+    return UnavailableModel(
+        f"The model {name} is not a folder, and its {file} could not be fetched from the "
         f"Hugging Face hub. {fix}"
     )
 

@@ -14,7 +14,7 @@ from torch import Tensor
 from yofo.encoder.config import EncoderConfig
 from yofo.encoder.encoder import Encoder
 from yofo.encoder.features import Frozen
-from yofo.encoder.hub import LOG_IN, encoder_config, encoder_file, on_trial
+from yofo.encoder.hub import LOG_IN, UnavailableModel, encoder_config, encoder_file, on_trial
 from yofo.encoder.layer import ACTIVATIONS
 from yofo.encoder.precision import Precision
 from yofo.encoder.stock import StockEncoder
@@ -90,7 +90,7 @@ def load_pretrained(name: str) -> Pretrained:
             f"Choose one that uses {', '.join(ACTIVATIONS)}."
         )
     options = {"dtype": torch.float32, "output_loading_info": True}
-    model, loaded = _load(transformers.AutoModel, name, **options)
+    model, loaded = load_stock(transformers.AutoModel, name, **options)
     # transformers would fill in random weights.
     if missing := sorted(key for key in loaded["missing_keys"] if not key.startswith("pooler")):
         raise _unusable(name, f"It has no weights for {missing[0]}.")
@@ -110,7 +110,7 @@ def load_tokenizer(name: str) -> Tokenizer:
     # The cache may hold the vocabulary alone, and transformers would then guess the rest.
     for file in ("tokenizer_config.json", "special_tokens_map.json", "added_tokens.json"):
         encoder_file(name, file)
-    stock = _load(transformers.AutoTokenizer, name)
+    stock = load_stock(transformers.AutoTokenizer, name)
     if not hasattr(stock, "backend_tokenizer"):
         raise UserError(
             f"The tokenizer of {name} is not a fast one, so it cannot tell where its pieces stand in "
@@ -123,7 +123,7 @@ def load_tokenizer(name: str) -> Tokenizer:
     return stock.backend_tokenizer
 
 
-def _load(loader: Any, name: str, **options: Any) -> Any:
+def load_stock(loader: Any, name: str, **options: Any) -> Any:
     """From the cache if it is there, so that nothing is asked of the hub."""
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
@@ -131,7 +131,7 @@ def _load(loader: Any, name: str, **options: Any) -> Any:
         with suppress(OSError, ValueError):
             loaded = loader.from_pretrained(name, local_files_only=True, **options)
             # With only its config.json in the cache, a tokenizer loads with no vocabulary.
-            if isinstance(loaded, tuple) or len(loaded) > len(loaded.all_special_ids):
+            if not hasattr(loaded, "all_special_ids") or len(loaded) > len(loaded.all_special_ids):
                 return loaded
         return loader.from_pretrained(name, **options)
     except (OSError, ValueError) as error:
@@ -142,7 +142,7 @@ def _unusable(name: str, cause: str) -> UserError:
     fix = "It needs its weights and its tokenizer files."
     if not Path(name).is_dir():  # transformers calls a file missing that it may not download
         fix += f" Check the connection. If it is gated, {LOG_IN}"
-    return UserError(f"The encoder {name} could not be loaded: {cause} {fix}")
+    return UnavailableModel(f"The model {name} could not be loaded: {cause} {fix}")
 
 
 def under_our_names(

@@ -3,6 +3,7 @@
 import numpy as np
 from sklearn.cluster import KMeans
 
+from yofo.runtime.text.words import Flags
 from yofo.runtime.weights import Floats
 
 _CANDIDATES = 5  # uncertain texts for each one that is asked for
@@ -10,10 +11,17 @@ _AT_ONCE, _PARTS = 200, 8  # clusters
 
 
 def most_worth_labelling(
-    margins: Floats, chances: Floats, vectors: Floats, count: int
+    margins: Floats, chances: Floats, vectors: Floats, count: int, disputed: Flags
 ) -> list[int]:
-    """The middle text of each of `count` clusters of the most uncertain. The least certain is first."""
-    rows = np.argsort(margins, kind="stable")[: _CANDIDATES * count]
+    """Up to half are texts that a teacher labelled otherwise. They are first, and then the least certain."""
+    rows = np.argsort(margins, kind="stable")
+    first = _unlike(rows[disputed[rows]], chances, vectors, (count + 1) // 2)
+    return first + _unlike(rows[~np.isin(rows, first)], chances, vectors, count - len(first))
+
+
+def _unlike(rows: np.ndarray, chances: Floats, vectors: Floats, count: int) -> list[int]:
+    """The middle text of each of `count` clusters of the first rows, in their order."""
+    rows = rows[: _CANDIDATES * count]
     if len(rows) <= count:
         return rows.tolist()
     # Two texts are alike if they have like words, and the model is torn between the same classes.

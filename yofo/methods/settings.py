@@ -27,6 +27,7 @@ from yofo.targets.one_class import OneClass
 from yofo.targets.target import Target
 from yofo.text.batch import batches_per_epoch
 from yofo.text.values import as_text
+from yofo.zero_shot.names import kind_of
 
 _LEAST_DEPTH, _SMALL_ENCODER = 3, 6
 
@@ -150,9 +151,13 @@ class FitSettings(Section):
         return "plain classifier"
 
     @property
-    def teaching_encoder(self) -> str | None:
-        """An encoder that only training runs."""
+    def teacher_name(self) -> str | None:
+        """Of a model that only training runs, as the user gave it."""
         return None
+
+    @property
+    def teaching_encoder(self) -> str | None:
+        return name if (name := self.teacher_name) and kind_of(name) == "encoder" else None
 
     @property
     def fixed_share(self) -> float | None:

@@ -32,6 +32,7 @@ class Findings:
     themes: Themes | None  # in place of the phrases, where texts have several sentences
     errors: Lines
     other_aspects: dict[str, list[int]]  # of a run: the right held-out answers, and all
+    teacher: str = ""  # the name of the zero-shot model that was asked
     comparison: Comparison | None = None  # with an earlier model
     changed: Lines | None = None  # the texts that that model labels otherwise
 

@@ -12,6 +12,30 @@ _BASELINES = {"tfidf": "TF-IDF, a baseline of word counts", "embeddings": "the f
 
 def verdict(findings: Findings, shown: Callable[[str], str] = repr) -> list[str]:
     """`shown` writes a class's name."""
+    return [*_about_accuracy(findings, shown), *_about_teacher(findings)]
+
+
+def _about_teacher(findings: Findings) -> list[str]:
+    scores, target, lines = findings.figures.get("teacher", {}), findings.target, []
+    if "rows" in scores:
+        lines.append(
+            f"On {scores['rows']:,} labelled texts, the teacher's {target.figure_name} is "
+            f"{scores[target.figure]:.0%}, and the model's is {scores[f'student_{target.figure}']:.0%}."
+        )
+    if "agreement" in scores:
+        lines.append(
+            f"The model agrees with its teacher on {scores['agreement']:.0%} of {scores['agreement_rows']:,} "
+            "texts whose answers it was not given. Both may be wrong, which only labels can show."
+        )
+    if scores:
+        lines.append(
+            f"The teacher labelled {scores['texts_a_second']:,.1f} texts a second, and the model labels "
+            f"{scores['student_texts_a_second']:,.0f}."
+        )
+    return lines
+
+
+def _about_accuracy(findings: Findings, shown: Callable[[str], str]) -> list[str]:
     if "rows" not in findings.by_class:
         return []
     scores, metrics = findings.by_class, findings.metrics

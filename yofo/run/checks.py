@@ -8,6 +8,7 @@ from yofo.devices import choose_device
 from yofo.encoder.hub import config_path, encoder_file
 from yofo.errors import UserError, suggest
 from yofo.run.params import Params
+from yofo.zero_shot.names import OFF, kind_of
 
 
 def check_fit(params: Params) -> None:
@@ -52,7 +53,7 @@ def check_teachers(params: Params) -> None:
     asked = {
         "--class": prepare.classes,
         "--unlabelled": prepare.unlabelled_file,
-        "train.teacher": train.teaching_encoder,
+        "--teacher": train.teacher_name and kind_of(train.teacher_name) != OFF,
     }
     if prepare.cross_validate and prepare.file and train.has_gate:
         raise UserError(
@@ -82,7 +83,10 @@ def check_one_process(params: Params) -> None:
 
 def check_tokenizers(params: Params) -> None:
     """Loading one takes seconds, so a tokenizer.json is trusted unless the config names a class."""
-    for name in {name for name in params.weights_sources().values() if not Path(name).is_file()}:
+    names = {settings.weights_source for settings in params.trained.values()}
+    for name in filter(None, {*names, params.train.teaching_encoder}):
+        if Path(name).is_file():
+            continue
         named = '"tokenizer_class": "' in config_path(name).read_text(encoding="utf-8")
         if named or not encoder_file(name, "tokenizer.json"):
             from yofo.encoder.pretrained import load_tokenizer

@@ -23,6 +23,7 @@ from yofo.report.findings import Findings
 from yofo.report.phrases import phrases_of
 from yofo.run.extract import BLOCK_ROWS, explained
 from yofo.run.params import Params
+from yofo.run.teacher_scores import teacher_scores
 from yofo.run.texts import THEME_TEXTS, error_lines, examples_for, suspect_entries, top_themes
 from yofo.runtime.marking import UNITS
 from yofo.saving.card import UNKNOWN_ACCURACY
@@ -83,6 +84,10 @@ def evaluate(
         warnings.append(_count_corrections(metrics["test"], corrected))
     if not metrics[labelled]:
         warnings.append(UNKNOWN_ACCURACY)
+    if splits.answers:
+        metrics["teacher"] = teacher_scores(
+            model, splits.answers, rationales[labelled], splits.unlabelled
+        )
     by_share: list[dict[str, float]] = []
     if (count := settings.faithfulness_texts) and (metrics[labelled] or len(prepared["test"])):
         split = "test" if len(prepared["test"]) and (labelled == "test" or len(gold)) else "dev"
@@ -156,6 +161,7 @@ def evaluate(
         if settings.examples
         else None,
         errors=error_lines(prepared[labelled], rationales[labelled]),
+        teacher=splits.answers.column("teacher")[0] if splits.answers else "",
         other_aspects=model.record.other_aspects if is_run else {},
     )
 

@@ -7,11 +7,13 @@ from yofo.run.compare import fit_baselines, retrain_on_rationales, retrains, tra
 from yofo.run.evaluate import Context, evaluate
 from yofo.run.extract import explained
 from yofo.run.params import Params
+from yofo.run.teach import teach
 from yofo.run.train import train
 from yofo.training.fit import Compute
 
 
 def run_all(splits: Splits, params: Params, compute: Compute) -> tuple[Rationalizer, Findings]:
+    splits = teach(splits, params, progress=compute.progress)
     trained, curves, held_out = train(splits, params, compute, with_curve=True)
     trained.method.to(compute.device)
     model, rationales, judge, others = Rationalizer(trained), {}, None, dict[str, float]()

@@ -17,8 +17,10 @@ from yofo.run.params import Params
 from yofo.run.prepare import prepare
 from yofo.run.presets import Value
 from yofo.run.resolve import resolve, with_preset
-from yofo.run.train import suitable_recipes, task_of
+from yofo.run.task import suitable_recipes, task_of
+from yofo.run.teach import teacher_name
 from yofo.targets.decision import require_known_classes
+from yofo.zero_shot.names import has_weights
 
 _WEIGHTS = ("train.encoder", "retrain.encoder", "train.teacher", "train.word_vectors")
 
@@ -33,9 +35,11 @@ class Intake(NamedTuple):
 @contextmanager
 def take_in(given: Mapping[str, Any], request: Request | None = None) -> Iterator[Intake]:
     """It reads and splits a user's file, so that whatever is wrong is said before any long work."""
+    if request and request.teacher:
+        given = {**given, "train.teacher": request.teacher}
     # A relative path is meant from here, and a workspace's stages run elsewhere.
-    local = {k: Path(v) for k in _WEIGHTS if (v := given.get(k)) and isinstance(v, str)}
-    given = {**given, **{key: str(path.resolve()) for key, path in local.items() if path.exists()}}
+    local = {k: v for k in _WEIGHTS if isinstance(v := given.get(k), str) and v and has_weights(v)}
+    given = {**given, **{k: str(Path(v).resolve()) for k, v in local.items() if Path(v).exists()}}
     if request and given.get("preset"):
         raise UserError("A preset brings its own data. Leave out either --preset or --data.")
     with ExitStack() as stack:
@@ -70,6 +74,8 @@ def _with_file(given: dict[str, Any], request: Request, stack: ExitStack) -> Int
     main = splits.tables["train"].aspect
     require_known_classes(params.train.decision, params.train.background, main)
     suitable_recipes(params, task)  # this refuses a method that cannot learn the task
+    if name := teacher_name(splits, params):
+        log.info("teacher   %s", name)
     if params.prepare.labels[1:] and not params.train.supervision.other_columns(
         [params.prepare.aspect]
     ):

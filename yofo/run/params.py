@@ -12,6 +12,7 @@ from yofo.methods.settings import FitSettings, TrainSettings
 from yofo.run.presets import Value
 from yofo.settings import PrepareSettings, Section, about
 from yofo.text.values import as_text
+from yofo.zero_shot.names import has_weights
 
 
 class RetrainSettings(PlainSettings):
@@ -103,8 +104,8 @@ class Params(Section):
         return "auto" if len(self.candidates) > 1 else self.train.name
 
     def flat(self, sections: Collection[str] | None = None) -> dict[str, Any]:
-        """The values by their keys, of these sections or of all."""
-        wanted = (key for key in self.values if not sections or key.split(".")[0] in sections)
+        """The values by their keys, of these sections and keys, or of all."""
+        wanted = (k for k in self.values if not sections or {k, k.split(".")[0]} & {*sections})
         return {key: self.values[key].value for key in wanted}
 
     @property
@@ -122,4 +123,5 @@ class Params(Section):
     def weights_sources(self) -> dict[str, str]:
         """By section, the pre-trained weights that its training starts from."""
         sources = {section: settings.weights_source for section, settings in self.trained.items()}
-        return sources | ({"teacher": name} if (name := self.train.teaching_encoder) else {})
+        name = self.train.teacher_name
+        return sources | ({"teacher": name} if name and has_weights(name) else {})

@@ -5,6 +5,8 @@ parts:
   - &minilm sentence-transformers/all-MiniLM-L6-v2
   - &small
     plain: {train.recipe: sentence}
+  - &taught
+    plain: {train.recipe: taught}
   - &e5
     only: {recipes: [stable]}
     plain: {train.encoder: intfloat/e5-small-v2}
@@ -79,17 +81,17 @@ presets:
     - only: {recipes: [paper]}
       for few steps: {train.head_learning_rate: 3.0e-3, train.epochs: 4}
   beer-small-appearance:
-    - *small
+    - *taught
     - *e5
     - plain: {prepare.source: beer-small, prepare.aspect: appearance}
       the published share of gold words: {train.sparsity: 0.185}
   beer-small-aroma:
-    - *small
+    - *taught
     - *e5
     - plain: {prepare.source: beer-small, prepare.aspect: aroma}
       the published share of gold words: {train.sparsity: 0.156}
   beer-small-palate:
-    - *small
+    - *taught
     - *e5
     - plain: {prepare.source: beer-small, prepare.aspect: palate}
       the published share of gold words: {train.sparsity: 0.124}

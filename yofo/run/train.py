@@ -12,17 +12,20 @@ from yofo.encoder.hub import unused_parts
 from yofo.encoder.pretrained import load_tokenizer
 from yofo.errors import UserError
 from yofo.methods.dataset import Dataset, aspects_to_learn
-from yofo.methods.settings import Task, TrainSettings
+from yofo.methods.settings import TrainSettings
+from yofo.rationalizer import Rationalizer
 from yofo.run.params import Params
 from yofo.run.resolve import resolve
+from yofo.run.task import suitable_recipes, task_of
+from yofo.run.teach import teach, teaching_answers
+from yofo.run.teacher_scores import disputed
 from yofo.saving.folder import Model
 from yofo.targets.decision import require_known_classes
 from yofo.training.fit import Compute, in_this_process
 from yofo.training.job import Curves
 from yofo.training.learn import learn
 from yofo.training.material import Material
-from yofo.training.supervision import marking_of
-from yofo.training.teachers import TEACHERS
+from yofo.training.teachers import TEACHERS, ZERO_SHOT
 from yofo.training.teachers.sentences import CHAIN
 
 _LETTERS_A_PIECE = 7
@@ -50,6 +53,8 @@ def train(
     )
     for settings in recipes:
         settings.check(len(aspects))
+    with_answers = teach(splits, params, progress=compute.progress)
+    teacher, answers = teaching_answers(asked := with_answers.answers)
     material = Material(
         Dataset.of_table(rows, aspects),
         splits.folds,
@@ -60,10 +65,13 @@ def train(
         splits.all_folds[len(splits.folds) :],
         # The benchmarks are public, and their published figures rest on every word.
         _word_test(params.train.encoder) if params.prepare.file else None,
+        teacher,
+        answers,
     )
-    model, curves, answers = learn(material, recipes, params.seed, compute, with_curve)
+    model, curves, by_folds = learn(material, recipes, params.seed, compute, with_curve)
     record, summary = model.record, splits.summary
     record.choices[:0] = [f"auto chose {recipes[0].recipe}: {reason}."] * bool(reason)
+    record.warnings += with_answers.warnings[len(splits.warnings) :]
     record.choices += _about_encoder(params.train)
     record.data, record.text_columns = summary["description"], summary.get("text_columns", [])
     record.label_map = summary.get("label_map", {})
@@ -76,12 +84,17 @@ def train(
         taught = {text for name in record.teachers for text in TEACHERS[name].texts(material)}
         taught &= {*material.unlabelled}
     record.taught_keys, record.unlabelled = packed_keys(taught), len(taught)
-    held_out = splits.held_out(record.folds if answers else 0)
+    if asked and ZERO_SHOT in record.teachers:
+        record.zero_shot = teacher
+        record.disputed_keys = packed_keys(
+            disputed(Rationalizer(model), asked, material.unlabelled)
+        )
+    held_out = splits.held_out(record.folds if by_folds else 0)
     records = map(
         rationale_record,
         held_out.column("id"),
         held_out.column("label"),
-        answers or (),
+        by_folds or (),
         repeat(rows.aspect),
     )
     return Trained(model, curves, table_of(records, RATIONALE_SCHEMA, rows.aspect))
@@ -109,30 +122,3 @@ def _word_test(encoder: str) -> Callable[[str], bool]:
         return min(map(len, spellings)) <= 1 + len(word) // _LETTERS_A_PIECE
 
     return is_common
-
-
-def task_of(splits: Splits) -> Task:
-    train = splits.tables["train"]
-    texts = train.column("text")
-    # With no labelled text, the others have to tell the language.
-    return Task(
-        texts or splits.unlabelled or train.aspect.classes,
-        train.target,
-        marking_of(texts, train.marks()),
-    )
-
-
-def suitable_recipes(params: Params, task: Task) -> tuple[list[TrainSettings], str]:
-    """Those that are worth training, and why auto leaves the others out, if it does."""
-    recipes, reason = dict(params.candidates), ""
-    # A recipe is judged by its values as they were before they were fitted to the texts.
-    for name, unfitted in [*resolve(params.given).candidates.items()][1:]:
-        if unsuited := unfitted.unsuited_to(task):
-            del recipes[name]
-            reason = reason or unsuited
-    for settings in recipes.values():
-        if task.target.kind not in settings.kinds:
-            raise UserError(f"The {settings.title} learns one label a text. Use the recipe word.")
-        if task.marking and not settings.learns_from_marks:
-            raise UserError(f"The {settings.title} learns from no marked examples. Use a recipe.")
-    return list(recipes.values()), reason * (len(recipes) == 1)

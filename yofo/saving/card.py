@@ -68,6 +68,8 @@ def _data(method: Method, record: TrainingRecord) -> str:
         if record.rows is not None
         else ""
     )
+    if record.zero_shot:
+        learnt += f"It learnt from the answers of {_plain(record.zero_shot)}, and carries that teacher's biases.\n\n"
     return learnt + _table(("aspect", "classes"), classes)
 
 

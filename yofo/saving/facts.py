@@ -41,4 +41,5 @@ def _supervision(model: Model) -> str:
     else:
         labels = "one rating" if graded else f"one {'binary ' * (len(main.classes) == 2)}label"
     labels += " and unlabelled texts" * bool(model.record.unlabelled)
+    labels += " and a teacher's answers" * bool(model.record.zero_shot)
     return labels + (f" and {n} marked examples" if (n := model.record.marked) else "")

@@ -151,7 +151,7 @@ def _for_runtime(method: Method, weights: dict[str, np.ndarray]) -> dict[str, An
 def _settings_without_paths(method: Method) -> dict[str, Any]:
     """A model travels and this machine's paths do not, so only their last names are kept."""
     settings = method.settings
-    names = settings.encoder, settings.weights_source, settings.teaching_encoder
+    names = settings.encoder, settings.weights_source, settings.teacher_name
     paths = [name for name in names if name and Path(name).exists()]
     values = settings.model_dump(include=set(method.Settings.model_fields))
     return {key: Path(v).resolve().name if v in paths else v for key, v in values.items()}

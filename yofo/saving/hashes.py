@@ -10,7 +10,7 @@ from typing import Any
 
 from yofo.atomic import atomic_path
 
-KEYS = ("learnt_keys", "marked_keys", "taught_keys")  # of the record
+KEYS = ("learnt_keys", "marked_keys", "taught_keys", "disputed_keys")  # of the record
 
 
 def hashes_path(folder: Path) -> Path:
@@ -28,5 +28,5 @@ def read_hashes(folder: Path, weights_sha256: str) -> dict[str, Any]:
     with suppress(OSError, ValueError, KeyError):
         stored = json.loads(hashes_path(folder).read_bytes())
         if stored["weights_sha256"] == weights_sha256:
-            return {key: stored[key] for key in KEYS}
+            return {key: stored[key] for key in KEYS if key in stored}
     return {}

@@ -18,12 +18,14 @@ class TrainingRecord:
     rows: int | None = None  # that are labelled
     marked: int = 0  # of those, the ones with marked words
     teachers: list[str] = field(default_factory=list)  # beside the labels
+    zero_shot: str = ""  # the name of the model that labelled texts for it
     unlabelled: int = 0  # texts
     # The packed hashes of its labelled texts, of the marked ones, and of the unlabelled ones. They would
     # confirm a guess of a text, so they are stored beside the folder: see `yofo.saving.hashes`.
     learnt_keys: str = ""
     marked_keys: str = ""
     taught_keys: str = ""
+    disputed_keys: str = ""  # of the texts that it labels otherwise than its zero-shot teacher did
 
     # How good it is. The figures are of answers by models that had not learnt from those rows.
     folds: int = 0

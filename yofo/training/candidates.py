@@ -7,10 +7,11 @@ from yofo.methods.settings import TrainSettings
 from yofo.runtime.text.words import word_count
 from yofo.training.learner import Candidate, Learner
 from yofo.training.selection import LEAST_TO_JUDGE, select
-from yofo.training.teachers import TEACHERS
+from yofo.training.teachers import TEACHERS, ZERO_SHOT
 
 _TOP_SHARES = 0.75, 0.9, 0.5, 0.25  # the first is the usual one
 _MOST_ROWS_FOR_TOP = 5000  # with more, the votes catch up, and the top layers need not run at all
+_ENOUGH_ANSWERS = 250  # of a zero-shot teacher; the votes alone then learn nearly all that it knows
 _SPELLING_GAINS = 1.0, 0.5, 2.0
 _LEAST_TO_SPELL = 50  # held-out rows
 _LONG_TEXT = 80  # words; spelling would spread a long text's marks
@@ -38,10 +39,13 @@ def teacher_question(name: str) -> Proposer:
         if best.settings.has_gate or not (texts := teacher.texts(material)):
             return None
         taught, subject = best._replace(teachers=(*best.teachers, name)), teacher.subject(material)
+        if objection := teacher.objection(material, learner.student(best)):
+            return Question([(best, f"It does without {subject}: {objection}")])
         if not material.named_only and len(texts) < _NEGLIGIBLE * len(material.rows.texts):
             return Question([(taught, "")])
         return Question(
-            [(taught, f"It learns from {subject}"), (best, f"It does without {subject}")], errors=2
+            [(taught, f"It learns from {subject}"), (best, f"It does without {subject}")],
+            teacher.errors_to_drop,
         )
 
     return propose
@@ -54,6 +58,8 @@ def top_layer(learner: Learner, best: Candidate) -> Question | None:
     values: dict[str, Any] = settings.model_dump()
     # Soft labels have passed most of what the top layer knows on to the votes, so it starts small.
     shares = [*(sorted(_TOP_SHARES) if "neighbours" in best.teachers else _TOP_SHARES), 0.0]
+    if ZERO_SHOT in best.teachers and len(material.answers) >= _ENOUGH_ANSWERS:
+        shares = sorted(shares)
     if (asked := values["top_share"]) is not None:
         shares = [asked]
     # Whoever sets k wants no higher layer to run, and a layer that learns changes those above it.

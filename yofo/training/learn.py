@@ -27,6 +27,7 @@ from yofo.training.fit import TEACHER, Compute
 from yofo.training.job import Curves
 from yofo.training.learner import Candidate, Fit, Learner
 from yofo.training.material import Material
+from yofo.training.teachers import ZERO_SHOT
 from yofo.training.teachers.sentences import CHAIN
 
 _TEXTS_FOR_PRECISION = (
@@ -79,7 +80,12 @@ def learn(
     model = calibrated(model, settings, train, held_out, predictions)
     model, clusters = _with_familiarity(model, learner, best, last)
     model.method.cpu()
-    if with_curve and folds and not (settings.has_gate or fit.job.trains_layers):
+    # These figures are of fits with no zero-shot teacher, which say nothing of a model that had one.
+    if (
+        with_curve
+        and folds
+        and not (settings.has_gate or fit.job.trains_layers or ZERO_SHOT in best.teachers)
+    ):
         model.record.learning_curve = learning_curve(learner, chosen)
         model.record.static_accuracy = (
             static_accuracy(learner, chosen) if fit.job.config.layers else None

@@ -32,6 +32,7 @@ from yofo.training.selection import paired_losses
 from yofo.training.spelling import fit_spelling
 from yofo.training.teachers import TEACHERS
 from yofo.training.teachers.sentences import after_teacher, gate_lesson
+from yofo.training.teachers.teacher import Student
 from yofo.training.top_layer import TopLayer
 
 MAIN_JOB = "yofo"
@@ -164,11 +165,15 @@ class Learner:
         earlier = candidate._replace(teachers=candidate.teachers[:-1])
         if new := [fold for fold in folds if keys[fold] not in self._done]:
             lessons = TEACHERS[candidate.teachers[-1]].teach(
-                self.material, _Student(self, earlier, new), new
+                self.material, self.student(earlier, new), new
             )
             self._done.update(zip(map(keys.get, new), lessons, strict=True))  # type: ignore[arg-type]
         pairs = zip(self.lessons(earlier, folds), folds, strict=True)
         return [[*before, self._done[keys[fold]]] for before, fold in pairs]
+
+    def student(self, candidate: Candidate, folds: Sequence[Fold] = ()) -> Student:
+        """If it has to be fitted on one of these folds, it is fitted on all of them together."""
+        return _Student(self, candidate, folds)
 
     def voted(self, candidate: Candidate, fold: Fold, texts: Sequence[str]) -> list[Prediction]:
         """By aspect, what the trained method alone makes of these texts."""
@@ -296,6 +301,9 @@ class _Student:
     @property
     def teachers(self) -> Sequence[str]:
         return self.candidate.teachers
+
+    def lessons(self, fold: Fold) -> Sequence[Lesson]:
+        return self.learner.lessons(self.candidate, [fold])[0]
 
     def logits(self, fold: Fold, texts: Sequence[str]) -> Floats:
         self.learner.fits(self.candidate, self.folds)

@@ -1,6 +1,6 @@
 """All that the user gave a run to learn from."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -31,6 +31,8 @@ class Material:
     ] = ()  # for a rule that needs more held-out rows than a choice does
     # Whether the encoder has a piece for all of a word. With it, rare names and numbers are not learnt.
     is_common_word: Callable[[str], bool] | None = None
+    zero_shot: str = ""  # the name of the model that has labelled some texts
+    answers: Mapping[str, Floats] = field(default_factory=dict)  # its logits, by text
 
     @cached_property
     def target(self) -> Target:

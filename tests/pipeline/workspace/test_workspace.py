@@ -106,6 +106,7 @@ def test_new_weights_under_an_encoders_name_make_training_stale(encoder, tmp_pat
     before, weights = fingerprints(), local / "model.safetensors"
     weights.write_bytes(weights.read_bytes()[:-4] + bytes(4))
     assert {stage for stage, now in fingerprints().items() if now != before[stage]} == {
+        "teach",
         "train",
         "full_text",
     }

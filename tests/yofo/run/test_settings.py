@@ -231,7 +231,7 @@ def test_the_papers_recipe_reads_film_reviews_whole_on_any_encoder(given):
 
 def test_a_small_preset_takes_the_encoder_that_suits_its_recipe():
     usual, stable = (of_preset("beer-small-aroma", r, []).train for r in (None, "stable"))
-    assert (usual.name, stable.name) == ("sentence", "stable")
+    assert (usual.name, stable.name) == ("taught", "stable")
     assert "e5" in stable.encoder != usual.encoder
     hotel = of_preset("hotel-small-cleanliness", "stable", []).train
     assert (hotel.name, hotel.encoder, hotel.frozen_count(6)) == ("stable", usual.encoder, 5)
@@ -244,7 +244,9 @@ def test_the_checkouts_params_are_the_demo_preset():
 def test_every_key_is_explained_and_every_stage_lists_what_it_records():
     assert all(field.description for field in fields_by_key().values())
     stages = parse_yaml((CODE_ROOT / "dvc.yaml").read_text())["stages"]
-    assert {name: set(stages[name]["params"]) for name in SECTIONS} == SECTIONS
+    # DVC would refuse a single key that a recipe does not have, so those are in the fingerprint alone.
+    sections = {name: {one for one in read if "." not in one} for name, read in SECTIONS.items()}
+    assert {name: set(stages[name].get("params", ())) for name in SECTIONS} == sections
 
 
 @pytest.mark.parametrize(
@@ -271,7 +273,7 @@ def test_workers_share_the_machines_or_are_refused(settings, nodes, expected):
     ("edited", "stale"),
     [
         ("yofo/report/page.html.j2", {"evaluate"}),
-        ("yofo/training/step.py", {"train", "retrain", "full_text"}),
+        ("yofo/training/step.py", {"teach", "train", "retrain", "full_text"}),
         ("yofo/data/files/workbook.py", {"prepare"}),
         ("pipeline/tracking/store.py", set()),
         ("pipeline/cli/init.py", set()),

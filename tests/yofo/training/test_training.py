@@ -32,8 +32,10 @@ from yofo.paper.model import penalties
 from yofo.run.resolve import train_settings
 from yofo.text.batch import training_groups
 from yofo.training.dev import dev_figures, validate
+from yofo.training.fit import run_here
 from yofo.training.loader import Loader
 from yofo.training.loop import Trainer, warm_up_then_decay
+from yofo.training.teachers.sentences import after_teacher, gate_lesson
 from yofo.training.world import World
 
 QUIET = {"dropout": 0.0, "attention_dropout": 0.0, "gate_noise": 0.0}
@@ -124,8 +126,14 @@ def test_the_papers_loss_is_the_sum_of_its_three_terms(encoder, term):
 
 
 @pytest.mark.parametrize("checkpoint", [0, 1])  # within training, and at its end
-def test_a_resumed_run_ends_as_an_undisturbed_one(encoder, tmp_path, checkpoint):
-    job, recorder = make_job(encoder, epochs=2), Recorder()
+@pytest.mark.parametrize("recipe", ["stable", "taught"])
+def test_a_resumed_run_ends_as_an_undisturbed_one(encoder, tmp_path, checkpoint, recipe):
+    jobs, recorder = make_jobs(encoder, recipe=recipe, epochs=2), Recorder()
+    if teacher := jobs.get("model.teacher"):
+        states = run_here({"model.teacher": teacher}, tmp_path)
+        lesson = gate_lesson(teacher, states["model.teacher"].chosen_weights, [], tmp_path)
+        jobs = after_teacher("model", jobs, states, lesson)
+    job = jobs["model"]
     whole = Trainer(job, tmp_path, recorder)
     whole.run()
     resumed = Trainer(job, tmp_path)

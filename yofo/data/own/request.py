@@ -48,6 +48,7 @@ class Request:
     classes: Sequence[str] = ()
     background: str | None = None
     decision: str | None = None
+    teacher: str | None = None
 
     @classmethod
     def of(cls, data: Path | None, **flags: Any) -> Self | None:

@@ -60,9 +60,12 @@ class WordSettings(TrainSettings):
         le=1,
     )
     teacher: str | None = about(
-        "the encoder that labels the unlabelled texts; null is train.encoder",
+        "the model that labels unlabelled texts, server:MODEL or off; null is an NLI model where that helps",
         default=None,
         min_length=1,
+    )
+    teacher_texts: int | None = about(
+        "how many texts it labels; null is 300 to 800, by its cost", default=None, ge=1
     )
 
     @property
@@ -78,7 +81,7 @@ class WordSettings(TrainSettings):
         )
 
     @property
-    def teaching_encoder(self) -> str | None:
+    def teacher_name(self) -> str | None:
         return self.teacher
 
     def depth(self, layers: int) -> int:

@@ -16,6 +16,8 @@ from yofo.training.teachers.teacher import Student, Teacher
 _NEIGHBOURS, _ROUNDS, _FROM_NEIGHBOURS = 10, 5, 0.6
 _SPREAD = 2.0  # of the logits, whatever the student's own confidence
 _VOTES_SHARE = 0.25  # of those logits; the rest is from the embeddings
+# A student that another teacher has given hundreds of texts knows more than a text's neighbours do.
+_VOTES_SHARE_IF_TAUGHT, _FROM_NEIGHBOURS_IF_TAUGHT = 0.5, 0.2
 _STRENGTH = 1 / 3  # of a soft label, beside a true one
 _ROWS_LIKE_NAMES = 4  # so many labelled rows count as much as a guess from the names alone
 
@@ -30,13 +32,18 @@ class Neighbours(Teacher):
     def teach(self, material: Material, student: Student, folds: Sequence[Fold]) -> list[Lesson]:
         texts, target = material.unlabelled_as_learnt, material.target
         graph = neighbour_graph(student.embeddings(texts), len(target.classes))
-
         all_have_names = "names" in student.teachers and all(
             map(material.class_examples.get, target.classes)
         )
 
         def lesson(fold: Fold) -> Lesson:
             logits = student.linear_logits(fold, texts)
+            lessons = [one for one in student.lessons(fold) if not one.describes]
+            if taught := {text for one in lessons for text in one.texts}:
+                logits = blended(logits, student.logits(fold, texts), _VOTES_SHARE_IF_TAUGHT)
+                targets = soft_labels(logits, graph, target, _FROM_NEIGHBOURS_IF_TAUGHT)
+                rest = [number for number, text in enumerate(texts) if text not in taught]
+                return Lesson([texts[number] for number in rest], targets[rest], _STRENGTH)
             if not material.named_only:  # a name alone teaches the votes too little
                 logits = blended(logits, student.logits(fold, texts), _VOTES_SHARE)
             if all_have_names:  # one odd example would otherwise take its class's whole region
@@ -67,10 +74,12 @@ def neighbour_graph(embeddings: Floats, classes: int) -> csr_array:
     return normalize(graph, "l1")
 
 
-def soft_labels(logits: Floats, graph: csr_array, target: Target) -> Floats:
+def soft_labels(
+    logits: Floats, graph: csr_array, target: Target, share: float = _FROM_NEIGHBOURS
+) -> Floats:
     # A label's own threshold would move with the scale, so the logits of a set keep theirs.
     scale = 1 if target.link.independent else _SPREAD / spread(logits)
     chances = start = target.link.probabilities(scale * logits)
     for _ in range(_ROUNDS):
-        chances = _FROM_NEIGHBOURS * (graph @ chances) + (1 - _FROM_NEIGHBOURS) * start
+        chances = share * (graph @ chances) + (1 - share) * start
     return target.sharpened(chances).astype("float32")

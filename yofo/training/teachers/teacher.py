@@ -17,6 +17,9 @@ class Student(Protocol):
     def teachers(self) -> Sequence[str]:
         """The names of those earlier teachers."""
 
+    def lessons(self, fold: Fold) -> Sequence[Lesson]:
+        """Theirs."""
+
     def logits(self, fold: Fold, texts: Sequence[str]) -> Floats:
         """Those of its votes."""
 
@@ -28,6 +31,10 @@ class Student(Protocol):
 
 
 class Teacher(ABC):
+    errors_to_drop: float = (
+        2  # the standard errors by which held-out rows have to show that it hurts
+    )
+
     @abstractmethod
     def texts(self, material: Material) -> Sequence[str]:
         """Those that it teaches. Without any, it takes no part in a run."""
@@ -35,6 +42,10 @@ class Teacher(ABC):
     @abstractmethod
     def subject(self, material: Material) -> str:
         """What a model then learns from, for a sentence such as "It learns from …"."""
+
+    def objection(self, material: Material, student: Student) -> str:
+        """Why it should not teach at all, if that is plain without a trial."""
+        return ""
 
     @abstractmethod
     def teach(self, material: Material, student: Student, folds: Sequence[Fold]) -> list[Lesson]:

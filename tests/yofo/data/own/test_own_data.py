@@ -20,7 +20,7 @@ from yofo.data.splits import make_splits
 from yofo.methods.settings import Task
 from yofo.run.intake import take_in
 from yofo.run.resolve import resolve
-from yofo.run.train import suitable_recipes, task_of
+from yofo.run.task import suitable_recipes, task_of
 
 
 @pytest.mark.parametrize(
