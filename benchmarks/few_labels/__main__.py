@@ -144,7 +144,9 @@ def _with_unlabelled(task: str, seed: int) -> tuple[pd.DataFrame, pd.DataFrame, 
 def _labelled_in_part(
     rows: pd.DataFrame, labelled: pd.DataFrame, seed: int, classes: dict[str, str]
 ) -> Any:
-    return fitted(labelled, seed, rows.drop(labelled.index).text[:_STEP_TEXTS], classes=classes)
+    """With no zero-shot teacher, which `benchmarks.teachers` measures."""
+    texts = rows.drop(labelled.index).text[:_STEP_TEXTS]
+    return fitted(labelled, seed, texts, classes=classes, teacher="off")
 
 
 def steps(options: Options) -> Runs:

@@ -2,12 +2,15 @@
 
 import json
 import re
+import time
+from contextlib import suppress
 
 import numpy as np
+import psutil
 import pyarrow.parquet as pq
 import pytest
 
-from tests.helpers.commands import run, set_options
+from tests.helpers.commands import run, set_options, user_environment
 from tests.helpers.teachers import answer_by_cue, save_nli, serving
 from tests.helpers.tickets import tickets, write_csv
 
@@ -39,14 +42,21 @@ def test_a_servers_answers_reach_the_report_and_its_key_reaches_nothing(encoder,
 @pytest.mark.slow
 def test_ray_data_gives_the_answers_of_one_process(encoder, tmp_path):
     workspace, tables = init(tmp_path, encoder, save_nli(tmp_path / "nli")), []
+    run("dvc", "repro", "prepare", cwd=workspace)
     for workers in (1, 2):
-        params = workspace / "params.yaml"
+        params, programs = workspace / "params.yaml", set()
         params.write_text(
             re.sub(r"workers: \w+", f"workers: {workers}", params.read_text(), count=1)
         )
-        store = str(tmp_path / f"answers {workers}")
-        done = run("dvc", "repro", "--force", "teach", cwd=workspace, YOFO_CACHE_DIR=store)
-        assert ("Ray" in done.stderr) == (workers == 2)
+        variables = user_environment() | {"YOFO_CACHE_DIR": str(tmp_path / f"answers {workers}")}
+        with psutil.Popen(
+            ["python", "-m", "pipeline.teach"], cwd=workspace, env=variables
+        ) as stage:
+            while stage.poll() is None:
+                with suppress(psutil.Error):
+                    programs |= {child.name() for child in stage.children(recursive=True)}
+                time.sleep(0.5)
+        assert (stage.returncode, "raylet" in programs) == (0, workers == 2)
         tables.append(pq.read_table(workspace / "artifacts/answers.parquet").to_pydict())
     assert tables[0]["text"] == tables[1]["text"]
     assert np.allclose(tables[0]["logits"], tables[1]["logits"], atol=0.01)

@@ -16,6 +16,7 @@ def teacher_scores(
 ) -> dict[str, float]:
     """`explained` has labelled rows, each with the answer of a model that has not learnt from it."""
     target, texts, by_teacher = answers.target, answers.column("text"), _labels(answers)
+    model.predict(texts[:1])  # the time to load counts for neither
     started = time.perf_counter()
     by_model = _predictions(model, texts, target)
     scores = {
