@@ -23,6 +23,7 @@ from yofo.runtime.layers import usable_threads
 from yofo.runtime.model import OnnxModel
 from yofo.runtime.prediction import RationaleUnit
 from yofo.runtime.reader import BATCH_TOKENS
+from yofo.saving.hashes import KEYS
 from yofo.saving.parts import runtime_parts
 from yofo.saving.stored import Stored, local_folder, read_folder, reporting_damage
 
@@ -49,7 +50,7 @@ class Rationalizer:
         """A pickle has the weights on the CPU, so that it opens on a machine without a GPU, and no hashes."""
         model, record = (
             self._given,
-            replace(self.record, learnt_keys="", marked_keys="", taught_keys=""),
+            replace(self.record, **dict.fromkeys(KEYS, "")),  # type: ignore[arg-type]
         )
         if isinstance(model, Stored):
             model = model._replace(description=model.description | {"record": asdict(record)})

@@ -1,6 +1,7 @@
 """Learning from a zero-shot model's answers, and what a run then says of it."""
 
 import json
+import pickle
 
 import numpy as np
 import pytest
@@ -149,10 +150,11 @@ def test_suggest_prefers_the_texts_on_which_they_disagree(encoder, tmp_path):
     model = fitted(encoder, sometimes_wrong)
     by_teacher = np.array([*CUES])[np.argmax(sometimes_wrong(texts), 1)]
     disputed = np.flatnonzero(model.predict(texts) != by_teacher)
-    model.save_pretrained(tmp_path / "model")
+    model.set_params(teacher=None).save_pretrained(tmp_path / "model")
     assert len(disputed) >= 3
     assert {*Rationalizer.from_pretrained(tmp_path / "model").suggest(texts, 6)[:3]} <= {*disputed}
     assert packed_keys([texts[disputed[0]]]) not in (tmp_path / "model/yofo.json").read_text()
+    assert packed_keys([texts[disputed[0]]]).encode() not in pickle.dumps(model)
 
 
 def test_the_default_teacher_comes_only_where_it_can_help(intake):
