@@ -52,6 +52,7 @@ train:
   unsure_share: 0.08              # the share of dev on which the model may be unsure; 0 for never
   decision: balanced              # balanced, accuracy, or a precision for one class, as in spam>=0.95
   background: null                # the class that marks nothing; null finds it, and off has none
+  ignore: []                      # words or phrases that the model never sees, as in [Acme]
   frozen_layers: null             # lower layers computed once and not trained; null fits the encoder [4; the preset demo: for few steps]
   head_learning_rate: null        # AdamW's peak rate for the gates and the head [0.0005; the default]
   other_aspects: null             # ratings to learn beside the main one [[]; the default]

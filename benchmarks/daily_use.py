@@ -20,12 +20,15 @@ from pipeline.distributed.jobs import tune_process
 from pipeline.process.entry import run_program
 from yofo import RationaleClassifier
 from yofo.data.own.gold import gold_spans
+from yofo.data.tables import RATIONALE_SCHEMA, table_of
 from yofo.encoder.language import SMALL_ENCODER
 from yofo.evaluation.classifiers import embeddings_baseline, tfidf_baseline
 from yofo.evaluation.confidence import calibration_error
 from yofo.evaluation.metrics import overlap_counts, word_scores
 from yofo.evaluation.suspects import label_suspects
-from yofo.report.phrases import frequent_phrases
+from yofo.run.deciding_words import deciding_words
+from yofo.run.extract import rationale_rows
+from yofo.run.texts import THEME_TEXTS
 from yofo.runtime.text.words import spans_to_flags
 from yofo.targets import LabelSet, OneClass
 from yofo.targets.metrics import balanced_accuracy
@@ -42,10 +45,12 @@ def read(name: str) -> pd.DataFrame:
     return rows.dropna(subset="text").reset_index(drop=True)
 
 
-def fitted(train: pd.DataFrame, seed: int, marked: pd.DataFrame | None = None) -> Any:
+def fitted(
+    train: pd.DataFrame, seed: int, marked: pd.DataFrame | None = None, **options: Any
+) -> Any:
     """The marked rows are also rows of train."""
     marks = {} if marked is None else dict(zip(marked.text, marked.gold, strict=True))
-    model = RationaleClassifier(random_state=seed, verbose=False)
+    model = RationaleClassifier(random_state=seed, verbose=False, **options)
     return model.fit(train.text, train.label, list(map(marks.get, train.text)))
 
 
@@ -158,14 +163,16 @@ def shortcut(seed: int) -> Figures:
     models = {
         "never planted": fitted(clean, seed),
         "planted": fitted(train, seed),
+        "planted, and ignored": fitted(train, seed, ignore=[_PLANTED]),
         "planted, with 50 marked": fitted(train, seed, train.dropna(subset="gold")),
     }
     figures: Figures = {name: model.score(test.text, test.label) for name, model in models.items()}
-    explained = (
-        (one.aspects["label"], one) for one in models["planted"].explain(train.text[:2000])
-    )
-    phrases = frequent_phrases((f.label, [one.quote([s]) for s in f.spans]) for f, one in explained)
-    return figures | {"first phrase": phrases[_PLANTED_CLASS][0].text}
+    model, some = models["planted"].rationalizer_, train[:THEME_TEXTS]
+    aspect = model.explainer.known_aspects[0]
+    block = {"id": [*map(str, some.index)], "text": [*some.text], "label": [*some.label]}
+    rationales = table_of(rationale_rows(model, block, aspect), RATIONALE_SCHEMA, aspect)
+    first = deciding_words(model, rationales)[0][:3]
+    return figures | {"words that decide alone": {one.word: one.predictions for one in first}}
 
 
 TASKS: dict[str, Callable[[int], Figures]] = {

@@ -56,6 +56,7 @@ class RationaleClassifier(ClassifierMixin, BaseEstimator):
         teacher: What labels the unlabelled texts. It is a model's name, `server:MODEL`, `off`, or a function
             from a list of texts to their probabilities, in the order of `classes_`. By default it is an
             NLI model, where that helps.
+        ignore: Words or phrases that it never sees, such as a product's name or a leaked label.
         settings: Any other `train` keys of params.yaml.
         dev_share: The share of the texts in the first fold that is held out.
         random_state: The seed of the split and of training.
@@ -78,6 +79,7 @@ class RationaleClassifier(ClassifierMixin, BaseEstimator):
         background: Any = None,
         decision: str = "balanced",
         teacher: str | Callable[[list[str]], Any] | None = None,
+        ignore: Iterable[str] = (),
         settings: Mapping[str, Any] | None = None,
         dev_share: float = 0.1,
         random_state: int = 0,
@@ -87,6 +89,7 @@ class RationaleClassifier(ClassifierMixin, BaseEstimator):
         self.device, self.settings, self.dev_share = device, settings, dev_share
         self.random_state, self.verbose, self.classes = random_state, verbose, classes
         self.background, self.decision, self.teacher = background, decision, teacher
+        self.ignore = ignore
 
     def fit(
         self,
@@ -218,10 +221,17 @@ class RationaleClassifier(ClassifierMixin, BaseEstimator):
 
     def _given(self, on_cpu: bool, form: Form) -> dict[str, Any]:
         """The arguments by their keys in params.yaml."""
-        section = {"recipe": self.recipe, "encoder": self.encoder, "sparsity": self.sparsity}
+        section: dict[str, Any] = {
+            "recipe": self.recipe,
+            "encoder": self.encoder,
+            "sparsity": self.sparsity,
+        }
         section |= {"epochs": self.epochs, "device": "cpu" if on_cpu else "auto"}
         section |= {"background": self.background, "decision": self.decision}
         section |= {"teacher": FUNCTION if callable(self.teacher) else self.teacher}
+        section |= {
+            "ignore": self.ignore if isinstance(self.ignore, str) else [*self.ignore] or None
+        }
         given: dict[str, Any] = {
             f"train.{key}": v for key, v in (section | {**(self.settings or {})}).items()
         }

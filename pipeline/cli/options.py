@@ -117,6 +117,12 @@ _COLUMN_FLAGS = {
             metavar="NAME", help="The model that labels the unlabelled texts, server:MODEL, or off."
         ),
     ],
+    "ignore": Annotated[
+        list[str] | None,
+        Option(
+            metavar="WORD", help="A word or phrase that the model must never see; may be repeated."
+        ),
+    ],
     "background": Annotated[
         str | None, Option(metavar="CLASS", help="The class that marks nothing, or off for none.")
     ],

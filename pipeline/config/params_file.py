@@ -23,7 +23,7 @@ _FOR_OWN_FILE = {
     "prepare": "file aspect text labels classes where split group max_rows "
     "test_file marked_file more_files unlabelled_file",
     "train": "method recipe encoder sparsity epochs k frozen_layers unsure_share decision background "
-    "workers device",
+    "ignore teacher workers device",
     "extract": "skip_train",
     "retrain": "encoder max_rows skip",
     "evaluate": "examples",

@@ -19,6 +19,7 @@ _FLAGS = {
     "--decision": "the override train.decision",
     "--background": "the override train.background",
     "--teacher": "the override train.teacher",
+    "--ignore": "the override train.ignore",
     "--recipe": "the parameter recipe",
     "--set": "the override",
     "--no-header": 'the override "prepare.header": false',

@@ -13,7 +13,9 @@ from yofo.errors import UserError
 # The stages that write a record, and the sections or keys of params.yaml that go into it.
 SECTIONS = {
     "prepare": {"seed", "prepare"},
-    "teach": {f"train.{key}" for key in ("teacher", "teacher_texts", "encoder", "precision")},
+    "teach": {
+        f"train.{key}" for key in ("teacher", "teacher_texts", "encoder", "precision", "ignore")
+    },
     "train": {"seed", "train"},
     "extract": {"extract"},
     "retrain": {"seed", "retrain"},

@@ -19,7 +19,9 @@ from yofo.data.corpus import Row
 from yofo.data.folds import Fold, enough_folds, folds_of
 from yofo.errors import UserError
 from yofo.runtime.explanation import Explanation
+from yofo.runtime.ignored import Ignored
 from yofo.runtime.prediction import Aspect
+from yofo.runtime.text.markup import is_blank
 from yofo.runtime.text.words import Flags, Span, runs, spans_to_flags
 from yofo.targets import Target, target_of
 from yofo.targets.label_set import LabelSet
@@ -121,6 +123,14 @@ class Table:
             )
         return replace(self, rows=datasets.Dataset(rows, fingerprint="part"))
 
+    def ignoring(self, ignored: Ignored) -> Self:
+        """With the texts as a model reads them. Its spans no longer fit those."""
+        if not ignored.words:
+            return self
+        texts = pa.array([as_read(text, ignored) for text in self.column("text")], pa.string())
+        rows = self.rows.data.table.set_column(self.rows.column_names.index("text"), "text", texts)
+        return replace(self, rows=datasets.Dataset(rows, fingerprint="part"))
+
     def having(self, column: str, within: "Table | None" = None) -> Self:
         """The rows in which `column` is filled, here or in a table of the same texts."""
         values = (self if within is None else within).column(column)
@@ -187,6 +197,11 @@ class Splits(NamedTuple):
     def all_folds(self) -> list[Fold]:
         return folds_of([*self.tables["train"].column("fold"), *[0] * len(self.tables["dev"])])
 
+    def ignoring(self, ignored: Ignored) -> Self:
+        spare, answers = (one and one.ignoring(ignored) for one in (self.spare, self.answers))
+        tables = {name: table.ignoring(ignored) for name, table in self.tables.items()}
+        return self._replace(tables=tables, spare=spare, answers=answers)
+
     def held_out(self, folds: int) -> Table:
         """The rows that the first so many folds hold out, fold after fold."""
         return self.labelled.take([row for fold in self.all_folds[:folds] for row in fold.held_out])
@@ -194,6 +209,11 @@ class Splits(NamedTuple):
     @property
     def unlabelled(self) -> list[str]:
         return self.tables["unlabelled"].column("text") if "unlabelled" in self.tables else []
+
+
+def as_read(text: str, ignored: Ignored) -> str:
+    """In training, a text that has nothing but ignored words keeps a sign, so that it still has a word."""
+    return "_" if is_blank(shorter := ignored.without(text)) and shorter != text else shorter
 
 
 def prepared_record(row: Row, with_gold: bool) -> dict[str, Any]:

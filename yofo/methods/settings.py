@@ -19,6 +19,7 @@ from yofo.encoder.precision import Precision
 from yofo.errors import UserError
 from yofo.methods import keys
 from yofo.methods.recipes import RECIPES
+from yofo.runtime.ignored import Ignored
 from yofo.runtime.prediction import Aspect, RationaleUnit
 from yofo.runtime.text.pieces import LongTexts, PieceSplitter
 from yofo.settings import Section, about
@@ -160,6 +161,10 @@ class FitSettings(Section):
         return name if (name := self.teacher_name) and kind_of(name) == "encoder" else None
 
     @property
+    def ignored(self) -> Ignored:
+        return Ignored()
+
+    @property
     def fixed_share(self) -> float | None:
         """The share of words to keep, unless a rationale's length fits its text."""
         return None
@@ -246,6 +251,24 @@ class TrainSettings(FitSettings):
     background: str | None = about(
         f"the class that marks nothing; null finds it, and {NO_BACKGROUND} has none", default=None
     )
+
+    ignore: list[str] = about(
+        "words or phrases that the model never sees, as in [Acme]", default=[]
+    )
+
+    @field_validator("ignore", mode="before")
+    @classmethod
+    def _each_has_a_word(cls, given: Any) -> Any:
+        words = [
+            as_text(one).strip() for one in (given if isinstance(given, list | tuple) else [given])
+        ]
+        if not all(words):
+            raise ValueError("one of the words is empty. Leave it out")
+        return words
+
+    @property
+    def ignored(self) -> Ignored:
+        return Ignored(self.ignore)
 
     @field_validator("decision")
     @classmethod

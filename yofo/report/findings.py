@@ -1,7 +1,8 @@
 """All that an evaluation has found, for the report, the terminal and the files."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from flatten_dict import flatten
 
@@ -14,6 +15,17 @@ from yofo.targets.target import Target
 from yofo.themes.theme import Themes
 
 Lines = list[list[Any]]  # of a CSV file, from its header on
+
+
+class DecidingWord(NamedTuple):
+    """A word that gets a class in a plain sentence."""
+
+    word: str
+    label: str
+    probability: float  # in such sentences
+    predictions: int  # that change without it
+    examples: list[str]  # of those
+    names_group: bool  # of people, in a class that flags texts
 
 
 @dataclass(frozen=True)
@@ -32,6 +44,8 @@ class Findings:
     themes: Themes | None  # in place of the phrases, where texts have several sentences
     errors: Lines
     other_aspects: dict[str, list[int]]  # of a run: the right held-out answers, and all
+    deciding_words: Sequence[DecidingWord] = ()
+    searched: int = 0  # the texts in which those were counted
     teacher: str = ""  # the name of the zero-shot model that was asked
     comparison: Comparison | None = None  # with an earlier model
     changed: Lines | None = None  # the texts that that model labels otherwise

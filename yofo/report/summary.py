@@ -15,6 +15,23 @@ def verdict(findings: Findings, shown: Callable[[str], str] = repr) -> list[str]
     return [*_about_accuracy(findings, shown), *_about_teacher(findings)]
 
 
+def _on_held_out_rows(findings: Findings) -> list[str]:
+    """Where there are more of them than the test split has."""
+    metrics, key = findings.metrics, findings.target.figure
+    if f"baselines.dev_tfidf_{key}" not in metrics or metrics["dev.rows"] <= metrics["test.rows"]:
+        return []
+    theirs = [
+        f"{metrics[name]:.0%} for {title.partition(',')[0]}"
+        for baseline, title in _BASELINES.items()
+        if (name := f"baselines.dev_{baseline}_{key}") in metrics
+    ]
+    how = "In cross-validation on" if "dev.folds" in metrics else "On"
+    return [
+        f"The {metrics['test.rows']:,} test texts are too few to rank them. {how} {metrics['dev.rows']:,} other "
+        f"texts, it has {metrics[f'dev.{key}']:.0%}, against {' and '.join(theirs)}."
+    ]
+
+
 def _about_teacher(findings: Findings) -> list[str]:
     scores, target, lines = findings.figures.get("teacher", {}), findings.target, []
     if "rows" in scores:
@@ -72,6 +89,8 @@ def _about_accuracy(findings: Findings, shown: Callable[[str], str]) -> list[str
             relations.append(f"{relation} {title} ({theirs:.0%})")
     if relations:
         lines.append(f"Its {name} is {ours:.0%}, which is {', and '.join(relations)}.")
+    if any(relation.startswith("too close") for relation in relations):
+        lines += _on_held_out_rows(findings)
     if relations and findings.settings.get("model.decision", BALANCED) != BALANCED:
         lines.append(
             "Your decision rule gives up some of that figure, and the baselines have none."

@@ -83,14 +83,16 @@ def _never_empty(rationales: Table) -> list[Flags]:
 def train_on_full_texts(
     prepared: dict[str, Table], params: Params, compute: Compute
 ) -> tuple[Figures, dict[str, Fitted]]:
-    tables = _train_and_dev(prepared, params)
+    tables = _train_and_dev(
+        {k: one.ignoring(params.train.ignored) for k, one in prepared.items()}, params
+    )
     train, dev = (Dataset.of_table(table).with_texts(table.column("text")) for table in tables)
     return _fit({"full_text": (train, dev)}, tables[1], params, compute)
 
 
 def fit_baselines(splits: Splits, params: Params, compute: Compute) -> tuple[Figures, Suspects]:
     """Their scores, as in baselines.dev.tfidf, and the rows that the best one doubts."""
-    if not (rows := baseline_rows(splits, params)):
+    if not (rows := baseline_rows(splits := splits.ignoring(params.train.ignored), params)):
         return {}, []
     log.info("Fitting the baselines on %d texts.", len(rows.learnt))
     baselines, encoder = {"tfidf": tfidf_baseline(rows)}, params.train.encoder

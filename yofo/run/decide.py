@@ -18,7 +18,8 @@ from yofo.training.calibration import decided
 def with_rule(model: Model, rule: str, rows: Table) -> Model:
     """Its record then has the figures of those rows."""
     model = model._replace(method=deepcopy(model.method), record=deepcopy(model.record))
-    method, texts, labels = model.method, rows.column("text"), rows.column("label")
+    method, labels = model.method, rows.column("label")
+    texts = rows.ignoring(method.settings.ignored).column("text")
     blocks = (
         Block(texts[first : first + BLOCK_ROWS]) for first in range(0, len(texts), BLOCK_ROWS)
     )

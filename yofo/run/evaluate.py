@@ -21,6 +21,7 @@ from yofo.evaluation.scores import (
 from yofo.rationalizer import Rationalizer
 from yofo.report.findings import Findings
 from yofo.report.phrases import phrases_of
+from yofo.run.deciding_words import deciding_words, group_warnings
 from yofo.run.extract import BLOCK_ROWS, explained
 from yofo.run.params import Params
 from yofo.run.teacher_scores import teacher_scores
@@ -126,6 +127,8 @@ def evaluate(
         most = explained(
             model, prepared["train"].take(range(min(THEME_TEXTS, len(prepared["train"]))))
         )
+    deciding, searched = deciding_words(model, most)
+    warnings += group_warnings(deciding)
     curves = context.curves or {}
     plots: dict[str, list[Any]] = {
         # dvc.yaml plots some figures that only a gate has, and DVC needs their keys in every point.
@@ -161,6 +164,8 @@ def evaluate(
         if settings.examples
         else None,
         errors=error_lines(prepared[labelled], rationales[labelled]),
+        deciding_words=deciding,
+        searched=searched,
         teacher=splits.answers.column("teacher")[0] if splits.answers else "",
         other_aspects=model.record.other_aspects if is_run else {},
     )
@@ -176,6 +181,13 @@ def _add_context(
     metrics.setdefault("baselines", {}).update(
         {f"{k}_{target.figure}": v for k, v in baselines.items()}
     )
+    if judged == "test":  # a small test split may not tell them apart
+        held_out = {
+            k.removeprefix("baselines.dev."): v
+            for k, v in others.items()
+            if k.startswith("baselines.dev.")
+        }
+        metrics["baselines"] |= {f"dev_{k}_{target.figure}": v for k, v in held_out.items()}
     metrics["retrain"] = {key: v for key, v in others.items() if not key.startswith("baselines.")}
     if model.record.static_accuracy is not None:
         metrics["dev"]["static_balanced_accuracy"] = model.record.static_accuracy

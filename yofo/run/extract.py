@@ -43,7 +43,8 @@ def explained(model: Rationalizer, prepared: Table) -> Table:
 def reads_features(model: Model) -> bool:
     """Whether its heads read all that they need from one stored layer."""
     method = model.method
-    return method.views(method.settings, method.config) == [View(method.config.layers)]
+    views = method.views(method.settings, method.config)
+    return views == [View(method.config.layers)] and not method.settings.ignored.words
 
 
 def from_features(model: Model, blocks: Iterable[Columns], cache: Path) -> Iterator[Rows]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from yofo.data.files.sheet import listed
 from yofo.data.folds import FEW_A_CLASS
-from yofo.data.tables import ANSWER_SCHEMA, Splits, Table, table_of
+from yofo.data.tables import ANSWER_SCHEMA, Splits, Table, as_read, table_of
 from yofo.devices import choose_device
 from yofo.encoder.hub import UnavailableModel
 from yofo.encoder.language import SMALL_ENCODER, encoder_for
@@ -129,7 +129,11 @@ def _with_answers(
     def ask(texts: list[str]) -> list[dict[str, Any]]:
         lists = short_lists(texts, options, model.most_options, embed)
         questions = [
-            Question(text, tuple(options[n] for n in numbers), aspect.link.independent)
+            Question(
+                as_read(text, params.train.ignored),
+                tuple(options[n] for n in numbers),
+                aspect.link.independent,
+            )
             for text, numbers in zip(texts, lists, strict=True)
         ]
         records = []
@@ -155,7 +159,7 @@ def _with_answers(
     # Only an NLI model makes several passes, so no server or function gets a text that the user lacks.
     if passes in _OPPOSITES and not aspect.link.independent and encoder_for(texts) == SMALL_ENCODER:
         logits = np.array([one["logits"] for one in records[: len(chosen)]])
-        phrases = negated_words(texts, chosen, logits, embed)
+        phrases = negated_words([*map(params.train.ignored.without, texts)], chosen, logits, embed)
         negated = ask(sorted(phrases.keys() - {*texts, *teaches}))
         if are_opposites(phrases, {one["text"]: one["logits"] for one in negated}):
             records += [one | {"teaches": True} for one in negated]

@@ -2,15 +2,17 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from itertools import repeat
 from typing import NamedTuple
 
+from yofo.data.files.sheet import listed
 from yofo.data.seen import packed_keys
-from yofo.data.tables import RATIONALE_SCHEMA, Splits, Table, rationale_record, table_of
+from yofo.data.tables import RATIONALE_SCHEMA, Splits, Table, as_read, rationale_record, table_of
 from yofo.devices import choose_device
 from yofo.encoder.hub import unused_parts
 from yofo.encoder.pretrained import load_tokenizer
-from yofo.errors import UserError
+from yofo.errors import UserError, log
 from yofo.methods.dataset import Dataset, aspects_to_learn
 from yofo.methods.settings import TrainSettings
 from yofo.rationalizer import Rationalizer
@@ -19,6 +21,7 @@ from yofo.run.resolve import resolve
 from yofo.run.task import suitable_recipes, task_of
 from yofo.run.teach import teach, teaching_answers
 from yofo.run.teacher_scores import disputed
+from yofo.runtime.ignored import Ignored
 from yofo.saving.folder import Model
 from yofo.targets.decision import require_known_classes
 from yofo.training.fit import Compute, in_this_process
@@ -54,14 +57,16 @@ def train(
     for settings in recipes:
         settings.check(len(aspects))
     with_answers = teach(splits, params, progress=compute.progress)
-    teacher, answers = teaching_answers(asked := with_answers.answers)
+    ignored, asked = params.train.ignored, with_answers.answers
+    read = with_answers.ignoring(ignored)
+    teacher, answers = teaching_answers(read.answers)
     material = Material(
-        Dataset.of_table(rows, aspects),
+        _as_read(Dataset.of_table(rows, aspects), ignored),
         splits.folds,
         params.prepare.cross_validate,
         splits.summary.get("class_examples", {}),
-        splits.unlabelled,
-        splits.spare.column("text") if splits.spare else (),
+        read.unlabelled,
+        read.spare.column("text") if read.spare else (),
         splits.all_folds[len(splits.folds) :],
         # The benchmarks are public, and their published figures rest on every word.
         _word_test(params.train.encoder) if params.prepare.file else None,
@@ -83,21 +88,41 @@ def train(
     else:
         taught = {text for name in record.teachers for text in TEACHERS[name].texts(material)}
         taught &= {*material.unlabelled}
+    given = [*splits.unlabelled, *(splits.spare.column("text") if splits.spare else ())]
+    taught = {text for text in given if as_read(text, ignored) in taught}
     record.taught_keys, record.unlabelled = packed_keys(taught), len(taught)
     if asked and ZERO_SHOT in record.teachers:
         record.zero_shot = teacher
-        record.disputed_keys = packed_keys(
-            disputed(Rationalizer(model), asked, material.unlabelled)
-        )
+        record.disputed_keys = packed_keys(disputed(Rationalizer(model), asked, splits.unlabelled))
     held_out = splits.held_out(record.folds if by_folds else 0)
     records = map(
         rationale_record,
         held_out.column("id"),
         held_out.column("label"),
-        by_folds or (),
+        map(ignored.restored, held_out.column("text"), by_folds or ()),
         repeat(rows.aspect),
     )
     return Trained(model, curves, table_of(records, RATIONALE_SCHEMA, rows.aspect))
+
+
+def _as_read(rows: Dataset, ignored: Ignored) -> Dataset:
+    if not ignored.words:
+        return rows
+    alone = (Ignored([word]) for word in ignored.words)
+    unseen = [
+        one.words[0] for one in alone if all(one.without(text) == text for text in rows.texts)
+    ]
+    if unseen and rows.texts:
+        log.warning(
+            "Note: No labelled text has %s, which is to be ignored. Is it spelt right?",
+            listed(unseen),
+        )
+    owners = [ignored.owners(text) for text in rows.texts] if rows.marks else []
+    marks = [
+        None if flags is None or not len(left) else flags[left]
+        for flags, left in zip(rows.marks, owners, strict=True)
+    ]
+    return replace(rows, texts=[as_read(text, ignored) for text in rows.texts], marks=marks)
 
 
 def _about_encoder(settings: TrainSettings) -> list[str]:

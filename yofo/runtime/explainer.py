@@ -12,6 +12,7 @@ from .block import Block
 from .calibration import Calibration, Familiarity
 from .errors import UserError, suggest
 from .explanation import Explanation, Explanations
+from .ignored import Ignored
 from .marking import UNITS, Marker
 from .prediction import Aspect, Prediction, RationaleUnit
 from .reader import BATCH_TOKENS, Reader, Reading
@@ -33,6 +34,7 @@ class Explainer:
     calibrations: Sequence[Calibration]  # by aspect; empty if the model has none
     familiarity: Familiarity | None
     spelling: Spelling | None  # for the main aspect
+    ignored: Ignored
 
     def explain(
         self,
@@ -58,25 +60,33 @@ class Explainer:
             self._require_class(label, wanted)
         question = Question(unit or self.marker.unit, sparsity, label, marks)
         explanations = Explanations()
-        for block in _blocks(texts):
-            explanations += self._explain(block, wanted, question, batch_tokens)
+        for given, block in self._blocks(texts):
+            answered = self._explain(block, wanted, question, batch_tokens)
+            explanations += (
+                map(self.ignored.restored, given, answered) if self.ignored.words else answered
+            )
         return explanations
 
     def predict(self, texts: str | Iterable[str]) -> list[Any]:
         """As `Rationalizer.predict`."""
-        blocks = ((block, self._main(block)) for block in _blocks(texts))
+        blocks = ((block, self._main(block)) for _, block in self._blocks(texts))
         return [label for block, prediction in blocks for label in self._labels(block, prediction)]
 
     def votes(self, texts: Iterable[str]) -> Iterator[tuple[np.ndarray, list[str]]]:
         """For each text, the main aspect's (word, class) votes and its predicted classes."""
-        for block in _blocks(texts):
+        for given, block in self._blocks(texts):
             prediction = self._main(block)
             assert prediction.votes is not None
             labels = (
                 [label] if isinstance(label, str) else label or []
                 for label in self._labels(block, prediction)
             )
-            yield from zip(block.split(prediction.votes), labels, strict=True)
+            votes = block.split(prediction.votes)
+            yield from zip(
+                map(self.ignored.spread, given, votes) if self.ignored.words else votes,
+                labels,
+                strict=True,
+            )
 
     def numbers(self, aspects: str | Iterable[str] | None) -> list[int]:
         """Of these aspects, in the order given, or else of all."""
@@ -100,6 +110,11 @@ class Explainer:
 
     def calibration(self, aspect: int) -> Calibration:
         return self.calibrations[aspect] if self.calibrations else Calibration()
+
+    def _blocks(self, texts: str | Iterable[str]) -> Iterator[tuple[list[str], Block]]:
+        """Some texts as they were given, and as they are read."""
+        for given in _in_parts(texts):
+            yield given, Block([*map(self.ignored.without, given)] if self.ignored.words else given)
 
     def _main(self, block: Block) -> Prediction:
         return self._predictions(block, [0], None, BATCH_TOKENS).predictions[0]
@@ -175,7 +190,7 @@ def as_column(texts: Any) -> list[Any]:
     return list(texts)
 
 
-def _blocks(given: str | Iterable[str]) -> Iterator[Block]:
+def _in_parts(given: str | Iterable[str]) -> Iterator[list[str]]:
     texts = [given] if isinstance(given, str) else as_column(given)
     for index, text in enumerate(texts):
         if not isinstance(text, str):
@@ -183,4 +198,4 @@ def _blocks(given: str | Iterable[str]) -> Iterator[Block]:
     reached, first = np.cumsum([0, *map(len, texts)]), 0
     while first < len(texts):
         stop = int(reached.searchsorted(reached[first] + _BLOCK_CHARACTERS))
-        yield Block(texts[first : (first := min(stop, first + _BLOCK_TEXTS))])
+        yield texts[first : (first := min(stop, first + _BLOCK_TEXTS))]

@@ -14,6 +14,7 @@ from .checksums import require_checksums
 from .errors import UserError
 from .explainer import Explainer
 from .gate import Gate
+from .ignored import Ignored
 from .layers import Rows, for_each_block, open_session, usable_threads
 from .marking import Marker
 from .prediction import KEPT, UNREAD, Aspect, Prediction, without_gate
@@ -96,6 +97,7 @@ class OnnxModel:
             if about["familiarity_threshold"] is None
             else Familiarity(weights["centres"], about["familiarity_threshold"]),
             Spelling.among(parts.weights),
+            Ignored(about["ignored"]),
         )
 
     def _predict(

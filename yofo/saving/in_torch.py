@@ -28,6 +28,7 @@ def torch_explainer(model: Model, backend: Backend) -> Explainer:
         model.calibrations,
         model.familiarity,
         model.spelling,
+        method.settings.ignored,
     )
 
 

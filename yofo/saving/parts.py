@@ -24,5 +24,6 @@ def runtime_parts(stored: Stored, int8: bool) -> Parts:
         graph, layers = layers_graph(layers, described["encoder"], about["depths"], int8=True)
     about |= {key: described[key] for key in ("aspects", "calibrations", "familiarity_threshold")}
     about |= {"format_version": EXPORT_FORMAT, "precision": "int8" if int8 else "float32"}
+    about["ignored"] = described["settings"].get("ignore", [])
     about["norm_epsilon"] = described["encoder"]["norm_epsilon"]
     return Parts(about, weights | layers, graph, stored.tokenizer)

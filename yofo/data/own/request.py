@@ -49,6 +49,7 @@ class Request:
     background: str | None = None
     decision: str | None = None
     teacher: str | None = None
+    ignore: Sequence[str] = ()
 
     @classmethod
     def of(cls, data: Path | None, **flags: Any) -> Self | None:
