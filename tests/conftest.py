@@ -13,9 +13,6 @@ for address in [
     name for name in os.environ if name.startswith(_OWN_SET_UP) and name != "YOFO_DATA_DIR"
 ]:
     os.environ.pop(address, None)
-# The tests find no model that this machine has downloaded, and no answer that it has stored.
-_CACHES = tempfile.TemporaryDirectory(prefix="yofo-tests-")
-os.environ |= {"HF_HUB_CACHE": f"{_CACHES.name}/hub", "YOFO_CACHE_DIR": f"{_CACHES.name}/yofo"}
 # The product must not see it unasked, but xdist's workers, which start later, have to.
 _DATA_DIR = os.environ.setdefault("TESTS_DATA_DIR", os.environ.pop("YOFO_DATA_DIR", ""))
 if "PYTEST_XDIST_WORKER" in os.environ:  # the other worker needs the other core
@@ -23,6 +20,20 @@ if "PYTEST_XDIST_WORKER" in os.environ:  # the other worker needs the other core
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def _without_teachers(folder):
+    """The tests find no stored answer, and no default teacher, which would take them minutes."""
+    home = Path(os.environ.get("HF_HOME", "~/.cache/huggingface")).expanduser()
+    (hub := folder / "hub").mkdir()
+    for model in Path(os.environ.get("HF_HUB_CACHE", home / "hub")).glob("models--*"):
+        if "deberta" not in model.name.lower():
+            (hub / model.name).symlink_to(model.resolve())
+    return {"HF_HUB_CACHE": str(hub), "YOFO_CACHE_DIR": str(folder / "yofo")}
+
+
+_CACHES = tempfile.TemporaryDirectory(prefix="yofo-tests-")
+os.environ |= _without_teachers(Path(_CACHES.name))
 
 
 def pytest_configure():

@@ -48,7 +48,7 @@ def _known_encoders(monkeypatch):
         layers = 6 if "-L6-" in name else 12
         return EncoderConfig(**sizes, layers=layers, activation="gelu", norm_epsilon=1e-12)
 
-    for module in ("methods.settings", "paper.settings", "run.resolve"):
+    for module in ("methods.settings", "paper.settings", "paper.taught.settings", "run.resolve"):
         monkeypatch.setattr(f"yofo.{module}.encoder_config", config)
 
 
