@@ -37,10 +37,13 @@ def other_languages(texts: Sequence[str]) -> set[str]:
     return {code for code, share in languages(texts).items() if share >= _LEAST_SHARE} - {_ENGLISH}
 
 
+def are_english(texts: Sequence[str]) -> bool:
+    return sum(share for code, share in languages(texts).items() if code != _ENGLISH) < _LEAST_SHARE
+
+
 def encoder_for(texts: Sequence[str]) -> str:
     """The small encoder knows English alone."""
-    others = sum(share for code, share in languages(texts).items() if code != _ENGLISH)
-    return SMALL_ENCODER if others < _LEAST_SHARE else MULTILINGUAL_ENCODER
+    return SMALL_ENCODER if are_english(texts) else MULTILINGUAL_ENCODER
 
 
 def reading_lines(texts: Sequence[str], encoder: str) -> str:

@@ -1,18 +1,18 @@
 """The words that get a class on their own, and how many predictions rest on each. A shortcut shows here."""
 
-import string
 from collections import Counter, defaultdict
 from itertools import accumulate
 
 import numpy as np
 
 from yofo.data.tables import Table
-from yofo.encoder.language import SMALL_ENCODER, encoder_for
+from yofo.encoder.language import are_english
 from yofo.rationalizer import Rationalizer
 from yofo.report.findings import DecidingWord
 from yofo.runtime.ignored import Ignored
-from yofo.runtime.text.words import words_of
+from yofo.runtime.links import label_names
 from yofo.text.groups import GROUP_WORDS
+from yofo.training.supervision import bare_words
 
 _MOST_WORDS = 40_000  # of the texts that are searched; each may be predicted again
 _LEAST_TEXTS, _CANDIDATES, _SHOWN, _EXAMPLES = 3, 40, 15, 2
@@ -30,7 +30,7 @@ def deciding_words(model: Rationalizer, rationales: Table) -> tuple[list[Decidin
     marking, strongest = defaultdict[tuple[str, str], list[str]](list), Counter[tuple[str, str]]()
     columns = map(rationales.column, ("prediction", "word_weights", "drop_layers"))
     for text, prediction, weights, layers in zip(texts, *columns, strict=True):
-        words = [word.strip(string.punctuation).casefold() for word in words_of(text)]
+        words = bare_words(text)
         # The table has the marks of several labels together.
         if None in layers and len(names := rationales.target.names(prediction)) == 1:
             strongest[words[int(np.argmax(weights))], names[0]] += 1
@@ -42,7 +42,7 @@ def deciding_words(model: Rationalizer, rationales: Table) -> tuple[list[Decidin
         candidates := [pair for pair in pairs if pair[0] and len(marking[pair]) >= _LEAST_TEXTS]
     ):
         return [], len(texts)
-    frames = _PLAIN_SENTENCES[0 if encoder_for(texts) == SMALL_ENCODER else -1 :]
+    frames = _PLAIN_SENTENCES[0 if are_english(texts) else -1 :]
     sentences = [frame.format(word) for word, _ in candidates for frame in frames]
     chances = (
         model.balanced_probabilities(sentences).reshape(len(candidates), len(frames), -1).mean(1)
@@ -63,9 +63,7 @@ def _resting_on(model: Rationalizer, word: str, name: str, texts: list[str]) -> 
     """The texts that have this class, and lose it without the word."""
 
     def have_class(some: list[str]) -> list[bool]:
-        return [
-            name in ([one] if isinstance(one, str) else one or ()) for one in model.predict(some)
-        ]
+        return [name in label_names(one) for one in model.predict(some)]
 
     lost = [
         text

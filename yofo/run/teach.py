@@ -9,7 +9,7 @@ from yofo.data.folds import FEW_A_CLASS
 from yofo.data.tables import ANSWER_SCHEMA, Splits, Table, as_read, table_of
 from yofo.devices import choose_device
 from yofo.encoder.hub import UnavailableModel
-from yofo.encoder.language import SMALL_ENCODER, encoder_for
+from yofo.encoder.language import are_english
 from yofo.encoder.pretrained import load_pretrained
 from yofo.errors import UserError
 from yofo.evaluation.classifiers import embedder
@@ -117,20 +117,20 @@ def _default_teacher(splits: Splits, params: Params) -> str | None:
         return None
     if len(splits.labelled) > FEW_A_CLASS * classes:
         return None
-    is_english = encoder_for(splits.unlabelled) == SMALL_ENCODER
-    return ENGLISH_TEACHER if is_english else MULTILINGUAL_TEACHER
+    return ENGLISH_TEACHER if are_english(splits.unlabelled) else MULTILINGUAL_TEACHER
 
 
 def _with_answers(
     splits: Splits, params: Params, model: ZeroShotModel, run: Runner, embed: Embed, progress: bool
 ) -> Splits:
     aspect, options = splits.tables["train"].aspect, options_of(splits, params.prepare)
+    ignored = params.train.ignored
 
     def ask(texts: list[str]) -> list[dict[str, Any]]:
         lists = short_lists(texts, options, model.most_options, embed)
         questions = [
             Question(
-                as_read(text, params.train.ignored),
+                as_read(text, ignored),
                 tuple(options[n] for n in numbers),
                 aspect.link.independent,
             )
@@ -157,9 +157,9 @@ def _with_answers(
         teaches |= dict.fromkeys({*chosen[_SET_ASIDE - 1 :: _SET_ASIDE]} - {*labelled}, False)
     records = [one | {"teaches": teaches[one["text"]]} for one in ask([*teaches])]
     # Only an NLI model makes several passes, so no server or function gets a text that the user lacks.
-    if passes in _OPPOSITES and not aspect.link.independent and encoder_for(texts) == SMALL_ENCODER:
+    if passes in _OPPOSITES and not aspect.link.independent and are_english(texts):
         logits = np.array([one["logits"] for one in records[: len(chosen)]])
-        phrases = negated_words([*map(params.train.ignored.without, texts)], chosen, logits, embed)
+        phrases = negated_words([*map(ignored.without, texts)], chosen, logits, embed)
         negated = ask(sorted(phrases.keys() - {*texts, *teaches}))
         if are_opposites(phrases, {one["text"]: one["logits"] for one in negated}):
             records += [one | {"teaches": True} for one in negated]

@@ -8,6 +8,7 @@ import numpy as np
 from yofo.data.tables import Table
 from yofo.rationalizer import Rationalizer
 from yofo.runtime.calibration import Calibration
+from yofo.runtime.links import label_names
 from yofo.targets.target import Target
 
 
@@ -61,5 +62,5 @@ def _labels(answers: Table) -> dict[str, str]:
 
 
 def _predictions(model: Rationalizer, texts: list[str], target: Target) -> dict[str, str]:
-    labels = ([one] if isinstance(one, str) else one or [] for one in model.predict(texts))
+    labels = map(label_names, model.predict(texts))
     return dict(zip(texts, map(target.written, labels), strict=True))

@@ -13,6 +13,7 @@ from .calibration import Calibration, Familiarity
 from .errors import UserError, suggest
 from .explanation import Explanation, Explanations
 from .ignored import Ignored
+from .links import label_names
 from .marking import UNITS, Marker
 from .prediction import Aspect, Prediction, RationaleUnit
 from .reader import BATCH_TOKENS, Reader, Reading
@@ -77,10 +78,7 @@ class Explainer:
         for given, block in self._blocks(texts):
             prediction = self._main(block)
             assert prediction.votes is not None
-            labels = (
-                [label] if isinstance(label, str) else label or []
-                for label in self._labels(block, prediction)
-            )
+            labels = map(label_names, self._labels(block, prediction))
             votes = block.split(prediction.votes)
             yield from zip(
                 map(self.ignored.spread, given, votes) if self.ignored.words else votes,

@@ -83,3 +83,8 @@ class Sigmoid(Link):
 
 
 LINKS: dict[str, Link] = {"class": Softmax(), "set": Sigmoid()}
+
+
+def label_names(predicted: str | list[str] | None) -> list[str]:
+    """The classes in one answer of `predict`, whatever the kind of target."""
+    return [predicted] if isinstance(predicted, str) else predicted or []

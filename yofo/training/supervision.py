@@ -79,7 +79,7 @@ def without_shortcuts(train: Dataset) -> Dataset:
     """
     if not train.marks or train.columns[0].aspect.link.independent:
         return train
-    labels, words = train.columns[0].labels, list(map(_bare_words, train.texts))
+    labels, words = train.columns[0].labels, list(map(bare_words, train.texts))
     if not (shortcuts := _shortcuts(words, labels, train.marks)):
         return train
     log.warning(
@@ -119,7 +119,7 @@ def _shortcuts(
     return {word for word in passed_over if with_label[word] >= _TELLING * with_any[word]}
 
 
-def _bare_words(text: str) -> list[str]:
+def bare_words(text: str) -> list[str]:
     return [text[a:b].strip(string.punctuation).casefold() for a, b in word_spans(text).tolist()]
 
 

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -58,15 +57,7 @@ class ZeroShotModel(ABC):
 
 
 def run_on(device: torch.device) -> Runner:
-    return partial(_run_here, device)
-
-
-def _run_here(
-    device: torch.device,
-    load: Callable[[torch.device], Answerer],
-    batches: Iterable[Sequence[Question]],
-) -> Iterator[list[Logits]]:
-    return map(load(device), batches)
+    return lambda load, batches: map(load(device), batches)
 
 
 def logits_of(given: object, question: Question, teacher: str) -> Logits:
