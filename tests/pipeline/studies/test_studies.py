@@ -209,10 +209,10 @@ def test_published_figures_never_stand_beside_resampled_data(table):
 
 def test_labels_stay_text_in_markdown_and_latex(table):
     assert (
-        r"| a_b & \<c\> | sentence | one binary label | 2 of 3 (failed) | 55.0 ± 7.1 |"
+        r"| a_b & \<c\> | taught | one binary label | 2 of 3 (failed) | 55.0 ± 7.1 |"
         in as_markdown(table)
     )
-    assert re.search(r"a\\_b \\& \\ensuremath\{<\}c\\ensuremath\{>\} +& sentence", as_latex(table))
+    assert re.search(r"a\\_b \\& \\ensuremath\{<\}c\\ensuremath\{>\} +& taught", as_latex(table))
     assert r"60.0 $\pm$ 10.0" in as_latex(table)
 
 
