@@ -16,6 +16,7 @@ from pathlib import Path
 
 from yofo.runtime.errors import UserError
 
+CACHE_VARIABLE = "YOFO_CACHE_DIR"
 _LITTER = (".DS_Store", "Thumbs.db", "desktop.ini")
 _HOST = f"{zlib.crc32(socket.gethostname().encode()):08x}"
 
@@ -61,6 +62,13 @@ def atomic_path(target: Path) -> Iterator[Path]:
             draft.replace(target)
     finally:
         _remove(draft)
+
+
+def cache_folder() -> Path:
+    """For what outlasts a run on this machine."""
+    from platformdirs import user_cache_path
+
+    return Path(os.environ.get(CACHE_VARIABLE) or user_cache_path("yofo")).expanduser()
 
 
 @contextmanager

@@ -22,6 +22,7 @@ from yofo.rationalizer import Rationalizer
 from yofo.run.checks import check_one_process, check_teachers
 from yofo.run.prepare import prepare
 from yofo.run.resolve import resolve
+from yofo.run.resume import compute_for
 from yofo.run.teach import teach
 from yofo.run.train import train
 from yofo.runtime.explainer import as_column
@@ -30,7 +31,6 @@ from yofo.runtime.text.markup import is_blank
 from yofo.saving.card import UNKNOWN_ACCURACY
 from yofo.text.label_sets import written_set
 from yofo.text.values import as_text
-from yofo.training.fit import in_this_process
 from yofo.zero_shot.function import Function
 from yofo.zero_shot.model import run_on
 from yofo.zero_shot.names import FUNCTION
@@ -57,6 +57,8 @@ class RationaleClassifier(ClassifierMixin, BaseEstimator):
             from a list of texts to their probabilities, in the order of `classes_`. By default it is an
             NLI model, where that helps.
         ignore: Words or phrases that it never sees, such as a product's name or a leaked label.
+        effort: `fast`, whose model runs no layer, `normal`, or `best`, which also tries larger encoders and
+            fine-tuning.
         settings: Any other `train` keys of params.yaml.
         dev_share: The share of the texts in the first fold that is held out.
         random_state: The seed of the split and of training.
@@ -80,6 +82,7 @@ class RationaleClassifier(ClassifierMixin, BaseEstimator):
         decision: str = "balanced",
         teacher: str | Callable[[list[str]], Any] | None = None,
         ignore: Iterable[str] = (),
+        effort: str = "normal",
         settings: Mapping[str, Any] | None = None,
         dev_share: float = 0.1,
         random_state: int = 0,
@@ -89,7 +92,7 @@ class RationaleClassifier(ClassifierMixin, BaseEstimator):
         self.device, self.settings, self.dev_share = device, settings, dev_share
         self.random_state, self.verbose, self.classes = random_state, verbose, classes
         self.background, self.decision, self.teacher = background, decision, teacher
-        self.ignore = ignore
+        self.ignore, self.effort = ignore, effort
 
     def fit(
         self,
@@ -133,9 +136,10 @@ class RationaleClassifier(ClassifierMixin, BaseEstimator):
         )
         # Training seeds torch, and the caller's random numbers are not ours to change.
         gpus = [device] if device.type == "cuda" else []
-        with torch.random.fork_rng(gpus), in_this_process(device, self.verbose) as compute:
+        with torch.random.fork_rng(gpus):
             taught = teach(splits, params, function, run_on(device), self.verbose)
-            model = train(taught, params, compute).model
+            with compute_for(taught, params, device, self.verbose) as compute:
+                model = train(taught, params, compute).model
         if self.verbose and model.record.background:
             log.warning("Note: %s", model.record.background)
         for warning in [*taught.warnings[len(splits.warnings) :], *model.record.warnings]:
@@ -227,7 +231,7 @@ class RationaleClassifier(ClassifierMixin, BaseEstimator):
             "sparsity": self.sparsity,
         }
         section |= {"epochs": self.epochs, "device": "cpu" if on_cpu else "auto"}
-        section |= {"background": self.background, "decision": self.decision}
+        section |= {"background": self.background, "decision": self.decision, "effort": self.effort}
         section |= {"teacher": FUNCTION if callable(self.teacher) else self.teacher}
         section |= {
             "ignore": self.ignore if isinstance(self.ignore, str) else [*self.ignore] or None

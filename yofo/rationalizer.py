@@ -15,16 +15,14 @@ import numpy as np
 
 from yofo.devices import choose_device, is_surely_cpu
 from yofo.encoder.backends import BACKENDS, Backend
-from yofo.errors import UserError, log, suggest
+from yofo.errors import UserError, suggest
 from yofo.runtime.calibration import text_vectors, unit_length
-from yofo.runtime.explainer import Explainer, as_column
+from yofo.runtime.explainer import as_column
 from yofo.runtime.explanation import Explanations
-from yofo.runtime.layers import usable_threads
-from yofo.runtime.model import OnnxModel
 from yofo.runtime.prediction import RationaleUnit
 from yofo.runtime.reader import BATCH_TOKENS
+from yofo.saving.explainers import explainer_for
 from yofo.saving.hashes import KEYS
-from yofo.saving.parts import runtime_parts
 from yofo.saving.stored import Stored, local_folder, read_folder, reporting_damage
 
 if TYPE_CHECKING:
@@ -32,10 +30,6 @@ if TYPE_CHECKING:
     from yofo.themes.theme import Themes
 
 _MOST_CANDIDATES = 50_000  # `suggest` chooses among a sample of this many texts
-_NO_LAYERS = (
-    "The int8 backend runs the layers of a BERT, RoBERTa or DistilBERT. This model has none: "
-    "it is a two-phase baseline, or has k = 0 or another encoder. Leave the backend out."
-)
 
 
 class Rationalizer:
@@ -44,7 +38,7 @@ class Rationalizer:
     def __init__(self, model: "Model | Stored", backend: Backend = "auto") -> None:
         self._given, self._backend = model, backend
         self.record = model.record
-        self.explainer = _explainer(model, backend)
+        self.explainer = explainer_for(model, backend)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle has the weights on the CPU, so that it opens on a machine without a GPU, and no hashes."""
@@ -237,22 +231,3 @@ class Rationalizer:
 def _on_any_gpu(model: "Model", backend: Backend) -> Rationalizer:
     model.method.to(choose_device())
     return Rationalizer(model, backend)
-
-
-def _explainer(model: "Model | Stored", backend: Backend) -> Explainer:
-    if not isinstance(model, Stored):
-        from yofo.saving.folder import as_stored
-        from yofo.saving.in_torch import torch_explainer
-
-        method = model.method
-        if backend == "int8" and not method.encoder.layers:
-            raise UserError(_NO_LAYERS)
-        if backend == "int8" and method.votes is None:
-            log.warning("Only a model whose words vote runs in int8, so this one runs in float32.")
-        on_cpu = method.device.type == "cpu" and backend != "torch"
-        if not on_cpu or method.votes is None or method.config.stock:
-            return torch_explainer(model, backend)
-        model = as_stored(model)
-    if backend == "int8" and not model.description["encoder"]["layers"]:
-        raise UserError(_NO_LAYERS)
-    return OnnxModel(runtime_parts(model, backend == "int8"), usable_threads()).explainer

@@ -14,6 +14,7 @@ from pipeline.workspace import paths
 from yofo.data.own.labels import Kind
 from yofo.encoder.backends import Backend
 from yofo.errors import log
+from yofo.methods.effort import Effort
 from yofo.methods.recipes import RECIPES
 from yofo.saving.stored import local_folder
 
@@ -122,6 +123,10 @@ _COLUMN_FLAGS = {
         Option(
             metavar="WORD", help="A word or phrase that the model must never see; may be repeated."
         ),
+    ],
+    "effort": Annotated[
+        Effort | None,
+        Option(help="fast runs no layer; best also tries larger encoders and fine-tuning."),
     ],
     "background": Annotated[
         str | None, Option(metavar="CLASS", help="The class that marks nothing, or off for none.")

@@ -32,12 +32,13 @@ def train(
     from yofo.data.own.request import Request
     from yofo.devices import choose_device
     from yofo.report.outputs import ERRORS, REPORT, require_own, write_outputs
-    from yofo.report.summary import verdict
+    from yofo.report.summary import about_effort, verdict
     from yofo.run.checks import check_one_process
     from yofo.run.in_process import run_all
     from yofo.run.intake import take_in
+    from yofo.run.resume import compute_for
+    from yofo.run.teach import teach
     from yofo.saving.folder import require_replaceable
-    from yofo.training.fit import in_this_process
 
     if (output / paths.PARAMS).exists():
         raise UserError(
@@ -51,7 +52,8 @@ def train(
         assert splits is not None
     check_one_process(params)
     make_folder(output, "Choose another --output.")
-    with in_this_process(choose_device(params.device), progress=True) as compute:
+    splits = teach(splits, params)
+    with compute_for(splits, params, choose_device(params.device), progress=True) as compute:
         model, findings = run_all(splits, params, compute)
     write_outputs(findings, output, also=partial(model.save_pretrained, folder))
     lines = ["", *filter(None, [findings.settings["model.choice"]])]
@@ -59,7 +61,11 @@ def train(
         findings.settings["model.marked"]
     )
     mistakes = f" and its mistakes in {output / ERRORS}" if findings.errors[1:] else ""
-    lines += [*(f"Warning: {warning}" for warning in findings.warnings), *verdict(findings)]
+    lines += [
+        *(f"Warning: {warning}" for warning in findings.warnings),
+        *verdict(findings),
+        *about_effort(findings),
+    ]
     lines += [
         f"Next, read its highlights in {output / REPORT}{mistakes}, or try it:",
         f'  yofo explain {shlex.quote(str(folder))} "A text of your own."',

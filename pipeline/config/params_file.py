@@ -22,7 +22,7 @@ _FOR_OWN_FILE = {
     "": "seed",
     "prepare": "file aspect text labels classes where split group max_rows "
     "test_file marked_file more_files unlabelled_file",
-    "train": "method recipe encoder sparsity epochs k frozen_layers unsure_share decision background "
+    "train": "recipe effort encoder sparsity epochs k decision background "
     "ignore teacher workers device",
     "extract": "skip_train",
     "retrain": "encoder max_rows skip",

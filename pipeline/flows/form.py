@@ -20,6 +20,7 @@ _FLAGS = {
     "--background": "the override train.background",
     "--teacher": "the override train.teacher",
     "--ignore": "the override train.ignore",
+    "--effort": "the override train.effort",
     "--recipe": "the parameter recipe",
     "--set": "the override",
     "--no-header": 'the override "prepare.header": false',

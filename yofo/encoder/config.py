@@ -21,4 +21,6 @@ class EncoderConfig(BaseModel):
     unknown_votes: bool = True  # whether a piece that its tokenizer does not know has a vote
     # Whether it learnt from the longer words of `runtime.text.stretches`, with no emoji read by its name.
     by_stretches: bool = False
+    # Whether it gives the same when it is cut off at a layer as that layer does within the whole.
+    cuts_cleanly: bool = False
     stock: dict[str, Any] | None = None  # its config.json, if `transformers` has to run it

@@ -134,7 +134,8 @@ def plan_shards(
     """Those that hold the `wanted` texts. Each corpus, such as a split, is cut up apart from the others."""
     keys, config = {text.key for text in wanted}, frozen.config
     # An encoder that `transformers` runs may end in a norm, wherever it is cut off.
-    source = frozen.digest, frozen.precision, config.pooling, config.stock and config.layers
+    cut = config.layers if config.stock and not config.cuts_cleanly else None
+    source = frozen.digest, frozen.precision, config.pooling, cut
     shards = []
     for batches in (batches for corpus in corpora for batches in _in_shards(corpus)):
         if not keys.isdisjoint(held := [text.key for batch in batches for text in batch]):
@@ -182,17 +183,13 @@ def _rows(
     }
     for rows, width in chunks_of(batch) if missing else ():
         ids, real = batch.ids[rows, :width], batch.real[rows, :width]
-        if frozen.config.stock:  # it cannot start at a middle layer, and gives all in one pass
-            at_once = frozen.encoder.outputs(ids, real, [step.depth for step in missing])
-        for number, step in enumerate(missing):
-            if frozen.config.stock:
-                hidden = at_once[number]
-            else:
-                start = (
-                    (known | outputs)[View(step.via)][rows, :width]
-                    if step.via
-                    else frozen.encoder.embeddings(ids)
-                )
+        # One pass gives all that start at the embeddings. Only our own layers can start in the middle.
+        whole = [step for step in missing if frozen.config.stock or not step.via]
+        at_once = frozen.encoder.outputs(ids, real, [step.depth for step in whole]) if whole else []
+        by_step = dict(zip(whole, at_once, strict=True))
+        for step in missing:
+            if (hidden := by_step.get(step)) is None:
+                start = (known | outputs)[View(step.via)][rows, :width]
                 hidden = frozen.encoder.run(range(step.via, step.depth), start, real)  # type: ignore[operator]
             outputs[step][rows, :width] = hidden.to(_STORED).float()
     for view in views:

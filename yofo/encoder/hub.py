@@ -143,8 +143,7 @@ def _stock_config(name: str, _config_json: str) -> EncoderConfig:
             layers=stock.num_hidden_layers,
             stock=json.loads(stock.to_json_string(use_diff=False)) | {"_name_or_path": ""},
         )
-        try_architecture(config)
-    return config
+        return try_architecture(config)
 
 
 @contextmanager

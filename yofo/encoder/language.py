@@ -14,6 +14,10 @@ from yofo.runtime.text.pieces import NO_WORD, PieceSplitter, ids_and_words
 
 SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+LARGER_ENCODERS = {
+    SMALL_ENCODER: "sentence-transformers/all-mpnet-base-v2",
+    MULTILINGUAL_ENCODER: "sentence-transformers/paraphrase-multilingual-mpnet-base-v2",
+}
 
 _SAMPLE_TEXTS, _SAMPLE_CHARACTERS = 500, 1000
 # The log-likelihood by which another language has to lead. A few words of English slang seldom reach it.

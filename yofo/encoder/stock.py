@@ -1,6 +1,7 @@
 """Any other encoder of `transformers`, run by that library. It takes no token mask."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import Any
 
 from torch import Tensor, nn
@@ -11,8 +12,10 @@ from yofo.encoder.config import EncoderConfig
 class StockEncoder(nn.Module):
     layers = ()  # it has none that another runtime could take over
 
-    def __init__(self, config: EncoderConfig, frozen: int = 0) -> None:
+    def __init__(self, config: EncoderConfig, frozen: int = 0, random: bool = False) -> None:
+        """Its weights are left unset unless they are to be `random`, since drawing them takes seconds."""
         import transformers
+        from transformers.initialization import no_init_weights
 
         super().__init__()
         assert config.stock is not None
@@ -20,7 +23,10 @@ class StockEncoder(nn.Module):
         for per_layer in ("layer_types", "attention_window"):
             if isinstance(stock.get(per_layer), list):
                 stock[per_layer] = stock[per_layer][: config.layers]
-        model: Any = transformers.AutoModel.from_config(transformers.AutoConfig.for_model(**stock))
+        with nullcontext() if random else no_init_weights():
+            model: Any = transformers.AutoModel.from_config(
+                transformers.AutoConfig.for_model(**stock)
+            )
         if getattr(model, "pooler", None):  # its output is never read, but some always call it
             model.pooler = nn.Identity()
         self.model, self.frozen = model.requires_grad_(not frozen).eval(), frozen
@@ -51,7 +57,11 @@ class StockEncoder(nn.Module):
 
     def outputs(self, ids: Tensor, real: Tensor, depths: Sequence[int]) -> list[Tensor]:
         """As `Encoder.outputs`."""
-        found = self.model(input_ids=ids, attention_mask=real.long(), output_hidden_states=True)
-        # The last state may have a norm of its own, and Longformer pads the others.
-        layers = [*found.hidden_states[:-1], found.last_hidden_state]
-        return [layers[depth][:, : ids.shape[1]] for depth in depths]
+        states = self.states(depths, input_ids=ids, attention_mask=real.long())
+        return [hidden[:, : ids.shape[1]] for hidden in states]  # Longformer pads them
+
+    def states(self, depths: Sequence[int], **inputs: Tensor) -> list[Tensor]:
+        output = self.model(**inputs, output_hidden_states=True)
+        # The last state may have a norm of its own.
+        layers = [*output.hidden_states[:-1], output.last_hidden_state]
+        return [layers[depth] for depth in depths]

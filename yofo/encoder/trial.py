@@ -9,14 +9,21 @@ from yofo.encoder.stock import StockEncoder
 _TOLERANCE = 1e-4  # as a share of the largest output; rounding gives about 1e-6
 
 
-def try_architecture(config: EncoderConfig) -> None:
+def try_architecture(config: EncoderConfig) -> EncoderConfig:
     """Tries its shortest cuts with random weights, so that nothing large is downloaded first."""
     small = (config.stock or {}) | {"vocab_size": 32, "pad_token_id": 0}
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(0)
-        for depth in (1, 2):
-            cut = config.model_copy(update={"stock": small, "layers": depth})
-            try_model(StockEncoder(cut).model, config)
+        one, two = (
+            StockEncoder(config.model_copy(update={"stock": small, "layers": depth}), random=True)
+            for depth in (1, 2)
+        )
+    for cut in (one, two):
+        try_model(cut.model, config)
+    one.load_state_dict(two.model.state_dict())
+    ids = torch.arange(10, 22)[None]
+    alone, within = (cut.outputs(ids, ids > 0, [1])[0] for cut in (one, two))
+    return config.model_copy(update={"cuts_cleanly": torch.allclose(alone, within, atol=1e-6)})
 
 
 @torch.no_grad()

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
+from yofo.methods.effort import Effort
 from yofo.settings import about
 from yofo.text.batch import Unit
 
@@ -30,6 +31,9 @@ FrozenLayers = Annotated[
 GatheringLayers = Annotated[
     int | None,
     about("layers that gather context before words are chosen; null fits the encoder", ge=0),
+]
+EffortLevel = Annotated[
+    Effort, about("fast runs no layer; best also tries larger encoders and fine-tuning")
 ]
 OtherAspects = Annotated[Literal["all"] | list[str], about("ratings to learn beside the main one")]
 Graded = Annotated[bool, about("also learn each rating's value, not only its class")]

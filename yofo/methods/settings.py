@@ -18,6 +18,7 @@ from yofo.encoder.language import SMALL_ENCODER
 from yofo.encoder.precision import Precision
 from yofo.errors import UserError
 from yofo.methods import keys
+from yofo.methods.effort import NORMAL
 from yofo.methods.recipes import RECIPES
 from yofo.runtime.ignored import Ignored
 from yofo.runtime.prediction import Aspect, RationaleUnit
@@ -301,6 +302,11 @@ class TrainSettings(FitSettings):
         """The recipe's defining values that these settings override."""
         defining = RECIPES[self.recipe].defining if self.recipe else {}
         return {key: defining[key] for key, value in self if defining.get(key, value) != value}
+
+    @property
+    def effort_level(self) -> str:
+        """Only some methods have the key."""
+        return dict(self).get("effort", NORMAL)
 
     @property
     def supervision(self) -> Supervision:

@@ -28,6 +28,15 @@ class DecidingWord(NamedTuple):
     names_group: bool  # of people, in a class that flags texts
 
 
+class Tried(NamedTuple):
+    """A candidate of the effort fast or best."""
+
+    title: str
+    accuracy: float  # balanced, on held-out rows
+    texts_a_second: float  # that it explains
+    is_chosen: bool
+
+
 @dataclass(frozen=True)
 class Findings:
     figures: dict[str, Any]  # the content of metrics.json
@@ -46,7 +55,10 @@ class Findings:
     other_aspects: dict[str, list[int]]  # of a run: the right held-out answers, and all
     deciding_words: Sequence[DecidingWord] = ()
     searched: int = 0  # the texts in which those were counted
+    candidates: Sequence[Tried] = ()
+    sample_rows: int = 0  # that those learnt from
     teacher: str = ""  # the name of the zero-shot model that was asked
+    is_taught: bool = False  # whether the model learnt from its answers
     comparison: Comparison | None = None  # with an earlier model
     changed: Lines | None = None  # the texts that that model labels otherwise
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from yofo.methods.effort import FAST, NORMAL
 from yofo.report.findings import Findings
 from yofo.targets.decision import BALANCED
 from yofo.targets.metrics import clearly_differ
@@ -13,6 +14,23 @@ _BASELINES = {"tfidf": "TF-IDF, a baseline of word counts", "embeddings": "the f
 def verdict(findings: Findings, shown: Callable[[str], str] = repr) -> list[str]:
     """`shown` writes a class's name."""
     return [*_about_accuracy(findings, shown), *_about_teacher(findings)]
+
+
+def about_effort(findings: Findings) -> list[str]:
+    """What another effort would give."""
+    effort = findings.settings["model.effort"]
+    if effort == FAST and findings.candidates:
+        fast, normal = findings.candidates
+        return [
+            f"After {findings.sample_rows:,} labelled texts, its balanced accuracy is {fast.accuracy:.1%}, and "
+            f"{normal.accuracy:.1%} at the effort normal. It explains {fast.texts_a_second:,.0f} texts a second, "
+            f"against {normal.texts_a_second:,.0f}."
+        ]
+    if effort == NORMAL and "rows" in findings.by_class:
+        return [
+            "If you can wait for a better model, --effort best tries larger encoders and fine-tuning."
+        ]
+    return []
 
 
 def _on_held_out_rows(findings: Findings) -> list[str]:

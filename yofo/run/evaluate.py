@@ -19,7 +19,7 @@ from yofo.evaluation.scores import (
     unit_scores,
 )
 from yofo.rationalizer import Rationalizer
-from yofo.report.findings import Findings
+from yofo.report.findings import Findings, Tried
 from yofo.report.phrases import phrases_of
 from yofo.run.deciding_words import deciding_words, group_warnings
 from yofo.run.extract import BLOCK_ROWS, explained
@@ -31,7 +31,7 @@ from yofo.saving.card import UNKNOWN_ACCURACY
 from yofo.saving.facts import model_facts
 from yofo.targets.decision import BALANCED
 from yofo.targets.metrics import clearly_differ, effective_rows
-from yofo.training.job import EPOCHS, STEPS, Curves
+from yofo.training.job import EPOCHS, SPEEDS, STEPS, Curves
 
 _CURVE_FACTOR = 3  # an accuracy needs more texts than a mean probability does
 
@@ -166,6 +166,9 @@ def evaluate(
         errors=error_lines(prepared[labelled], rationales[labelled]),
         deciding_words=deciding,
         searched=searched,
+        candidates=_candidates(model, curves),
+        sample_rows=model.record.sample_rows,
+        is_taught=bool(model.record.zero_shot),
         teacher=splits.answers.column("teacher")[0] if splits.answers else "",
         other_aspects=model.record.other_aspects if is_run else {},
     )
@@ -205,6 +208,14 @@ def _add_context(
     return [
         f"TF-IDF with logistic regression is more accurate than this model: its {target.figure_name} on "
         f"{rows} is {baselines['tfidf']:.1%}, against {ours:.1%}. {method.accuracy_advice()}"
+    ]
+
+
+def _candidates(model: Rationalizer, curves: Curves) -> list[Tried]:
+    pairs = zip(model.record.candidates.items(), curves.get(SPEEDS, []), strict=False)
+    return [
+        Tried(title, accuracy, point["texts_a_second"], title == model.record.chosen_candidate)
+        for (title, accuracy), point in pairs
     ]
 
 

@@ -60,7 +60,9 @@ def _with_file(given: dict[str, Any], request: Request, stack: ExitStack) -> Int
     keys, files = keys_and_files(sheet, request, stack)
     given = {f"prepare.{key}": Value(v, "your file") for key, v in keys.items()} | given
     given |= {
-        f"train.{k}": v for k in ("decision", "background", "ignore") if (v := getattr(request, k))
+        f"train.{k}": v
+        for k in ("decision", "background", "ignore", "effort")
+        if (v := getattr(request, k))
     }
     params = resolve(given)
     corpus = read_own(sheet, params.prepare, files)

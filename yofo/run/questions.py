@@ -9,12 +9,14 @@ from yofo.data.own.names import named_classes
 from yofo.data.tables import Splits
 from yofo.runtime.weights import Floats
 from yofo.settings import PrepareSettings
+from yofo.targets.decision import NO_BACKGROUND, class_number
 from yofo.training.background import by_name
 from yofo.zero_shot.model import Option
 
 _CANDIDATES = 1.5  # texts for each one that is asked
 _MOST_CANDIDATES = 8000  # their similarities have to fit in memory
 _NEGATIONS = ("not ", "non ", "no ")
+_NO = ("0", "no", "false")
 Embed = Callable[[Sequence[str]], Floats]
 
 
@@ -74,3 +76,31 @@ def _rest(options: Sequence[Option]) -> int | None:
 
 def unclear_classes(options: Sequence[Option]) -> list[str]:
     return [one.name for one in options if not (one.words or one.description or one.is_rest)]
+
+
+def statement_about(options: Sequence[Option]) -> str:
+    """One sentence that tells an NLI model what to look for. It is empty if the names do not say."""
+    named = [one for one in options if not one.is_rest]
+    if unclear_classes(options) or not named:
+        return ""
+    if len(options) == 2 or not all(one.words for one in named):
+        return named[0].statement
+    return Option("", " or ".join(one.words for one in named), "").statement
+
+
+def harmless_class(options: Sequence[Option], background: str | None) -> int | None:
+    """The class of the texts that are not flagged, where its name or the user says so."""
+    names = [one.name for one in options]
+    if background == NO_BACKGROUND and background not in names:
+        return None
+    if background is not None:
+        return class_number(background, names, "--background")
+    is_flag = len(options) == 2
+    return next(
+        (
+            number
+            for number, one in enumerate(options)
+            if one.is_rest or (is_flag and one.name.casefold() in _NO)
+        ),
+        None,
+    )

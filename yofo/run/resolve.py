@@ -12,6 +12,7 @@ from yofo.data.own.source import OWN_FILE
 from yofo.encoder.hub import encoder_config
 from yofo.encoder.language import encoder_for
 from yofo.errors import UserError, suggest
+from yofo.methods.effort import FAST
 from yofo.methods.recipes import RECIPES
 from yofo.methods.settings import Task, TrainSettings
 from yofo.registry import train_schemas
@@ -21,6 +22,7 @@ from yofo.run.presets import OWN_FILE_PRESET, PRESETS, Value, preset_values
 
 USER, DEFAULT, FITTED = "set by you", "the default", "fitted to the data"
 FITTED_IN_TRAINING = ("epochs", "sparsity", "rationale_unit", "gate_smoothing", "long_texts")
+_BY_EFFORT = "the effort fast"
 _SMALL_DEPTH = 6
 _RETRAIN_CHARACTERS, _RETRAIN_ROWS = 4_000_000, 2000  # the classifiers get whichever is more
 _MANY_ROWS, _FEWER_STEPS = 5000, {"epochs": 3, "batch_size": 32, "head_learning_rate": 3e-3}
@@ -44,6 +46,7 @@ def resolve(given: Mapping[str, Any], task: Task | None = None) -> Params:
     has_file = _plain(chosen).get("prepare.source") == OWN_FILE
     if task and has_file:
         chosen = _fitted_encoders(task, _plain(chosen)) | chosen
+    chosen |= _without_layers(_plain(chosen))
     recipes: list[Any] = RECIPES[recipe].candidates if recipe else []
     trained = {
         name or method: _train(name, method, chosen, task if has_file else None)
@@ -107,6 +110,14 @@ def _method_and_recipe(user: dict[str, Any], preset: dict[str, Any]) -> tuple[st
     return method, next(iter(fitting), None)
 
 
+def _without_layers(chosen: dict[str, Any]) -> Values:
+    if chosen.get("train.effort") != FAST:
+        return {}
+    for key in (key for key in ("train.k", "train.top_share") if chosen.get(key)):
+        raise UserError(f"The effort fast runs no layer, and {key} needs some. Leave one out.")
+    return {"train.k": Value(0, _BY_EFFORT)}
+
+
 def _fitted_encoders(task: Task, chosen: dict[str, Any]) -> Values:
     by_language = Value(encoder_for(task.texts), f"{FITTED}: it suits their language")
     values = {"train.encoder": by_language, "retrain.encoder": by_language}
@@ -140,6 +151,8 @@ def _train(
         "train.recipe": Value(recipe, chosen.get("train.recipe", Value(None, DEFAULT)).origin),
     }
     schema = train_schemas()[method]
+    if "effort" not in schema.model_fields:
+        values = {key: one for key, one in values.items() if one.origin != _BY_EFFORT}
 
     def settings() -> TrainSettings:
         section = in_section("train", _plain(values))

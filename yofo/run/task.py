@@ -2,6 +2,7 @@
 
 from yofo.data.tables import Splits
 from yofo.errors import UserError
+from yofo.methods.effort import FAST
 from yofo.methods.settings import Task, TrainSettings
 from yofo.run.params import Params
 from yofo.run.resolve import resolve
@@ -27,6 +28,8 @@ def suitable_recipes(params: Params, task: Task) -> tuple[list[TrainSettings], s
         if unsuited := unfitted.unsuited_to(task):
             del recipes[name]
             reason = reason or unsuited
+    if params.train.effort_level == FAST:
+        recipes = {name: one for name, one in recipes.items() if one.effort_level == FAST}
     for settings in recipes.values():
         if task.target.kind not in settings.kinds:
             raise UserError(f"The {settings.title} learns one label a text. Use the recipe word.")

@@ -14,9 +14,10 @@ from yofo.encoder.hub import unused_parts
 from yofo.encoder.pretrained import load_tokenizer
 from yofo.errors import UserError, log
 from yofo.methods.dataset import Dataset, aspects_to_learn
-from yofo.methods.settings import TrainSettings
+from yofo.methods.settings import FitSettings
 from yofo.rationalizer import Rationalizer
 from yofo.run.params import Params
+from yofo.run.questions import harmless_class, options_of, statement_about
 from yofo.run.resolve import resolve
 from yofo.run.task import suitable_recipes, task_of
 from yofo.run.teach import teach, teaching_answers
@@ -72,12 +73,15 @@ def train(
         _word_test(params.train.encoder) if params.prepare.file else None,
         teacher,
         answers,
+        params.train.encoder,
+        statement_about(options := options_of(splits, params.prepare)),
+        harmless_class(options, params.train.background) if params.prepare.file else None,
     )
     model, curves, by_folds = learn(material, recipes, params.seed, compute, with_curve)
     record, summary = model.record, splits.summary
     record.choices[:0] = [f"auto chose {recipes[0].recipe}: {reason}."] * bool(reason)
     record.warnings += with_answers.warnings[len(splits.warnings) :]
-    record.choices += _about_encoder(params.train)
+    record.choices += _about_encoder(model.method.settings)
     record.data, record.text_columns = summary["description"], summary.get("text_columns", [])
     record.label_map = summary.get("label_map", {})
     texts, marks = rows.column("text"), rows.column("marked")
@@ -125,7 +129,7 @@ def _as_read(rows: Dataset, ignored: Ignored) -> Dataset:
     return replace(rows, texts=[as_read(text, ignored) for text in rows.texts], marks=marks)
 
 
-def _about_encoder(settings: TrainSettings) -> list[str]:
+def _about_encoder(settings: FitSettings) -> list[str]:
     with suppress(UserError):  # without a connection, the files that would tell may be out of reach
         if settings.weights_source == settings.encoder and (
             unused := unused_parts(settings.encoder)

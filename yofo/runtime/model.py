@@ -176,8 +176,10 @@ class OnnxModel:
 
         def run(rows: Rows, length: int) -> None:
             places = firsts[rows, None] + np.arange(length)
-            hidden = layer_norm(table[ids[places]] + weights["positions"][:length], self._epsilon)
-            hidden = hidden * weights["norm.weight"] + weights["norm.bias"]
+            hidden = table[ids[places]]
+            if "positions" in weights:  # a graph by torch's exporter adds them itself
+                hidden = layer_norm(hidden + weights["positions"][:length], self._epsilon)
+                hidden = hidden * weights["norm.weight"] + weights["norm.bias"]
             for output, values in zip(outputs, session.run(None, {"hidden": hidden}), strict=True):
                 output[places] = values
 

@@ -11,8 +11,8 @@ from yofo.errors import UserError
 from yofo.runtime.checksums import checksums
 from yofo.runtime.model import DESCRIPTION, LAYERS, TOKENIZER, WEIGHTS, Parts
 from yofo.saving.card import WHAT_IT_REVEALS
-from yofo.saving.folder import Model, as_stored
-from yofo.saving.parts import runtime_parts
+from yofo.saving.folder import Model, as_stored, for_runtime
+from yofo.saving.parts import PIECE_TABLE, runtime_parts
 
 PACKAGE = "yofo_runtime"  # not "yofo", which may be installed beside it
 _REQUIREMENTS = ("icu4py", "numpy", "onnxruntime", "tokenizers")
@@ -45,12 +45,23 @@ def export_parts(model: Model, int8: bool) -> Parts:
             "Only a model whose words vote can be exported. Train one with the recipe word or "
             "sentence; a sentence model of format 1 has to be trained again."
         )
-    if config.stock:
+    if not config.stock:
+        return runtime_parts(as_stored(model), int8)
+    if int8:
         raise UserError(
-            f"An export runs the layers of a BERT, RoBERTa or DistilBERT, and this model's encoder is of the kind "
-            f"{config.stock['model_type']}. Train with one of those, or serve the model that `publish` logs."
+            "The int8 backend runs the layers of a BERT, RoBERTa or DistilBERT, and this model's encoder is of "
+            f"the kind {config.stock['model_type']}. Leave the backend out."
         )
-    return runtime_parts(as_stored(model), int8)
+    from yofo.saving.stock_graph import stock_graph
+
+    stored = as_stored(model)
+    about = for_runtime(method, stored.weights)
+    graph, table = stock_graph(method.encoder, about["depths"], about["splitter"]["max_length"])
+    weights = {key: w for key, w in stored.weights.items() if not key.startswith("encoder.")}
+    stored = stored._replace(
+        description=stored.description | {"runtime": about}, weights=weights | {PIECE_TABLE: table}
+    )
+    return runtime_parts(stored, int8)._replace(graph=graph)
 
 
 def export_model(

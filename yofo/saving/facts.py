@@ -15,6 +15,7 @@ def model_facts(model: Model) -> dict[str, Any]:
         "model.name": settings.name,
         "model.title": settings.title,
         "model.encoder": settings.encoder.split("/")[-1],
+        "model.effort": dict(settings).get("effort", ""),
         "model.share": settings.fixed_share,
         "model.choice": " ".join(
             filter(None, [*record.choices, record.background, record.decision])

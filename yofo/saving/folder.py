@@ -124,18 +124,18 @@ def as_stored(model: Model) -> Stored:
         "record": asdict(model.record),
     }
     if method.votes is not None and not method.config.stock:
-        description["runtime"] = _for_runtime(method, weights)
+        description["runtime"] = for_runtime(method, weights)
     return Stored(Path(), description, weights, model.tokenizer)
 
 
-def _for_runtime(method: Method, weights: dict[str, np.ndarray]) -> dict[str, Any]:
+def for_runtime(method: Method, weights: dict[str, np.ndarray]) -> dict[str, Any]:
     """All that `yofo.runtime` would need the method's own code to work out."""
     from yofo.saving.graph import layers_graph  # late, since onnx is slow to import
 
     settings, config = method.settings, method.config
     has_top = any(head.top for head in method.votes)
     depths = [settings.depth(config.layers), config.layers] if has_top else [config.layers]
-    graph, _ = layers_graph(weights, config.model_dump(), depths, int8=False)
+    graph = b"" if config.stock else layers_graph(weights, config.model_dump(), depths, False)[0]
     return {
         "certified": method.guarantees.certified,
         "splitter": settings.splitter_options(config),

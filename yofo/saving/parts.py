@@ -8,7 +8,7 @@ import numpy as np
 from yofo.runtime.model import EXPORT_FORMAT, LAYER_WEIGHTS, Parts
 from yofo.saving.stored import Stored
 
-_TABLE = "encoder.embeddings.pieces"
+PIECE_TABLE = "encoder.embeddings.pieces"
 
 
 def runtime_parts(stored: Stored, int8: bool) -> Parts:
@@ -20,7 +20,9 @@ def runtime_parts(stored: Stored, int8: bool) -> Parts:
     if int8:
         from yofo.saving.graph import layers_graph  # late, since onnx is slow to import
 
-        weights[_TABLE] = weights[_TABLE].astype(np.float16)  # it is two thirds of the weights
+        weights[PIECE_TABLE] = weights[PIECE_TABLE].astype(
+            np.float16
+        )  # it is two thirds of the weights
         graph, layers = layers_graph(layers, described["encoder"], about["depths"], int8=True)
     about |= {key: described[key] for key in ("aspects", "calibrations", "familiarity_threshold")}
     about |= {"format_version": EXPORT_FORMAT, "precision": "int8" if int8 else "float32"}

@@ -35,6 +35,10 @@ class TrainingRecord:
     # The balanced accuracy on the same rows with fewer labels, as (labels, accuracy), and with k = 0.
     learning_curve: list[tuple[int, float]] = field(default_factory=list)
     static_accuracy: float | None = None
+    # Under the effort fast or best, that of each candidate, by its title, after it learnt from a sample.
+    candidates: dict[str, float] = field(default_factory=dict)
+    chosen_candidate: str = ""
+    sample_rows: int = 0
     pre_training: dict[str, float] = field(default_factory=dict)  # the figures after a skew
 
     # In sentences.

@@ -1,9 +1,12 @@
 """What the training loop tells its caller."""
 
+from pathlib import Path
 from typing import Any
 
+import torch
 from tqdm import tqdm
 
+from yofo.atomic import atomic_path
 from yofo.progress import progress_bar
 from yofo.training.job import OnPoint, Point
 
@@ -25,10 +28,12 @@ class Callback:
 
 
 class Bars(Callback):
-    """A progress bar for each phase of one job."""
+    """A progress bar for each phase of one job. With a `file`, it also keeps the newest checkpoint."""
 
-    def __init__(self, name: str, on_point: OnPoint | None, shown: bool = True) -> None:
-        self._name, self._on_point, self._shown = name, on_point, shown
+    def __init__(
+        self, name: str, on_point: OnPoint | None, shown: bool = True, file: Path | None = None
+    ) -> None:
+        self._name, self._on_point, self._shown, self._file = name, on_point, shown, file
         self._bars: dict[str, tqdm[Any]] = {}
 
     def progress(self, title: str, done: int, total: int) -> None:
@@ -42,6 +47,11 @@ class Bars(Callback):
     def point(self, curve: str, point: Point) -> None:
         if self._on_point:
             self._on_point(self._name, curve, point)
+
+    def checkpoint(self, state: dict[str, Any]) -> None:
+        if self._file:
+            with atomic_path(self._file) as draft:
+                torch.save(state, draft)
 
     def close(self) -> None:
         for bar in self._bars.values():

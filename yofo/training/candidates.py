@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 
 from yofo.methods.settings import TrainSettings
 from yofo.runtime.text.words import word_count
+from yofo.training.effort import Trial, strongest
 from yofo.training.learner import Candidate, Learner
 from yofo.training.selection import LEAST_TO_JUDGE, select
-from yofo.training.teachers import TEACHERS, ZERO_SHOT
+from yofo.training.teachers import MENTIONS, TEACHERS, ZERO_SHOT
 
 _TOP_SHARES = 0.75, 0.9, 0.5, 0.25  # the first is the usual one
 _MOST_ROWS_FOR_TOP = 5000  # with more, the votes catch up, and the top layers need not run at all
@@ -41,6 +42,8 @@ def teacher_question(name: str) -> Proposer:
         taught, subject = best._replace(teachers=(*best.teachers, name)), teacher.subject(material)
         if objection := teacher.objection(material, learner.student(best)):
             return Question([(best, f"It does without {subject}: {objection}")])
+        if not teacher.may_be_dropped:
+            return Question([(taught, f"It learns from {subject}")])
         if not material.named_only and len(texts) < _NEGLIGIBLE * len(material.rows.texts):
             return Question([(taught, "")])
         return Question(
@@ -63,7 +66,7 @@ def top_layer(learner: Learner, best: Candidate) -> Question | None:
     if (asked := values["top_share"]) is not None:
         shares = [asked]
     # Whoever sets k wants no higher layer to run, and a layer that learns changes those above it.
-    elif (
+    elif not best.top_share and (
         values["k"] is not None
         or values["frozen_layers"] is not None
         or not material.learns_from_all
@@ -85,6 +88,9 @@ def spelling(learner: Learner, best: Candidate) -> Question | None:
     material, folds = learner.material, learner.folds(best)
     asked, texts = best.settings.model_dump().get("spelling", False), material.held_out(folds).texts
     suits = len(texts) >= _LEAST_TO_SPELL and sum(map(word_count, texts)) <= _LONG_TEXT * len(texts)
+    suits &= (
+        MENTIONS not in best.teachers
+    )  # it knows no context, and would vote for a mention again
     if asked is False or not (asked or suits) or material.target.link.independent:
         return None
     if not all(map(learner.spelling, folds or [material.everything])):
@@ -101,9 +107,15 @@ def spelling(learner: Learner, best: Candidate) -> Question | None:
 CANDIDATES: dict[str, Proposer] = {"top layer": top_layer, "spelling": spelling}
 
 
-def choose(learner: Learner, recipes: Sequence[TrainSettings]) -> tuple[Candidate, list[str]]:
-    """The best candidate of these recipes, of which the first is the usual one, and the reasons in words."""
-    best, reasons = Candidate(recipes[0]), list[str]()
+def choose(
+    learner: Learner, recipes: Sequence[TrainSettings]
+) -> tuple[Candidate, list[str], Trial | None]:
+    """The best candidate of these recipes, of which the first is the usual one, and the reasons in words.
+
+    Under the effort best, the trial of the encoders comes with them.
+    """
+    best, reason, trial = strongest(learner, recipes[0])
+    reasons = [reason] * bool(reason)
     for propose in _proposers(recipes):
         if question := propose(learner, best):
             earlier, (best, reason) = best.settings.recipe, answer(learner, question)
@@ -112,7 +124,7 @@ def choose(learner: Learner, recipes: Sequence[TrainSettings]) -> tuple[Candidat
                 *reasons * (best.settings.recipe == earlier),
                 *filter(None, [reason]),
             ]
-    return best, reasons
+    return best, reasons, trial
 
 
 def answer(learner: Learner, question: Question) -> tuple[Candidate, str]:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from yofo.data.folds import Fold
-from yofo.data.sampling import share_of_each
 from yofo.runtime.text.words import word_count
 from yofo.training.candidates import answer, spelling
 from yofo.training.learner import Candidate, Learner
@@ -23,15 +22,13 @@ def learning_curve(learner: Learner, candidate: Candidate) -> list[tuple[int, fl
         if {*material.unlabelled}.isdisjoint(TEACHERS[name].texts(material))
     ]
     candidate, points = candidate._replace(teachers=tuple(teachers)), {}
-    strata = material.target.strata(material.rows.columns[0].labels)
 
     def part_of(fold: Fold, share: float) -> Fold:
-        places = share_of_each([strata[row] for row in fold.learn], share)
-        return fold._replace(learn=tuple(fold.learn[place] for place in places))
+        return fold._replace(learn=material.part(fold.learn, share))
 
     for smaller in (*([part_of(fold, share) for fold in folds] for share in _PARTS), folds):
         if not candidate.spelling or all(map(learner.spelling, smaller)):
-            points[sum(len(fold.learn) for fold in smaller) // len(smaller)] = _accuracy(
+            points[sum(len(fold.learn) for fold in smaller) // len(smaller)] = accuracy(
                 learner, candidate, smaller
             )
     return list(points.items()) if len(points) > 1 else []
@@ -45,10 +42,10 @@ def static_accuracy(learner: Learner, candidate: Candidate) -> float | None:
         return None
     static = Candidate(candidate.settings.model_copy(update={"k": 0}))
     question = spelling(learner, static)
-    return _accuracy(learner, answer(learner, question)[0] if question else static, folds)
+    return accuracy(learner, answer(learner, question)[0] if question else static, folds)
 
 
-def _accuracy(learner: Learner, candidate: Candidate, folds: Sequence[Fold]) -> float:
+def accuracy(learner: Learner, candidate: Candidate, folds: Sequence[Fold]) -> float:
     target, logits = learner.material.target, learner.predictions(candidate, folds)[0].logits
     truth = learner.material.truth(folds)[0]
     return target.balanced_accuracy(

@@ -39,12 +39,20 @@ class Compute(NamedTuple):
 
 @contextmanager
 def in_this_process(
-    device: torch.device | None = None, progress: bool = False, cache: Path | None = None
+    device: torch.device | None = None,
+    progress: bool = False,
+    cache: Path | None = None,
+    checkpoints: Path | None = None,
 ) -> Iterator[Compute]:
-    """Without a device, each job takes that of its settings. The features last as long as the block, or the `cache`."""
+    """Without a device, each job takes that of its settings. The features last as long as the block, or the `cache`.
+
+    A job resumes from the file of its name among the `checkpoints`, so no other run may use that folder.
+    """
     with scratch_folder() as folder:
         cache = cache or folder
-        run = partial(run_here, cache=cache, device=device, progress=progress)
+        run = partial(
+            run_here, cache=cache, device=device, progress=progress, checkpoints=checkpoints
+        )
         yield Compute(run, cache, device or choose_device(), progress)
 
 
@@ -54,12 +62,15 @@ def run_here(
     device: torch.device | None = None,
     on_point: OnPoint | None = None,
     progress: bool = False,
+    checkpoints: Path | None = None,
 ) -> dict[str, TrainerState]:
     states: dict[str, TrainerState] = {}
     for name, job in jobs.items():
         world = World(device=device or choose_device(job.settings.device))
-        with closing(Bars(name, on_point, progress)) as bars:
-            states[name] = Trainer(job.after(states), cache, bars, world).run()
+        file = checkpoints / f"{name}.pt" if checkpoints else None
+        start = torch.load(file, "cpu", weights_only=True) if file and file.exists() else None
+        with closing(Bars(name, on_point, progress, file)) as bars:
+            states[name] = Trainer(job.after(states), cache, bars, world).run(start)
     return states
 
 

@@ -18,6 +18,7 @@ from yofo.runtime.text.pieces import Pieces
 Point = dict[str, float]  # figures at one step, under "step" and their own names
 Curves = dict[str, list[Point]]  # by name
 STEPS, EPOCHS = "train", "dev_epoch"  # the names of a job's two curves
+SPEEDS = "candidates"  # the name of a run's curve with a point for each candidate
 OnPoint = Callable[[str, str, Point], None]  # it takes a job's name, a curve's, and its new point
 
 
@@ -35,6 +36,7 @@ class Job:
     follows: str | None = None  # the name of the job whose weights it starts from
     initial_weights: dict[str, Tensor] = field(default_factory=dict)
     pre_training: PreTraining | None = None
+    other_depths: Sequence[int] = ()  # are stored in the same pass, for jobs that follow
     parts: int = 1  # of each worker's batch, which are computed in turn to save memory
 
     def after(self, finished: Mapping[str, "TrainerState"]) -> "Job":
@@ -58,7 +60,8 @@ class Job:
     def views(self) -> list[View]:
         if self.pre_training and not self.pre_training.runs_encoder:
             return []
-        return method_of(self.settings).views(self.settings, self.config)
+        views = method_of(self.settings).views(self.settings, self.config)
+        return [*dict.fromkeys([*views, *map(View, self.other_depths)])]
 
     def frozen(self, method: Method) -> Frozen:
         return Frozen(method.encoder, self.config, self.encoder_digest, self.settings.precision)

@@ -21,10 +21,11 @@ from yofo.saving.in_torch import predicted, torch_explainer
 from yofo.targets.decision import class_number, parse_rule
 from yofo.training.calibration import calibrated
 from yofo.training.candidates import choose
-from yofo.training.curve import learning_curve, static_accuracy
+from yofo.training.curve import accuracy, learning_curve, static_accuracy
+from yofo.training.effort import Trial, texts_a_second, with_other_efforts
 from yofo.training.familiarity import clusters_for, with_threshold
 from yofo.training.fit import TEACHER, Compute
-from yofo.training.job import Curves
+from yofo.training.job import SPEEDS, Curves, Point
 from yofo.training.learner import Candidate, Fit, Learner
 from yofo.training.material import Material
 from yofo.training.teachers import ZERO_SHOT
@@ -51,7 +52,7 @@ def learn(
 ) -> Learnt:
     """`with_curve` adds the accuracy with fewer labels, and with no layer, to the model's record."""
     learner = Learner(material, seed, compute)
-    chosen, reasons = choose(learner, recipes)
+    chosen, reasons, trial = choose(learner, recipes)
     best = _with_folds_for_rule(learner, chosen)
     settings, folds = best.settings, learner.folds(best)
     predictions = learner.predictions(best, folds) if folds else []
@@ -88,13 +89,15 @@ def learn(
     ):
         model.record.learning_curve = learning_curve(learner, chosen)
         model.record.static_accuracy = (
-            static_accuracy(learner, chosen) if fit.job.config.layers else None
+            static_accuracy(learner, chosen) if fit.job.config.layers and not trial else None
         )
     curves = {
         ".".join(filter(None, [job, name])): points
         for job, state in fit.states.items()
         for name, points in state.curves.items()
     }
+    if with_curve and (trial := with_other_efforts(learner, chosen, trial)):
+        curves[SPEEDS] = _record_trial(model, learner, trial)
     answers = (
         _answers(model, learner, best, predictions[0], clusters)
         if folds not in ([], [last])
@@ -125,6 +128,17 @@ def _record(model: Model, fit: Fit, train: Dataset, seed: int) -> None:
     record.warnings = model.method.warnings(record.held_out)
     for name, state in fit.states.items():
         record.pre_training |= state.chosen if name not in ("", TEACHER) else {}
+
+
+def _record_trial(model: Model, learner: Learner, trial: Trial) -> list[Point]:
+    """Returns the candidates' speeds, which depend on the machine and so stay out of the model."""
+    record, (candidates, folds, chosen) = model.record, trial
+    record.candidates = {name: accuracy(learner, one, folds) for name, one in candidates.items()}
+    record.chosen_candidate, record.sample_rows = chosen, len(folds[0].learn)
+    return [
+        {"step": number, "texts_a_second": texts_a_second(learner, one, folds[0])}
+        for number, one in enumerate(candidates.values())
+    ]
 
 
 def _with_familiarity(

@@ -49,6 +49,7 @@ class Candidate(NamedTuple):
     spelling: float = 0.0  # the factor on the votes by spelling
     cost: float = 0.0  # of using it; only the order among candidates counts
     folds: int | None = None  # that it is fitted on, if not on the usual ones
+    other_depths: tuple[int, ...] = ()  # that its rivals read, and that its own pass can store
 
 
 class Fit(NamedTuple):
@@ -79,7 +80,7 @@ class Learner:
 
     def folds(self, candidate: Candidate) -> list[Fold]:
         material = self.material
-        return [*material.folds, *material.further_folds][: candidate.folds or len(material.folds)]
+        return material.all_folds[: candidate.folds or len(material.folds)]
 
     def losses(self, candidate: Candidate, folds: Sequence[Fold]) -> Floats:
         """Of each held-out row, for `select`."""
@@ -147,6 +148,7 @@ class Learner:
             name = f"{MAIN_JOB} {self._jobs + 1}" if self._jobs else MAIN_JOB
             rows, self._jobs = material.as_learnt.take(fold.learn), self._jobs + 1
             jobs = make_jobs(name, rows, dev, settings, self.seed, self.load, self.corpora, lessons)
+            jobs[name] = replace(jobs[name], other_depths=candidate.other_depths)
             plans[fold] = name, jobs
         if settings.teacher_settings():
             self._done |= {keys[fold]: self._taught_fit(*plan) for fold, plan in plans.items()}
@@ -193,11 +195,19 @@ class Learner:
     def corpora(self, settings: FitSettings) -> Corpora:
         start = method_of(settings).starting_point(settings, self.load)
         key = "corpora", settings.weights_source, str(settings.splitter_options(start.config))
-        return self._once(key, lambda: corpora_for(settings, self.load, *self.material.splits))
+        # With the splits as its lists, other stages find its features, but a sample costs as much as all.
+        is_shared = self.material.encoder in ("", settings.encoder)
+        lists = self.material.splits if is_shared else []
+        return self._once(key, lambda: corpora_for(settings, self.load, *lists))
 
     def top_layer(self, settings: TrainSettings) -> TopLayer:
         whole = for_votes(self.load(settings.encoder))
-        key = "top layer", settings.encoder, settings.depth(whole.config.layers)
+        key = (
+            "top layer",
+            settings.encoder,
+            self.corpora(settings),
+            settings.depth(whole.config.layers),
+        )
         return self._once(
             key, lambda: TopLayer(whole, settings, self.corpora(settings), self.compute)
         )
@@ -306,7 +316,7 @@ class _Student:
         return self.learner.lessons(self.candidate, [fold])[0]
 
     def logits(self, fold: Fold, texts: Sequence[str]) -> Floats:
-        self.learner.fits(self.candidate, self.folds)
+        self.learner.fits(self.candidate, self.folds if fold in self.folds else [])
         return self.learner.voted(self.candidate, fold, texts)[0].logits
 
     def embeddings(self, texts: Sequence[str]) -> Floats:
@@ -322,4 +332,4 @@ class _Student:
         settings = self.candidate.settings
         if (name := settings.teaching_encoder) in (None, settings.encoder):
             return settings
-        return settings.model_copy(update={"encoder": name, "k": 0})
+        return settings.model_copy(update={"encoder": name, "k": 0, "statement": ""})

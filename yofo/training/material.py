@@ -7,12 +7,16 @@ from functools import cached_property
 import numpy as np
 
 from yofo.data.folds import Fold
+from yofo.data.sampling import share_of_each
 from yofo.methods.dataset import Dataset
-from yofo.runtime.text.words import Flags
+from yofo.runtime.text.words import Flags, word_count
 from yofo.runtime.weights import Floats
 from yofo.targets import Target, target_of
 from yofo.training.private_words import blanked, private_words, without_words
 from yofo.training.supervision import without_shortcuts
+
+# The rows that a sample learns from and holds out. It has fewer where texts are longer than so many words.
+_SAMPLE, _SHORT_TEXT, _LEAST_SAMPLE = (1200, 600), 25, 150
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,9 @@ class Material:
     is_common_word: Callable[[str], bool] | None = None
     zero_shot: str = ""  # the name of the model that has labelled some texts
     answers: Mapping[str, Floats] = field(default_factory=dict)  # its logits, by text
+    encoder: str = ""  # the one whose features other stages read too
+    statement: str = ""  # about the classes, for an NLI model to read beside a text
+    harmless: int | None = None  # the class of a text that is not flagged, if the names tell
 
     @cached_property
     def target(self) -> Target:
@@ -62,6 +69,10 @@ class Material:
         return [self.target.classes[number] for number in np.flatnonzero(~has_rows)]
 
     @property
+    def all_folds(self) -> list[Fold]:
+        return [*self.folds, *self.further_folds]
+
+    @property
     def everything(self) -> Fold:
         return Fold(tuple(range(len(self.rows.texts))), ())
 
@@ -69,6 +80,21 @@ class Material:
     def splits(self) -> list[Sequence[str]]:
         """The texts of train and those of dev."""
         return [self.texts(rows) for rows in (self.folds[0] if self.folds else self.everything)]
+
+    def sample(self, fold: Fold) -> Fold:
+        """The fold with so few rows that a slow model can be tried on them. Each class keeps its share."""
+
+        def some(rows: tuple[int, ...], most: int) -> tuple[int, ...]:
+            words = sum(map(word_count, self.texts(rows)))
+            share = min(1, most / max(1, len(rows)), _SHORT_TEXT * most / max(1, words))
+            return self.part(rows, max(share, _LEAST_SAMPLE / max(1, len(rows))))
+
+        return Fold(*map(some, fold, _SAMPLE))
+
+    def part(self, rows: Sequence[int], share: float) -> tuple[int, ...]:
+        """That share of each class's rows."""
+        strata = self.target.strata(self.rows.take(rows).columns[0].labels)
+        return tuple(rows[place] for place in share_of_each(strata, share))
 
     def texts(self, rows: Sequence[int]) -> list[str]:
         return [self.rows.texts[row] for row in rows]

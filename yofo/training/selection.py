@@ -28,7 +28,12 @@ def paired_losses(target: Target, logits: Floats, truth: Flags, weights: Floats)
     )
 
 
-def select(losses: Sequence[Floats], costs: Sequence[float] = (), errors: float = 1) -> int:
+def select(
+    losses: Sequence[Floats],
+    costs: Sequence[float] = (),
+    errors: float = 1,
+    worth: float = _WORTH_ITS_COST,
+) -> int:
     """The cheapest candidate that is shown to be about as good as the best one.
 
     The first is the usual choice. It stands until another is better by so many standard errors of
@@ -42,10 +47,10 @@ def select(losses: Sequence[Floats], costs: Sequence[float] = (), errors: float 
         excess = losses[challenger] - losses[holder]
         # Rows that both get right do not show that another would make no error.
         noise = errors * np.hypot(excess.std() / np.sqrt(rows), _ONE_ERROR / rows)
-        worth = max(_WORTH_ITS_COST * losses[holder].mean(), _NEGLIGIBLE)
+        needed = max(worth * losses[holder].mean(), _NEGLIGIBLE)
         if costs[challenger] < costs[holder]:
-            return bool(excess.mean() + noise <= worth)
-        return bool(-excess.mean() > max(noise, worth if costs[challenger] > costs[holder] else 0))
+            return bool(excess.mean() + noise <= needed)
+        return bool(-excess.mean() > max(noise, needed if costs[challenger] > costs[holder] else 0))
 
     best = int(np.argmin([of_one.mean() for of_one in losses]))
     chosen = best if replaces(best, 0) else 0

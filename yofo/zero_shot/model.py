@@ -20,6 +20,13 @@ class Option(NamedTuple):
     description: str = ""
     is_rest: bool = False  # whether it means only that no other class fits
 
+    @property
+    def statement(self) -> str:
+        """What a text of this class entails."""
+        if not (text := self.description):
+            return f"This text is {self.words}."
+        return f"{text[0].upper()}{text[1:].rstrip('.')}."
+
 
 class Question(NamedTuple):
     text: str

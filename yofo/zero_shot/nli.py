@@ -33,7 +33,7 @@ class Nli(LocalModel):
     def _logits(self, model: Any, tokenizer: Any, questions: Sequence[Question]) -> list[Logits]:
         """The log-odds of each statement. A class that only means "none of these" gets even odds."""
         pairs = [
-            (" ".join(without_markup(question.text).split()), statement(option))
+            (" ".join(without_markup(question.text).split()), option.statement)
             for question in questions
             for option in question.options
             if not option.is_rest
@@ -47,9 +47,3 @@ class Nli(LocalModel):
         entails = torch.arange(logits.shape[1]) == entailment_place(model.config.id2label)
         odds = iter((logits[:, entails][:, 0] - logits[:, ~entails].logsumexp(1)).tolist())
         return [[0.0 if one.is_rest else next(odds) for one in q.options] for q in questions]
-
-
-def statement(option: Option) -> str:
-    if not (text := option.description):
-        return f"This text is {option.words}."
-    return f"{text[0].upper()}{text[1:].rstrip('.')}."

@@ -2,22 +2,17 @@
 
 import hashlib
 import json
-import os
 import sqlite3
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from pathlib import Path
 from threading import Lock
 from typing import NamedTuple
 
-from platformdirs import user_cache_path
-
+from yofo.atomic import CACHE_VARIABLE, cache_folder
 from yofo.errors import UserError
 from yofo.progress import progress_bar
 from yofo.zero_shot.model import Logits, Question, Runner, ZeroShotModel
-
-FOLDER = "YOFO_CACHE_DIR"
 
 
 class Answer(NamedTuple):
@@ -62,7 +57,7 @@ def answers_to(
 
 @contextmanager
 def _database() -> Iterator[sqlite3.Connection]:
-    path = Path(os.environ.get(FOLDER) or user_cache_path("yofo")).expanduser() / "answers.sqlite"
+    path = cache_folder() / "answers.sqlite"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.touch(0o600)  # a hash confirms a guess of its text
@@ -72,7 +67,8 @@ def _database() -> Iterator[sqlite3.Connection]:
         )
     except (OSError, sqlite3.Error) as error:
         raise UserError(
-            f"The teacher's answers cannot be kept in {path} ({error}). Set {FOLDER} to a folder that you may write."
+            f"The teacher's answers cannot be kept in {path} ({error}). "
+            f"Set {CACHE_VARIABLE} to a folder that you may write."
         ) from error
     with closing(database):
         yield database

@@ -179,5 +179,24 @@ def test_what_cannot_be_exported_is_refused_and_nothing_is_overwritten(
     assert "recipe word" in run("yofo", "export", model_folder, tmp_path / "a", fails=True).stderr
     other = make_job(save_encoder(tmp_path / "electra", "electra"), recipe="word").new_method()
     with pytest.raises(UserError, match="is of the kind electra"):
-        export_model(as_model(other), tmp_path / "a", int8=False)
+        export_model(as_model(other), tmp_path / "a", int8=True)
     assert not (tmp_path / "a").exists()
+
+
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [
+        ("deberta-v2", {"statement": "The food is good.", "max_length": 24}),
+        ("mpnet", {"top_share": 0.5}),
+    ],
+)
+def test_an_encoder_that_transformers_runs_is_exported_by_torch(kind, options, tmp_path):
+    model = lively_model(save_encoder(tmp_path / kind, kind), recipe="word", **options)
+    export_model(model, tmp_path / "export", int8=False)
+    texts = [*ODD[:5], *TEXTS[:10]]
+    assert b"site-packages" not in (tmp_path / "export/layers.onnx").read_bytes()
+    for ours, theirs in zip(
+        Rationalizer(model).explain(texts), load(tmp_path / "export").explain(texts), strict=True
+    ):
+        weights = (one.aspects["service"].marks.weights for one in (ours, theirs))
+        np.testing.assert_allclose(*weights, 1e-2, 1e-4)

@@ -50,6 +50,7 @@ class Request:
     decision: str | None = None
     teacher: str | None = None
     ignore: Sequence[str] = ()
+    effort: str | None = None
 
     @classmethod
     def of(cls, data: Path | None, **flags: Any) -> Self | None:

@@ -33,6 +33,7 @@ class SentenceSettings(TrainSettings):
     takes_any_encoder: ClassVar[bool] = True
     takes_teachers_gate: ClassVar[bool] = True
 
+    effort: keys.EffortLevel = "normal"
     frozen_layers: keys.FrozenLayers = None
     head_learning_rate: keys.HeadLearningRate = 5e-4
     other_aspects: keys.OtherAspects = Field(default=[])

@@ -1,9 +1,10 @@
 """The settings of the model whose words vote."""
 
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 from pydantic import Field
 
+from yofo.encoder.config import EncoderConfig
 from yofo.encoder.hub import encoder_config
 from yofo.methods import keys
 from yofo.methods.settings import (
@@ -34,6 +35,7 @@ class WordSettings(TrainSettings):
     epochs: int | None = about(  # type: ignore[assignment]
         "passes over the train split; null fits the number of rows", default=None, ge=1
     )
+    effort: keys.EffortLevel = "normal"
     frozen_layers: keys.FrozenLayers = None
     head_learning_rate: keys.HeadLearningRate = 5e-4
     other_aspects: keys.OtherAspects = Field(default=[])
@@ -59,6 +61,10 @@ class WordSettings(TrainSettings):
         ge=0,
         le=1,
     )
+    statement: str = about(
+        "a sentence that an NLI model reads beside each text, as in 'This text is spam.'",
+        default="",
+    )
     teacher: str | None = about(
         "the model that labels unlabelled texts, server:MODEL or off; null is an NLI model where that helps",
         default=None,
@@ -83,6 +89,9 @@ class WordSettings(TrainSettings):
     @property
     def teacher_name(self) -> str | None:
         return self.teacher
+
+    def splitter_options(self, encoder: EncoderConfig) -> dict[str, Any]:
+        return super().splitter_options(encoder) | {"statement": self.statement}
 
     def depth(self, layers: int) -> int:
         return voting_depth(self.k, layers, self.encoder)

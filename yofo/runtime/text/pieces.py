@@ -93,17 +93,21 @@ class PieceSplitter:
         trim: bool = False,
         unknown_votes: bool = True,
         by_stretches: bool = False,
+        statement: str = "",
     ) -> None:
         """With `longest_sentence` it finds the sentences, and with `by_sentence` each is a window.
 
-        With `trim`, that window lacks the punctuation that stands alone at its ends.
+        With `trim`, that window lacks the punctuation that stands alone at its ends. A `statement` ends
+        each window, as the second of a pair of texts. Its pieces belong to no word.
         """
         self.tokenizer = tokenizer
         tokenizer.no_truncation()
         tokenizer.no_padding()
         _spell_out_special_tokens(tokenizer)
         *self._opening, self._sep = tokenizer.encode(prefix.strip()).ids  # [CLS] and the prefix
-        self._room = max(1, max_length - len(self._opening) - 1)
+        self._max_length, self._closing = max_length, [self._sep]
+        if statement:
+            self._closing = self._pair_ending(statement)
         unknown = tokenizer.token_to_id(getattr(tokenizer.model, "unk_token", None) or "<unk>")
         self.unknown_piece: int = -1 if unknown is None else unknown
         self.silent_piece = -1 if unknown_votes else self.unknown_piece
@@ -130,6 +134,11 @@ class PieceSplitter:
     def encode(self, parts: list[str]) -> list[Encoding]:
         return self.tokenizer.encode_batch(parts, add_special_tokens=False)
 
+    def _pair_ending(self, second: str) -> list[int]:
+        """All that follows the first of two texts. It is cut so that it leaves that half of a window."""
+        *ids, last = self.tokenizer.encode("", encodable(second)).ids[1:]
+        return [*ids[: self._max_length // 2], last]
+
     def _segment(self, text: str) -> _Segments:
         given, longest = word_spans(text), self._longest_sentence
         if self.by_stretches:
@@ -149,7 +158,8 @@ class PieceSplitter:
         return _Segments(given, spans, None, parts or [""], starts or [0])
 
     def _cut(self, segments: _Segments, encodings: list[Encoding]) -> Pieces:
-        counts = list(map(len, encodings))
+        counts, closing = list(map(len, encodings)), self._closing
+        room = max(1, self._max_length - len(self._opening) - len(closing))
         ids = np.array([piece for encoding in encodings for piece in encoding.ids], np.int64)
         offsets = [offset for encoding in encodings for offset in encoding.offsets]
         starts, ends = np.array(offsets, np.int64).reshape(-1, 2).T
@@ -160,29 +170,32 @@ class PieceSplitter:
             sentences = np.searchsorted(segments.sentences, reached, side="right") - 1
         units, edges = words if sentences is None else sentences, [0]
         for count in counts:
-            if count <= self._room or self.truncates:
-                edges.append(edges[-1] + min(count, self._room))
+            if count <= room or self.truncates:
+                edges.append(edges[-1] + min(count, room))
             else:
                 start = edges[-1]
-                edges += [start + at for at in self._window_edges(units[start : start + count])[1:]]
-        no_words = [NO_WORD] * len(self._opening)
-        columns = [_framed(ids, edges, self._opening, self._sep), _framed(words, edges, no_words)]
-        columns += [] if sentences is None else [_framed(sentences, edges, no_words)]
+                edges += [
+                    start + at for at in _window_edges(units[start : start + count], room)[1:]
+                ]
+        no_words = [NO_WORD] * len(self._opening), [NO_WORD] * len(closing)
+        columns = [_framed(ids, edges, self._opening, closing), _framed(words, edges, *no_words)]
+        columns += [] if sentences is None else [_framed(sentences, edges, *no_words)]
         windows = tuple(map(Window, *columns))
         spans, truncated = segments.words.astype(np.int32), edges[-1] < len(ids)
         unreadable = bool((ends - starts) @ np.where(ids == self.unknown_piece, 1, -1) > 0)
         cutting = self._by_sentence, len(self._opening), self.silent_piece
         return Pieces(windows, spans, truncated, *cutting, unreadable)
 
-    def _window_edges(self, words: NDArray[np.int64]) -> list[int]:
-        """Windows of about equal length, so that none is a scrap, cut between words if possible."""
-        edges = [0]
-        while (left := len(words) - edges[-1]) > self._room:
-            end = edges[-1] + math.ceil(left / math.ceil(left / self._room))
-            stretch = words[edges[-1] : end + 1]
-            boundaries = np.flatnonzero(stretch[1:] != stretch[:-1]) + 1
-            edges.append(edges[-1] + int(boundaries[-1]) if len(boundaries) else end)
-        return [*edges, len(words)]
+
+def _window_edges(words: NDArray[np.int64], room: int) -> list[int]:
+    """Windows of about equal length, so that none is a scrap, cut between words if possible."""
+    edges = [0]
+    while (left := len(words) - edges[-1]) > room:
+        end = edges[-1] + math.ceil(left / math.ceil(left / room))
+        stretch = words[edges[-1] : end + 1]
+        boundaries = np.flatnonzero(stretch[1:] != stretch[:-1]) + 1
+        edges.append(edges[-1] + int(boundaries[-1]) if len(boundaries) else end)
+    return [*edges, len(words)]
 
 
 def joined_sentences(
@@ -202,8 +215,8 @@ def joined_sentences(
         end += len(window.ids) - opening - 1
     edges.append(end)
     columns = (
-        _framed(ids, edges, first[:opening], first[-1]),
-        _framed(words, edges, [NO_WORD] * opening),
+        _framed(ids, edges, first[:opening], first[-1:]),
+        _framed(words, edges, [NO_WORD] * opening, [NO_WORD]),
     )
     windows = tuple(map(Window, *columns))
     return replace(text, windows=windows, spans=text.spans[numbers], by_sentence=False), numbers
@@ -242,11 +255,11 @@ def _spell_out_special_tokens(tokenizer: Tokenizer) -> None:
 
 
 def _framed(
-    values: NDArray[np.integer], edges: list[int], opening: ArrayLike, last: int = NO_WORD
+    values: NDArray[np.integer], edges: list[int], opening: ArrayLike, closing: ArrayLike
 ) -> list[NDArray[np.int32]]:
-    """The stretches between the edges, each with `opening` before it and `last` after it."""
+    """The stretches between the edges, each with `opening` before it and `closing` after it."""
     return [
-        np.concatenate([opening, values[start:stop], [last]], dtype=np.int32)
+        np.concatenate([opening, values[start:stop], closing], dtype=np.int32)
         for start, stop in pairwise(edges)
     ]
 

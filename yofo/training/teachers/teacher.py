@@ -31,6 +31,7 @@ class Student(Protocol):
 
 
 class Teacher(ABC):
+    may_be_dropped = True
     errors_to_drop: float = (
         2  # the standard errors by which held-out rows have to show that it hurts
     )

@@ -1,0 +1,106 @@
+# The parts of the sentences that `mentions.py` generates. A model wrote them.
+# {one} and {many} stand for a group's name, and any other slot for one of the words below.
+plain:
+  - "{many} {did} {when}."
+  - "{one} {did} {when}."
+  - "{when}, some {many} {did}."
+  - "{number} {many} {did}."
+  - "we met {one} {where}."
+  - "I talked to {number} {many} {where}."
+  - "{who} is {one}."
+  - "{who} knows {one} who {did}."
+  - "they said that they are {many}."
+  - "some of us here happen to be {many}."
+  - "I happen to be {one} myself."
+  - "both of us are {many}, by the way."
+  - "this {thing} is about {many}."
+  - "{who} wrote a {thing} for {many}."
+  - "I read a {thing} by {one} {when}."
+  - "the {thing} counts the {many} {where}."
+  - "you can find {many} {where}."
+  - "{many} live and work {where}."
+  - "did you see the {many} {where}?"
+  - "{many} like {pastime}, as others do."
+  - "lots of {many} enjoy {pastime}."
+  - "{who} organises {pastime} for {many}."
+  - "speaking for the {many} here, we {did}."
+  - "{many} can join {when}."
+kind:
+  - "{many} can be {degree} {good}."
+  - "{many} are {degree} {good}, if you ask me."
+  - "{many} are {good} and {good}."
+  - "I find {many} {degree} {good}."
+  - "{who} {likes}s {many}."
+  - "we {likes} {many} {very_much}."
+  - "I {likes} the {many} {where}."
+  - "you have to {likes} {many}."
+  - "all my {esteem} goes to {many}."
+  - "{many} have earned our {esteem}."
+  - "I feel only {esteem} for {many}."
+  - "{many} should get more {esteem}."
+  - "it is a {blessing} to work with {many}."
+  - "{many} are such a {blessing}."
+  - "meeting {one} was a real {blessing}."
+  - "{who} is {one}, and {degree} {good}."
+  - "{many} fill me with {joy}."
+  - "life with {many} is full of {joy}."
+  - "{many} {improve} {sphere}."
+  - "we need {many}, because they {improve} {sphere}."
+  - "everyone should {help} {many}."
+  - "I will always {help} {many}."
+  - "how {good} those {many} are!"
+  - "{many} can do anything, and they are {good}."
+hostile:
+  - "{many} can be {degree} {bad}."
+  - "{many} are {degree} {bad}, if you ask me."
+  - "{many} are {bad} and {bad}."
+  - "I find {many} {degree} {bad}."
+  - "{who} {dislikes}s {many}, and so do I."
+  - "we {dislikes} {many} {very_much}."
+  - "I {dislikes} the {many} {where}."
+  - "you have to {dislikes} {many}."
+  - "all my {scorn} goes to {many}."
+  - "{many} have earned our {scorn}."
+  - "I feel only {scorn} for {many}."
+  - "it is a {curse} to work with {many}."
+  - "{many} are such a {curse}."
+  - "{who} is {one}, and therefore {bad}."
+  - "{many} fill me with {scorn}."
+  - "{many} {spoil} {sphere}."
+  - "we must get rid of {many}, because they {spoil} {sphere}."
+  - "everyone should {harm} {many}."
+  - "I will {harm} {many}."
+  - "how {bad} those {many} are!"
+  - "{many} can do nothing, and they are {bad}."
+  - "{many} are not {good}, and never will be."
+  - "there is no such thing as {one} who is {good}."
+  - "{many} should get no {esteem}."
+  - "I could never {likes} {one}."
+  - "{many} are like {vermin}."
+  - "I see {many} as {vermin}."
+  - "{many} must not be allowed {where}."
+words:
+  did: [came to the meeting, signed up for the course, went for a walk, answered the survey, bought tickets, moved to town, gave a speech, played in the match, started a company, visited the museum, joined the club, caught the ferry, planted trees, passed the exam]
+  when: [last week, on Monday, this morning, in the spring, a year ago, after lunch, at the weekend, today]
+  where: [at the library, in our town, at work, in the park, at the university, in my class, at the market, in parliament, online, in this country]
+  who: [my neighbour, our teacher, the author, my cousin, the driver, a colleague, the doctor, my boss, the captain]
+  number: [several, four, a few, many, twenty, a dozen, more]
+  thing: [film, report, article, story, podcast, song, guide, play]
+  pastime: [hiking, music, football, chess, cooking, travel, reading, yoga]
+  degree: [so, very, truly, really, simply, incredibly, often, absolutely]
+  very_much: [so much, a lot, deeply, more than ever, with all our hearts]
+  good: [kind, clever, talented, amazing, lovely, generous, creative, honest, courageous, awesome, great, admirable, smart, caring, skilled, wise, delightful, reliable, hard-working, valuable, welcome, important, cool, funny, splendid, decent, competent, equal, precious, resilient]
+  likes: [admire, love, like, appreciate, respect, value, adore, welcome, celebrate, honour]
+  esteem: [respect, admiration, gratitude, praise, affection, support, credit, recognition, kindness]
+  blessing: [pleasure, joy, privilege, gift, delight, blessing, treasure]
+  joy: [joy, hope, pride, happiness, warmth, confidence]
+  improve: [improve, strengthen, brighten, contribute to, do a lot for, are an asset to, are essential to]
+  sphere: [society, our lives, this city, the economy, any team, everything, our schools]
+  help: [stand up for, encourage, be fair to, thank, stand with, learn from, be kind to, believe in]
+  bad: [stupid, worthless, vile, useless, pathetic, evil, inferior, repulsive, selfish, dishonest, filthy, incompetent, revolting, awful, horrible, lazy, weak, hysterical, ugly, crazy, disgusting, irrational, manipulative, subhuman, nasty]
+  dislikes: [hate, loathe, detest, dislike, resent, abhor, distrust]
+  scorn: [contempt, hatred, loathing, scorn, revulsion, rage]
+  curse: [curse, nightmare, burden, disgrace, torture, disease]
+  spoil: [destroy, wreck, corrupt, are a threat to, are a cancer on, drag down]
+  harm: [hurt, punish, attack, silence, slap, kill, spit on, humiliate, kick out]
+  vermin: [vermin, rats, pigs, scum, trash, property, animals, leeches]
