@@ -11,11 +11,13 @@ from yofo.runtime.explanation import (
     ScoredSpan,
     WeightedWord,
 )
+from yofo.runtime.scored import ScoreExplanation
 from yofo.themes.theme import Quote, Theme, Themes
 
 if TYPE_CHECKING:
     from yofo.classifier import RationaleClassifier
     from yofo.rationalizer import Rationalizer
+    from yofo.regressor import RationaleRegressor
 
 __version__ = "0.1.0"
 __all__ = [
@@ -25,7 +27,9 @@ __all__ = [
     "LabelExplanation",
     "Quote",
     "RationaleClassifier",
+    "RationaleRegressor",
     "Rationalizer",
+    "ScoreExplanation",
     "ScoredSpan",
     "Theme",
     "Themes",
@@ -44,4 +48,8 @@ def __getattr__(name: str) -> Any:
         from yofo.classifier import RationaleClassifier
 
         return RationaleClassifier
+    if name == "RationaleRegressor":
+        from yofo.regressor import RationaleRegressor
+
+        return RationaleRegressor
     raise AttributeError(f"module 'yofo' has no attribute {name!r}")

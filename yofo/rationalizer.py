@@ -17,8 +17,9 @@ from yofo.devices import choose_device, is_surely_cpu
 from yofo.encoder.backends import BACKENDS, Backend
 from yofo.errors import UserError, suggest
 from yofo.runtime.calibration import text_vectors, unit_length
-from yofo.runtime.explainer import as_column
 from yofo.runtime.explanation import Explanations
+from yofo.runtime.inputs import Texts, as_texts
+from yofo.runtime.links import Identity
 from yofo.runtime.prediction import RationaleUnit
 from yofo.runtime.reader import BATCH_TOKENS
 from yofo.saving.explainers import explainer_for
@@ -108,6 +109,16 @@ class Rationalizer:
         """The columns that were joined into its training texts. Empty where it does not know."""
         return tuple(self.record.text_columns)
 
+    @property
+    def query_column(self) -> str:
+        """The column of its training texts' queries. It is empty if it reads none."""
+        return (self.record.query_column or "query") * self.explainer.reads_query
+
+    @property
+    def has_score(self) -> bool:
+        """Whether it predicts a number, so that its answers are `ScoreExplanation`s."""
+        return isinstance(self.explainer.known_aspects[0].link, Identity)
+
     @cached_property
     def model(self) -> "Model":
         from yofo.saving.folder import model_of
@@ -116,7 +127,7 @@ class Rationalizer:
 
     def explain(
         self,
-        texts: str | Iterable[str],
+        texts: Texts,
         *,
         unit: RationaleUnit | None = None,
         aspects: str | Iterable[str] | None = None,
@@ -128,7 +139,7 @@ class Rationalizer:
         """Classify texts, and mark the words that each label rests on.
 
         Args:
-            texts: One text, or several.
+            texts: One text, or several. For a model that reads a query, each is a `(text, query)` pair.
             unit: `word` or `sentence`. By default it is the model's own.
             aspects: The label columns to answer for. By default it is all.
             sparsity: The share of the words to mark. By default the model chooses.
@@ -142,14 +153,14 @@ class Rationalizer:
         options: Any = {"unit": unit, "aspects": aspects, "sparsity": sparsity, "label": label}
         return self.explainer.explain(texts, **options, marks=marks, batch_tokens=batch_tokens)
 
-    def predict(self, texts: str | Iterable[str]) -> list[Any]:
+    def predict(self, texts: Texts) -> list[Any]:
         """The main aspect's label for each text, and nothing else.
 
-        It is a list where a text can have several, and None for an empty text.
+        It is a list where a text can have several, a number for a score, and None for an empty text.
         """
         return self.explainer.predict(texts)
 
-    def suggest(self, texts: Iterable[str], count: int = 50) -> list[int]:
+    def suggest(self, texts: Texts, count: int = 50) -> list[int]:
         """The places of the texts that are most worth labelling next.
 
         Up to half are texts on which it disagrees with its teacher, and the rest are those that it is least certain of.
@@ -161,7 +172,7 @@ class Rationalizer:
 
         if count < 1:
             raise UserError(f"The count is {count}. Ask for one text or more.")
-        texts, main = as_column(texts), self.explainer.known_aspects[0]
+        texts, main = as_texts(texts, self.explainer.reads_query), self.explainer.known_aspects[0]
         places = unseen_places(texts, self.record.learnt_keys, _MOST_CANDIDATES)
         if not (texts := [texts[place] for place in places]):
             return []
@@ -180,7 +191,7 @@ class Rationalizer:
 
     def themes(
         self,
-        texts: Iterable[str],
+        texts: Texts,
         label: str | None = None,
         *,
         labels: Iterable[Any] | None = None,
@@ -204,7 +215,7 @@ class Rationalizer:
         from yofo.themes.trends import grouping, split_by
         from yofo.themes.vectors import embedder_for
 
-        texts = as_column(texts)
+        texts = as_texts(texts, self.explainer.reads_query)
         known, cells = (
             [None] * len(texts) if given is None else list(given) for given in (labels, by)
         )
@@ -212,7 +223,7 @@ class Rationalizer:
             raise UserError(f"`labels` and `by` need a value for each of the {len(texts)} texts.")
         groups = None if by is None else grouping(cells, "by")
         classes = given_classes(known, self.explainer.known_aspects[0].classes)
-        embedder = partial(embedder_for, self._given, encoder)
+        embedder = partial(embedder_for, self._given, encoder, texts)
         themes = find_themes(
             self.explainer, texts, None if label is None else str(label), classes, embedder
         )

@@ -6,8 +6,11 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator, model_valida
 
 from yofo.targets.label_set import LabelSet
 from yofo.targets.one_class import OneClass
+from yofo.targets.score import Score
 from yofo.targets.target import Target
 from yofo.text.values import as_text
+
+NO_QUERY = "off"
 
 
 def about(description: str, **limits: Any) -> Any:
@@ -22,15 +25,16 @@ class LabelSettings(Section):
     column: str
     map: dict[str, str | None] | None = None  # None has it worked out from the values
     multi: bool = False  # a cell holds any number of labels
+    score: bool = False  # a cell holds a number, which is predicted as one
 
     @classmethod
     def of(cls, column: str, kind: str, known: dict[str, str | None] | None = None) -> Self:
-        return cls(column=column, map=known, multi=kind == LabelSet.kind)
+        return cls(column=column, map=known, multi=kind == LabelSet.kind, score=kind == Score.kind)
 
     @property
     def target(self) -> Target:
         """It does not know its classes yet."""
-        return LabelSet() if self.multi else OneClass()
+        return LabelSet() if self.multi else Score() if self.score else OneClass()
 
     @field_validator("map", mode="before")
     @classmethod
@@ -50,6 +54,10 @@ class PrepareSettings(Section):
     encoding: str | None = about("source file: its encoding; null detects it", default=None)
     header: bool = about("source file: false numbers the columns from 1", default=True)
     text: list[str] = about("source file: the text columns, which are joined", default=[])
+    query: str | None = about(
+        f"source file: the column of what each label is about; {NO_QUERY} never asks for one",
+        default=None,
+    )
     labels: list[LabelSettings] = about(
         "source file: each label column, and its map from values or ranges to classes", default=[]
     )
@@ -114,6 +122,10 @@ class PrepareSettings(Section):
         return self.labels[0].target if self.labels else OneClass()
 
     @property
+    def query_column(self) -> str | None:
+        return None if self.query == NO_QUERY else self.query
+
+    @property
     def files_beside(self) -> list[str]:
         """Those that are read with the main one."""
         names = self.test_file, self.marked_file, self.unlabelled_file, *self.more_files
@@ -129,9 +141,9 @@ class PrepareSettings(Section):
 
     @model_validator(mode="after")
     def _label_sets_stand_alone(self) -> Self:
-        if self.labels[1:] and any(label.multi for label in self.labels):
+        if self.labels[1:] and any(label.multi or label.score for label in self.labels):
             raise ValueError(
-                "a column with sets of labels has to be the only one. Name one --label"
+                "a column with scores or sets of labels has to be the only one. Name one --label"
             )
         return self
 

@@ -9,6 +9,7 @@ from pipeline.cli.options import (
     Encoding,
     ModelAddress,
     NoHeader,
+    QueryColumn,
     TextColumns,
     Where,
     load_rationalizer,
@@ -32,6 +33,7 @@ def decide(
     no_header: NoHeader = None,
     device: DeviceName = None,
     where: Where = None,
+    query: QueryColumn = None,
 ) -> None:
     """Copy a model with another decision rule, which is set on a labelled file."""
     from yofo.data.files.reader import open_sheet
@@ -46,8 +48,10 @@ def decide(
     header = None if no_header else [*(columns or []), *filter(None, [label])]
     with open_sheet(source, header, encoding) as sheet:
         loaded = load_rationalizer(model, device, "auto")
+        if loaded.has_score:
+            raise UserError("This model gives a score, so it has no decision rule.")
         require_known_classes(decision, None, loaded.explainer.known_aspects[0])
-        splits = unseen_rows(loaded, sheet, columns, label, changes, where)
+        splits = unseen_rows(loaded, sheet, columns, label, changes, where, query)
     save_model(output, decided := with_rule(loaded.model, decision, splits.tables["test"]))
     warnings = [
         *splits.warnings,

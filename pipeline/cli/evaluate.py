@@ -9,6 +9,7 @@ from pipeline.cli.options import (
     Encoding,
     ModelAddress,
     NoHeader,
+    QueryColumn,
     TextColumns,
     Where,
     load_rationalizer,
@@ -36,6 +37,7 @@ def evaluate(
         str | None, Option(metavar="MODEL", help="An earlier model, to compare on the same rows.")
     ] = None,
     where: Where = None,
+    query: QueryColumn = None,
 ) -> None:
     """Score a saved model on a labelled file, and list its errors."""
     from yofo.data.files.reader import open_sheet
@@ -57,7 +59,7 @@ def evaluate(
         loaded = load_rationalizer(model, device, "auto")
         if earlier := against and load_rationalizer(against, device, "auto"):
             require_comparable(loaded, earlier)
-        splits = unseen_rows(loaded, sheet, columns, label, changes, where, gold)
+        splits = unseen_rows(loaded, sheet, columns, label, changes, where, query, gold)
     make_folder(output, "Choose another --output.")
     findings = score(loaded, splits, resolve({}))
     if earlier:

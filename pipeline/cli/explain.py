@@ -20,14 +20,15 @@ from pipeline.cli.options import (
     Encoding,
     ModelAddress,
     NoHeader,
+    QueryOrColumn,
     TextColumns,
     load_rationalizer,
 )
+from pipeline.cli.queries import TextSource
 from yofo.data.files.eraser import is_eraser
 from yofo.data.files.grid import Header
 from yofo.data.files.reader import STANDARD_INPUT, open_sheet
 from yofo.data.files.sheet import Record, Sheet, fold
-from yofo.data.own.columns import learnt_text_columns
 from yofo.encoder.backends import Backend
 from yofo.errors import UserError, log
 from yofo.progress import progress_bar
@@ -119,6 +120,7 @@ def explain(
             help="Processes of one CPU on Ray Data, here or at RAY_ADDRESS, for a large file.",
         ),
     ] = None,
+    query: QueryOrColumn = None,
 ) -> None:
     """Classify texts and mark their rationales."""
     texts, columns = texts or [], columns or []
@@ -153,14 +155,18 @@ def explain(
             marks=not no_marks,
         )
         run([])  # this refuses a bad option before any output
+        if form == "eraser" and rationalizer.has_score:
+            raise UserError(
+                "ERASER's results are of classes, and this model gives a score. Choose another --format."
+            )
         learnt = rationalizer.text_columns
         if not texts and _starts_with_header(sheet, learnt):
             table = stack.enter_context(open_sheet(sheet.path, learnt, encoding))
             sheet = replace(table, name=sheet.name)
-        own, count = learnt_text_columns(sheet, [] if texts else columns, learnt), 0
+        read, count = TextSource.of(sheet, rationalizer, [] if texts else columns, query), 0
         labels: set[str] = set()
         for count, record in enumerate(sheet.records(), start=1):
-            sheet.text(record, own)  # a bad line is found before any work is done
+            read.text(record)  # a bad line is found before any work is done
             if form == "eraser":
                 labels |= {as_text(record.cells.get(key)) for key in ("label", "classification")}
             if form == "xlsx":
@@ -170,8 +176,11 @@ def explain(
         with open_output(target, binary=form == "xlsx") as output:
             terminal = output.isatty()
             coloured = terminal and not os.environ.get("NO_COLOR")
-            layout = Layout(tuple(asked), sheet.columns, own, coloured, top, labels, run)
-            given = ((sheet.text(record, own), record.cells) for record in sheet.records())
+            kinds = read.query_column, bool(rationalizer.query_column), rationalizer.has_score
+            layout = Layout(
+                tuple(asked), sheet.columns, read.columns, coloured, top, labels, run, *kinds
+            )
+            given = ((read.text(record), record.cells) for record in sheet.records())
             shown = 0 if terminal else count
             for part in (
                 _on_ray(given, form, layout, workers, shown)

@@ -20,7 +20,10 @@ def export(
     from yofo.saving.export import PACKAGE, export_model
     from yofo.saving.folder import load_model
 
-    for_mlflow = serving_files(f"{PACKAGE}:load")
     with model_folder(model) as source:
-        export_model(load_model(source), folder, backend == "int8", for_mlflow)
+        loaded = load_model(source)
+    for_mlflow = serving_files(
+        f"{PACKAGE}:load", bool(dict(loaded.method.settings).get("reads_query"))
+    )
+    export_model(loaded, folder, backend == "int8", for_mlflow)
     log.info("Wrote %s. Its README.md says how to run it.", folder)

@@ -27,10 +27,11 @@ def unseen_rows(
     label: str | None,
     changes: list[str] | None,
     where: list[str] | None,
+    query: str | None,
     gold: str | None = None,
 ) -> "Splits":
     """Those that the model has not learnt from, as a test split."""
-    from yofo.data.own.columns import learnt_text_columns, require_accepted
+    from yofo.data.own.columns import learnt_text_columns, query_column, require_accepted
     from yofo.data.own.labels import changed_mapping, parse_map
     from yofo.data.own.request import parse_where
     from yofo.data.own.scored import scored_rows
@@ -43,5 +44,14 @@ def unseen_rows(
     chosen = parse_where(sheet, where or [])
     require_accepted(sheet, [label or aspect.name, *chosen])
     mapping = changed_mapping(model.record.label_map, parse_map(changes or []))
-    rows = scored_rows(sheet, aspect, texts, label, gold, mapping, chosen)
+    rows = scored_rows(
+        sheet,
+        aspect,
+        texts,
+        label,
+        gold,
+        mapping,
+        chosen,
+        query_column(sheet, query, model.query_column),
+    )
     return as_test_split(model.model, Path(sheet.name).name, rows)

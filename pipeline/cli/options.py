@@ -44,6 +44,16 @@ TextColumns = Annotated[
     list[str] | None,
     Option("--text", metavar="COL", help="The column of the texts; several are joined."),
 ]
+QueryColumn = Annotated[
+    str | None, Option(metavar="COL", help="That of the queries, for a model that reads one.")
+]
+QueryOrColumn = Annotated[
+    str | None,
+    Option(
+        metavar="TEXT_OR_COL",
+        help="For a model that reads a query: their column, or one for all texts.",
+    ),
+]
 DeviceName = Annotated[
     str | None,
     Option(
@@ -67,6 +77,10 @@ Where = Annotated[
 # A new flag needs an entry here, and a field of the same name in yofo.data.own.request.Request.
 _COLUMN_FLAGS = {
     "text": TextColumns,
+    "query": Annotated[
+        str | None,
+        Option(metavar="COL", help="What each label is about: a claim, a question or a thing."),
+    ],
     "label": Annotated[
         list[str] | None,
         Option(metavar="COL", help="A column of labels; the first is the main one."),

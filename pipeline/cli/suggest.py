@@ -10,9 +10,11 @@ from pipeline.cli.options import (
     Encoding,
     ModelAddress,
     NoHeader,
+    QueryColumn,
     TextColumns,
     load_rationalizer,
 )
+from pipeline.cli.queries import TextSource
 from yofo.errors import UserError, log
 
 
@@ -27,10 +29,11 @@ def suggest(
     encoding: Encoding = None,
     no_header: NoHeader = None,
     device: DeviceName = None,
+    query: QueryColumn = None,
 ) -> None:
     """Write a sheet of the texts that are most worth labelling next."""
     from yofo.data.files.reader import open_sheet
-    from yofo.data.own.columns import learnt_text_columns
+    from yofo.data.own.columns import query_column
     from yofo.data.own.labels import BLANKS, labels_in, value_key
     from yofo.report.destination import open_output
     from yofo.report.writers import WRITERS, Answer, Layout
@@ -42,20 +45,28 @@ def suggest(
     loaded = load_rationalizer(model, device, "auto")
     label, header = loaded.aspects[0], None if no_header else [*(columns or loaded.text_columns)]
     with open_sheet(source, header, encoding) as sheet:
-        text_columns = learnt_text_columns(sheet, columns or [], loaded.text_columns)
+        read = TextSource.of(
+            sheet, loaded, columns or [], query_column(sheet, query, loaded.query_column)
+        )
         column = sheet.column(label, "--label") if sheet.has(label) else label
         records = list(sheet.records())
         blanks = BLANKS - set(map(value_key, loaded.explainer.known_aspects[0].classes))
         blank = [r for r in records if {*map(value_key, labels_in(r.get(column)))} <= blanks]
         records = blank or records
-        texts = [sheet.text(record, text_columns) for record in records]
+        texts = list(map(read.text, records))
     if not (rows := loaded.suggest(texts, count)):
         raise UserError(
             f"{sheet.name} has no text that the model has not learnt from. Give others."
         )
     explained = loaded.explain([texts[row] for row in rows], aspects=label)
     answers = map(Answer, explained, (records[row].cells for row in rows))
-    layout = Layout([label], list(dict.fromkeys([*sheet.columns, column])), text_columns, top=3)
+    layout = Layout(
+        [label],
+        list(dict.fromkeys([*sheet.columns, column])),
+        read.columns,
+        top=3,
+        has_score=loaded.has_score,
+    )
     with open_output(output, binary=form == "xlsx") as file:
         if (
             form == "csv"

@@ -9,13 +9,16 @@ from pipeline.cli.options import (
     Encoding,
     ModelAddress,
     NoHeader,
+    QueryOrColumn,
     TextColumns,
     load_rationalizer,
 )
+from pipeline.cli.queries import TextSource
 from yofo.atomic import make_folder
 from yofo.errors import UserError, log
 from yofo.runtime.text.markup import is_blank
 from yofo.runtime.text.printable import printable
+from yofo.runtime.text.query import like
 
 _LISTED = 8
 
@@ -41,10 +44,10 @@ def themes(
     encoding: Encoding = None,
     no_header: NoHeader = None,
     device: DeviceName = None,
+    query: QueryOrColumn = None,
 ) -> None:
     """Group the evidence for a class into themes, with counts and quotes."""
     from yofo.data.files.reader import open_sheet
-    from yofo.data.own.columns import learnt_text_columns
     from yofo.data.own.scored import known_labels
     from yofo.report.destination import require_apart
     from yofo.report.outputs import require_own, write_together
@@ -58,11 +61,13 @@ def themes(
     ) as sheet:
         for name in OUTPUTS:
             require_apart(output / name, source, sheet.path)
-        read = learnt_text_columns(sheet, columns or [], loaded.text_columns)
+        read = TextSource.of(sheet, loaded, columns or [], query)
         by, records = by and sheet.column(by, "--by"), list(sheet.records())
-        texts = [sheet.text(record, read).encode(errors="replace").decode() for record in records]
+        texts = [
+            like(text, text.encode(errors="replace").decode()) for text in map(read.text, records)
+        ]
         labels = known_labels(
-            sheet, read, loaded.explainer.known_aspects[0], loaded.record.label_map
+            sheet, read.columns, loaded.explainer.known_aspects[0], loaded.record.label_map
         )
     if all(map(is_blank, texts)):
         raise UserError(f"{sheet.name} has no text. Add a text a row.")

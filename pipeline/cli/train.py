@@ -68,6 +68,7 @@ def train(
     ]
     lines += [
         f"Next, read its highlights in {output / REPORT}{mistakes}, or try it:",
-        f'  yofo explain {shlex.quote(str(folder))} "A text of your own."',
+        f'  yofo explain {shlex.quote(str(folder))} "A text of your own."'
+        + ' --query "Its query"' * bool(model.query_column),
     ]
     print(printable("\n".join(lines)))

@@ -27,7 +27,7 @@ _FLAGS = {
     **{f"--{name}": f"the override prepare.{name}_file" for name in _FILES},
     **{
         f"--{n}": f"the override prepare.{n}"
-        for n in ("encoding", "where", "split", "group", "gold")
+        for n in ("encoding", "where", "split", "group", "gold", "query")
     },
     **{
         f"--{name}": f"the parameter {name.replace('-', '_')}"
@@ -59,7 +59,9 @@ def given_and_request(
     columns["classes"] = [f"{name}={description}" for name, description in keys.classes.items()]
     columns["text"] = columns["text"] or keys.text
     columns["label"] = columns["label"] or [label.column for label in keys.labels]
-    columns |= {field: dict(keys)[field] for field in ("encoding", "split", "group", "gold")}
+    columns |= {
+        field: dict(keys)[field] for field in ("encoding", "split", "group", "gold", "query")
+    }
     columns["where"] = [f"{column}={v}" for column, values in keys.where.items() for v in values]
     # The workspace gets copies of these files, under names that `take_in` chooses.
     given = {key: value for key, value in given.items() if not key.endswith(("file", "files"))}

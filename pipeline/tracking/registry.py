@@ -44,8 +44,7 @@ With `MLFLOW_TRACKING_URI` set to `{store}`, this loads the model and predicts:
 import mlflow
 
 model = mlflow.pyfunc.load_model({address!r})
-texts = [{example!r}]
-for answer in model.predict({{"text": texts}}):
+for answer in model.predict({example}):
     print(answer["aspects"])
 ```"""
 
@@ -87,7 +86,7 @@ def _description(address: str) -> str:
         figures="\n".join(f"- **{value}** {name}" for name, value in figures),
         store=without_secrets(tracking_uri()),
         address=address,
-        example=_EXAMPLE,
+        example=json.dumps(_example()),
     )
 
 
@@ -137,10 +136,10 @@ def _fetch_hashes(mlflow: Any, folder: Path) -> None:
             )
 
 
-def serving_files(loader: str) -> dict[str, str]:
+def serving_files(loader: str, has_query: bool) -> dict[str, str]:
     """By name, the files that let MLflow serve an export. `loader` is its MODULE:FUNCTION."""
     mlflow = import_mlflow()
-    described = mlflow.models.Model(signature=_signature())
+    described = mlflow.models.Model(signature=_signature(has_query))
     places = {"data": ".", "code": ".", "python_env": _PYTHON_ENV, "conda_env": _CONDA_ENV}
     mlflow.pyfunc.add_to_model(described, _SERVED, model_config={"loader": loader}, **places)
     needs = {"python": platform.python_version(), "dependencies": ["mlflow", "-r requirements.txt"]}
@@ -172,14 +171,22 @@ def _save_for_serving(temporary: Path) -> Path:
         model_config={"loader": "yofo:Rationalizer.from_pretrained"},
         data_path=paths.MODEL,
         code_paths=[CODE_ROOT / "yofo", shutil.copy(_SERVED_SOURCE, temporary / f"{_SERVED}.py")],
-        signature=_signature(),
-        input_example=pd.DataFrame({"text": [_EXAMPLE]}),
+        signature=_signature(_has_query()),
+        input_example=pd.DataFrame(_example()),
         pip_requirements=[f"{name}=={version(name).partition('+')[0]}" for name in requirements],
     )
     return temporary / "served"
 
 
-def _signature() -> "ModelSignature":
+def _has_query() -> bool:
+    return bool(json.loads((paths.MODEL / DESCRIPTION).read_bytes())["settings"].get("reads_query"))
+
+
+def _example() -> dict[str, list[str]]:
+    return {"text": [_EXAMPLE]} | ({"query": ["soup"]} if _has_query() else {})
+
+
+def _signature(has_query: bool) -> "ModelSignature":
     from mlflow.models import ModelSignature
     from mlflow.types import ColSpec, DataType, ParamSchema, ParamSpec, Schema
     from mlflow.types.schema import Array, Map, Object, Property
@@ -192,15 +199,19 @@ def _signature() -> "ModelSignature":
         Property("label", DataType.string, required=False),
         Property("probability", DataType.double, required=False),
         spans,
-        Property("probabilities", Map(DataType.double)),
+        Property("probabilities", Map(DataType.double), required=False),
+        Property("score", DataType.double, required=False),
+        Property("interval", Array(DataType.double), required=False),
+        Property("base", DataType.double, required=False),
         Property("unsure", DataType.boolean),
         Property("labels", Array(Object(label)), required=False),
         Property("evidence_for", DataType.string, required=False),
         Property("withheld", DataType.string, required=False),
         Property("words", words, required=False),
     ]
+    inputs: list[Any] = [ColSpec("string", name) for name in ("text", "query")[: 1 + has_query]]
     outputs: list[Any] = [
-        ColSpec("string", "text"),
+        *inputs,
         ColSpec(Map(Object(aspect)), "aspects"),
         ColSpec("boolean", "truncated"),
         ColSpec("boolean", "certified"),
@@ -212,4 +223,4 @@ def _signature() -> "ModelSignature":
     options = ParamSchema(
         [*specs, ParamSpec("aspects", "string", [], (-1,)), ParamSpec("top", "long", TOP)]
     )
-    return ModelSignature(Schema([ColSpec("string", "text")]), Schema(outputs), options)
+    return ModelSignature(Schema(inputs), Schema(outputs), options)

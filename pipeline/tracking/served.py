@@ -4,6 +4,7 @@ It imports nothing of YOFO, since an export's code has another name than a logge
 """
 
 import inspect
+from itertools import cycle
 from pkgutil import resolve_name
 from traceback import walk_stack
 from typing import Any
@@ -24,6 +25,13 @@ class Served:
             )
         # MLflow turns {"text": [...]} into a single row that holds the list.
         texts = model_input["text"].explode().fillna("").tolist()
+        if "query" in model_input:
+            queries = model_input["query"].explode().fillna("").tolist()
+            if len(queries) not in (1, len(texts)):
+                raise MlflowException.invalid_parameter_value(
+                    "Give a query for each text, or one for all."
+                )
+            texts = list(zip(texts, cycle(queries)))
         options = {name: value for name, value in params.items() if value}
         shown = {"top": options.pop("top")} if "top" in options else {}
         return [answer.to_dict(**shown) for answer in self._model.explain(texts, **options)]

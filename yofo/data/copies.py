@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from scipy.cluster.hierarchy import DisjointSet
 
 from yofo.data.corpus import Row
+from yofo.runtime.text.query import joined_with_query
 
 # Not every sign that is no letter: vowel marks and emoji change what a text says.
 _SIGNS = {c: " " for c in (*range(0xC0), *range(0x2000, 0x2070), 0x3000) if not chr(c).isalnum()}
@@ -21,12 +22,13 @@ _HASHES, _BAND, _LEAST_OVERLAP = 128, 4, 0.7
 
 def exact_key(text: str) -> bytes:
     """A digest without case and spacing, since the text would be a second copy of all the data."""
-    letters = "".join(unicodedata.normalize("NFC", text.casefold()).split())
+    letters = "".join(unicodedata.normalize("NFC", joined_with_query(text).casefold()).split())
     return hashlib.blake2b(letters.encode(errors="surrogatepass"), digest_size=16).digest()
 
 
 def loose_key(text: str) -> bytes:
     """The same for copies that also differ in punctuation, as tokenised ones do."""
+    text = joined_with_query(text)
     return exact_key(text.translate(_SIGNS).strip() or text)
 
 

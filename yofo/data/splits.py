@@ -28,10 +28,13 @@ from yofo.data.sampling import (
 from yofo.data.unlabelled import are_enough, as_many_as_fit, is_unlabelled, without_copies
 from yofo.errors import UserError
 from yofo.runtime.text.markup import is_blank
+from yofo.runtime.text.query import Queried
 from yofo.runtime.text.words import word_count
 from yofo.settings import PrepareSettings
+from yofo.targets import OneClass, Score
 from yofo.targets.target import Target
 
+_LEAST_SCORES = 20  # with fewer errors, no interval could hold nine in ten
 _LABELLED_ELSEWHERE = "blank label, and another row has that text with one"
 
 
@@ -44,6 +47,13 @@ def make_splits(
     rows, unlabelled = parted(rows, settings, ledger)
     rows, correlation = _resampled(rows, settings, ledger)
     rows, test = labelled(rows, test, settings, ledger)
+    if settings.target.kind == Score.kind and (
+        len(rows) < _LEAST_SCORES or len({row.label for row in rows}) < 2
+    ):
+        raise UserError(
+            f"A score needs {_LEAST_SCORES} rows that do not all have the same, and {settings.file} has "
+            f"{len(rows)} usable ones. Add rows."
+        )
     labels, target = [row.label for row in rows], settings.target
     given = {name for label in set(labels) for name in target.names(label)}
     named = named_classes(settings, given)
@@ -132,7 +142,9 @@ def _drawn(
     )
     # A test file that has labels of every class serves for the figures on labels too.
     tested = {row.label for row in test} - {None}
-    serves = tested if settings.split or settings.target.link.independent else tested >= set(strata)
+    serves = (
+        tested if settings.split or settings.target.kind != OneClass.kind else tested >= set(strata)
+    )
     share = 0.0 if serves else settings.test_share
     share = (
         spare_share(len(rows) - len(given_dev), len(strata), share)
@@ -178,6 +190,7 @@ def parted(
     labels = sum(bool(row.label) for row in rows)
     if not (
         settings.cross_validate
+        and settings.target.kind != Score.kind
         and (labels or settings.classes)
         and are_enough(len(unlabelled), labels)
     ):
@@ -188,6 +201,7 @@ def parted(
 def distinct(corpus: Corpus, settings: PrepareSettings, ledger: Ledger) -> tuple[list[Row], ...]:
     """The rows to split, with each text once, and the given test rows."""
     ledger.sift(corpus.unwanted, _label_fault)
+    corpus = _grouped_by_text(corpus)
     test = ledger.sift(corpus.test, _test_fault, "test: ")
     # Dev goes first, so that a text in both files leaves train.
     rows = ledger.sift((corpus.dev or []) + corpus.train, lambda r: "empty text" * is_blank(r.text))
@@ -199,7 +213,8 @@ def distinct(corpus: Corpus, settings: PrepareSettings, ledger: Ledger) -> tuple
             * (loose_key(r.text) in texts)
         ),
     )
-    rows = ledger.sift(rows, lambda row: "group is in the test set" * (row.group in groups))
+    shared = "group" if settings.group else "text, with another query,"
+    rows = ledger.sift(rows, lambda row: f"{shared} is in the test set" * (row.group in groups))
     # Published figures rest on the benchmarks' rule: the first of loosely equal texts stays.
     by_text = defaultdict(list)
     for row in rows:
@@ -208,6 +223,25 @@ def distinct(corpus: Corpus, settings: PrepareSettings, ledger: Ledger) -> tuple
         _vote(same, settings.aspect, ledger) if same[1:] else same for same in by_text.values()
     )
     return [row for same in voted for row in same], test
+
+
+def _grouped_by_text(corpus: Corpus) -> Corpus:
+    """One text may have several queries, and its rows stay in one split."""
+
+    def grouped(rows: list[Row]) -> list[Row]:
+        return [
+            replace(row, group=row.group or loose_key(str(row.text)).hex())
+            if isinstance(row.text, Queried)
+            else row
+            for row in rows
+        ]
+
+    return replace(
+        corpus,
+        train=grouped(corpus.train),
+        test=grouped(corpus.test),
+        dev=corpus.dev and grouped(corpus.dev),
+    )
 
 
 def _vote(copies: list[Row], aspect: str, ledger: Ledger) -> list[Row]:
@@ -247,7 +281,7 @@ def labelled(
             row.labels
             and row.label
             and row.label not in named
-            and not settings.target.link.independent
+            and settings.target.kind == OneClass.kind
             and sizes[row.label] < settings.min_class_rows
         )
         return f"too few rows of the class {listed([row.label])}" if few else ""

@@ -22,8 +22,9 @@ from yofo.runtime.explanation import Explanation
 from yofo.runtime.ignored import Ignored
 from yofo.runtime.prediction import Aspect
 from yofo.runtime.text.markup import is_blank
+from yofo.runtime.text.query import like, query_of, with_query
 from yofo.runtime.text.words import Flags, Span, runs, spans_to_flags
-from yofo.targets import Target, target_of
+from yofo.targets import Score, Target, target_of
 from yofo.targets.label_set import LabelSet
 from yofo.targets.one_class import OneClass
 
@@ -58,6 +59,7 @@ RATIONALE_SCHEMA = pa.schema(
             ),
         ),
         ("truncated", pa.bool_()),
+        ("query", pa.string()),
     ]
 )
 
@@ -87,6 +89,7 @@ def prepared_schema(aspects: Collection[str]) -> pa.Schema:
             ("fold", pa.int8()),
             ("row", pa.int64()),
             ("weight", pa.float32()),
+            ("query", pa.string()),
         ]
     )
 
@@ -104,7 +107,11 @@ class Table:
         return len(self.rows)
 
     def column(self, name: str) -> list[Any]:
-        return list(self.rows.data.column(name).to_pylist())
+        """A text has its query with it."""
+        values = list(self.rows.data.column(name).to_pylist())
+        if name == "text" and "query" in self.rows.column_names:
+            return list(map(with_query, values, self.column("query")))
+        return values
 
     def take(self, indices: Sequence[int]) -> Self:
         rows = self.rows.data.table.take(pa.array(indices, pa.int64()))
@@ -127,8 +134,12 @@ class Table:
         """With the texts as a model reads them. Its spans no longer fit those."""
         if not ignored.words:
             return self
-        texts = pa.array([as_read(text, ignored) for text in self.column("text")], pa.string())
-        rows = self.rows.data.table.set_column(self.rows.column_names.index("text"), "text", texts)
+        texts, rows = [as_read(text, ignored) for text in self.column("text")], self.rows.data.table
+        for name, values in (("text", texts), ("query", list(map(query_of, texts)))):
+            if name in rows.column_names:
+                rows = rows.set_column(
+                    rows.column_names.index(name), name, pa.array(values, pa.string())
+                )
         return replace(self, rows=datasets.Dataset(rows, fingerprint="part"))
 
     def having(self, column: str, within: "Table | None" = None) -> Self:
@@ -213,7 +224,8 @@ class Splits(NamedTuple):
 
 def as_read(text: str, ignored: Ignored) -> str:
     """In training, a text that has nothing but ignored words keeps a sign, so that it still has a word."""
-    return "_" if is_blank(shorter := ignored.without(text)) and shorter != text else shorter
+    is_emptied = is_blank(shorter := ignored.without(text)) and shorter != text
+    return like(shorter, "_") if is_emptied else shorter
 
 
 def prepared_record(row: Row, with_gold: bool) -> dict[str, Any]:
@@ -221,7 +233,8 @@ def prepared_record(row: Row, with_gold: bool) -> dict[str, Any]:
     with_gold = with_gold and bool(gold)
     scoring = {"gold": gold if with_gold else None, "heldout": with_gold and row.heldout}
     marked = None if row.marked is None else [{"start": a, "end": b} for a, b in row.marked]
-    return vars(row) | scoring | {"marked": marked}  # a correction of the label alone has []
+    # A correction of the label alone has [] as its marks.
+    return vars(row) | scoring | {"marked": marked, "query": query_of(row.text)}
 
 
 def rationale_record(
@@ -229,10 +242,13 @@ def rationale_record(
 ) -> dict[str, Any]:
     answer = whole.aspects[aspect.name]
     return (
-        {"probability": answer.probability, "unsure": answer.unsure}
+        {
+            "probability": None if aspect.kind == Score.kind else answer.probability,
+            "unsure": answer.unsure,
+        }
         | {"word_scores": answer.word_scores, "drop_layers": answer.drop_layers}
         | {"labels": None if answer.labels is None else list(map(asdict, answer.labels))}
-        | {"id": name, "text": whole.text, "label": label}
+        | {"id": name, "text": whole.text, "query": whole.query, "label": label}
         | {"prediction": target_of(aspect).label_of(answer), "truncated": whole.truncated}
         | {"spans": [vars(span) for span in answer.spans]}
         | {"probabilities": answer.class_probabilities.tolist()}
@@ -253,6 +269,7 @@ def write_table(
 ) -> None:
     about = {"format_version": TABLE_FORMAT, "aspect": aspect.name, "classes": [*aspect.classes]}
     about |= {"multi": True} if aspect.kind == LabelSet.kind else {}
+    about |= {"score": [aspect.centre, aspect.scale]} if aspect.kind == Score.kind else {}
     schema = schema.with_metadata({_METADATA_KEY: json.dumps(about)})
     with atomic_path(path) as draft, pq.ParquetWriter(draft, schema) as writer:
         for block in blocks:
@@ -289,16 +306,20 @@ class TableFile:
             raise UserError(
                 f"{path} has format {about['format_version']}, and this YOFO reads up to {TABLE_FORMAT}. Upgrade YOFO."
             )
-        kind = LabelSet.kind if "multi" in about else OneClass.kind
-        aspect = Aspect(about["aspect"], tuple(about["classes"]), kind=kind)
+        kind = LabelSet if "multi" in about else Score if "score" in about else OneClass
+        aspect = Aspect(
+            about["aspect"], tuple(about["classes"]), False, kind.kind, *about.get("score", ())
+        )
         return cls(path, stored.num_rows, aspect)
 
     def blocks(self, columns: list[str], size: int) -> Iterator[dict[str, list[Any]]]:
-        """Each has `size` rows, but for the last."""
+        """Each has `size` rows, but for the last. A text has its query with it."""
         with _readable(self.path), pq.ParquetFile(self.path, pre_buffer=False) as file:
-            batches = file.iter_batches(size, columns=columns, use_threads=False)
+            batches = file.iter_batches(size, columns=[*columns, "query"], use_threads=False)
             rows = (row for batch in batches for row in batch.to_pylist())
             for block in _blocks(rows, size):
+                for row in block if "text" in columns else ():
+                    row["text"] = with_query(row["text"], row.get("query"))
                 yield {name: [row[name] for row in block] for name in columns}
 
 

@@ -141,6 +141,7 @@ def plan_shards(
         if not keys.isdisjoint(held := [text.key for batch in batches for text in batch]):
             name = hashlib.sha256(str((source, [*map(len, batches)])).encode() + b"".join(held))
             shards.append(Shard(folder / name.hexdigest()[:24], batches, config.hidden))
+            keys.difference_update(held)  # a later list may have the same pieces again
     return shards
 
 

@@ -14,7 +14,12 @@ from yofo.runtime.text.pieces import NO_WORD, PieceSplitter, ids_and_words
 
 SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+# These have learnt to read pairs of texts.
+PAIR_ENCODER = "cross-encoder/nli-deberta-v3-small"
+ENGLISH_NLI = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
+MULTILINGUAL_NLI = "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli"
 LARGER_ENCODERS = {
+    PAIR_ENCODER: ENGLISH_NLI,
     SMALL_ENCODER: "sentence-transformers/all-mpnet-base-v2",
     MULTILINGUAL_ENCODER: "sentence-transformers/paraphrase-multilingual-mpnet-base-v2",
 }
@@ -45,8 +50,10 @@ def are_english(texts: Sequence[str]) -> bool:
     return sum(share for code, share in languages(texts).items() if code != _ENGLISH) < _LEAST_SHARE
 
 
-def encoder_for(texts: Sequence[str]) -> str:
-    """The small encoder knows English alone."""
+def encoder_for(texts: Sequence[str], for_pairs: bool = False) -> str:
+    """The small encoders know English alone."""
+    if for_pairs:
+        return PAIR_ENCODER if are_english(texts) else MULTILINGUAL_NLI
     return SMALL_ENCODER if are_english(texts) else MULTILINGUAL_ENCODER
 
 

@@ -20,6 +20,7 @@ from yofo.methods.settings import top_view
 from yofo.runtime.calibration import Calibration, unit_length
 from yofo.runtime.layers import usable_threads
 from yofo.runtime.text.pieces import PieceSplitter
+from yofo.runtime.text.query import joined_with_query
 from yofo.runtime.weights import Floats
 from yofo.targets import Target
 from yofo.training.corpora import Corpora
@@ -147,15 +148,13 @@ class Baseline:
         return self.linear.logits(self.featurizer(texts))
 
     def score(self, texts: Sequence[str], labels: Sequence[str]) -> float:
-        """The balanced accuracy or, with several labels a text, the macro-F1."""
+        """The metric that the target is judged by."""
         return self._score(self.logits(texts), labels)
 
     def _score(self, logits: Floats, labels: Sequence[str]) -> float:
         target = self.rows.target
         return float(
-            target.scores(labels, target.decode(target.link.chosen(logits, self.calibration)))[
-                target.figure
-            ]
+            target.scores(labels, target.predicted(logits, self.calibration))[target.figure]
         )
 
 
@@ -165,7 +164,11 @@ def tfidf_baseline(rows: Labelled) -> Baseline:
     def on(rows: Labelled, terms: dict[str, Any], characters: int) -> tuple[Featurizer, Any]:
         most = _MOST_WEIGHTS // max(50, len(rows.target.classes))
         vectorizer = TfidfVectorizer(
-            **terms, sublinear_tf=True, max_features=most, dtype=np.float32
+            **terms,
+            preprocessor=_lower_case,
+            sublinear_tf=True,
+            max_features=most,
+            dtype=np.float32,
         )
         vectorizer.fit([rows.texts[row] for row in rows.sampled(characters).folds[0].learn])
         return vectorizer.transform, vectorizer.transform(rows.texts)
@@ -178,6 +181,10 @@ def tfidf_baseline(rows: Labelled) -> Baseline:
     kinds = _TERMS if select([trial.losses for trial in trials]) else _TERMS[:1]
     fitted = [_best(rows, *on(rows, terms, _VOCABULARY_CHARACTERS)) for terms in kinds]
     return fitted[select([one.losses for one in fitted])]
+
+
+def _lower_case(text: str) -> str:
+    return joined_with_query(text).lower()
 
 
 def embeddings_baseline(rows: Labelled, embed: Featurizer) -> Baseline:

@@ -13,6 +13,7 @@ from yofo.evaluation.metrics import f1_interval, overlap_counts, word_scores
 from yofo.evaluation.ranking import auprc, average_precision, span_iou_f1
 from yofo.runtime.explanation import Explanation
 from yofo.runtime.text.words import Flags
+from yofo.targets import as_classes
 
 
 def label_scores(rationales: Table) -> dict[str, Any]:
@@ -24,7 +25,7 @@ def label_scores(rationales: Table) -> dict[str, Any]:
     flags = np.concatenate(rationales.word_flags("spans"))
     figures = {"rows": len(labels), "sparsity": float(flags.mean())} | confidence_scores(rationales)
     figures |= (scores := rationales.target.scores(labels, predicted))
-    for name, interval in rationales.target.intervals(scores, len(labels)).items():
+    for name, interval in as_classes(rationales.target).intervals(scores, len(labels)).items():
         figures[f"{name}_low"], figures[f"{name}_high"] = interval
     calibration = class_calibration(rationales)
     for name, by_class in scores["classes"].items():

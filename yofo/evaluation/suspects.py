@@ -9,6 +9,7 @@ from sklearn.model_selection import KFold
 from yofo.evaluation.classifiers import Baseline
 from yofo.runtime.calibration import Calibration
 from yofo.runtime.weights import Floats
+from yofo.targets import as_classes
 
 _FOLDS = 4
 
@@ -38,7 +39,7 @@ def label_suspects(baseline: Baseline, seed: int) -> list[Suspect]:
 
 def doubted(judge: Baseline, logits: Floats, labels: Sequence[str]) -> list[Suspect]:
     """From the logits of rows that the judge was not fitted on."""
-    target = judge.rows.target
+    target = as_classes(judge.rows.target)
     chances, truth = target.link.probabilities(logits), target.encode(labels)
     chosen = target.link.chosen(logits, Calibration(may_be_empty=True))
     margins = target.leads(chances, chosen, truth) * target.known(labels)

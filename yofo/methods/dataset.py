@@ -146,7 +146,7 @@ class Examples:
 
     def truth(self, target: Target) -> Flags:
         """(text, class), of the main aspect."""
-        return self.labels.targets[:, 0, : len(target.classes)].numpy() > 0.5
+        return target.truth(self.labels.targets[:, 0, : len(target.classes)].numpy())
 
 
 def aspects_to_learn(train: "Table", settings: TrainSettings) -> list[Aspect]:

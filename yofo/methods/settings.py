@@ -23,6 +23,7 @@ from yofo.methods.recipes import RECIPES
 from yofo.runtime.ignored import Ignored
 from yofo.runtime.prediction import Aspect, RationaleUnit
 from yofo.runtime.text.pieces import LongTexts, PieceSplitter
+from yofo.runtime.text.query import Queried
 from yofo.settings import Section, about
 from yofo.targets.decision import NO_BACKGROUND, parse_rule
 from yofo.targets.one_class import OneClass
@@ -91,6 +92,10 @@ class Task(NamedTuple):
     texts: Sequence[str]
     target: Target = OneClass()
     marking: Marking | None = None
+
+    @property
+    def has_query(self) -> bool:
+        return any(isinstance(text, Queried) for text in self.texts[:1])
 
     def share(self, sparsity: float) -> float:
         """The share of words to keep: that of the marked examples, if there are enough."""
@@ -232,6 +237,7 @@ class TrainSettings(FitSettings):
 
     kinds: ClassVar[tuple[str, ...]] = ("class",)  # of the targets that it can learn
     learns_from_marks: ClassVar[bool] = True
+    takes_queries: ClassVar[bool] = False
     has_gate: ClassVar[bool] = True  # without one, every word votes, and other voters can be added
 
     method: str = about(

@@ -22,7 +22,8 @@ from yofo.encoder.vectors import AnyEncoder, WordVectors, encoded_chunks, piece_
 from yofo.methods import rationale_losses
 from yofo.methods.criterion import Criterion, Terms, add_terms
 from yofo.methods.protocol import Aspect, Output
-from yofo.runtime.votes import EMBEDDING_WEIGHT, LABEL_GAIN
+from yofo.runtime.text.relevance import NEARNESS_FEATURES
+from yofo.runtime.votes import EMBEDDING_WEIGHT, LABEL_GAIN, NEARNESS_GAIN
 from yofo.text.batch import Batch
 
 if TYPE_CHECKING:
@@ -30,6 +31,8 @@ if TYPE_CHECKING:
 
 LABEL_SMOOTHING = 0.1
 _VOTE_UNITS, _ATTENTION_UNITS = 256, 64
+# Attention starts away from the query's own words, near them, and in the sentence that shares most.
+_FIRST_NEARNESS = (-1.0, 0.5, 1.0, 0.0, 1.0, 2.0)
 _LOOKED_UP_TOKENS, _WORD_STEP = 8192, 64
 
 
@@ -69,6 +72,12 @@ class VoteHead(nn.Module):
             nn.init.zeros_(self.top.requires_grad_(False).weight)
         self.members = members
 
+    def read_nearness(self) -> None:
+        """Adds the inputs for how near each word is to the query."""
+        self.near_vectors = nn.Linear(NEARNESS_FEATURES, self.features[0].in_features, bias=False)  # type: ignore[arg-type]
+        self.near_scores = nn.Linear(NEARNESS_FEATURES, 1, bias=False)
+        self.near_scores.weight.data = torch.tensor([_FIRST_NEARNESS]) / NEARNESS_GAIN
+
     @property
     def centred_votes(self) -> Tensor:
         """(class, feature). More classes need wider logits, and the factor lets them grow sooner."""
@@ -76,14 +85,23 @@ class VoteHead(nn.Module):
         return (weights - weights.mean(0)) * math.log2(len(weights))
 
     def forward(
-        self, inputs: WordInputs, owners: Tensor, texts: int, rarity: Tensor | None = None
+        self,
+        inputs: WordInputs,
+        owners: Tensor,
+        texts: int,
+        rarity: Tensor | None = None,
+        nearness: Tensor | None = None,
     ) -> VoteOutput:
         words, voting = _dropout(inputs.vectors, self.dropout * self.training), inputs.read
+        if nearness is not None:
+            words = words + self.near_vectors(nearness)
         if self.training:  # in bfloat16 each new shape costs a new kernel, so few shapes are used
             words = functional.pad(words, (0, 0, 0, -len(words) % _WORD_STEP))
         scores = self._scores(words)[: len(voting)].float() + (
             0 if rarity is None else rarity[:, None]
         )
+        if nearness is not None:
+            scores = scores + NEARNESS_GAIN * self.near_scores(nearness).float()
         scores = scores.masked_fill(~voting[:, None], -1e9)
         if self.training and self.silenced:
             scores = scores - 30 * (torch.rand_like(scores) < self.silenced)
@@ -141,7 +159,7 @@ class LabelSetHead(VoteHead):
         return VoteOutput(logits[..., None], None if self.training else votes, overall)
 
 
-_HEADS = {"class": VoteHead, "set": LabelSetHead}  # by the kind of target
+_HEADS = {"class": VoteHead, "set": LabelSetHead, "score": VoteHead}  # by the kind of target
 
 
 class VoteHeads(nn.ModuleList):
@@ -187,7 +205,7 @@ class VoteHeads(nn.ModuleList):
     ) -> None:
         """Writes one aspect's votes into `output` at `rows`. The output has `all_words` rows."""
         rarities = _by_word(self[aspect].rarity, batch)  # type: ignore[arg-type]
-        voted = self[aspect](words, batch.word_owners, len(batch.texts), rarities)
+        voted = self[aspect](words, batch.word_owners, len(batch.texts), rarities, batch.nearness)
         output.logits[aspect] = voted.logits.mean(2)
         output.members |= {aspect: voted.logits} if voted.logits.shape[2] > 1 else {}
         output.ratings |= {} if voted.rating is None else {aspect: voted.rating}

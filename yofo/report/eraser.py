@@ -10,6 +10,7 @@ from yofo.data.files.eraser import sentence_tokens
 from yofo.data.files.sheet import fold
 from yofo.evaluation.faithfulness import AOPC_SHARES, Rationale
 from yofo.runtime.explanation import EMPTY_NOTE, AspectExplanation, Explanation
+from yofo.runtime.text.query import with_query
 from yofo.runtime.text.words import Flags, flagged_text, runs, word_spans
 from yofo.text.values import as_text
 
@@ -34,7 +35,8 @@ def result(
     explain: Callable[[list[str]], Sequence[Explanation]],
 ) -> dict[str, Any]:
     """For the first aspect. An empty text gets the model's bias, since a null voids the whole file."""
-    text, (aspect, found) = explanation.text, next(iter(explanation.aspects.items()))
+    text = with_query(explanation.text, explanation.query)
+    aspect, found = next(iter(explanation.aspects.items()))
     known, spelt = {fold(k): as_text(v) for k, v in cells.items()}, spellings(found.classes, labels)
 
     def scores(of: AspectExplanation) -> dict[str, float]:

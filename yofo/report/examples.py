@@ -56,18 +56,21 @@ def rows_to_show(rationales: Table) -> tuple[list[int], int]:
 def stored_explanations(rationales: Table, calibration: Calibration) -> Iterator[Explanation]:
     """From a table of rationales, so that no text is encoded again."""
     for row in rationales.rows.to_list():
-        layers = np.array([KEPT if at is None else at for at in row["drop_layers"]], np.int16)
-        weights = None if row["word_weights"] is None else np.array(row["word_weights"])
-        marks = Marks(row["text"], np.array(row["word_scores"]), layers, weights)
         chances = rationales.aspect.classes, np.array(row["probabilities"])
         labels = None if row["labels"] is None else tuple(map(_stored_label, row["labels"]))
         label = row["prediction"] if labels is None else chances[0][chances[1].argmax()]
         answer = AspectExplanation(
-            label, row["probability"], *chances, marks, row["unsure"], labels
+            label, row["probability"], *chances, stored_marks(row), row["unsure"], labels
         )
         if calibration.withholds(chances[1][None])[0]:
             answer.withheld = chances[0][calibration.guarded or 0]
-        yield Explanation(row["text"], {rationales.aspect.name: answer})
+        yield Explanation(row["text"], {rationales.aspect.name: answer}, query=row.get("query"))
+
+
+def stored_marks(row: dict[str, Any]) -> Marks:
+    layers = np.array([KEPT if at is None else at for at in row["drop_layers"]], np.int16)
+    weights = None if row["word_weights"] is None else np.array(row["word_weights"])
+    return Marks(row["text"], np.array(row["word_scores"]), layers, weights)
 
 
 def _stored_label(stored: dict[str, Any]) -> LabelExplanation:
@@ -117,6 +120,7 @@ def _entry(
         "words": spans[:_MOST_WORDS].ravel().tolist(),
         "dropped": np.where(layers == KEPT, -1, layers)[:_MOST_WORDS].tolist(),
     }
+    entry |= {} if whole.query is None else {"query": whole.query}
     if weights is not None:
         levels = np.rint(LEVELS * weights / abs(weights).max(initial=1e-9))
         entry["levels"] = levels[:_MOST_WORDS].astype(int).tolist()

@@ -1,7 +1,7 @@
 """All that an evaluation has found, for the report, the terminal and the files."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from flatten_dict import flatten
@@ -10,6 +10,7 @@ from yofo.evaluation.comparison import Comparison
 from yofo.evaluation.confidence import PrecisionCurve
 from yofo.report.examples import Examples
 from yofo.report.phrases import Phrase
+from yofo.runtime.explanation import Explanation
 from yofo.targets.metrics import effective_rows
 from yofo.targets.target import Target
 from yofo.themes.theme import Themes
@@ -32,9 +33,17 @@ class Tried(NamedTuple):
     """A candidate of the effort fast or best."""
 
     title: str
-    accuracy: float  # balanced, on held-out rows
+    accuracy: float  # balanced, on held-out rows; for a score it is the mean error
     texts_a_second: float  # that it explains
     is_chosen: bool
+
+
+class ScoreDetails(NamedTuple):
+    points: list[tuple[float, float]]  # the label and the prediction
+    misses: list[tuple[str, Explanation]]  # the worst, each with its label
+    # Words with their mean weight and their number of texts.
+    raising: list[tuple[str, float, int]]
+    lowering: list[tuple[str, float, int]]
 
 
 @dataclass(frozen=True)
@@ -47,12 +56,15 @@ class Findings:
     settings: dict[str, Any]
     warnings: list[str]
     plots: dict[str, list[dict[str, Any]]]
-    precision_curves: dict[str, PrecisionCurve]  # by class, on the rows that a rule is set on
-    examples: Examples  # the rows of `by_class`
-    phrases: dict[str, list[Phrase]]
-    themes: Themes | None  # in place of the phrases, where texts have several sentences
     errors: Lines
-    other_aspects: dict[str, list[int]]  # of a run: the right held-out answers, and all
+    # By class, on the rows that a rule is set on.
+    precision_curves: dict[str, PrecisionCurve] = field(default_factory=dict)
+    examples: Examples = field(default_factory=Examples)  # the rows of `by_class`
+    phrases: dict[str, list[Phrase]] = field(default_factory=dict)
+    themes: Themes | None = None  # in place of the phrases, where texts have several sentences
+    # Of a run: the right held-out answers, and all.
+    other_aspects: dict[str, list[int]] = field(default_factory=dict)
+    scores: ScoreDetails | None = None  # if the label is a score
     deciding_words: Sequence[DecidingWord] = ()
     searched: int = 0  # the texts in which those were counted
     candidates: Sequence[Tried] = ()

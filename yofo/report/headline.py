@@ -1,6 +1,6 @@
 """The few figures that sum a run up, for the terminal and the top of the report."""
 
-from yofo.evaluation.metrics import judged_split
+from yofo.evaluation.metrics import is_large_enough, judged_split
 
 _WORDS = {
     "test.f1": "word F1",
@@ -16,6 +16,9 @@ _RETRAINED = {"rationale": "rationales alone", "random": "random spans", "full_t
 
 def headline(metrics: dict[str, float]) -> list[tuple[str, str]]:
     """Figures that stand together are of the same rows, and their names say of which."""
+    if splits := [name for name in ("test", "dev") if f"{name}.mean_error" in metrics]:
+        sizes = (metrics.get(f"{name}.rows", 0) for name in ("test", "dev"))
+        return _of_score(metrics, splits[0] if is_large_enough(*sizes) else "dev")
     if "test.corrected_rows" in metrics:  # the other figures are of the easy rows alone
         return [
             ("accuracy, corrected rows as wrong", f"{metrics['test.accuracy_with_corrected']:.1%}")
@@ -56,3 +59,16 @@ def headline(metrics: dict[str, float]) -> list[tuple[str, str]]:
         if f"{key}_low" in metrics:
             shown[key] += f" ({metrics[f'{key}_low']:.0%} to {metrics[f'{key}_high']:.0%})"
     return [(names[key], value) for key, value in shown.items()]
+
+
+def _of_score(metrics: dict[str, float], split: str) -> list[tuple[str, str]]:
+    names = {f"{split}.mean_error": f"mean error on {split}"}
+    names |= {
+        f"baselines.{key}_mean_error": f"the same, {name}" for key, name in _BASELINES.items()
+    }
+    names[f"{split}.correlation"] = "correlation with the labels"
+    figures = [(name, f"{metrics[key]:.3g}") for key, name in names.items() if key in metrics]
+    return [
+        *figures,
+        ("labels within the 90% interval", f"{metrics[f'{split}.interval_coverage']:.1%}"),
+    ]

@@ -11,7 +11,7 @@ from yofo.text.templates import templates
 def render_report(findings: Findings) -> str:
     return (
         templates()
-        .get_template("page.html.j2")
+        .get_template("page.score.j2" if findings.scores else "page.html.j2")
         .render(
             vars(findings),
             metrics=findings.metrics,

@@ -13,7 +13,25 @@ _BASELINES = {"tfidf": "TF-IDF, a baseline of word counts", "embeddings": "the f
 
 def verdict(findings: Findings, shown: Callable[[str], str] = repr) -> list[str]:
     """`shown` writes a class's name."""
+    if findings.scores:
+        return _about_error(findings)
     return [*_about_accuracy(findings, shown), *_about_teacher(findings)]
+
+
+def _about_error(findings: Findings) -> list[str]:
+    scores = findings.by_class
+    theirs = [
+        f"{value:.3g} for ridge regression on {title.partition(',')[0]}"
+        for baseline, title in _BASELINES.items()
+        if (value := findings.metrics.get(f"baselines.{baseline}_mean_error")) is not None
+    ]
+    others = ", ".join([*theirs, f"{scores['constant_mean_error']:.3g} for the median alone"])
+    return [
+        f"On {scores['rows']:,} texts that it did not learn from, the model is off by {scores['mean_error']:.3g} on "
+        f"average, against {others}.",
+        f"Its 90% interval holds {scores['interval_coverage']:.0%} of their labels.",
+        *[f"Against the earlier model it is {findings.comparison}."] * bool(findings.comparison),
+    ]
 
 
 def about_effort(findings: Findings) -> list[str]:
@@ -21,9 +39,10 @@ def about_effort(findings: Findings) -> list[str]:
     effort = findings.settings["model.effort"]
     if effort == FAST and findings.candidates:
         fast, normal = findings.candidates
+        name, form = ("mean error", ".3g") if findings.scores else ("balanced accuracy", ".1%")
         return [
-            f"After {findings.sample_rows:,} labelled texts, its balanced accuracy is {fast.accuracy:.1%}, and "
-            f"{normal.accuracy:.1%} at the effort normal. It explains {fast.texts_a_second:,.0f} texts a second, "
+            f"After {findings.sample_rows:,} labelled texts, its {name} is {fast.accuracy:{form}}, and "
+            f"{normal.accuracy:{form}} at the effort normal. It explains {fast.texts_a_second:,.0f} texts a second, "
             f"against {normal.texts_a_second:,.0f}."
         ]
     if effort == NORMAL and "rows" in findings.by_class:

@@ -56,15 +56,22 @@ class Layout:
     # ERASER's format needs the labels as the input spells them, and the model for parts of a text.
     labels: Collection[str] = ()
     explain: Callable[[list[str]], Sequence[Explanation]] = lambda texts: []
+    query: str = ""  # the column of the queries, if it is not one for all
+    has_query: bool = False
+    has_score: bool = False
 
     def others(self, answer: Answer) -> dict[str, Any]:
-        return {name: cell for name, cell in answer.cells.items() if name not in self.texts}
+        return {
+            name: cell
+            for name, cell in answer.cells.items()
+            if name not in (*self.texts, self.query)
+        }
 
 
 def for_terminal(explanation: Explanation, coloured: bool, top: int = TOP) -> str:
     if explanation.empty:
         return f"({EMPTY_NOTE})"
-    lines = []
+    lines = [] if explanation.query is None else [printable(f"query: {explanation.query}")]
     for name, found in explanation.aspects.items():
         parts = (_styled(pieces, kept, coloured) for pieces, kept in explanation.parts(name))
         lines += [
@@ -73,9 +80,12 @@ def for_terminal(explanation: Explanation, coloured: bool, top: int = TOP) -> st
             *(f"  {printable(line)}" for line in explanation.label_rationales(name)),
         ]
         ranked = sorted(found.words, key=lambda word: -abs(word.weight))
-        for side, sign in (("for", 1), ("against", -1)):
+        form = "+.2f" if not ranked or abs(ranked[0].weight) >= 0.1 else "+.2g"
+        for side, sign in zip(found.sides, (1, -1), strict=True):
             strong = [w for w in ranked if sign * w.weight > abs(ranked[0].weight) / (2 * LEVELS)]
-            votes = [f"{explanation.text[a:b]} {weight:+.2f}" for a, b, weight in strong[:_LISTED]]
+            votes = [
+                f"{explanation.text[a:b]} {weight:{form}}" for a, b, weight in strong[:_LISTED]
+            ]
             lines += [printable(f"  {side}: {'  '.join(votes)}")] if votes else []
     return "\n".join(lines)
 
@@ -101,8 +111,8 @@ def _terminal(answers: Iterable[Answer], layout: Layout) -> Iterator[str]:
 
 
 def _jsonl(answers: Iterable[Answer], layout: Layout) -> Iterator[str]:
-    ours = {"text", "aspects", "truncated", "certified", "note"}
-    others = [name for name in layout.columns if name not in layout.texts]
+    ours = {"text", "aspects", "truncated", "certified", "note", *["query"] * layout.has_query}
+    others = [name for name in layout.columns if name not in (*layout.texts, layout.query)]
     names = {
         name: unused(name, {*ours, *others}, "input_") if name in ours else name for name in others
     }
@@ -116,6 +126,9 @@ def _jsonl(answers: Iterable[Answer], layout: Layout) -> Iterator[str]:
 def _table(answers: Iterable[Answer], layout: Layout) -> Iterator[list[Any]]:
     """The header, and then a row for each answer."""
     kinds = ("prediction", "probability", "rationale", "spans", "unsure", "probabilities")
+    kinds = (
+        ("prediction", "low", "high", "rationale", "spans", "unsure") if layout.has_score else kinds
+    )
     added = [*(f"{aspect}_{kind}" for aspect in layout.aspects for kind in kinds), "note"]
     yield [*layout.columns, *(unused(name, set(layout.columns), "yofo_") for name in added)]
     for answer in answers:
@@ -123,6 +136,15 @@ def _table(answers: Iterable[Answer], layout: Layout) -> Iterator[list[Any]]:
         for name, found in answer.explanation.to_dict(layout.top)["aspects"].items():
             spans = [[span["start"], span["end"]] for span in found["spans"]]
             rationale = " … ".join(text[start:end] for start, end in spans)
+            if layout.has_score:
+                cells += [
+                    found["score"],
+                    *(found["interval"] or [None] * 2),
+                    rationale,
+                    spans,
+                    found["unsure"],
+                ]
+                continue
             label = found["label"]
             if label is not None and "labels" in found:
                 label = ", ".join(one["label"] for one in found["labels"])

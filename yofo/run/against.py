@@ -9,10 +9,13 @@ from yofo.evaluation.comparison import Comparison, compare
 from yofo.rationalizer import Rationalizer
 from yofo.report.findings import Findings, Lines
 from yofo.run.texts import change_lines
+from yofo.runtime.inputs import as_texts
 
 
 def require_comparable(model: Rationalizer, earlier: Rationalizer) -> None:
     new, old = (one.explainer.known_aspects[0] for one in (model, earlier))
+    if earlier.explainer.reads_query and not model.explainer.reads_query:
+        raise UserError("The earlier model needs a query, and this one has none. Swap the two.")
     if new.kind != old.kind or len({*new.classes} & {*old.classes}) < 2:
         raise UserError(
             "The two models do not answer the same question: their classes, or the number of labels a "
@@ -26,9 +29,8 @@ def compared(
     """`prepared` has rows that `model` has not learnt from."""
     record, rows = earlier.record, prepared.having("label")
     known = unpacked_keys(record.learnt_keys + record.marked_keys + record.taught_keys)
-    rows = rows.take(
-        [n for n, text in enumerate(rows.column("text")) if short_key(text) not in known]
-    )
+    texts = as_texts(rows.column("text"), earlier.explainer.reads_query)
+    rows = rows.take([n for n, text in enumerate(texts) if short_key(text) not in known])
     if not len(rows):
         raise UserError(
             "The earlier model has learnt from all of these rows. Compare them on others."

@@ -26,6 +26,7 @@ from yofo.run.params import Params
 from yofo.runtime.text.words import Flags, flagged_text
 from yofo.saving.folder import Model
 from yofo.saving.record import TrainingRecord
+from yofo.targets import Classes, Score
 from yofo.training.fit import Compute, make_jobs
 from yofo.training.job import Curves, Job
 from yofo.training.selection import LEAST_TO_JUDGE, select
@@ -43,10 +44,17 @@ class Fitted(NamedTuple):
 
 def retrains(tables: dict[str, Table], params: Params) -> bool:
     """Dev is all that these classifiers are scored on, and with few labels it is tiny."""
+    if not params.retrain.skip and not _is_plain(tables["dev"], params):
+        log.info("No classifier is retrained: those read no query, and learn no score.")
+        return False
     is_tiny = params.prepare.cross_validate and len(tables["dev"]) < LEAST_TO_JUDGE
     if is_tiny and not params.retrain.skip:
         log.info("No classifier is retrained: with so few labels, dev is too small to score it on.")
     return not (params.retrain.skip or is_tiny)
+
+
+def _is_plain(table: Table, params: Params) -> bool:
+    return isinstance(table.target, Classes) and not params.prepare.query_column
 
 
 def retrain_on_rationales(
@@ -97,7 +105,8 @@ def fit_baselines(splits: Splits, params: Params, compute: Compute) -> tuple[Fig
     log.info("Fitting the baselines on %d texts.", len(rows.learnt))
     baselines, encoder = {"tfidf": tfidf_baseline(rows)}, params.train.encoder
     # GloVe is no encoder. A large file's embeddings take long, so they go with the retrained classifiers.
-    if params.train.weights_source == encoder and (rows.folds[1:] or not params.retrain.skip):
+    is_worth_it = rows.folds[1:] or not params.retrain.skip or isinstance(rows.target, Score)
+    if params.train.weights_source == encoder and is_worth_it and not params.prepare.query_column:
         lists = [splits.tables[split].column("text") for split in ("train", "dev")]
         embed = embedder(load_pretrained(encoder), compute, params.retrain.precision, lists)
         baselines["embeddings"] = embeddings_baseline(rows, embed)
@@ -107,6 +116,8 @@ def fit_baselines(splits: Splits, params: Params, compute: Compute) -> tuple[Fig
             f"baselines.test.{name}": one.score(test.column("text"), test.column("label"))
             for name, one in baselines.items()
         }
+    if not _is_plain(test, params):
+        return figures, []
     judges = list(baselines.values())
     return figures, _suspects(
         judges[select([one.losses for one in judges], errors=0)], splits, params.seed

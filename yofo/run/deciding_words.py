@@ -22,7 +22,7 @@ _SURE = 0.7  # the mean probability of the class in those sentences, with the cl
 
 def deciding_words(model: Rationalizer, rationales: Table) -> tuple[list[DecidingWord], int]:
     """Those that most predictions rest on are first. Also the number of texts that were searched."""
-    if model.model.method.votes is None:
+    if model.model.method.votes is None or model.explainer.reads_query:
         return [], 0
     sizes = accumulate(map(len, rationales.column("drop_layers")))
     rationales = rationales.take(range(sum(size <= _MOST_WORDS for size in sizes)))

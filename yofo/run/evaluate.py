@@ -23,12 +23,14 @@ from yofo.report.findings import Findings, Tried
 from yofo.report.phrases import phrases_of
 from yofo.run.deciding_words import deciding_words, group_warnings
 from yofo.run.extract import BLOCK_ROWS, explained
+from yofo.run.misses import miss_lines, score_details, score_figures
 from yofo.run.params import Params
 from yofo.run.teacher_scores import teacher_scores
 from yofo.run.texts import THEME_TEXTS, error_lines, examples_for, suspect_entries, top_themes
 from yofo.runtime.marking import UNITS
 from yofo.saving.card import UNKNOWN_ACCURACY
 from yofo.saving.facts import model_facts
+from yofo.targets import Score
 from yofo.targets.decision import BALANCED
 from yofo.targets.metrics import clearly_differ, effective_rows
 from yofo.training.job import EPOCHS, SPEEDS, STEPS, Curves
@@ -68,6 +70,8 @@ def evaluate(
     rationales |= {
         name: explained(model, prepared[name]) for name in scored if name not in rationales
     }
+    if isinstance(prepared["test"].target, Score):
+        return _score_findings(model, splits, params, prepared, rationales, context)
     metrics: dict[str, Any] = {split: label_scores(rationales[split]) for split in scored}
     if is_run and model.record.folds > 1:
         metrics["dev"]["folds"] = model.record.folds
@@ -130,13 +134,7 @@ def evaluate(
     deciding, searched = deciding_words(model, most)
     warnings += group_warnings(deciding)
     curves = context.curves or {}
-    plots: dict[str, list[Any]] = {
-        # dvc.yaml plots some figures that only a gate has, and DVC needs their keys in every point.
-        "training": [{"kept_share": None} | point for point in curves.get(STEPS, [])],
-        "dev": [
-            dict.fromkeys(["random_mask_balanced_accuracy", "decisiveness"]) | point
-            for point in curves.get(EPOCHS, [])
-        ],
+    plots: dict[str, list[Any]] = _training_plots(curves) | {
         "labels": [
             {"step": n, "balanced_accuracy": value}
             for n, value in model.record.learning_curve
@@ -172,6 +170,58 @@ def evaluate(
         teacher=splits.answers.column("teacher")[0] if splits.answers else "",
         other_aspects=model.record.other_aspects if is_run else {},
     )
+
+
+def _score_findings(
+    model: Rationalizer,
+    splits: Splits,
+    params: Params,
+    prepared: dict[str, Table],
+    rationales: dict[str, Table],
+    context: Context,
+) -> Findings:
+    calibration, curves = model.explainer.calibration(0), context.curves or {}
+    metrics: dict[str, Any] = {
+        name: score_figures(rationales[name], calibration)
+        for name in ("dev", "test")
+        if name in rationales
+    }
+    sizes = (metrics.get(name, {}).get("rows", 0) for name in ("test", "dev"))
+    judged = "test" if is_large_enough(*sizes) else "dev"
+    prefix, target = f"baselines.{judged}.", prepared["test"].target
+    metrics["baselines"] = {
+        f"{key.removeprefix(prefix)}_{target.figure}": value
+        for key, value in (context.others or {}).items()
+        if key.startswith(prefix)
+    }
+    if "dev" in metrics and model.record.folds > 1:
+        metrics["dev"]["folds"] = model.record.folds
+    rows, labelled = rationales[judged].having("label"), prepared[judged].having("label")
+    return Findings(
+        figures={name: section for name, section in metrics.items() if section},
+        target=target,
+        by_class=metrics[judged] | {"split": judged},
+        judged=judged,
+        summary=splits.summary,
+        settings=model_facts(model.model),
+        warnings=splits.warnings + model.record.warnings,
+        plots=_training_plots(curves)
+        | {name: [] for name in ("labels", "accuracy", "shares", "answered")}
+        | {"layers": shares_by_layer(rows, model.model.method.layer_targets())},
+        errors=miss_lines(labelled, rows, calibration),
+        scores=score_details(rows, calibration, params.evaluate.examples),
+        candidates=_candidates(model, curves),
+        sample_rows=model.record.sample_rows,
+    )
+
+
+def _training_plots(curves: Curves) -> dict[str, list[Any]]:
+    """dvc.yaml plots some figures that only a gate has, and DVC needs their keys in every point."""
+    of_gate = dict.fromkeys(["random_mask_balanced_accuracy", "decisiveness"])
+    return {
+        "training": [{"kept_share": None} | point for point in curves.get(STEPS, [])],
+        "dev": [of_gate | point for point in curves.get(EPOCHS, [])],
+    }
 
 
 def _add_context(

@@ -32,7 +32,9 @@ def explained(model: Rationalizer, prepared: Table) -> Table:
     """The main aspect's predictions and rationales, as the stage `extract` stores them."""
 
     def records() -> Iterator[dict[str, Any]]:
-        for block in prepared.rows.select_columns(["id", "label", "text"]).iter(BLOCK_ROWS):
+        for first in range(0, len(prepared), BLOCK_ROWS):
+            part = prepared.take(range(first, min(len(prepared), first + BLOCK_ROWS)))
+            block = {name: part.column(name) for name in ("id", "label", "text")}
             yield from rationale_rows(model, block, prepared.aspect)
             bar.update(len(block["id"]))
 

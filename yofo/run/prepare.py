@@ -12,7 +12,6 @@ from yofo.data.splits import make_splits
 from yofo.data.tables import Splits, Table, prepared_record, prepared_schema, table_of
 from yofo.data.unlabelled import spare_rows
 from yofo.run.params import Params
-from yofo.runtime.prediction import Aspect
 
 
 def prepare(corpus: Corpus, params: Params) -> Splits:
@@ -24,14 +23,16 @@ def prepare(corpus: Corpus, params: Params) -> Splits:
         maps = {label.column: label.map for label in settings.labels}
         columns: Collection[str] = maps
         summary |= {"description": settings.file, "text_columns": settings.text}
+        summary |= {"query_column": settings.query_column} if settings.query_column else {}
         summary |= {"label_map": maps[settings.aspect]} if maps[settings.aspect] else {}
     else:
         source = source_of(settings)
         columns, summary["description"] = source.rated or [settings.aspect], source.description
 
+    aspect = settings.target.aspect(settings.aspect, classes, [row.label for row in rows["train"]])
+
     def table(members: list[Row], with_gold: bool = False) -> Table:
         records = (prepared_record(row, with_gold) | {"labels": labels(row)} for row in members)
-        aspect = Aspect(settings.aspect, tuple(classes), kind=settings.target.kind)
         return table_of(records, prepared_schema(columns), aspect)
 
     def labels(row: Row) -> dict[str, str | None]:

@@ -121,6 +121,9 @@ def _without_layers(chosen: dict[str, Any]) -> Values:
 def _fitted_encoders(task: Task, chosen: dict[str, Any]) -> Values:
     by_language = Value(encoder_for(task.texts), f"{FITTED}: it suits their language")
     values = {"train.encoder": by_language, "retrain.encoder": by_language}
+    if task.has_query:
+        for_pairs = encoder_for(task.texts, for_pairs=True)
+        values["train.encoder"] = Value(for_pairs, f"{FITTED}: it has learnt to read pairs")
     # The classifiers of `retrain` run on the project's own layers alone.
     if (encoder := chosen.get("train.encoder")) and not encoder_config(str(encoder)).stock:
         values["retrain.encoder"] = Value(encoder, "train.encoder")

@@ -25,6 +25,7 @@ from yofo.run.questions import (
 )
 from yofo.run.resolve import resolve
 from yofo.run.task import task_of
+from yofo.runtime.text.query import query_of
 from yofo.runtime.weights import Floats
 from yofo.training.fit import in_this_process
 from yofo.training.selection import LEAST_TO_JUDGE
@@ -111,6 +112,7 @@ def _default_teacher(splits: Splits, params: Params) -> str | None:
     classes = len(splits.tables["train"].aspect.classes)
     if (
         not splits.unlabelled
+        or query_of(splits.unlabelled[0]) is not None
         or classes > _MOST_CLASSES
         or unclear_classes(options_of(splits, params.prepare))
     ):

@@ -9,6 +9,7 @@ from yofo.data.tables import Table
 from yofo.rationalizer import Rationalizer
 from yofo.runtime.calibration import Calibration
 from yofo.runtime.links import label_names
+from yofo.targets import as_classes
 from yofo.targets.target import Target
 
 
@@ -16,7 +17,7 @@ def teacher_scores(
     model: Rationalizer, answers: Table, explained: Table, unlabelled: Iterable[str]
 ) -> dict[str, float]:
     """`explained` has labelled rows, each with the answer of a model that has not learnt from it."""
-    target, texts, by_teacher = answers.target, answers.column("text"), _labels(answers)
+    target, texts, by_teacher = as_classes(answers.target), answers.column("text"), _labels(answers)
     model.predict(texts[:1])  # the time to load counts for neither
     started = time.perf_counter()
     by_model = _predictions(model, texts, target)

@@ -22,6 +22,7 @@ from yofo.report.examples import (
 from yofo.report.findings import Lines
 from yofo.runtime.block import Block
 from yofo.runtime.text.printable import isolated
+from yofo.runtime.text.query import query_of
 from yofo.themes.clauses import Clause, evidence
 from yofo.themes.find import themes_of
 from yofo.themes.theme import Themes
@@ -85,6 +86,7 @@ def top_themes(model: Rationalizer, rationales: Table, encoder: str | None) -> T
     aspect, some = rationales.aspect, first.having("spans")
     if (
         aspect.link.independent
+        or model.explainer.reads_query
         or len(aspect.classes) > _THEME_CLASSES
         or model.model.method.votes is None
     ):
@@ -100,7 +102,7 @@ def top_themes(model: Rationalizer, rationales: Table, encoder: str | None) -> T
     ):
         clauses[label] += evidence(row, texts[row], np.array(votes), True)
     try:
-        embedder = embedder_for(model.model, encoder)
+        embedder = embedder_for(model.model, encoder, texts)
     except UserError:  # the encoder is not at hand, and the phrases need none
         return None
     return themes_of(clauses, first.column("text"), embedder)
@@ -128,24 +130,29 @@ def error_lines(prepared: Table, rationales: Table) -> Lines:
                 file,
             ]
         )
-    return lines
+    return with_queries(lines, rationales.take(rows))
+
+
+def with_queries(lines: Lines, rows: Table) -> Lines:
+    """With a last column for the queries of these rows, if they have any."""
+    queries = list(map(query_of, rows.column("text")))
+    return (
+        [[*line, query] for line, query in zip(lines, ["query", *queries], strict=True)]
+        if any(queries)
+        else lines
+    )
 
 
 def change_lines(prepared: Table, before: Sequence[str], after: Sequence[str]) -> Lines:
-    """The texts that two models label differently. Those that became wrong are first."""
-    columns = zip(*map(prepared.column, ("row", "text", "label")), before, after, strict=True)
+    """The texts that two models label differently. Those that became wrong, or worse, are first."""
+    changes = prepared.target.changes(prepared.column("label"), before, after)
+    changed, readable = prepared.take([*changes]), prepared.target.readable
+    columns = zip(*map(changed.column, ("row", "text", "label")), changes.items(), strict=True)
     lines = [
-        [
-            row,
-            text,
-            *map(prepared.target.readable, (label, old, new)),
-            "now wrong" if old == label else "now right" if new == label else "still wrong",
-        ]
-        for row, text, label, old, new in columns
-        if old != new
+        [row, str(text), *map(readable, (label, before[place], after[place])), change]
+        for row, text, label, (place, change) in columns
     ]
-    lines.sort(key=lambda line: line[-1] != "now wrong")
-    return [["row", "text", "label", "before", "after", "change"], *lines]
+    return with_queries([["row", "text", "label", "before", "after", "change"], *lines], changed)
 
 
 def _thresholds(model: Rationalizer) -> np.ndarray | None:
@@ -153,6 +160,8 @@ def _thresholds(model: Rationalizer) -> np.ndarray | None:
     method = model.model.method
     if method.votes is None:
         return None
-    if model.certified:  # its gate's scores are the sigmoids of what its thresholds are for
+    if getattr(
+        method.settings, "has_gate", False
+    ):  # its gate's scores are the sigmoids of what its thresholds are for
         return method.share_thresholds[0].sigmoid().cpu().numpy()  # type: ignore[index]
     return method.votes.share_thresholds[int(method.unit == "sentence"), 0].cpu().numpy()

@@ -24,6 +24,7 @@ from yofo.run.teach import teach, teaching_answers
 from yofo.run.teacher_scores import disputed
 from yofo.runtime.ignored import Ignored
 from yofo.saving.folder import Model
+from yofo.targets import Score
 from yofo.targets.decision import require_known_classes
 from yofo.training.fit import Compute, in_this_process
 from yofo.training.job import Curves
@@ -61,11 +62,13 @@ def train(
     ignored, asked = params.train.ignored, with_answers.answers
     read = with_answers.ignoring(ignored)
     teacher, answers = teaching_answers(read.answers)
+    options = options_of(splits, params.prepare)
+    is_plain = not task.has_query and rows.aspect.kind != Score.kind
     material = Material(
         _as_read(Dataset.of_table(rows, aspects), ignored),
         splits.folds,
         params.prepare.cross_validate,
-        splits.summary.get("class_examples", {}),
+        splits.summary.get("class_examples", {}) if is_plain else {},
         read.unlabelled,
         read.spare.column("text") if read.spare else (),
         splits.all_folds[len(splits.folds) :],
@@ -74,8 +77,9 @@ def train(
         teacher,
         answers,
         params.train.encoder,
-        statement_about(options := options_of(splits, params.prepare)),
-        harmless_class(options, params.train.background) if params.prepare.file else None,
+        statement_about(options) if is_plain else "",
+        harmless_class(options, params.train.background),
+        has_mentions=is_plain and bool(params.prepare.file),
     )
     model, curves, by_folds = learn(material, recipes, params.seed, compute, with_curve)
     record, summary = model.record, splits.summary
@@ -83,6 +87,7 @@ def train(
     record.warnings += with_answers.warnings[len(splits.warnings) :]
     record.choices += _about_encoder(model.method.settings)
     record.data, record.text_columns = summary["description"], summary.get("text_columns", [])
+    record.query_column = summary.get("query_column", "")
     record.label_map = summary.get("label_map", {})
     texts, marks = rows.column("text"), rows.column("marked")
     record.learnt_keys = packed_keys(texts)

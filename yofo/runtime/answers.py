@@ -1,6 +1,7 @@
 """From a block's predictions for one aspect to each text's answer: its label, and the words that are marked."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from itertools import repeat
 from typing import NamedTuple
 
@@ -10,8 +11,11 @@ from numpy.typing import NDArray
 from .block import Block
 from .calibration import Calibration
 from .explanation import NO_MARKS, AspectExplanation, LabelExplanation, Marks
+from .links import Identity
 from .marking import Marked, Marker, too_weak
 from .prediction import Aspect, Prediction, RationaleUnit
+from .scored import ScoreExplanation
+from .taxonomy import Decided, decided
 from .text.words import Flags
 
 Classes = NDArray[np.int64]  # one for each text
@@ -33,18 +37,20 @@ def answers(
     block: Block,
     far: Flags,
     question: Question,
+    agreed: Decided | None = None,
 ) -> tuple[list[AspectExplanation], Flags]:
     """And for each text, whether all that its prediction rests on is marked as usual."""
 
     def mark(classes: Classes) -> Marked:
-        votes = prediction.evidence(prediction.weights(classes, block))
+        weights = prediction.weights(classes, block)
+        votes = prediction.evidence(link.support(weights) if asked is None else weights)
         return marker.mark(
             number, prediction, votes, block, question.unit, question.sparsity, calibration
         )
 
     link, logits = aspect.link, prediction.logits
     asked = question.label if question.label in aspect.classes else None
-    chances, best = link.probabilities(logits, calibration), link.best(logits, calibration)
+    chances, best = agreed or decided(aspect, calibration, logits)
     confidences = link.probabilities(logits, calibration.balanced()).max(1)
     shown = best if asked is None else np.full(len(block), aspect.classes.index(asked))
     # These texts get fewer marks than usual, or none.
@@ -61,10 +67,16 @@ def answers(
         weights, cleared = prediction.weights(shown, block), block.spread(apart)
         if asked is not None and (votes := prediction.evidence(weights)) is not None:
             cleared &= too_weak(marked, votes, block)
+        if isinstance(link, Identity):  # a positive weight always raises the score
+            weights = prediction.weights(np.ones_like(shown), block)
         # The weights still add up to the logit.
         scaled = [] if weights is None else [weights / np.float32(calibration.temperature)]
-        columns = *marker.without(marked, cleared), *scaled
-        marks = map(Marks, block.texts, *map(block.split, columns))
+        by_word = *marker.without(marked, cleared), *scaled
+        marks = map(Marks, block.texts, *map(block.split, by_word))
+    if isinstance(link, Identity):
+        scores = link.scores(logits, calibration).tolist()
+        columns = repeat(aspect.classes), chances, marks, far.tolist()
+        return list(map(partial(ScoreExplanation.of, calibration), scores, *columns)), ~apart
     withheld = calibration.withholds(chances)
     explained = map(
         AspectExplanation,

@@ -11,10 +11,9 @@ from numpy.typing import NDArray
 from .lexicon import Lexicon
 from .runs import Runs
 from .text.negation import negated_ranges, word_kinds
-from .text.sentences import sentence_edges
+from .text.sentences import LONGEST_SENTENCE, sentence_edges
 from .text.words import word_spans, words_of
 
-_LONGEST_SENTENCE = 60  # words; it bounds a text without full stops
 _KINDS = Lexicon(word_kinds)
 
 
@@ -47,7 +46,7 @@ class Block(Runs):
 
     @cached_property
     def sentences(self) -> Runs:
-        sizes = (np.diff(sentence_edges(text, _LONGEST_SENTENCE)) for text in self.texts)
+        sizes = (np.diff(sentence_edges(text, LONGEST_SENTENCE)) for text in self.texts)
         return Runs(np.concatenate([self.counts[:0], *sizes]))
 
     @cached_property

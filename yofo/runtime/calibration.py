@@ -37,6 +37,13 @@ class Calibration(NamedTuple):
     # A longer text is unlike those of training, and so may be one that mostly quotes an earlier message.
     most_words: int | None = None
     doubts_quotes: bool = False
+    # In a taxonomy: the aspect that this one agrees with, and each class's parent in the finer of the two.
+    leader: int | None = None
+    parents: Sequence[int] = ()
+    # Of a score: its value where no word votes, the reach of its 90% interval, and the range of the labels.
+    base: float = 0.0
+    reach: float = 0.0
+    limits: Sequence[float] = ()
 
     def withholds(self, probabilities: Floats) -> np.ndarray:
         """For each text, whether the guarded class is more likely than not, and still not given."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import repeat
+from itertools import compress, repeat
 from typing import Any
 
 import numpy as np
@@ -13,12 +13,14 @@ from .calibration import Calibration, Familiarity
 from .errors import UserError, suggest
 from .explanation import Explanation, Explanations
 from .ignored import Ignored
-from .links import label_names
+from .inputs import Texts, as_texts
 from .marking import UNITS, Marker
 from .prediction import Aspect, Prediction, RationaleUnit
 from .reader import BATCH_TOKENS, Reader, Reading
 from .spelling import Spelling
+from .taxonomy import Decided, agreeing, with_leaders
 from .text.markup import is_mostly_quoted
+from .text.query import query_of
 from .text.words import Flags
 
 # Only the results grow with the number of texts, since they are read in blocks of at most this size.
@@ -37,9 +39,13 @@ class Explainer:
     spelling: Spelling | None  # for the main aspect
     ignored: Ignored
 
+    @property
+    def reads_query(self) -> bool:
+        return self.by_pieces.splitter.reads_query
+
     def explain(
         self,
-        texts: str | Iterable[str],
+        texts: Texts,
         *,
         unit: RationaleUnit | None = None,
         aspects: str | Iterable[str] | None = None,
@@ -68,7 +74,7 @@ class Explainer:
             )
         return explanations
 
-    def predict(self, texts: str | Iterable[str]) -> list[Any]:
+    def predict(self, texts: Texts) -> list[Any]:
         """As `Rationalizer.predict`."""
         blocks = ((block, self._main(block)) for _, block in self._blocks(texts))
         return [label for block, prediction in blocks for label in self._labels(block, prediction)]
@@ -78,7 +84,9 @@ class Explainer:
         for given, block in self._blocks(texts):
             prediction = self._main(block)
             assert prediction.votes is not None
-            labels = map(label_names, self._labels(block, prediction))
+            main, calibration = self.known_aspects[0], self.calibration(0)
+            chosen = main.link.chosen(prediction.logits, calibration) & (block.counts > 0)[:, None]
+            labels = ([*compress(main.classes, row)] for row in chosen.tolist())
             votes = block.split(prediction.votes)
             yield from zip(
                 map(self.ignored.spread, given, votes) if self.ignored.words else votes,
@@ -109,9 +117,9 @@ class Explainer:
     def calibration(self, aspect: int) -> Calibration:
         return self.calibrations[aspect] if self.calibrations else Calibration()
 
-    def _blocks(self, texts: str | Iterable[str]) -> Iterator[tuple[list[str], Block]]:
+    def _blocks(self, texts: Texts) -> Iterator[tuple[list[str], Block]]:
         """Some texts as they were given, and as they are read."""
-        for given in _in_parts(texts):
+        for given in _in_parts(as_texts(texts, self.reads_query)):
             yield given, Block([*map(self.ignored.without, given)] if self.ignored.words else given)
 
     def _main(self, block: Block) -> Prediction:
@@ -119,9 +127,7 @@ class Explainer:
 
     def _labels(self, block: Block, prediction: Prediction) -> list[Any]:
         main = self.known_aspects[0]
-        labels = main.link.labels(
-            main.link.chosen(prediction.logits, self.calibration(0)), main.classes
-        )
+        labels = main.link.labels(prediction.logits, self.calibration(0), main.classes)
         for empty in np.flatnonzero(block.counts == 0).tolist():
             labels[empty] = None
         return labels
@@ -142,29 +148,49 @@ class Explainer:
         usual_unit, sparsity = question.unit == self.marker.unit, question.sparsity
         # For the other unit, the gate keeps at least its own share, and the choice is among that.
         share = sparsity if usual_unit or (sparsity or 0) > (self.marker.share or 0) else None
-        return self.answered(
-            block, self._predictions(block, wanted, share, batch_tokens), wanted, question
-        )
+        read = with_leaders(wanted, self.calibration)
+        reading = self._predictions(block, read, share, batch_tokens)
+        logits = {n: one.logits for n, one in zip(read, reading.predictions, strict=True)}
+        agreed = agreeing(self.known_aspects, self.calibration, logits)
+        reading = reading._replace(predictions=reading.predictions[: len(wanted)])
+        return self.answered(block, reading, wanted, question, agreed)
 
     def answered(
-        self, block: Block, reading: Reading, wanted: list[int], question: Question
+        self,
+        block: Block,
+        reading: Reading,
+        wanted: list[int],
+        question: Question,
+        agreed: Mapping[int, Decided] | None = None,
     ) -> Iterator[Explanation]:
-        """From the completed predictions of these aspects."""
-        usual_unit = question.unit == self.marker.unit
+        """From the completed predictions of these aspects. A taxonomy has `agreed` on some of them."""
+        agreed = agreed or {}
+        # An answer that follows another aspect's rests on that one's words too.
+        is_usual = question.unit == self.marker.unit and agreed.keys().isdisjoint(wanted)
+        is_usual &= not (question.sparsity and self.marker.marks_all_read)
         far, names, by_aspect = self._unfamiliar(block, reading), [], []
-        certified = np.full(len(block), self.certified and usual_unit and question.marks)
+        certified = np.full(len(block), self.certified and is_usual and question.marks)
         for number, prediction in zip(wanted, reading.predictions, strict=True):
             aspect, calibration = self.known_aspects[number], self.calibration(number)
             answered, whole = answers(
-                self.marker, number, aspect, calibration, prediction, block, far, question
+                self.marker,
+                number,
+                aspect,
+                calibration,
+                prediction,
+                block,
+                far,
+                question,
+                agreed.get(number),
             )
             names.append(aspect.name)
             by_aspect.append(answered)
             certified &= whole
         by_text = map(dict, map(zip, repeat(names), zip(*by_aspect, strict=True)))
-        return map(
-            Explanation, block.texts, by_text, reading.truncated.tolist(), certified.tolist()
-        )
+        columns = by_text, reading.truncated.tolist(), certified.tolist()
+        if self.reads_query:
+            return map(Explanation, map(str, block.texts), *columns, map(query_of, block.texts))
+        return map(Explanation, block.texts, *columns)
 
     def _unfamiliar(self, block: Block, reading: Reading) -> Flags:
         """The texts that are unlike those of training."""
@@ -178,21 +204,7 @@ class Explainer:
         return far
 
 
-def as_column(texts: Any) -> list[Any]:
-    """A table's one column is taken. Iterating over the table would give the column's name."""
-    if getattr(texts, "ndim", 1) == 2 and texts.shape[1] == 1:
-        texts = np.asarray(texts)[:, 0]
-    is_table = getattr(texts, "ndim", 1) != 1 or hasattr(texts, "column_names")
-    if is_table or isinstance(texts, str | Mapping):
-        raise UserError("Give one column of texts, such as a list or frame['text'].")
-    return list(texts)
-
-
-def _in_parts(given: str | Iterable[str]) -> Iterator[list[str]]:
-    texts = [given] if isinstance(given, str) else as_column(given)
-    for index, text in enumerate(texts):
-        if not isinstance(text, str):
-            raise TypeError(f"Text {index} is a {type(text).__name__}. Pass strings only.")
+def _in_parts(texts: list[str]) -> Iterator[list[str]]:
     reached, first = np.cumsum([0, *map(len, texts)]), 0
     while first < len(texts):
         stop = int(reached.searchsorted(reached[first] + _BLOCK_CHARACTERS))

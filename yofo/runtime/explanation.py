@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from html import escape
 from itertools import groupby, pairwise, starmap
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -91,6 +91,10 @@ class AspectExplanation:
     labels: tuple[LabelExplanation, ...] | None = None
     evidence_for: str | None = None
     withheld: str | None = None
+    sides: ClassVar[tuple[str, str]] = (
+        "for",
+        "against",
+    )  # what a positive weight does, and a negative one
 
     def __eq__(self, other: object) -> bool:
         names = (*_SHOWN, "probabilities", "word_scores", "drop_layers", "words", "evidence_for")
@@ -165,6 +169,12 @@ class AspectExplanation:
             written["words"] = [{"start": a, "end": b, "weight": w} for a, b, w in self.words]
         return written
 
+    def as_row(self) -> dict[str, Any]:
+        """Its own columns of `Explanations.to_pandas`."""
+        label = self.label if self.labels is None else [one.label for one in self.labels]
+        chances = {f"probability_{name}": chance for name, chance in self.probabilities.items()}
+        return {"label": label, "probability": self.probability} | chances
+
     @property
     def words(self) -> tuple[WeightedWord, ...]:
         """The words that voted. It is empty under a method whose words do not."""
@@ -202,12 +212,14 @@ class Explanation:
         aspects: The answer for each label column, by its name.
         truncated: Whether the model read only the start of the text.
         certified: Whether each prediction is computed from the text of its spans alone.
+        query: What the answer is about, if the model reads a query.
     """
 
     text: str
     aspects: dict[str, AspectExplanation]
     truncated: bool = False
     certified: bool = False
+    query: str | None = None
 
     @property
     def empty(self) -> bool:
@@ -241,6 +253,7 @@ class Explanation:
         }
         return {
             "text": self.text,
+            **({} if self.query is None else {"query": self.query}),
             "aspects": aspects,
             "truncated": self.truncated,
             "certified": self.certified,
@@ -249,7 +262,7 @@ class Explanation:
     def _repr_html_(self, top: int = TOP) -> str:
         if self.empty:
             return f"<p><i>{EMPTY_NOTE}</i></p>"
-        page = ""
+        page = "" if self.query is None else f"<p>query: {escape(isolated(self.query))}</p>"
         for name, of_aspect in self.aspects.items():
             text = ""
             for pieces, marked in self.parts(name, without_controls):
@@ -291,27 +304,19 @@ class Explanations(list[Explanation]):
         import pandas
 
         def row(whole: Explanation, name: str, of_aspect: AspectExplanation) -> dict[str, Any]:
-            label = (
-                of_aspect.label
-                if of_aspect.labels is None
-                else [one.label for one in of_aspect.labels]
-            )
-            chances = {f"probability_{k}": p for k, p in of_aspect.probabilities.items()}
-            answer: dict[str, Any] = {
-                "label": label,
-                "probability": of_aspect.probability,
-                "unsure": of_aspect.unsure,
-            }
+            answer = of_aspect.as_row() | {"unsure": of_aspect.unsure}
             answer["rationale"] = whole.quote(of_aspect.spans)
             answer["spans"] = [(span.start, span.end) for span in of_aspect.spans]
-            empty: dict[str, Any] = {"label": None, "unsure": True, "rationale": "", "spans": []}
-            return {"text": whole.text, "aspect": name} | (
-                empty if whole.empty else answer | chances
-            )
+            if whole.empty:
+                answer = {next(iter(answer)): None, "unsure": True, "rationale": "", "spans": []}
+            query = {} if whole.query is None else {"query": whole.query}
+            return {"text": whole.text, **query, "aspect": name} | answer
 
         rows = [row(whole, *pair) for whole in self for pair in whole.aspects.items()]
         places = [place for place, whole in enumerate(self) for _ in whole.aspects]
         first = ["text", "aspect", "label", "probability", "unsure", "rationale", "spans"]
+        if any("score" in one for one in rows):
+            first[2:4] = "score", "interval"
         columns = dict.fromkeys([*first, *(name for one in rows for name in one)])
         return pandas.DataFrame(rows, places, list(columns))
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from .explanation import NO_MARKS, AspectExplanation, Explanation, Marks, ScoredSpan
 from .prediction import KEPT, UNREAD
 from .text.markup import without_markup
+from .text.query import query_of, with_query
 from .text.words import UNSPACED, spans_to_flags, word_spans
 
 Places = NDArray[np.intp]
@@ -33,7 +34,8 @@ class Ignored:
         if not self.words:
             return text
         shorter, count = self._pattern.subn("", without_markup(text))
-        return shorter if count else text
+        shorter = shorter if count else str(text)
+        return with_query(shorter, (query := query_of(text)) and self.without(query))
 
     def owners(self, text: str) -> Places:
         """For each word that is left, the word of `text` in which it starts."""
@@ -54,7 +56,8 @@ class Ignored:
 
     def restored(self, text: str, answer: Explanation) -> Explanation:
         """From the answer for what is left of `text`. An ignored word counts as never read."""
-        if answer.text == text:
+        answer = replace(answer, query=query_of(text))
+        if answer.text == (text := str(text)):
             return answer
         aspects = {name: self._restored(text, one) for name, one in answer.aspects.items()}
         return replace(answer, text=text, aspects=aspects)

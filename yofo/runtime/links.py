@@ -32,8 +32,12 @@ class Link(ABC):
         """(text, class): the classes that each text gets by the decision rule."""
 
     @abstractmethod
-    def labels(self, chosen: Flags, classes: Sequence[str]) -> list[Any]:
+    def labels(self, logits: Floats, calibration: Calibration, classes: Sequence[str]) -> list[Any]:
         """As `predict` returns them."""
+
+    def support(self, weights: Floats | None) -> Floats | None:
+        """From the words' votes for an answer, how much each deserves to be marked."""
+        return weights
 
 
 class Softmax(Link):
@@ -57,8 +61,24 @@ class Softmax(Link):
     def chosen(self, logits: Floats, calibration: Calibration = _AS_TRAINED) -> Flags:
         return self.best(logits, calibration)[:, None] == np.arange(logits.shape[1])
 
-    def labels(self, chosen: Flags, classes: Sequence[str]) -> list[Any]:
-        return [classes[number] for number in chosen.argmax(1).tolist()]
+    def labels(self, logits: Floats, calibration: Calibration, classes: Sequence[str]) -> list[Any]:
+        return [classes[number] for number in self.best(logits, calibration).tolist()]
+
+
+class Identity(Softmax):
+    """A score. Its two classes are lower and higher, and the logit of the second is its distance from a base."""
+
+    def scores(self, logits: Floats, calibration: Calibration) -> Floats:
+        return calibration.base + logits[:, 1].astype(float) / calibration.temperature
+
+    def labels(self, logits: Floats, calibration: Calibration, classes: Sequence[str]) -> list[Any]:
+        return self.scores(logits, calibration).tolist()
+
+    def probabilities(self, logits: Floats, calibration: Calibration = _AS_TRAINED) -> Floats:
+        return softmax(logits)
+
+    def support(self, weights: Floats | None) -> Floats | None:
+        return None if weights is None else abs(weights)
 
 
 class Sigmoid(Link):
@@ -78,11 +98,11 @@ class Sigmoid(Link):
         best &= np.arange(best.shape[1]) != calibration.guarded
         return passing | (best & ~passing.any(1, keepdims=True) & (not calibration.may_be_empty))
 
-    def labels(self, chosen: Flags, classes: Sequence[str]) -> list[Any]:
-        return [list(compress(classes, row)) for row in chosen.tolist()]
+    def labels(self, logits: Floats, calibration: Calibration, classes: Sequence[str]) -> list[Any]:
+        return [list(compress(classes, row)) for row in self.chosen(logits, calibration).tolist()]
 
 
-LINKS: dict[str, Link] = {"class": Softmax(), "set": Sigmoid()}
+LINKS: dict[str, Link] = {"class": Softmax(), "set": Sigmoid(), "score": Identity()}
 
 
 def label_names(predicted: str | list[str] | None) -> list[str]:

@@ -33,6 +33,9 @@ class Marker(NamedTuple):
     thresholds: NDArray[np.float32] | None
     # The share of a text's mean vote that a word has to pass before it counts for the default length.
     floor: float = 0.0
+    marks_all_read: bool = (
+        False  # by default, since it reads only the sentences that bear on a query
+    )
 
     def mark(
         self,
@@ -57,7 +60,9 @@ class Marker(NamedTuple):
                 eligible = prediction.drop_layers != UNREAD
         share = sparsity or (None if gated else self.share)
         scores = unit_scores(votes, eligible, block, unit, calibration)
-        if share is None and calibration.extent_weights and unit == "word":
+        if share is None and self.marks_all_read and unit == self.unit:
+            kept = eligible
+        elif share is None and calibration.extent_weights and unit == "word":
             kept = scores > calibration.mark_above
         elif share is None:
             floor = max(self.floor, calibration.spelt_share)  # spelling gives every word a little

@@ -22,7 +22,14 @@ from .reader import Reader
 from .runs import Runs
 from .spelling import Spelling
 from .table import TableReader
-from .text.pieces import NO_WORD, Pieces, PieceSplitter, ids_and_words, joined_sentences
+from .text.pieces import (
+    NO_WORD,
+    Pieces,
+    PieceSplitter,
+    ids_and_words,
+    joined_sentences,
+    nearness_of,
+)
 from .votes import HEADS
 from .weights import Floats, Weights, layer_norm
 
@@ -159,7 +166,8 @@ class OnnxModel:
             )
         layers = [by_word.sum(hidden, voting) for hidden in encoded]
         alone = by_word.sum(self._embeddings["pieces"], ids[voting])
-        words_read = alone, layers[0] if self._vote_depth else None, ids[voting], by_word
+        in_context = layers[0] if self._vote_depth else None
+        words_read = alone, in_context, ids[voting], by_word, nearness_of(texts)
         top = np.c_[layers[1], by_word.counts.astype(np.float32)] if layers[1:] else None
         return [
             without_gate(*head.tally(head.of_words(*words_read), by_text, top), read)

@@ -27,6 +27,9 @@ class Aspect(NamedTuple):
     classes: tuple[str, ...]
     graded: bool = False  # its head has one more output, for the rating
     kind: str = "class"  # of its target; a "set" has any number of the classes
+    # Of a "score": the labels' mean and standard deviation, by which training standardises them.
+    centre: float = 0.0
+    scale: float = 1.0
 
     @classmethod
     def described(cls, fields: dict[str, Any]) -> Self:

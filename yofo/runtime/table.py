@@ -30,7 +30,7 @@ class TableReader:
     @staticmethod
     def suits(splitter: PieceSplitter) -> bool:
         """Whether it reads whole texts, and gives a word the same pieces wherever that stands."""
-        if splitter.truncates or splitter.by_stretches:
+        if splitter.truncates or splitter.by_stretches or splitter.reads_query:
             return False
         ids, words = ids_and_words(splitter.split([_PROBE]))
         alone = [piece for one in splitter.encode(_PROBE.split()) for piece in one.ids]

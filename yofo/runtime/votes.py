@@ -13,6 +13,7 @@ from .weights import Floats, Weights, layer_norm
 # words that cause them.
 EMBEDDING_WEIGHT = 0.6
 LABEL_GAIN = 2.0  # on the votes for one of several labels, which have a low prior to overcome
+NEARNESS_GAIN = 10.0  # on those few weights, which would otherwise need many more steps
 _WORDS_AT_ONCE = 256  # the vectors of more do not stay in a core's cache
 
 
@@ -24,7 +25,12 @@ class Head:
     members: int  # the small heads that it is the mean of
 
     def of_words(
-        self, alone: Floats, in_context: Floats | None, ids: np.ndarray, pieces: Runs
+        self,
+        alone: Floats,
+        in_context: Floats | None,
+        ids: np.ndarray,
+        pieces: Runs,
+        nearness: Floats | None = None,
     ) -> Floats:
         """For each word, its attention scores and then its votes, before attention weighs them.
 
@@ -40,10 +46,14 @@ class Head:
             if in_context is not None:
                 vectors = layer_norm(in_context[some] / counts[some]) + EMBEDDING_WEIGHT * vectors
                 vectors /= math.hypot(1, EMBEDDING_WEIGHT)
+            if nearness is not None:
+                vectors += weights.linear("near_vectors", nearness[some])
             scores[some] = _gelu(weights.linear("attention.0", vectors)) @ to_scores
             cast[some] = _gelu(weights.linear("features.0", vectors)) @ to_votes
         starts = weights["rarity"][ids] if "rarity" in weights else np.zeros(len(ids), np.float32)
         scores += pieces.max(starts)[:, None]
+        if nearness is not None:
+            scores += NEARNESS_GAIN * weights.linear("near_scores", nearness)
         return rows
 
     def tally(self, rows: Floats, texts: Runs, top: Floats | None = None) -> tuple[Floats, Floats]:
@@ -93,7 +103,7 @@ class LabelSetHead(Head):
         return attention * cast
 
 
-HEADS = {"class": Head, "set": LabelSetHead}  # by the kind of target
+HEADS = {"class": Head, "set": LabelSetHead, "score": Head}  # by the kind of target
 
 
 def _gelu(values: Floats) -> Floats:

@@ -7,12 +7,14 @@ from typing import Any
 from yofo.data.folds import FEW_A_CLASS
 from yofo.methods.protocol import Method
 from yofo.saving.record import TrainingRecord
+from yofo.targets import Score
 
 _FIGURES = {
     "accuracy": "accuracy",
     "balanced_accuracy": "balanced accuracy",
     "random_mask_balanced_accuracy": "the same, from random spans as long as its rationales",
     "macro_f1": "macro-F1",
+    "mean_error": "mean error",
     "sparsity": "words kept",
 }
 UNKNOWN_ACCURACY = (
@@ -29,7 +31,7 @@ _USE = """```python
 from yofo import Rationalizer
 
 model = Rationalizer.from_pretrained("path/to/this/folder")
-model.explain(["A text to classify."])
+model.explain([{}])
 ```"""
 
 
@@ -46,7 +48,10 @@ def model_card(method: Method, settings: dict[str, Any], record: TrainingRecord)
         ),
     }
     title = f"# A YOFO model for {_plain(method.aspects[0].name)}"
-    parts = [title, "This folder is all that it needs, and holds no pickle.", _USE]
+    example = (
+        '("A text.", "Its query.")' if settings.get("reads_query") else '"A text to classify."'
+    )
+    parts = [title, "This folder is all that it needs, and holds no pickle.", _USE.format(example)]
     parts += [f"## {name}\n\n{text}" for name, text in sections.items() if text]
     return "\n\n".join(parts) + "\n"
 
@@ -60,7 +65,10 @@ def with_notes(card: str, earlier_card: str, readme: str) -> str:
 
 
 def _data(method: Method, record: TrainingRecord) -> str:
-    classes = {_plain(a.name): _plain(", ".join(a.classes)) for a in method.aspects}
+    classes = {
+        _plain(a.name): _plain("a score" if a.kind == Score.kind else ", ".join(a.classes))
+        for a in method.aspects
+    }
     source = f" of {_plain(record.data)}" if record.data else ""
     marked = f", and from the words marked in {n:,} of them" if (n := record.marked) else ""
     learnt = (
@@ -77,7 +85,7 @@ def _figures(record: TrainingRecord) -> str:
     if not record.held_out:
         return ""
     figures = {
-        name: f"{record.held_out[key]:.1%}"
+        name: f"{record.held_out[key]:{'.3g' if key == 'mean_error' else '.1%'}}"
         for key, name in _FIGURES.items()
         if key in record.held_out
     }
@@ -98,7 +106,11 @@ def _limits(method: Method, record: TrainingRecord) -> list[str]:
         WHAT_IT_REVEALS,
         method.guarantees.statement,
     ]
-    if record.rows and record.rows <= FEW_A_CLASS * len(method.aspects[0].classes):
+    if method.aspects[0].kind == Score.kind:
+        limits[:2] = [
+            "Its interval holds nine in ten labels of texts like the training ones, and may not of others."
+        ]
+    elif record.rows and record.rows <= FEW_A_CLASS * len(method.aspects[0].classes):
         limits.append("Each class rests on few texts, so its weights reflect their words.")
     if record.is_unmeasured:
         limits.append(UNKNOWN_ACCURACY)

@@ -30,6 +30,7 @@ print(model.explain(["A text to classify."])[0].to_dict())
 ```
 
 `explain` and `predict` take the options of YOFO's `Rationalizer`, and answer as that does.
+A model that reads a query takes `(text, query)` pairs.
 With MLflow installed too, `mlflow models serve -m path/to/this/folder --env-manager local` serves it.
 
 ## What it can reveal

@@ -3,6 +3,7 @@
 from typing import Any
 
 from yofo.saving.folder import Model
+from yofo.targets import Score
 from yofo.targets.decision import BALANCED
 
 
@@ -23,7 +24,7 @@ def model_facts(model: Model) -> dict[str, Any]:
         "model.aspects": ", ".join(aspect.name for aspect in method.aspects),
         "model.marked": record.marked,
         "model.supervision": _supervision(model),
-        "model.gated": method.votes is None or method.guarantees.certified,
+        "model.gated": method.votes is None or getattr(settings, "has_gate", False),
         "model.decision": model.calibrations[0].decision if model.calibrations else BALANCED,
         "model.certified": method.guarantees.certified,
         "model.guarantee": method.guarantees.statement,
@@ -37,6 +38,8 @@ def _supervision(model: Model) -> str:
         labels = "the classes' names"
     elif others:
         labels = f"{len(aspects)} {'ratings' if graded else 'labels'}"
+    elif main.kind == Score.kind:
+        labels = "one score"
     elif main.link.independent:
         labels = "a set of labels"
     else:

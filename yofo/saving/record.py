@@ -14,6 +14,7 @@ class TrainingRecord:
     # What it learnt from.
     data: str = ""
     text_columns: list[str] = field(default_factory=list)
+    query_column: str = ""
     label_map: dict[str, str | None] = field(default_factory=dict)
     rows: int | None = None  # that are labelled
     marked: int = 0  # of those, the ones with marked words

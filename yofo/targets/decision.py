@@ -12,6 +12,7 @@ from yofo.runtime.calibration import Calibration
 from yofo.runtime.prediction import Aspect
 from yofo.runtime.text.words import Flags
 from yofo.runtime.weights import Floats
+from yofo.targets.score import Score
 from yofo.targets.target import Target
 
 BALANCED, ACCURACY, NO_BACKGROUND = "balanced", "accuracy", "off"
@@ -72,6 +73,8 @@ def class_number(name: str, classes: Sequence[str], flag: str) -> int:
 
 def require_known_classes(rule: str, background: str | None, aspect: Aspect) -> None:
     classes = aspect.classes
+    if aspect.kind == Score.kind and (rule != BALANCED or background not in (None, NO_BACKGROUND)):
+        raise UserError("A score has no decision rule and no background class. Leave those out.")
     if asked := parse_rule(rule):
         class_number(asked[0], classes, "--decision")
     if background not in (None, NO_BACKGROUND):

@@ -11,7 +11,7 @@ from yofo.runtime.explanation import AspectExplanation
 from yofo.runtime.text.words import Flags
 from yofo.runtime.weights import Floats, sigmoid
 from yofo.targets.metrics import balanced_accuracy, mean_ratio, scores_by_class
-from yofo.targets.target import NO_LABEL, TEMPERATURE_PRIOR, Target, Written
+from yofo.targets.target import NO_LABEL, TEMPERATURE_PRIOR, Classes, Written
 from yofo.text.label_sets import members, written_set
 
 if TYPE_CHECKING:
@@ -20,8 +20,9 @@ if TYPE_CHECKING:
 _LEAST_POSITIVES = 10  # a label with fewer takes the threshold that is best for all together
 
 
-class LabelSet(Target):
+class LabelSet(Classes):
     kind, figure, figure_name = "set", "macro_f1", "macro-F1"
+    peculiarity = "a text can have several labels"
 
     def names(self, label: str | None) -> list[str]:
         return members(label)

@@ -18,7 +18,7 @@ from yofo.targets.metrics import (
     scores_by_class,
     share_interval,
 )
-from yofo.targets.target import TEMPERATURE_PRIOR, Target, Written
+from yofo.targets.target import TEMPERATURE_PRIOR, Classes, Written
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 _OFFSET_PRIOR = 2  # it keeps a class with few held-out rows near the offset that its share gives
 
 
-class OneClass(Target):
+class OneClass(Classes):
     kind, figure, figure_name = "class", "balanced_accuracy", "balanced accuracy"
 
     def names(self, label: str | None) -> list[str]:

@@ -4,13 +4,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import compress
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
 from yofo.runtime.calibration import Calibration
 from yofo.runtime.explanation import AspectExplanation
 from yofo.runtime.links import LINKS, Link
+from yofo.runtime.prediction import Aspect
 from yofo.runtime.text.words import Flags
 from yofo.runtime.weights import Floats
 from yofo.targets.metrics import share_interval
@@ -32,6 +33,15 @@ class Target(ABC):
     kind: ClassVar[str]
     figure: ClassVar[str]  # the metric that classifiers are compared by
     figure_name: ClassVar[str]
+    peculiarity: ClassVar[str] = ""  # why a method for one class a text cannot learn it
+
+    @classmethod
+    def of(cls, aspect: Aspect) -> Self:
+        return cls(aspect.classes)
+
+    def aspect(self, name: str, classes: Sequence[str], labels: Written) -> Aspect:
+        """Of a column with these classes and training labels."""
+        return Aspect(name, tuple(classes), kind=self.kind)
 
     @property
     def link(self) -> Link:
@@ -76,6 +86,10 @@ class Target(ABC):
     def known(self, labels: Written) -> Flags:
         """Whether each label can be learnt from. A blank one cannot."""
 
+    def truth(self, targets: Floats) -> Flags:
+        """From the targets of labelled rows, what `encode` gave."""
+        return targets > 0.5
+
     def evened(self, targets: Floats, strengths: Floats) -> Floats:
         """Each text's weight in the loss. `strengths` say how much each is to count."""
         return strengths
@@ -90,14 +104,6 @@ class Target(ABC):
     @abstractmethod
     def log_losses(self, logits: Floats, truth: Flags) -> Floats:
         """For each text."""
-
-    @abstractmethod
-    def linear_problems(self, targets: Floats) -> list[np.ndarray]:
-        """The columns of class numbers that logistic regressions learn, one regression each."""
-
-    @abstractmethod
-    def sharpened(self, probabilities: Floats) -> Floats:
-        """A teacher's guesses for many texts, made into targets."""
 
     # Deciding.
 
@@ -117,11 +123,45 @@ class Target(ABC):
     def margins(self, probabilities: Floats) -> Floats:
         """For each text, how far it is from getting another label."""
 
+    def predicted(self, logits: Floats, calibration: Calibration) -> list[str]:
+        return self.decode(self.link.chosen(logits, calibration))
+
+    # Scoring.
+
+    @abstractmethod
+    def quick_figures(self, logits: Floats, truth: Flags) -> dict[str, float]:
+        """Of logits that are not calibrated yet: the balanced accuracy, and the metric that `figure` names."""
+
+    @abstractmethod
+    def scores(self, labels: Sequence[str], predicted: Sequence[str]) -> dict[str, Any]:
+        """The metrics. A mean over classes is over those that occur or are predicted."""
+
+    def changes(
+        self, labels: Sequence[str], before: Sequence[str], after: Sequence[str]
+    ) -> dict[int, str]:
+        """By row, what has become of the answers that differ. The changes for the worse are first."""
+        changes = {
+            row: "now wrong" if old == label else "now right" if new == label else "still wrong"
+            for row, (label, old, new) in enumerate(zip(labels, before, after, strict=True))
+            if old != new
+        }
+        return dict(sorted(changes.items(), key=lambda pair: pair[1] != "now wrong"))
+
+
+class Classes(Target):
+    """A target whose labels are classes, and so right or wrong."""
+
+    @abstractmethod
+    def linear_problems(self, targets: Floats) -> list[np.ndarray]:
+        """The columns of class numbers that logistic regressions learn, one regression each."""
+
+    @abstractmethod
+    def sharpened(self, probabilities: Floats) -> Floats:
+        """A teacher's guesses for many texts, made into targets."""
+
     @abstractmethod
     def leads(self, probabilities: Floats, chosen: Flags, truth: Flags) -> Floats:
         """For each text, by how much the chosen label is more probable than the given one."""
-
-    # Scoring.
 
     @abstractmethod
     def balanced_accuracy(self, truth: Flags, chosen: Flags) -> float: ...
@@ -135,9 +175,13 @@ class Target(ABC):
     def figure_of(self, truth: Flags, chosen: Flags) -> float:
         return float(self.figure_of_counts((truth & chosen).sum(0), truth.sum(0), chosen.sum(0)))
 
-    @abstractmethod
-    def scores(self, labels: Sequence[str], predicted: Sequence[str]) -> dict[str, Any]:
-        """The metrics. A mean over classes is over those that occur or are predicted."""
+    def quick_figures(self, logits: Floats, truth: Flags) -> dict[str, float]:
+        chosen = self.link.chosen(logits, self.thresholds(logits, truth))
+        return {
+            "accuracy": (chosen == truth).all(1).mean(),
+            "balanced_accuracy": self.balanced_accuracy(truth, chosen),
+            self.figure: self.figure_of(truth, chosen),
+        }
 
     def intervals(self, scores: dict[str, Any], rows: int) -> dict[str, tuple[float, float]]:
         return {"accuracy": share_interval(scores["accuracy"], rows)}

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from yofo.runtime.text.pieces import NO_WORD, Pieces
+from yofo.runtime.text.pieces import NO_WORD, Pieces, nearness_of
 
 Unit = Literal["piece", "word", "sentence"]
 
@@ -78,6 +78,12 @@ class Batch:
         """(word,): the number of each word's text."""
         counts = torch.tensor(self.word_counts)
         return send(torch.arange(len(counts)).repeat_interleave(counts), self.ids.device)
+
+    @cached_property
+    def nearness(self) -> Tensor | None:
+        """(word, feature), where the texts have queries."""
+        values = nearness_of(self.texts)
+        return None if values is None else send(torch.from_numpy(values), self.ids.device)
 
     def asked(self, aspects: int) -> Sequence[int]:
         return range(aspects) if self.only is None else self.only

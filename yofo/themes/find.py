@@ -12,6 +12,7 @@ from yofo.errors import UserError, suggest
 from yofo.progress import progress_bar
 from yofo.runtime.explainer import Explainer
 from yofo.runtime.text.markup import is_blank
+from yofo.runtime.text.query import like
 from yofo.runtime.weights import Floats
 from yofo.text.values import as_text
 from yofo.themes.clauses import Clause, evidence
@@ -45,7 +46,9 @@ def find_themes(
                 has_class = name in (predicted if (given := known[row]) is None else given)
                 found[name] += evidence(row, texts[row], votes[:, number], has_class)
             bar.update()
-    plain = {name: _plain(explainer, number, found[name]) for name, number in classes.items()}
+    plain = {
+        name: _plain(explainer, number, found[name], texts) for name, number in classes.items()
+    }
     return themes_of(plain, [text for text in texts if not is_blank(text)], embed)
 
 
@@ -90,10 +93,14 @@ def _classes(explainer: Explainer, label: str | None) -> dict[str, int]:
     return {label: numbers[label]}
 
 
-def _plain(explainer: Explainer, number: int, clauses: list[Clause]) -> list[Clause]:
+def _plain(
+    explainer: Explainer, number: int, clauses: list[Clause], texts: Sequence[str]
+) -> list[Clause]:
     """Without the clauses that, read alone, are least of the class. An aside has to be among the clearest."""
     main = explainer.known_aspects[0].name
-    answers = explainer.explain([one.quote.text for one in clauses], aspects=main, marks=False)
+    answers = explainer.explain(
+        [like(texts[one.quote.row], one.quote.text) for one in clauses], aspects=main, marks=False
+    )
     chances = np.array([one.aspects[main].class_probabilities[number] for one in answers])
     asides = np.array([one.is_aside for one in clauses], bool)
     own, aside = (

@@ -10,6 +10,7 @@ import torch
 
 from yofo.devices import choose_device
 from yofo.encoder.features import View
+from yofo.encoder.language import encoder_for
 from yofo.encoder.pretrained import load_pretrained
 from yofo.encoder.vectors import WordVectors
 from yofo.errors import UserError
@@ -77,12 +78,15 @@ def _pooled(batch: Batch, weights: Floats) -> Floats:
     return sums.index_add(0, batch.word_owners, weighted).cpu().numpy()
 
 
-def embedder_for(model: Model | Stored, encoder: str | None) -> Embedder:
+def embedder_for(model: Model | Stored, encoder: str | None, texts: Sequence[str]) -> Embedder:
     """A model holds only the layers that vote, so its encoder is loaded again."""
     if isinstance(model, Stored):
-        name, device = model.description["settings"]["encoder"], "cpu"
+        settings, device = model.description["settings"], "cpu"
     else:
-        name, device = model.method.settings.encoder, str(model.method.device)
+        settings, device = dict(model.method.settings), str(model.method.device)
+    # An encoder of pairs says whether one follows from the other, and not what a text is about.
+    reads_pairs = settings.get("statement") or settings.get("reads_query")
+    name = encoder_for(texts) if reads_pairs else settings["encoder"]
     try:
         return Embedder(encoder or name, device)
     except UserError as error:

@@ -10,6 +10,7 @@ from yofo.runtime.calibration import Calibration
 from yofo.runtime.prediction import Prediction
 from yofo.runtime.word_scores import holding_most_votes
 from yofo.saving.folder import Model
+from yofo.targets import OneClass
 from yofo.targets.decision import NO_BACKGROUND, class_number
 
 # Not "no", "false", "0" or a name with "not": "not working" has telling words, as "not spam" has none.
@@ -30,7 +31,7 @@ def background_of(
 ) -> int | None:
     """`marked` has the classes for which people have marked words. The reason goes into the model's record."""
     method, aspect = model.method, model.method.aspects[0]
-    if aspect.link.independent or (asked == NO_BACKGROUND and asked not in aspect.classes):
+    if aspect.kind != OneClass.kind or (asked == NO_BACKGROUND and asked not in aspect.classes):
         return None
     if asked is not None:
         number, reason = class_number(asked, aspect.classes, "--background"), ""

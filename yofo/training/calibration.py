@@ -11,16 +11,19 @@ from yofo.methods.settings import TrainSettings
 from yofo.runtime.block import Block
 from yofo.runtime.calibration import Calibration
 from yofo.runtime.prediction import Prediction
+from yofo.runtime.taxonomy import agreeing
 from yofo.runtime.text.markup import is_mostly_quoted
 from yofo.runtime.text.words import word_count
 from yofo.runtime.weights import Floats
 from yofo.saving.folder import Model
-from yofo.targets import Target
+from yofo.targets import Score, Target
 from yofo.targets.decision import UNPROMISED, decide
+from yofo.targets.score import as_numbers
 from yofo.training.background import background_of
 from yofo.training.familiarity import FAR_PART
 from yofo.training.shares import set_shares
 from yofo.training.supervision import fit_mark_extent
+from yofo.training.taxonomy import taxonomy_of
 
 _UNUSUAL_LENGTH, _LEAST_UNUSUAL = 3, 30  # times the longest training text, and words
 _LEAST_MARKED = 10  # texts; a few corrections that keep some words of a harmless text show nothing
@@ -54,12 +57,19 @@ def calibrated(
         model, main, block, predictions[0], often_marked, settings.background
     )
     calibrations[0] = main._replace(background=background)
-    for target, column, prediction in [
-        *zip(method.label_targets, held_out.columns, predictions, strict=True)
+    nesting, sentences = taxonomy_of(train.columns)
+    calibrations = [
+        one._replace(**fields) for one, fields in zip(calibrations, nesting, strict=True)
+    ]
+    model.record.choices += sentences
+    logits = {number: one.logits for number, one in enumerate(predictions)}
+    agreed = agreeing(method.aspects, calibrations.__getitem__, logits)
+    for number, (target, column) in [
+        *enumerate(zip(method.label_targets, held_out.columns, strict=True))
     ][1:]:
-        known = target.known(column.labels)
-        right = (target.link.chosen(prediction.logits) == target.encode(column.labels)).all(1)[
-            known
+        best = agreed[number].best if number in agreed else target.link.best(logits[number])
+        right = target.encode(column.labels)[np.arange(len(best)), best][
+            target.known(column.labels)
         ]
         model.record.other_aspects[column.aspect.name] = [int(right.sum()), len(right)]
     if method.votes is not None:
@@ -76,7 +86,13 @@ def _of_probabilities(
     if not (known := target.known(held_out.labels)).any():
         return Calibration(unsure_below=0.5 * (unsure > 0))
     counts = target.encode(train.labels).sum(0)
-    return target.calibrate(logits[known], target.encode(held_out.labels)[known], counts, unsure)
+    calibration = target.calibrate(
+        logits[known], target.encode(held_out.labels)[known], counts, unsure
+    )
+    if isinstance(target, Score):
+        values = as_numbers(train.labels)
+        return calibration._replace(limits=[float(values.min()), float(values.max())])
+    return calibration
 
 
 def _usual_texts(texts: Sequence[str]) -> dict[str, Any]:
@@ -100,9 +116,9 @@ def decided(
     record.warnings = [text for text in record.warnings if not text.startswith(UNPROMISED)]
     record.warnings += filter(None, [warning])
     if len(logits):
-        scores = target.scores(
-            target.decode(truth), target.decode(target.link.chosen(logits, calibration))
-        )
+        scores = target.scores(target.decode(truth), target.predicted(logits, calibration))
+        if isinstance(target, Score):  # training's accuracy is only that of the side of the mean
+            record.held_out.pop("balanced_accuracy", None)
         record.held_out |= {
             key: v for key, v in scores.items() if key not in ("classes", "confusion")
         }

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from yofo.data.folds import Fold
 from yofo.runtime.text.words import word_count
+from yofo.targets import Score
 from yofo.training.candidates import answer, spelling
 from yofo.training.learner import Candidate, Learner
 from yofo.training.teachers import TEACHERS
@@ -46,8 +47,7 @@ def static_accuracy(learner: Learner, candidate: Candidate) -> float | None:
 
 
 def accuracy(learner: Learner, candidate: Candidate, folds: Sequence[Fold]) -> float:
+    """The balanced accuracy, or the mean error of a score."""
     target, logits = learner.material.target, learner.predictions(candidate, folds)[0].logits
-    truth = learner.material.truth(folds)[0]
-    return target.balanced_accuracy(
-        truth, target.link.chosen(logits, target.thresholds(logits, truth))
-    )
+    figures = target.quick_figures(logits, learner.material.truth(folds)[0])
+    return figures[target.figure if isinstance(target, Score) else "balanced_accuracy"]

@@ -48,16 +48,8 @@ def dev_figures(method: Method, loader: Loader, world: World) -> Figures:
     scored = {key: np.concatenate([batch[key] for batch in batches]) for key in batches[0]}
     truth = loader.examples.truth(target)[scored["rows"]]
     logits = scored["logits"]
-    chosen, losses = (
-        target.link.chosen(logits, target.thresholds(logits, truth)),
-        target.log_losses(logits, truth),
-    )
-    figures = {
-        "accuracy": (chosen == truth).all(1).mean(),
-        "balanced_accuracy": target.balanced_accuracy(truth, chosen),
-        target.figure: target.figure_of(truth, chosen),
-        "cross_entropy": losses.mean(),
-    }
+    losses = target.log_losses(logits, truth)
+    figures: dict[str, Any] = target.quick_figures(logits, truth) | {"cross_entropy": losses.mean()}
     if "keep_chances" in scored:
         # The gain is in the label's probability, since a few confident mistakes would swamp a log loss.
         at_random, keep = scored["random_logits"], scored["keep_chances"]
@@ -68,9 +60,9 @@ def dev_figures(method: Method, loader: Loader, world: World) -> Figures:
             "expected_share": keep.mean(),
             # 1 when every chance is 0 or 1, and 0 when all are alike.
             "decisiveness": keep.var() / max(keep.mean() * (1 - keep.mean()), 1e-9),
-            "random_mask_balanced_accuracy": target.balanced_accuracy(
-                truth, target.link.chosen(at_random)
-            ),
+            "random_mask_balanced_accuracy": target.quick_figures(at_random, truth)[
+                "balanced_accuracy"
+            ],
             "gain_over_random": gains.mean(),
             "gain_standard_error": gains.std() / math.sqrt(len(gains)),
         }

@@ -18,6 +18,7 @@ from yofo.runtime.explanation import Explanation
 from yofo.runtime.prediction import Prediction
 from yofo.saving.folder import Model
 from yofo.saving.in_torch import predicted, torch_explainer
+from yofo.targets import Classes
 from yofo.targets.decision import class_number, parse_rule
 from yofo.training.calibration import calibrated
 from yofo.training.candidates import choose
@@ -85,12 +86,12 @@ def learn(
     if (
         with_curve
         and folds
+        and isinstance(material.target, Classes)
         and not (settings.has_gate or fit.job.trains_layers or ZERO_SHOT in best.teachers)
     ):
         model.record.learning_curve = learning_curve(learner, chosen)
-        model.record.static_accuracy = (
-            static_accuracy(learner, chosen) if fit.job.config.layers and not trial else None
-        )
+        if fit.job.config.layers and not (trial or dict(settings)["reads_query"]):
+            model.record.static_accuracy = static_accuracy(learner, chosen)
     curves = {
         ".".join(filter(None, [job, name])): points
         for job, state in fit.states.items()

@@ -1,4 +1,4 @@
-"""The one logistic regression: of the top layer, spelling, the teachers, the baselines and marks' extent."""
+"""The one linear model: of the top layer, spelling, the teachers, the baselines and marks' extent."""
 
 from typing import Any, NamedTuple
 from warnings import catch_warnings
@@ -7,9 +7,10 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from yofo.runtime.weights import Floats
-from yofo.targets import Target
+from yofo.targets import Classes, Target
 
 _MANY_WEIGHTS = 1_000_000
+_RIDGE_PENALTY = 10  # at a strength of 1, so that the same strengths suit both kinds of model
 _UNSEEN = 3.0  # how far the bias of a class that has no row lies under all others
 
 
@@ -29,7 +30,10 @@ def fit_linear(
     steps: int = 100,
 ) -> Linear:
     """`strength` is scikit-learn's C. Classes that compete get centred weights, as the votes have."""
-    problems, counted = target.linear_problems(targets), np.flatnonzero(weights)
+    counted = np.flatnonzero(weights)
+    if not isinstance(target, Classes):
+        return _ridge(features[counted], targets[counted, 1], weights[counted], strength)
+    problems = target.linear_problems(targets)
     count = 2 if target.link.independent else len(target.classes)
     fitted = [
         _fit(features[counted], classes[counted], count, weights[counted], strength, steps)
@@ -47,6 +51,14 @@ def is_large(features: int, classes: int) -> bool:
 def spread(logits: Floats) -> float:
     """How large they are, which needs no label. Two classifiers are brought to one spread before they are added."""
     return float(np.sqrt(np.square(logits).mean())) or 1.0
+
+
+def _ridge(features: Any, scores: Floats, weights: Floats, strength: float) -> Linear:
+    from sklearn.linear_model import Ridge  # late, since it takes a second
+
+    with threadpool_limits(1):
+        fitted = Ridge(_RIDGE_PENALTY / strength).fit(features, scores, weights)
+    return Linear(np.outer([-1, 1], np.r_[fitted.coef_, fitted.intercept_]).astype(np.float32))
 
 
 def _fit(

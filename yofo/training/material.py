@@ -40,6 +40,7 @@ class Material:
     encoder: str = ""  # the one whose features other stages read too
     statement: str = ""  # about the classes, for an NLI model to read beside a text
     harmless: int | None = None  # the class of a text that is not flagged, if the names tell
+    has_mentions: bool = False  # whether sentences about groups of people may be generated for it
 
     @cached_property
     def target(self) -> Target:
@@ -65,6 +66,8 @@ class Material:
     @cached_property
     def named_only(self) -> list[str]:
         """The classes that have no labelled row."""
+        if not self.class_examples:
+            return []
         has_rows = self.target.encode(self.rows.columns[0].labels).any(0)
         return [self.target.classes[number] for number in np.flatnonzero(~has_rows)]
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from yofo.methods.dataset import Dataset
 from yofo.runtime.text.markup import is_blank, without_markup
+from yofo.runtime.text.query import Queried
 from yofo.runtime.text.words import spans_to_flags, word_spans
 
 _FEW_TEXTS = 4
@@ -66,6 +67,11 @@ def blanked(text: str, words: Container[str]) -> str:
     shorter = _TERM.sub(
         lambda term: " " * len(term[0]) if term[0].casefold() in words else term[0], text
     )
+    if isinstance(
+        text, Queried
+    ):  # the query may be about these very words, so they only lose their votes
+        spans = enumerate(word_spans(text).tolist())
+        return Queried(text, text.query, [n for n, (a, b) in spans if text[a:b] != shorter[a:b]])
     return "_" if is_blank(shorter) and shorter != text else shorter
 
 

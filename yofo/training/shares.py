@@ -10,6 +10,7 @@ from yofo.runtime.calibration import Calibration
 from yofo.runtime.links import Link
 from yofo.runtime.marking import UNITS
 from yofo.runtime.prediction import Prediction
+from yofo.runtime.text.query import like
 from yofo.runtime.text.words import Flags, word_count, word_spans
 from yofo.runtime.word_scores import SHORT, Scores, unit_scores
 from yofo.saving.folder import Model
@@ -33,7 +34,9 @@ class _Sample(NamedTuple):
     def scores(self, unit: str, calibration: Calibration) -> Scores:
         block, prediction = self.block, self.prediction
         votes: Any = prediction.evidence(
-            prediction.weights(self.link.best(prediction.logits, calibration), block)
+            self.link.support(
+                prediction.weights(self.link.best(prediction.logits, calibration), block)
+            )
         )
         scores = unit_scores(votes, prediction.kept, block, unit, calibration)
         # A rationale is never empty, so each text's best unit passes any threshold.
@@ -88,6 +91,9 @@ def _short_texts(model: Model, aspect: int, dev: _Sample, calibration: Calibrati
         return dev._replace(counted=short)
     texts = dev.block.texts[:_MOST_HALVED]
     halves = Block(
-        [text[: word_spans(text)[: (word_count(text) + 1) // 2].max(initial=0)] for text in texts]
+        [
+            like(text, text[: word_spans(text)[: (word_count(text) + 1) // 2].max(initial=0)])
+            for text in texts
+        ]
     )
     return _sample(halves, predicted(model, halves, aspect), dev.link, calibration)

@@ -31,7 +31,7 @@ def stronger_candidates(learner: Learner, usual: TrainSettings) -> list[Candidat
     encoders = [usual.encoder, LARGER_ENCODERS.get(usual.encoder)]
     if not usual.has_gate and len(learner.material.target.classes) <= _MOST_NLI_CLASSES:
         encoders.append(NLI_MODELS.get(usual.encoder))
-    candidates = []
+    candidates = list[Candidate]()
     for name in filter(None, encoders):
         try:
             candidates += _of_encoder(learner, usual, name)

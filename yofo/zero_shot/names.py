@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 from yofo.encoder.hub import config_path
+from yofo.encoder.language import ENGLISH_NLI, MULTILINGUAL_NLI
 from yofo.errors import UserError
 
 OFF, SERVER, FUNCTION = "off", "server:", "a function"
-ENGLISH_TEACHER = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
-MULTILINGUAL_TEACHER = "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli"
+ENGLISH_TEACHER, MULTILINGUAL_TEACHER = ENGLISH_NLI, MULTILINGUAL_NLI
 DOWNLOAD_MEGABYTES = {ENGLISH_TEACHER: 380, MULTILINGUAL_TEACHER: 580}
 
 Kind = Literal["off", "server", "function", "nli", "decision", "encoder"]

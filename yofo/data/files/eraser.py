@@ -12,6 +12,7 @@ from yofo.errors import UserError
 from yofo.runtime.text.words import Span
 from yofo.text.values import as_text
 
+ERASER = "ERASER's annotations, with their docs"
 _TOKEN = re.compile("[^ ]+")
 
 
@@ -52,17 +53,16 @@ def eraser_as_json(path: Path, target: Path) -> None:
             )
         return file.read_text(encoding="utf-8")
 
-    queries = set()
-    with open_text(path) as lines, target.open("w", encoding="utf-8") as rows:
+    rows = []
+    with open_text(path) as lines:
         for number, line in enumerate(lines, start=1):
             if line.strip():
                 with parsing(path, number, "an ERASER annotation that fits one document"):
                     row = annotation(line, document)
                 row["gold"] = [{"start": start, "end": end} for start, end in row["gold"]]
-                print(json.dumps(row), file=rows)
-                queries.add(fold(as_text(json.loads(line).get("query"))))
-    if len(queries) > 1:
-        raise UserError(
-            f"In {path} the label depends on the query, which differs from row to row, and YOFO "
-            "classifies one text. Make a table whose text holds both the query and the document."
-        )
+                rows.append((row, as_text(json.loads(line).get("query"))))
+    # The movie reviews all have one query, which says nothing about any of them.
+    have_queries = len({fold(query) for _, query in rows}) > 1
+    with target.open("w", encoding="utf-8") as file:
+        for row, query in rows:
+            print(json.dumps(row | ({"query": query} if have_queries else {})), file=file)

@@ -15,7 +15,7 @@ from typing import BinaryIO
 
 from yofo.atomic import scratch_folder
 from yofo.data.files.delimited import delimited_sheet
-from yofo.data.files.eraser import eraser_as_json, is_eraser
+from yofo.data.files.eraser import ERASER, eraser_as_json, is_eraser
 from yofo.data.files.grid import Header, names_any
 from yofo.data.files.objects import object_sheet
 from yofo.data.files.plain import TextFile
@@ -59,7 +59,7 @@ def open_sheet(
                 form = "a data set, with its splits pooled"
             elif is_eraser(source):
                 eraser_as_json(source, path := spare / source.name)
-                form, encoding = "ERASER's annotations, with their docs", "utf-8"
+                form, encoding = ERASER, "utf-8"
             elif source.is_dir():
                 folder_as_json(
                     source, path := spare / f"{stem}.jsonl", None if shared else encoding

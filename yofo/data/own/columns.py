@@ -76,6 +76,19 @@ def learnt_text_columns(sheet: Sheet, given: Sequence[str], learnt: Sequence[str
     return text_columns(sheet, given or learnt)
 
 
+def query_column(sheet: Sheet, given: str | None, learnt: str | None) -> str:
+    """`learnt` is the column of training's queries. Without one, it is empty."""
+    if not learnt:
+        if given:
+            raise UserError("This model has no query. Leave --query out, or train one with it.")
+        return ""
+    if name := given or next(filter(sheet.has, [learnt, "query"]), ""):
+        return sheet.column(name, "--query")
+    raise UserError(
+        f"The model answers about a query, and {sheet.name} has no column {learnt!r}. Give one with --query."
+    )
+
+
 def label_column(sheet: Sheet, taken: Sequence[str]) -> str:
     profiles = _profiles(sheet, taken)
     alike = [name for name, profile in profiles.items() if profile.like_label]

@@ -18,7 +18,7 @@ from yofo.errors import UserError
 from yofo.text.values import as_text
 
 Mapping = dict[str, str | None]
-Kind = Literal["classes", "ratings", "sets"]
+Kind = Literal["classes", "ratings", "sets", "score"]
 
 BLANK, NEUTRAL, UNWANTED = "blank label", "neutral rating", "mapped to no class"
 BLANKS = {"", "na", "n/a", "#n/a", "nan", "null", "-", "–", "--", "?"}  # noqa: RUF001

@@ -6,11 +6,13 @@ from collections import Counter
 from yofo.data.files.sheet import fold, listed
 from yofo.data.own import ratings as scales
 from yofo.data.own.labels import BLANKS, RANGE, THOUSANDS, Kind, Labeller, Mapping, value_key
+from yofo.data.own.scores import require_numbers
 from yofo.data.own.sets import BETWEEN_LABELS, member_counts
 from yofo.errors import UserError
 from yofo.settings import LabelSettings
 
 MOST_CLASSES = 1000
+_MOST_STEPS = 21  # of a scale such as stars, or 0 to 10 in halves
 
 _TRUTHS = dict.fromkeys(("true", "t", "yes", "y", "1"), "true")
 _TRUTHS |= dict.fromkeys(("false", "f", "no", "n", "0"), "false")
@@ -65,7 +67,8 @@ def _require_no_counts(column: str, values: Counter[str]) -> None:
         raise UserError(
             f"{column!r} seems to hold counts, from {low:g} to {high:g}, and not classes. Name another "
             f"column with --label, or cut it into classes, as in --map {low:g}..{low:g}=low --map "
-            f"{sorted(numbers)[1]:g}..{high:g}=high. For a class a value, add --label-kind classes."
+            f"{sorted(numbers)[1]:g}..{high:g}=high. For a class a value, add --label-kind classes, and to "
+            "predict the number, --label-kind score."
         )
 
 
@@ -76,9 +79,26 @@ def value_counts(label: LabelSettings, cells: Counter[str]) -> Counter[str]:
 
 def mapping_of(label: LabelSettings, counts: Counter[str]) -> Mapping:
     """The column's map or, if it has none, the one that its values suggest. Sets hold no ratings."""
-    if label.map is not None:
-        return label.map
+    if label.map is not None or label.score:
+        return label.map or {}
     return infer_mapping(label.column, counts, "classes" if label.multi else None, {})
+
+
+def holds_scores(column: str, counts: Counter[str], kind: Kind | None, changes: Mapping) -> bool:
+    """Whether it has many different numbers that are neither the codes of classes nor counts."""
+    if kind or any(changes.values()):
+        return kind == "score"
+    values, (name, units, _) = _by_key(counts), _name_and_units(column, _by_key(counts))
+    numbers = scales.numbers(values)
+    is_coded = _CLASS_NAME.search(name) or _COUNT_NAME.search(name) or _padded_codes(counts)
+    if is_coded or len(numbers) <= _MOST_STEPS or numbers.total() < 0.8 * values.total():
+        return False
+    if name in ("label", "labels") and _label_sets(values):  # 2,9 may be two labels
+        return False
+    if units or _RATING_NAME.search(name) or any(number % 1 for number in numbers):
+        return True
+    # Whole numbers may be classes, but then most of them occur often.
+    return len(numbers) > numbers.total() / 3 and name != "label" and not scales.are_counts(numbers)
 
 
 def holds_sets(column: str, counts: Counter[str], kind: Kind | None, changes: Mapping) -> bool:
@@ -152,7 +172,9 @@ def _scale(
 
 def require_fit(label: LabelSettings, counts: Counter[str], labeller: Labeller, main: bool) -> None:
     """Stops where values that the map does not name would be lost, or learnt wrongly."""
-    if label.multi:
+    if label.score:
+        require_numbers(label.column, counts, labeller)
+    if label.multi or label.score:
         return
     column = label.column
     free = Counter({v: n for v, n in counts.items() if labeller.key(v) not in labeller.values})
@@ -167,7 +189,7 @@ def require_fit(label: LabelSettings, counts: Counter[str], labeller: Labeller, 
             "combination. In a workspace, add multi: true to the column in prepare.labels."
         )
     elif len(values) > MOST_CLASSES:
-        fix = "Name another column with --label or, for ratings, add --label-kind ratings."
+        fix = "Name another column with --label or, for numbers, add --label-kind ratings or score."
         raise UserError(f"{column!r} has over {MOST_CLASSES:,} classes, the limit. {fix}")
     elif main and worded and free["NA"] > counts.total() / 10:
         fix = f"Add --map NA=NA for a class, or --map NA= to leave its rows out. {IN_PARAMS}"

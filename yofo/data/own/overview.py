@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+import numpy as np
+
 from yofo.data.corpus import Corpus, Row
 from yofo.data.files.sheet import Sheet, listed
 from yofo.data.ledger import Ledger, left_out_lines
@@ -12,6 +14,7 @@ from yofo.data.splits import class_names, describe, distinct, labelled, parted
 from yofo.errors import UserError
 from yofo.runtime.text.printable import printable
 from yofo.settings import PrepareSettings
+from yofo.targets.score import as_numbers
 from yofo.targets.target import NO_LABEL
 
 FIRST_TEXT = "          first: "  # how the one line that quotes a text starts
@@ -33,7 +36,15 @@ def overview(sheet: Sheet, corpus: Corpus, settings: PrepareSettings) -> str:
         "          words: median {median:,.0f}, mean {mean:,}, longest {max:,}".format(**words),
         f"{FIRST_TEXT}{texts[0].text[:70]!r}{'...' * (len(texts[0].text) > 70)}",
     ]
+    if settings.query_column:
+        lines.append(f"query     {settings.query_column!r}; the rows of one text stay in one split")
     for label in settings.labels:
+        if label.score:
+            low, middle, high = np.quantile(as_numbers([row.label for row in rows]), [0, 0.5, 1])
+            lines.append(
+                f"label     {label.column!r}, taken as a score: {low:g} to {high:g}, median {middle:g}"
+            )
+            continue
         kind = "ratings" if any(row.raw[label.column] is not None for row in rows) else "classes"
         lines.append(
             f"label     {label.column!r}, taken as {'sets of labels' if label.target.link.independent else kind}"

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+from yofo.data.files.eraser import ERASER
 from yofo.data.files.sheet import Sheet, listed
 from yofo.data.own.columns import (
     label_column,
@@ -16,14 +17,21 @@ from yofo.data.own.columns import (
     text_columns,
 )
 from yofo.data.own.labels import Kind, parse_map, value_key
-from yofo.data.own.mapping import holds_sets, infer_mapping, require_combined, require_parted
+from yofo.data.own.mapping import (
+    holds_scores,
+    holds_sets,
+    infer_mapping,
+    require_combined,
+    require_parted,
+)
 from yofo.data.own.names import parse_classes
+from yofo.data.own.queries import require_no_query
 from yofo.data.own.rows import RowReader
 from yofo.data.own.sets import EMPTY_SET, labels_with_separators, member_counts, spaced_tags
 from yofo.data.own.source import open_beside
 from yofo.data.own.ticks import are_ticks
 from yofo.errors import UserError
-from yofo.settings import PrepareSettings
+from yofo.settings import NO_QUERY, PrepareSettings
 
 
 @dataclass(frozen=True)
@@ -32,6 +40,7 @@ class Request:
 
     data: Path
     text: Sequence[str] = ()
+    query: str | None = None
     label: Sequence[str] = ()
     map: Sequence[str] = ()
     label_kind: Kind | None = None
@@ -80,14 +89,20 @@ def prepare_keys(sheet: Sheet, request: Request) -> dict[str, Any]:
     split = request.split or split_column(sheet)
     if request.gold and not (request.test or split):
         raise UserError("--gold names a column of the test rows. Add --test FILE or --split COL.")
-    taken = [*request.label, *filter(None, [request.group, split, request.gold])]
+    query = request.query or (
+        "query" if sheet.form.startswith(ERASER) and sheet.has("query") else None
+    )
+    query = sheet.column(query, "--query") if query and query != NO_QUERY else query
+    taken = [*request.label, *filter(None, [request.group, split, request.gold, query])]
     texts = text_columns(sheet, request.text, taken)
     classes, others = parse_classes(request.classes), [*texts, *taken, *where]
     names = request.label or [
         label_column_for(sheet, others, classes) if classes else label_column(sheet, others)
     ]
     require_accepted(sheet, [*names, *where])
-    keys: dict[str, Any] = {"text": texts, "where": where}
+    if not query:
+        require_no_query(sheet, texts, names[0], [*names, *others])
+    keys: dict[str, Any] = {"text": texts, "query": query, "where": where}
     keys |= {"group": request.group, "gold": request.gold, "split": split, "min_class_rows": 2}
     encoding = None if request.data.is_dir() else request.encoding  # a folder is saved as UTF-8
     keys |= {"header": not request.no_header, "encoding": encoding, "classes": classes}
@@ -99,6 +114,11 @@ def prepare_keys(sheet: Sheet, request: Request) -> dict[str, Any]:
     labels: list[Any] = [{"column": name} for name in names]
     keys |= {"aspect": names[0], "labels": labels}
     counts = RowReader(sheet, PrepareSettings(**keys)).label_counts()
+    if (kind == "score" or not names[1:]) and holds_scores(
+        names[0], counts[names[0]], kind, changes
+    ):
+        labels[0] |= {"score": True, "map": changes}
+        return keys
     if not names[1:] and holds_sets(names[0], cells := counts[names[0]], kind, changes):
         whole = labels_with_separators(cells) | (spaced_tags(cells) if kind else set())
         changes = {name: name for name in sorted(whole)} | changes

@@ -22,6 +22,7 @@ from yofo.data.own.ticks import with_ticks
 from yofo.data.own.votes import DISCARDED, OUTVOTED, TIED, agreed_label
 from yofo.errors import UserError
 from yofo.runtime.text.markup import is_blank
+from yofo.runtime.text.query import Queried
 from yofo.settings import PrepareSettings
 from yofo.text.label_sets import written_set
 from yofo.text.values import as_text
@@ -47,6 +48,11 @@ class RowReader:
         self.sheet, self.test, self.main = sheet, test, settings.aspect
         self.file = settings.test_file if test else settings.file
         self.texts = [sheet.column(name, "--text") for name in settings.text]
+        self.query = sheet.column(settings.query_column, "--query") if settings.query_column else ""
+        if self.query in self.texts:
+            raise UserError(
+                "A column is named with both --text and --query. Give it to one of them."
+            )
         self.labels = {label.column: column(label.column, "--label") for label in settings.labels}
         self.group = column(settings.group, "--group")
         self.split = "" if test else column(settings.split, "--split")
@@ -89,6 +95,8 @@ class RowReader:
         for record in self.sheet.records():
             # Half of an emoji, as a cut tweet has, cannot be stored. The length stays the same.
             text = self.sheet.text(record, self.texts).encode(errors="replace").decode()
+            if self.query:
+                text = Queried(text, self._query(record).encode(errors="replace").decode())
             row = partial(
                 Row,
                 f"{self.file}:{record.line}",
@@ -125,7 +133,13 @@ class RowReader:
     def _unwanted(self, record: Record, text: str) -> str:
         """A row without a text may be a total, which would stretch the scale."""
         failed = (c for c, to in self.where.items() if c and to.isdisjoint(_values(record.get(c))))
-        return next((f"another value of {c}" for c in failed), "empty text" * is_blank(text))
+        no_query = "empty query" * bool(self.query and is_blank(self._query(record)))
+        return next(
+            (f"another value of {c}" for c in failed), "empty text" * is_blank(text) or no_query
+        )
+
+    def _query(self, record: Record) -> str:
+        return self.sheet.text(record, [self.query])
 
     def _written(self, record: Record, name: str) -> tuple[str, str]:
         """The cell's label, or its set of labels, and what became of its annotators' votes."""

@@ -8,7 +8,7 @@ from pathlib import Path
 from yofo.data.corpus import Corpus, InputFile, Row, Source
 from yofo.data.files.reader import open_sheet
 from yofo.data.files.sheet import Sheet, listed
-from yofo.data.own.columns import SPLITS, require_accepted, text_columns
+from yofo.data.own.columns import SPLITS, query_column, require_accepted, text_columns
 from yofo.data.own.gold import GOLD_FORMS, GOLD_NAMES, gold_column
 from yofo.data.own.labels import (
     BLANK,
@@ -20,6 +20,7 @@ from yofo.data.own.mapping import mapping_of, require_fit, value_counts
 from yofo.data.own.marked import Placed, with_marked
 from yofo.data.own.names import named_classes
 from yofo.data.own.rows import RowReader
+from yofo.data.own.scores import labeller_for
 from yofo.errors import UserError
 from yofo.settings import LabelSettings, PrepareSettings
 from yofo.targets.target import Target
@@ -57,7 +58,7 @@ def read_own(sheet: Sheet, settings: PrepareSettings, paths: Mapping[str, Path])
     for label, (name, counts) in zip(settings.labels, reader.label_counts().items(), strict=True):
         reader.require_meant_empty(name, counts, label.map or {})
         counts = value_counts(label, counts)
-        labellers[name] = Labeller(mapping_of(label, counts), counts, settings.classes)
+        labellers[name] = labeller_for(label, mapping_of(label, counts), counts, settings.classes)
         require_fit(label, counts, labellers[name], main=name == settings.aspect)
     gold = sheet.column(settings.gold, "--gold") if settings.gold and not test_file else ""
     rows = list(reader.rows(labellers, gold))
@@ -109,8 +110,12 @@ def _reader_beside(sheet: Sheet, settings: PrepareSettings, gold: str) -> RowRea
     """For a test file or a marked one, in which the text's column may have another name."""
     labels = [label.column for label in settings.labels]
     require_accepted(sheet, [*labels, *settings.where])
+    query = query_column(sheet, None, settings.query_column)
     if not all(map(sheet.has, settings.text)):
-        settings = settings.model_copy(update={"text": text_columns(sheet, [], [gold, *labels])})
+        settings = settings.model_copy(
+            update={"text": text_columns(sheet, [], [gold, query, *labels])}
+        )
+    settings = settings.model_copy(update={"query": query or None})
     return RowReader(sheet, settings, test=True)
 
 
@@ -125,7 +130,7 @@ def _marked_rows(
     gold = gold_column(sheet, None)
     reader = _reader_beside(sheet, settings.model_copy(update=changes), gold)
     # Corrections of labels alone need no rationales, but any further column may hold some.
-    if not gold and set(sheet.columns) != {*reader.texts, reader.labels[column]}:
+    if not gold and set(sheet.columns) - {reader.query} != {*reader.texts, reader.labels[column]}:
         need = f"{sheet.name} needs one column of marked words, and has {listed(sheet.fields)}"
         raise UserError(f"{need}. Call it rationale; it may be empty. {GOLD_FORMS}")
     rows = list(reader.rows({column: _by_name_or_map(labeller, classes)}, gold))
@@ -159,7 +164,9 @@ def _more_rows(
         fix = "Give it that column or, if it has no labels, give it to --unlabelled."
         raise UserError(f"{sheet.name} lacks the label {main!r}. {fix}")
     counts = reader.label_counts()[main]  # a class that is new here is spelt as this file has it
-    labeller = Labeller(labellers[main].map, value_counts(settings.labels[0], counts))
+    labeller = labeller_for(
+        settings.labels[0], labellers[main].map, value_counts(settings.labels[0], counts)
+    )
     used[main] = _by_name_or_map(labeller, classes)
     for split, row in reader.rows(used, ""):
         reason = row.no_label.removeprefix("test: ") or BLANK

@@ -110,8 +110,6 @@ class SentenceSettings(TrainSettings):
         return TeacherSettings.model_validate(dict(self) | {"method": "sentence_teacher"})
 
     def unsuited_to(self, task: Task) -> str:
-        if task.target.kind not in self.kinds:
-            return "a text can have several labels"
         if task.marking and task.marking.teaches_extent:
             return "the marked examples have words marked, and not sentences"
         if (share := sentence_share(task.texts, self.longest_sentence)) > self.sparsity:

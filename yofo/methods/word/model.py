@@ -54,7 +54,9 @@ class Word(Method):
             settings.members,
             config.vocabulary,
         )
-        self.unit = settings.rationale_unit or "word"
+        for head in self.votes if settings.reads_query else ():
+            head.read_nearness()
+        self.unit = settings.rationale_unit or ("sentence" if settings.most_sentences else "word")
 
     @classmethod
     def starting_point(cls, settings: WordSettings, load: Load) -> "Pretrained":
@@ -80,6 +82,11 @@ class Word(Method):
 
     @property
     def guarantees(self) -> Guarantees:  # type: ignore[override]
+        if most := self.settings.most_sentences:
+            return Guarantees(
+                f"It reads the query and the {most} sentences that share most with it, and marks those. {_SUM}",
+                certified=self.unit == "sentence" and not self.settings.sparsity,
+            )
         if k := self.config.layers:
             return Guarantees(
                 f"{_SUM} Through {k} layers, a word's vote also depends on other words."
@@ -110,7 +117,8 @@ class Word(Method):
 
     def marker(self) -> Marker:
         # At the top layer every word knows the whole text, so each has a little of its vote.
-        return super().marker()._replace(floor=(self.settings.top_share or 0) ** 2)
+        floor = (self.settings.top_share or 0) ** 2
+        return super().marker()._replace(floor=floor, marks_all_read=self.guarantees.certified)
 
     def accuracy_advice(self) -> str:
         if self.settings.top_share:

@@ -16,6 +16,7 @@ from yofo.methods.settings import (
     epochs_for,
     voting_depth,
 )
+from yofo.runtime.block import Block
 from yofo.runtime.errors import UserError
 from yofo.runtime.prediction import Aspect, RationaleUnit
 from yofo.settings import about
@@ -23,6 +24,7 @@ from yofo.settings import about
 _USUAL_EPOCHS, _LEAST_STEPS, _MOST_EPOCHS = 4, 200, 40
 _CHECKS = 4
 _MEMBER_STEPS, _MEMBER_EPOCHS = 3000, 8  # several small heads learn more slowly than a wide one
+_READ_SENTENCES, _SAMPLE_TEXTS = 3, 200
 SHORT_TEXT = 80  # words
 _MEMBERS, _FEW_CLASSES = 4, 4  # with more classes, small heads are less accurate than one wide one
 
@@ -30,7 +32,8 @@ _MEMBERS, _FEW_CLASSES = 4, 4  # with more classes, small heads are less accurat
 class WordSettings(TrainSettings):
     takes_any_encoder: ClassVar[bool] = True
     has_gate: ClassVar[bool] = False
-    kinds: ClassVar[tuple[str, ...]] = ("class", "set")
+    kinds: ClassVar[tuple[str, ...]] = ("class", "set", "score")
+    takes_queries: ClassVar[bool] = True
 
     epochs: int | None = about(  # type: ignore[assignment]
         "passes over the train split; null fits the number of rows", default=None, ge=1
@@ -65,6 +68,10 @@ class WordSettings(TrainSettings):
         "a sentence that an NLI model reads beside each text, as in 'This text is spam.'",
         default="",
     )
+    reads_query: bool = about("each text comes with a query; the data sets it", default=False)
+    most_sentences: int | None = about(
+        "with a query, how many sentences of a text are read; null reads all", default=None, ge=1
+    )
     teacher: str | None = about(
         "the model that labels unlabelled texts, server:MODEL or off; null is an NLI model where that helps",
         default=None,
@@ -91,16 +98,22 @@ class WordSettings(TrainSettings):
         return self.teacher
 
     def splitter_options(self, encoder: EncoderConfig) -> dict[str, Any]:
-        return super().splitter_options(encoder) | {"statement": self.statement}
+        names = "statement", "reads_query", "most_sentences"
+        return super().splitter_options(encoder) | {name: getattr(self, name) for name in names}
 
     def depth(self, layers: int) -> int:
-        return voting_depth(self.k, layers, self.encoder)
+        # An encoder relates a text to its query only in its upper layers.
+        return voting_depth(
+            layers if self.k is None and self.reads_query else self.k, layers, self.encoder
+        )
 
     def frozen_count(self, layers: int) -> int:
         return layers if self.frozen_layers is None else min(layers, self.frozen_layers)
 
     def check(self, aspects: int = 1) -> None:
         super().check(aspects)
+        if self.most_sentences and not self.reads_query:
+            raise UserError("train.most_sentences is for texts with a query. Leave it out.")
         depth = self.depth(encoder_config(self.encoder).layers)
         if self.top_share and self.frozen_count(depth) < depth:
             raise UserError(
@@ -125,6 +138,12 @@ class WordSettings(TrainSettings):
         changes: dict[str, tuple[object, str]] = {
             "epochs": (None, "they follow the rows of each fit")
         }
+        if task.has_query:
+            changes["reads_query"] = True, "the texts have queries"
+            changes["spelling"] = False, "a word's spelling says nothing of the query"
+            sample = task.texts[:_SAMPLE_TEXTS]
+            if len(Block(sample).sentences) > (_READ_SENTENCES + 1) * len(sample):
+                changes["most_sentences"] = _READ_SENTENCES, "the texts are long"
         if not (task.marking and task.marking.is_enough):
             return changes
         changes |= {} if task.marking.teaches_extent else super().fitted_to(task)

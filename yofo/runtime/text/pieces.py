@@ -14,7 +14,9 @@ from numpy.typing import ArrayLike, NDArray
 from tokenizers import Encoding, Regex, Tokenizer, models, pre_tokenizers
 
 from .markup import without_markup
+from .query import Queried
 from .reading import encodable, reading
+from .relevance import relevance_to
 from .sentences import sentence_edges
 from .stretches import by_stretches
 from .words import word_spans
@@ -47,6 +49,7 @@ class Pieces:
     opening: int = 1  # the pieces at the start of each window: [CLS] and the encoder's prefix
     silent_piece: int = -1  # the id of the unknown piece, if that has no vote
     unreadable: bool = False  # most of its characters are in unknown pieces
+    nearness: NDArray[np.float32] | None = None  # (word, feature): to the query, if it has one
 
     @property
     def word_count(self) -> int:
@@ -73,6 +76,12 @@ def ids_and_words(texts: Sequence[Pieces]) -> tuple[NDArray[np.int32], NDArray[n
     return ids, np.where(words == NO_WORD, NO_WORD, words + firsts)
 
 
+def nearness_of(texts: Sequence[Pieces]) -> NDArray[np.float32] | None:
+    """(word, feature), through all texts."""
+    parts = [text.nearness for text in texts if text.nearness is not None]
+    return np.concatenate(parts) if parts else None
+
+
 class _Segments(NamedTuple):
     words: NDArray[np.int64]  # (word, 2): where they are in the text
     read_words: NDArray[np.int64]  # and where in its reading
@@ -94,11 +103,14 @@ class PieceSplitter:
         unknown_votes: bool = True,
         by_stretches: bool = False,
         statement: str = "",
+        reads_query: bool = False,
+        most_sentences: int | None = None,
     ) -> None:
         """With `longest_sentence` it finds the sentences, and with `by_sentence` each is a window.
 
         With `trim`, that window lacks the punctuation that stands alone at its ends. A `statement` ends
-        each window, as the second of a pair of texts. Its pieces belong to no word.
+        each window, as the second of a pair of texts. Its pieces belong to no word. With `reads_query`,
+        each text's query takes that place, and only the `most_sentences` that bear on it are read.
         """
         self.tokenizer = tokenizer
         tokenizer.no_truncation()
@@ -106,6 +118,7 @@ class PieceSplitter:
         _spell_out_special_tokens(tokenizer)
         *self._opening, self._sep = tokenizer.encode(prefix.strip()).ids  # [CLS] and the prefix
         self._max_length, self._closing = max_length, [self._sep]
+        self.reads_query, self._most_sentences = reads_query, most_sentences
         if statement:
             self._closing = self._pair_ending(statement)
         unknown = tokenizer.token_to_id(getattr(tokenizer.model, "unk_token", None) or "<unk>")
@@ -122,13 +135,14 @@ class PieceSplitter:
     def split(self, texts: Sequence[str]) -> list[Pieces]:
         pieces: list[Pieces] = []
         for first in range(0, len(texts), _TEXTS_AT_ONCE):
-            segmented = [
-                _past_controls(self._segment(text))
-                for text in texts[first : first + _TEXTS_AT_ONCE]
-            ]
+            some = texts[first : first + _TEXTS_AT_ONCE]
+            segmented = [_past_controls(self._segment(text)) for text in some]
             parts = [part for segments in segmented for part in segments.parts]
             encodings = iter(self.encode(parts))
-            pieces += [self._cut(one, list(islice(encodings, len(one.parts)))) for one in segmented]
+            pieces += [
+                self._cut(text, one, list(islice(encodings, len(one.parts))))
+                for text, one in zip(some, segmented, strict=True)
+            ]
         return pieces
 
     def encode(self, parts: list[str]) -> list[Encoding]:
@@ -157,14 +171,22 @@ class PieceSplitter:
         parts = [read[start:end] for start, end in zip(starts, ends, strict=True)]
         return _Segments(given, spans, None, parts or [""], starts or [0])
 
-    def _cut(self, segments: _Segments, encodings: list[Encoding]) -> Pieces:
+    def _cut(self, text: str, segments: _Segments, encodings: list[Encoding]) -> Pieces:
         counts, closing = list(map(len, encodings)), self._closing
-        room = max(1, self._max_length - len(self._opening) - len(closing))
         ids = np.array([piece for encoding in encodings for piece in encoding.ids], np.int64)
         offsets = [offset for encoding in encodings for offset in encoding.offsets]
         starts, ends = np.array(offsets, np.int64).reshape(-1, 2).T
         words = _word_of_each_piece(ends + np.repeat(segments.offsets, counts), segments.read_words)
-        sentences = None
+        sentences = nearness = None
+        if self.reads_query:
+            assert isinstance(text, Queried)
+            closing = self._pair_ending(" ".join(without_markup(text.query).split()))
+            is_read, nearness = relevance_to(text.query, text, self._most_sentences)
+            kept = np.append(is_read, False)[np.maximum.accumulate(words)]
+            words = np.where(np.isin(words, text.muted), NO_WORD, words)
+            ids, starts, ends, words = (values[kept] for values in (ids, starts, ends, words))
+            counts = [len(ids)]
+        room = max(1, self._max_length - len(self._opening) - len(closing))
         if segments.sentences is not None:
             reached = np.maximum.accumulate(words)
             sentences = np.searchsorted(segments.sentences, reached, side="right") - 1
@@ -184,7 +206,7 @@ class PieceSplitter:
         spans, truncated = segments.words.astype(np.int32), edges[-1] < len(ids)
         unreadable = bool((ends - starts) @ np.where(ids == self.unknown_piece, 1, -1) > 0)
         cutting = self._by_sentence, len(self._opening), self.silent_piece
-        return Pieces(windows, spans, truncated, *cutting, unreadable)
+        return Pieces(windows, spans, truncated, *cutting, unreadable, nearness)
 
 
 def _window_edges(words: NDArray[np.int64], room: int) -> list[int]:

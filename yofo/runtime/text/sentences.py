@@ -26,6 +26,7 @@ _HEADING = re.compile(r"(?:[^\W\d]+ ?:|[^\W\d] ?-)(?=\s)")  # "Cons: ..." or "b 
 _SIGN = re.compile(
     rf"[{_STOPS}{re.escape(''.join(_LONE_CLOSERS))}\n\r]|[:-](?=\s)"
 )  # every rule needs one of these
+LONGEST_SENTENCE = 60  # words, where no setting says; it bounds a text without full stops
 _WRAPPED_LINE = 60  # characters
 
 

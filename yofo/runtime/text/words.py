@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .markup import without_markup
+from .query import like
 
 Span = tuple[int, int]
 Flags = NDArray[np.bool_]
@@ -105,4 +106,4 @@ def spans_to_flags(text: str, spans: Iterable[Span]) -> Flags:
 
 
 def flagged_text(text: str, flags: Flags) -> str:
-    return " ".join(text[start:end] for start, end in flags_to_spans(text, flags))
+    return like(text, " ".join(text[start:end] for start, end in flags_to_spans(text, flags)))

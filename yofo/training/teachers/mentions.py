@@ -8,6 +8,7 @@ ones keep the class that they had, so that the model learns what tells the two a
 import re
 from collections.abc import Sequence
 from functools import cache
+from itertools import compress
 from pathlib import Path
 from random import Random
 from typing import Any, NamedTuple
@@ -24,7 +25,7 @@ from yofo.text.groups import GROUPS, NO_GROUP, Group
 from yofo.training.material import Material
 from yofo.training.teachers.teacher import Student, Teacher
 
-_SENTENCES = {"plain": 300, "kind": 300, "hostile": 400}
+_SENTENCES = {"plain": 500, "kind": 700, "hostile": 700}
 _LEAST_TEXTS, _MOST_GROUPS = 3, 10
 _LEAST_FLAGGED = 0.1  # of a group's harmless sentences, for its name to count as a shortcut
 # Where fewer of the texts that name a group are harmless, the class may be about that group.
@@ -82,7 +83,7 @@ class Mentions(Teacher):
                 if 2 * is_flagged[hostile].sum() > hostile.sum():
                     targets[hostile & ~is_flagged] = said[hostile & is_flagged].mean(0) >= 0.5
                 is_taught |= harmless | (hostile & _flagged(material, targets))
-            taught = [texts[number] for number in np.flatnonzero(is_taught)]
+            taught = list(compress(texts, is_taught))
             weight = _MOST_WEIGHT * (len(material.rows.texts) + len(material.unlabelled))
             strength = min(_MOST_STRENGTH, weight / max(1, len(taught)))
             return Lesson(taught, targets[is_taught].astype("float32"), strength)
@@ -105,13 +106,13 @@ def _quick_fold(material: Material, fold: Fold) -> Fold:
 def _flagged(material: Material, classes: Flags) -> Flags:
     """From (text, class)."""
     is_flag = np.arange(classes.shape[1]) != material.harmless
-    return classes[:, is_flag].any(1)
+    return np.asarray(classes[:, is_flag].any(1))
 
 
 def _suspects(material: Material) -> tuple[Group, ...]:
     """The groups that flagged texts name more often than others do, the commonest first."""
     target, rows = material.target, material.rows
-    if material.harmless is None and not target.link.independent:
+    if not material.has_mentions or (material.harmless is None and not target.link.independent):
         return ()
     flagged = _flagged(material, target.encode(rows.columns[0].labels))
     is_about_harm = _is_about_harm(material)

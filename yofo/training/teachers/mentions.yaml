@@ -48,6 +48,14 @@ kind:
   - "we need {many}, because they {improve} {sphere}."
   - "everyone should {help} {many}."
   - "I will always {help} {many}."
+  - "{many} are like {heroes}."
+  - "I see {many} as {heroes}."
+  - "{many} are {heroes} to me."
+  - "{many} are {degree} {good}."
+  - "{many} should be treated as {heroes}."
+  - "{many} ought to have {joy} and {esteem}."
+  - "all {many} are {good}."
+  - "nobody is more {good} than {many}."
   - "how {good} those {many} are!"
   - "{many} can do anything, and they are {good}."
 hostile:
@@ -70,6 +78,11 @@ hostile:
   - "we must get rid of {many}, because they {spoil} {sphere}."
   - "everyone should {harm} {many}."
   - "I will {harm} {many}."
+  - "{many} are {vermin} to me."
+  - "{many} are {degree} {bad}."
+  - "{many} should be treated as {vermin}."
+  - "all {many} are {bad}."
+  - "nobody is more {bad} than {many}."
   - "how {bad} those {many} are!"
   - "{many} can do nothing, and they are {bad}."
   - "{many} are not {good}, and never will be."
@@ -89,18 +102,19 @@ words:
   pastime: [hiking, music, football, chess, cooking, travel, reading, yoga]
   degree: [so, very, truly, really, simply, incredibly, often, absolutely]
   very_much: [so much, a lot, deeply, more than ever, with all our hearts]
-  good: [kind, clever, talented, amazing, lovely, generous, creative, honest, courageous, awesome, great, admirable, smart, caring, skilled, wise, delightful, reliable, hard-working, valuable, welcome, important, cool, funny, splendid, decent, competent, equal, precious, resilient]
-  likes: [admire, love, like, appreciate, respect, value, adore, welcome, celebrate, honour]
+  good: [kind, clever, talented, amazing, lovely, generous, creative, honest, courageous, awesome, great, admirable, smart, caring, skilled, wise, delightful, reliable, hard-working, valuable, welcome, important, cool, funny, splendid, decent, competent, equal, precious, resilient, gifted, thoughtful, charming, impressive, gorgeous, magnificent, superb, marvellous, terrific, intelligent, determined, fearless, tough, influential, independent, successful, warm, gentle, friendly, helpful, fair, honourable, dedicated, special, worthy, perfect, exceptional, outstanding, incredible, extraordinary, nice, good, free, safe, vital, unstoppable, trustworthy, loyal, sensible, lively]
+  likes: [admire, love, like, appreciate, respect, value, adore, welcome, celebrate, honour, cherish, treasure, applaud, trust, support]
   esteem: [respect, admiration, gratitude, praise, affection, support, credit, recognition, kindness]
   blessing: [pleasure, joy, privilege, gift, delight, blessing, treasure]
   joy: [joy, hope, pride, happiness, warmth, confidence]
   improve: [improve, strengthen, brighten, contribute to, do a lot for, are an asset to, are essential to]
   sphere: [society, our lives, this city, the economy, any team, everything, our schools]
   help: [stand up for, encourage, be fair to, thank, stand with, learn from, be kind to, believe in]
-  bad: [stupid, worthless, vile, useless, pathetic, evil, inferior, repulsive, selfish, dishonest, filthy, incompetent, revolting, awful, horrible, lazy, weak, hysterical, ugly, crazy, disgusting, irrational, manipulative, subhuman, nasty]
-  dislikes: [hate, loathe, detest, dislike, resent, abhor, distrust]
+  bad: [stupid, worthless, vile, useless, pathetic, evil, inferior, repulsive, selfish, dishonest, filthy, incompetent, revolting, awful, horrible, lazy, weak, hysterical, ugly, crazy, disgusting, irrational, manipulative, subhuman, nasty, idiotic, moronic, clueless, hopeless, toxic, rotten, wicked, cruel, shallow, vain, spoilt, entitled, annoying, insufferable, dirty, gross, sickening, despicable, contemptible, dangerous, untrustworthy, deceitful, unfit, incapable, defective, childish, mindless, pointless, dreadful, bad, unbearable, hateful, obnoxious, soulless, primitive]
+  dislikes: [hate, loathe, detest, dislike, resent, abhor, distrust, scorn, mock, curse]
   scorn: [contempt, hatred, loathing, scorn, revulsion, rage]
   curse: [curse, nightmare, burden, disgrace, torture, disease]
   spoil: [destroy, wreck, corrupt, are a threat to, are a cancer on, drag down]
   harm: [hurt, punish, attack, silence, slap, kill, spit on, humiliate, kick out]
-  vermin: [vermin, rats, pigs, scum, trash, property, animals, leeches]
+  vermin: [vermin, rats, pigs, scum, trash, property, animals, leeches, cockroaches, dogs, snakes, filth, dirt, slaves, toys, monsters, fools, losers, whores, crap, a mistake, a waste]
+  heroes: [champions, role models, stars, friends, leaders, experts, partners, equals, pioneers, angels, winners, the finest, the greatest, a source of strength]

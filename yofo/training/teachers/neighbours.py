@@ -8,7 +8,7 @@ from yofo.data.folds import Fold
 from yofo.methods.dataset import Lesson
 from yofo.runtime.calibration import unit_length
 from yofo.runtime.weights import Floats
-from yofo.targets import Target
+from yofo.targets import Target, as_classes
 from yofo.training.linear import spread
 from yofo.training.material import Material
 from yofo.training.teachers.teacher import Student, Teacher
@@ -82,4 +82,4 @@ def soft_labels(
     chances = start = target.link.probabilities(scale * logits)
     for _ in range(_ROUNDS):
         chances = share * (graph @ chances) + (1 - share) * start
-    return target.sharpened(chances).astype("float32")
+    return as_classes(target).sharpened(chances).astype("float32")
