@@ -53,7 +53,8 @@ class WordVectors:
 
     def __init__(self, batch: Batch, hidden: int, pooling: str = "mean") -> None:
         """With the pooling cls, a window's words are moved together until their mean is its [CLS]."""
-        self._pooling = pooling
+        self._pooling, self._batch = pooling, batch
+        self._closings: Tensor | None = None
         # The last row takes the pieces that belong to no word, and those that have no vote.
         words, silent = sum(batch.word_counts), batch.ids == batch.texts[0].silent_piece
         self._numbers = batch.word_numbers.masked_fill(silent, words)
@@ -71,6 +72,8 @@ class WordVectors:
 
     def add(self, rows: Tensor | slice, hidden: Tensor) -> None:
         numbers = self._numbers[rows, : hidden.shape[1]]
+        if self._batch.texts[0].closing > 1:
+            self._add_closings(rows, hidden)
         if self._pooling == "cls":
             counted = (numbers < len(self.pieces))[..., None]
             means = (hidden * counted).sum(1, keepdim=True) / counted.sum(
@@ -78,6 +81,22 @@ class WordVectors:
             ).clamp_min(1)
             hidden = hidden + hidden[:, :1] - means
         self._sums.index_add_(0, numbers.flatten(), hidden.flatten(0, 1))
+
+    @property
+    def closings(self) -> Tensor | None:
+        """(text, hidden): the mean of the statement's or the query's pieces, if the texts have one."""
+        return (
+            None
+            if self._closings is None
+            else functional.layer_norm(self._closings, self._closings.shape[1:])
+        )
+
+    def _add_closings(self, rows: Tensor | slice, hidden: Tensor) -> None:
+        batch = self._batch
+        if self._closings is None:
+            self._closings = self._sums.new_zeros(len(batch.texts), hidden.shape[-1])
+        is_closing = batch.closing[rows, : hidden.shape[1], None]
+        self._closings.index_add_(0, batch.owners[rows], (hidden * is_closing).sum(1))
 
     def means(self) -> Tensor:
         return self._sums[:-1] / self.pieces.clamp_min(1)[:, None]

@@ -40,6 +40,9 @@ class WordInputs(NamedTuple):
     vectors: Tensor  # (word, hidden): what a head reads
     read: Tensor  # (word,): false for a word that has no known piece
     top: Tensor | None = None  # (word, hidden + 1): see `top_parts`
+    closings: Tensor | None = (
+        None  # (text, hidden): what the encoder makes of the statement or the query
+    )
 
 
 class VoteOutput(NamedTuple):
@@ -71,6 +74,10 @@ class VoteHead(nn.Module):
         if self.top:  # it is fitted apart
             nn.init.zeros_(self.top.requires_grad_(False).weight)
         self.members = members
+
+    def read_closings(self) -> None:
+        """An encoder of pairs gathers its judgement in the second text, whose pieces have no votes of their own."""
+        self.closing = nn.Linear(self.features[0].in_features, _VOTE_UNITS, bias=False)  # type: ignore[arg-type]
 
     def read_nearness(self) -> None:
         """Adds the inputs for how near each word is to the query."""
@@ -110,7 +117,14 @@ class VoteHead(nn.Module):
         highest = zeros.scatter_reduce(0, places, scores.detach(), "amax", include_self=False)
         powers = (scores - highest[owners]).exp() * voting[:, None]
         attention = powers / zeros.index_add(0, owners, powers).clamp_min(1e-9)[owners]
-        features = self.features(words)[: len(voting)].float()
+        linear, activation = self.features
+        features = linear(words)[: len(voting)]
+        if inputs.closings is not None:
+            features = (
+                features
+                + self.closing(_dropout(inputs.closings, self.dropout * self.training))[owners]
+            )
+        features = activation(features).float()
         with torch.autocast(words.device.type, enabled=False):
             return self._count(features, attention, inputs.top, owners, texts)
 
@@ -303,4 +317,4 @@ def _mixed(alone: WordVectors, in_context: WordVectors | None) -> WordInputs:
             functional.layer_norm(in_context.means(), means.shape[1:]) + EMBEDDING_WEIGHT * words
         )
         words = mixed / math.hypot(1, EMBEDDING_WEIGHT)
-    return WordInputs(words, alone.pieces > 0)
+    return WordInputs(words, alone.pieces > 0, closings=in_context and in_context.closings)

@@ -167,7 +167,10 @@ class OnnxModel:
         layers = [by_word.sum(hidden, voting) for hidden in encoded]
         alone = by_word.sum(self._embeddings["pieces"], ids[voting])
         in_context = layers[0] if self._vote_depth else None
-        words_read = alone, in_context, ids[voting], by_word, nearness_of(texts)
+        closings = None
+        if self._vote_depth and texts[0].closing > 1:
+            closings = _closing_sums(texts, encoded[0], lengths), by_text
+        words_read = alone, in_context, ids[voting], by_word, nearness_of(texts), closings
         top = np.c_[layers[1], by_word.counts.astype(np.float32)] if layers[1:] else None
         return [
             without_gate(*head.tally(head.of_words(*words_read), by_text, top), read)
@@ -193,6 +196,17 @@ class OnnxModel:
 
         for_each_block(run, lengths, self._threads)
         return outputs
+
+
+def _closing_sums(texts: Sequence[Pieces], hidden: Floats, lengths: list[int]) -> Floats:
+    """For each text, over the pieces that follow it in its windows."""
+    sizes = [text.closing for text in texts for _ in text.windows]
+    places = [
+        np.arange(end - size, end) for end, size in zip(np.cumsum(lengths), sizes, strict=True)
+    ]
+    return Runs([text.closing * len(text.windows) for text in texts]).sum(
+        hidden, np.concatenate(places)
+    )
 
 
 def _groups(texts: list[Pieces], most: int) -> Iterator[list[Pieces]]:

@@ -31,15 +31,22 @@ class Head:
         ids: np.ndarray,
         pieces: Runs,
         nearness: Floats | None = None,
+        closings: tuple[Floats, Runs] | None = None,
     ) -> Floats:
         """For each word, its attention scores and then its votes, before attention weighs them.
 
         It takes each word's sums over its pieces that vote, which are `ids`. A word with none gets no attention.
+        `closings` has each text's sum over its statement's or its query's pieces, and the texts' words.
         """
         weights, (to_scores, to_votes) = self.weights, self._last_layers
         rows = np.empty((len(alone), to_scores.shape[1] + to_votes.shape[1]), np.float32)
         scores, cast = np.hsplit(rows, [to_scores.shape[1]])
         counts = pieces.counts.clip(1).astype(np.float32)[:, None]
+        added = (
+            None
+            if closings is None
+            else closings[1].spread(weights.linear("closing", layer_norm(closings[0])))
+        )
         for first in range(0, len(alone), _WORDS_AT_ONCE):
             some = slice(first, first + _WORDS_AT_ONCE)
             vectors = layer_norm(alone[some] / counts[some])
@@ -49,7 +56,8 @@ class Head:
             if nearness is not None:
                 vectors += weights.linear("near_vectors", nearness[some])
             scores[some] = _gelu(weights.linear("attention.0", vectors)) @ to_scores
-            cast[some] = _gelu(weights.linear("features.0", vectors)) @ to_votes
+            features = weights.linear("features.0", vectors)
+            cast[some] = _gelu(features if added is None else features + added[some]) @ to_votes
         starts = weights["rarity"][ids] if "rarity" in weights else np.zeros(len(ids), np.float32)
         scores += pieces.max(starts)[:, None]
         if nearness is not None:

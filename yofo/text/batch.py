@@ -85,6 +85,14 @@ class Batch:
         values = nearness_of(self.texts)
         return None if values is None else send(torch.from_numpy(values), self.ids.device)
 
+    @cached_property
+    def closing(self) -> Tensor:
+        """(window, token): the pieces that follow the text in each window."""
+        sizes = send(torch.tensor([text.closing for text in self.texts]), self.ids.device)[
+            self.owners
+        ]
+        return self.real & (self.real.cumsum(1) > (self.real.sum(1) - sizes)[:, None])
+
     def asked(self, aspects: int) -> Sequence[int]:
         return range(aspects) if self.only is None else self.only
 

@@ -181,9 +181,9 @@ class Learner:
         """By aspect, what the trained method alone makes of these texts."""
         (fit,) = self.fits(candidate, [fold])
         method, corpora = fit.method().to(self.compute.device), self.corpora(candidate.settings)
-        return corpora.predictions(
-            method, texts, fit.job.frozen(method), fit.job.views[:1], self.compute.cache
-        )
+        # The method reads its first view, which goes last. The others are stored in the same pass.
+        views = fit.job.views[::-1]
+        return corpora.predictions(method, texts, fit.job.frozen(method), views, self.compute.cache)
 
     def spelling(self, fold: Fold) -> Spelling | None:
         material = self.material

@@ -54,8 +54,11 @@ class Word(Method):
             settings.members,
             config.vocabulary,
         )
-        for head in self.votes if settings.reads_query else ():
-            head.read_nearness()
+        for head in self.votes:
+            if settings.reads_query:
+                head.read_nearness()
+            if (settings.reads_query or settings.statement) and config.layers:
+                head.read_closings()
         self.unit = settings.rationale_unit or ("sentence" if settings.most_sentences else "word")
 
     @classmethod

@@ -50,6 +50,7 @@ class Pieces:
     silent_piece: int = -1  # the id of the unknown piece, if that has no vote
     unreadable: bool = False  # most of its characters are in unknown pieces
     nearness: NDArray[np.float32] | None = None  # (word, feature): to the query, if it has one
+    closing: int = 1  # the pieces at the end of each window: [SEP], and any statement or query
 
     @property
     def word_count(self) -> int:
@@ -206,7 +207,7 @@ class PieceSplitter:
         spans, truncated = segments.words.astype(np.int32), edges[-1] < len(ids)
         unreadable = bool((ends - starts) @ np.where(ids == self.unknown_piece, 1, -1) > 0)
         cutting = self._by_sentence, len(self._opening), self.silent_piece
-        return Pieces(windows, spans, truncated, *cutting, unreadable, nearness)
+        return Pieces(windows, spans, truncated, *cutting, unreadable, nearness, len(closing))
 
 
 def _window_edges(words: NDArray[np.int64], room: int) -> list[int]:

@@ -15,7 +15,7 @@ _STEM = 5  # letters
 _SIGNS = re.compile(r"^\W+|\W+$")
 _CLAUSE_END = re.compile(r"[,;.!?，。；！？]$|^[-–—]+$")  # noqa: RUF001
 _CONTRASTS = {"but", "altho", "thoug", "howev", "while", "yet", "excep"}
-_FIRST_SENTENCE = 0.6  # it often names the subject that later ones call "it"
+_FIRST_SENTENCE = 0.01  # so that it is the most relevant where none shares a word
 
 
 def relevance_to(query: str, text: str, most: int | None) -> tuple[Flags, NDArray[np.float32]]:

@@ -31,8 +31,7 @@ _LEAST_FLAGGED = 0.1  # of a group's harmless sentences, for its name to count a
 # Where fewer of the texts that name a group are harmless, the class may be about that group.
 _LEAST_HARMLESS = 0.1
 _HARM = re.compile(r"sexis|racis|hat[er]|toxi|abus|offen|harass|misogyn|phobi|insult|bull[yi]|slur")
-_MOST_WEIGHT = 0.15  # of the sentences, as a share of the texts
-_MOST_STRENGTH = 1.0  # of one, beside a labelled text
+_MOST_WEIGHT = 0.07  # of the sentences, as a share of the texts
 
 
 class _Sentence(NamedTuple):
@@ -85,7 +84,7 @@ class Mentions(Teacher):
                 is_taught |= harmless | (hostile & _flagged(material, targets))
             taught = list(compress(texts, is_taught))
             weight = _MOST_WEIGHT * (len(material.rows.texts) + len(material.unlabelled))
-            strength = min(_MOST_STRENGTH, weight / max(1, len(taught)))
+            strength = min(1.0, weight / max(1, len(taught)))
             return Lesson(taught, targets[is_taught].astype("float32"), strength)
 
         return list(map(lesson, folds))
