@@ -1,7 +1,7 @@
 """Themes against people's complaints in course reviews, beside BERTopic, and a planted complaint.
 
 pip install bertopic
-YOFO_DATA_DIR=... python -m benchmarks.themes [--model FOLDER]
+YOFO_DATA_DIR=... python -m benchmarks.themes [--model FOLDER] [--hotel]
 """
 
 import argparse
@@ -13,14 +13,19 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
+import numpy as np
+import pandas as pd
 from sklearn.metrics import adjusted_mutual_info_score
 
 from benchmarks.in_process import data_file, embeddings
 from benchmarks.speed.measure import print_table
 from pipeline.process.entry import run_program
 from yofo import RationaleClassifier, Rationalizer
+from yofo.atomic import scratch_folder
+from yofo.run.since import drift_since
 from yofo.runtime.text.sentences import sentence_edges
 from yofo.runtime.text.words import word_spans
+from yofo.themes.definitions import as_yaml
 from yofo.themes.trends import grouping, split_by
 
 Review = dict[str, Any]
@@ -108,26 +113,76 @@ def planted(model: Rationalizer, reviews: list[Review]) -> None:
     print(f"With shuffled dates, something is pointed out in {alarms} of 100 shuffles.")
 
 
+def next_month() -> None:
+    """The second half of the hotel reviews by the first one's themes, with an invented complaint and other texts."""
+    rows = (
+        pd.read_csv(data_file("hotel/tripadvisor.csv.gz"))
+        .query("overall != 3")
+        .dropna(subset="overall")
+    )
+    rows["label"] = np.where(rows.overall < 3, _CLASS, "praise")
+    learnt = rows.groupby("label").sample(750, random_state=0)
+    model = RationaleClassifier("word", effort="fast").fit(learnt.text, learnt.label).rationalizer_
+    first, second = (
+        (half := rows.drop(learnt.index))[: len(half) // 2],
+        half[len(half) // 2 :].copy(),
+    )
+    quiet, stirred = second.text[:2000], second.text[:2000].copy()
+    stirred[:100] = (
+        pd.read_csv(data_file("suite/sexism/train.csv")).text.sample(100, random_state=0).to_numpy()
+    )
+    for name, texts in (("the other half", quiet), ("with 5% off topic", stirred)):
+        print(name, drift_since(model, [*texts], [*first.text[:2000]]).sentences())
+    changed = second.sample(frac=_PLANTED_SHARE, random_state=0).index
+    second.loc[changed, "text"] += [
+        f" {one}" for one in Random(0).choices(_PLANTED, k=len(changed))
+    ]
+    second.loc[changed, "label"] = _CLASS
+    before = model.themes(first.text, _CLASS, labels=first.label)
+    with scratch_folder() as folder:
+        (folder / "themes.yaml").write_text(
+            as_yaml([part for one in before for part in one.definitions])
+        )
+        after = model.themes(
+            second.text, _CLASS, labels=second.label, themes=folder / "themes.yaml"
+        )
+    shares = {one.name: one.share for one in after}
+    print_table(
+        ["theme", "first half", "second half"],
+        [[one.name, f"{one.share:.2%}", f"{shares[one.name]:.2%}"] for one in before[:10]],
+    )
+    print(
+        f"Planted in {len(changed)} texts. New: {[(one.name, one.count) for one in after if one.is_new]}"
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", type=Path, help="one that is trained on these reviews already")
+    parser.add_argument(
+        "--hotel", action="store_true", help="count one half by the other's themes instead"
+    )
+    if parser.parse_args().hotel:
+        next_month()
+        return
     lines = data_file("suite/courses/reviews.jsonl").read_text(encoding="utf-8").splitlines()
     reviews, folder = list(map(json.loads, lines)), parser.parse_args().model
     texts, labels = ([review[key] for review in reviews] for key in ("text", "label"))
     model = (
         Rationalizer.from_pretrained(folder)
         if folder
-        else RationaleClassifier().fit(texts, labels).rationalizer_
+        else RationaleClassifier("word").fit(texts, labels).rationalizer_
     )
     systems: dict[str, list[Part]] = {
         name: [
             (c.row, c.start, c.end, one.name)
-            for one in model.themes(texts, _CLASS, labels=given)
+            for one in model.themes(texts, _CLASS, labels=given, themes=file)
             for c in one.clauses
         ]
-        for name, given in (
-            ("themes, with the file's labels", labels),
-            ("themes, with no labels", None),
+        for name, given, file in (
+            ("themes, with the file's labels", labels, None),
+            ("themes, with no labels", None, None),
+            ("by the six categories", labels, Path(__file__).with_name("course_themes.yaml")),
         )
     }
     if find_spec("bertopic"):

@@ -197,6 +197,10 @@ class Rationalizer:
         labels: Iterable[Any] | None = None,
         by: Iterable[Any] | None = None,
         encoder: str | None = None,
+        themes: str | os.PathLike[str] | None = None,
+        count: int | None = None,
+        ignore: Iterable[str] = (),
+        dates: str | None = None,
     ) -> "Themes":
         """Group the clauses that hold the evidence for a class by what they are about.
 
@@ -207,11 +211,17 @@ class Rationalizer:
             by: Each text's product, region or date, by which the counts are split.
             encoder: The pre-trained encoder that compares the clauses. By default it is the one that
                 the model was made from, which has to be in the cache or on the hub.
+            themes: A themes.yaml to count by. What fits none of its themes is grouped into new ones.
+            count: How many themes to look for in each class. By default it fits the texts.
+            ignore: Words or phrases that must make no theme.
+            dates: How to read the dates of `by`: `DMY`, `MDY`, `YMD`, a format of `strptime`, or `off`.
 
         Returns:
             A list of `Theme`, with the largest first.
         """
+        from yofo.themes.definitions import read_definitions
         from yofo.themes.find import find_themes, given_classes
+        from yofo.themes.reading import Steering
         from yofo.themes.trends import grouping, split_by
         from yofo.themes.vectors import embedder_for
 
@@ -221,15 +231,23 @@ class Rationalizer:
         )
         if not len(texts) == len(known) == len(cells):
             raise UserError(f"`labels` and `by` need a value for each of the {len(texts)} texts.")
-        groups = None if by is None else grouping(cells, "by")
+        groups = None if by is None else grouping(cells, "by", dates)
         classes = given_classes(known, self.explainer.known_aspects[0].classes)
         embedder = partial(embedder_for, self._given, encoder, texts)
-        themes = find_themes(
-            self.explainer, texts, None if label is None else str(label), classes, embedder
+        if count is not None and count < 1:
+            raise UserError(f"The count is {count}. Ask for one theme or more.")
+        given = (
+            read_definitions(Path(themes), self.explainer.known_aspects[0].classes)
+            if themes
+            else ()
         )
+        words = [ignore] if isinstance(ignore, str) else list(ignore)
+        steering = Steering(given, count, [word for word in words if word.strip()])
+        label = None if label is None else str(label)
+        grouped = find_themes(self.explainer, texts, label, classes, embedder, steering)
         if groups:
-            split_by(themes, groups)
-        return themes
+            split_by(grouped, groups)
+        return grouped
 
     def balanced_probabilities(self, texts: list[str]) -> np.ndarray:
         """(text, class), of the main aspect, as if all classes were equally common."""

@@ -8,6 +8,7 @@ from flatten_dict import flatten
 
 from yofo.evaluation.comparison import Comparison
 from yofo.evaluation.confidence import PrecisionCurve
+from yofo.evaluation.drift import Drift
 from yofo.report.examples import Examples
 from yofo.report.phrases import Phrase
 from yofo.runtime.explanation import Explanation
@@ -71,6 +72,7 @@ class Findings:
     sample_rows: int = 0  # that those learnt from
     teacher: str = ""  # the name of the zero-shot model that was asked
     is_taught: bool = False  # whether the model learnt from its answers
+    drift: Drift | None = None  # since the texts of an earlier file
     comparison: Comparison | None = None  # with an earlier model
     changed: Lines | None = None  # the texts that that model labels otherwise
 

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from yofo.atomic import atomic_path
 from yofo.errors import UserError
+from yofo.evaluation.drift import Drift
 from yofo.report.findings import Findings, Lines
-from yofo.report.page import render_report
+from yofo.report.page import render_report, render_unlabelled
 from yofo.report.writers import csv_line
 from yofo.runtime.checksums import checksums
 
@@ -48,6 +49,14 @@ def write_outputs(
     write_together(folder, texts | {REPORT: render_report(findings)}, REPORT, also)
     if CHANGED not in texts:  # it would be of another comparison
         (folder / CHANGED).unlink(missing_ok=True)
+
+
+def write_unlabelled(source: str, drift: Drift, folder: Path) -> None:
+    require_own(folder)
+    figures = json.dumps({"unlabelled": drift.figures}, indent=2) + "\n"
+    write_together(folder, {METRICS: figures, REPORT: render_unlabelled(source, drift)}, REPORT)
+    for name in (ERRORS, CHANGED):  # they would be of another file
+        (folder / name).unlink(missing_ok=True)
 
 
 def write_together(

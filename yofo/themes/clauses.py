@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
 
+from yofo.runtime.block import Block
 from yofo.runtime.text.sentences import sentence_edges
-from yofo.runtime.text.words import UNSPACED, runs, word_spans
+from yofo.runtime.text.words import UNSPACED, runs, word_count, word_spans
 from yofo.runtime.weights import Floats
+from yofo.themes.names import SILENT_WORDS, bare
 from yofo.themes.theme import Quote
 
 _LONGEST, _SHORTEST = 40, 3  # words
@@ -21,6 +23,9 @@ _TURNS = frozenset(_BUT.split())
 _PRONOUN = re.compile(
     r"\W*(?:(?:but|however|and|so|which)\W+)?(?:it|they|he|she|that|which)\b", re.I
 )
+_WITHOUT_SIGNS = re.compile(
+    r"\w(?:.*[^\s\x21-\x2f\x3a-\x3f\u2010-\u2027\u3001\u3002\uff01-\uff1f])?", re.S
+)
 _BARE = 7  # words; a clause this short that starts with a pronoun has its subject in the one before
 _OF_THE_BEST = 0.28  # of the votes of the text's best clause
 _MARKED = 0.3  # of the votes of the clause's best word
@@ -31,6 +36,12 @@ class Clause:
     quote: Quote
     strengths: Floats  # each word's vote, as a share of the strongest
     is_aside: bool  # its text is of another class, as a complaint within a good review is
+
+    def within(self, text: str) -> "Clause":
+        """With the words of the text as it was given, where some were blanked."""
+        return replace(
+            self, quote=self.quote._replace(text=text[self.quote.start : self.quote.end])
+        )
 
 
 def evidence(row: int, text: str, votes: Floats, has_class: bool) -> Iterator[Clause]:
@@ -51,12 +62,27 @@ def evidence(row: int, text: str, votes: Floats, has_class: bool) -> Iterator[Cl
             int(own[-1, 1]),
             votes[first:stop] / votes[first:stop].max(),
         )
-        marks = [
-            (int(own[a, 0]) - start, int(own[b - 1, 1]) - start)
-            for a, b in runs(strengths >= _MARKED)
-        ]
+        marks = _telling(text[start:end], own - start, strengths)
         quote = Quote(row, start, end, text[start:end], marks)
         yield Clause(quote, strengths.clip(0).astype(np.float16), not has_class)
+
+
+def _telling(clause: str, spans: np.ndarray, strengths: Floats) -> list[tuple[int, int]]:
+    """The words with the strongest votes among those that say something, without the signs around them."""
+    words = [bare(clause[a:b]) for a, b in spans.tolist()]
+    says = np.array([bool(word) and word not in SILENT_WORDS for word in words])
+    if not (says & (strengths > 0)).any():
+        return []
+    marked = says & (strengths >= _MARKED * strengths[says].max())
+    # "not good" is one mark, though a negation alone says nothing.
+    for negated in Block([clause]).negated if word_count(clause) == len(words) else ():
+        marked[negated] |= marked[negated].any()
+    marks = []
+    for first, stop in runs(marked):
+        start, end = int(spans[first, 0]), int(spans[stop - 1, 1])
+        inner = _WITHOUT_SIGNS.search(clause, start, end)
+        marks.append(inner.span() if inner else (start, end))
+    return marks
 
 
 def _edges(text: str, spans: np.ndarray) -> Iterable[int]:

@@ -1,7 +1,7 @@
 """From texts and their votes to themes."""
 
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence, Set
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
 from itertools import compress
 from typing import Any, get_args
 
@@ -13,21 +13,15 @@ from yofo.progress import progress_bar
 from yofo.runtime.explainer import Explainer
 from yofo.runtime.text.markup import is_blank
 from yofo.runtime.text.query import like
-from yofo.runtime.weights import Floats
 from yofo.text.values import as_text
+from yofo.themes.boilerplate import without_boilerplate
 from yofo.themes.clauses import Clause, evidence
-from yofo.themes.grouping import GENERAL, NOWHERE, general_clauses, group
-from yofo.themes.names import counted, name_for, stop_words_for
-from yofo.themes.theme import Kind, Quote, Theme, Themes
+from yofo.themes.reading import ClauseReader, Steering
+from yofo.themes.theme import Kind, Themes
 from yofo.themes.vectors import Embedder
 
-_KINDS: dict[int, tuple[Kind, str]] = {
-    GENERAL: ("general", "in general"),
-    NOWHERE: ("other", "fits no theme"),
-}
 _WEAKEST, _CLEAREST = 0.12, 0.9  # quantiles among the clauses of the class's own texts
 _PLAIN = 0.6  # a probability with which such a clause always stays
-_SAMPLE = 1000  # texts
 
 
 def find_themes(
@@ -36,20 +30,30 @@ def find_themes(
     label: str | None,
     known: Sequence[Collection[str] | None],
     embedder: Callable[[], Embedder],
+    steering: Steering,
 ) -> Themes:
     """`known` has each text's classes where they are given. Elsewhere the model's count."""
     classes = _classes(explainer, label)
-    embed, found = embedder(), {name: list[Clause]() for name in classes}
+    embed, clauses, sizes = embedder(), defaultdict[str, list[Clause]](list), Counter[str]()
+    names, numbers, read = [*classes], [*classes.values()], without_boilerplate(texts)
     with progress_bar("explain", len(texts), "text", disable=len(texts) < 1000) as bar:
-        for row, (votes, predicted) in enumerate(explainer.votes(texts)):
-            for name, number in classes.items():
-                has_class = name in (predicted if (given := known[row]) is None else given)
-                found[name] += evidence(row, texts[row], votes[:, number], has_class)
+        for row, (votes, predicted) in enumerate(explainer.votes(read)):
+            given = known[row]
+            has = [name for name in (predicted if given is None else given) if name in classes]
+            sizes.update(has)
+            # An aside is looked for in the one other class that has the strongest vote.
+            strongest = np.where(np.isin(names, has), -np.inf, votes[:, numbers].max(0, initial=0))
+            for name in dict.fromkeys([*has, names[strongest.argmax()]]):
+                clauses[name] += evidence(row, read[row], votes[:, classes[name]], name in has)
             bar.update()
     plain = {
-        name: _plain(explainer, number, found[name], texts) for name, number in classes.items()
+        name: [
+            one.within(texts[one.quote.row])
+            for one in _plain(explainer, number, clauses[name], texts)
+        ]
+        for name, number in classes.items()
     }
-    return themes_of(plain, [text for text in texts if not is_blank(text)], embed)
+    return themes_of(plain, [text for text in read if not is_blank(text)], embed, steering, sizes)
 
 
 def given_classes(labels: Sequence[Any], classes: Sequence[str]) -> list[list[str] | None]:
@@ -64,18 +68,24 @@ def given_classes(labels: Sequence[Any], classes: Sequence[str]) -> list[list[st
     return names
 
 
-def themes_of(by_class: dict[str, list[Clause]], texts: Sequence[str], embed: Embedder) -> Themes:
-    stop_words = stop_words_for(texts)
-    # Whole texts name their product most often. Their evidence may name a part of it, such as "room".
-    products = counted(texts[:: max(1, len(texts) // _SAMPLE)], stop_words).most_common(1)
-    general = embed(general_clauses([term for term, _ in products]))
-    found = (
-        t
-        for pair in by_class.items()
-        for t in _grouped(*pair, len(texts), embed, general, stop_words)
-    )
-    themes = Themes(sorted(found, key=lambda one: (get_args(Kind).index(one.kind), -one.count)))
+def themes_of(
+    by_class: dict[str, list[Clause]],
+    texts: Sequence[str],
+    embed: Embedder,
+    steering: Steering = Steering(),  # noqa: B008
+    sizes: Mapping[str, int] | None = None,
+) -> Themes:
+    """`sizes` has the number of each class's own texts."""
+    reader = ClauseReader(texts, embed, steering)
+    themes = Themes(theme for pair in by_class.items() for theme in reader.themes(*pair))
     themes.texts = len(texts)
+    for label, of_class in themes.by_class().items():
+        rows = {one.quote.row for one in by_class[label] if not one.is_aside}
+        for theme in of_class:
+            theme.class_share = len(rows.intersection(theme.rows)) / max(
+                1, (sizes or {}).get(label, len(rows))
+            )
+    themes.sort(key=lambda one: (get_args(Kind).index(one.kind), -one.count))
     return themes
 
 
@@ -107,29 +117,3 @@ def _plain(
         np.quantile(chances[~asides], [_WEAKEST, _CLEAREST]) if not asides.all() else (0, 0.9)
     )
     return list(compress(clauses, chances >= np.where(asides, aside, min(own, _PLAIN))))
-
-
-def _grouped(
-    label: str,
-    clauses: list[Clause],
-    texts: int,
-    embed: Embedder,
-    general: Floats,
-    stop_words: Set[str],
-) -> Iterator[Theme]:
-    quotes = [clause.quote for clause in clauses]
-    wording = [quote.text for quote in quotes]
-    everywhere = counted(wording, stop_words)
-    numbers, typicality = group(embed(wording, [clause.strengths for clause in clauses]), general)
-    order, by_name = (
-        np.argsort(-typicality, kind="stable"),
-        defaultdict[tuple[Kind, str], list[Quote]](list),
-    )
-    for number in np.unique(numbers).tolist():
-        members = [quotes[place] for place in order[numbers[order] == number]]
-        name = name_for([member.text for member in members], everywhere, stop_words)
-        # To a reader, two groups with one name are one theme, and a group with no name has no subject.
-        by_name[_KINDS.get(number) or (("subject", name) if name else _KINDS[NOWHERE])] += members
-    for (kind, name), members in by_name.items():
-        count = len({member.row for member in members})
-        yield Theme(name, label, kind, count, count / texts, members)

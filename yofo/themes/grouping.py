@@ -1,5 +1,6 @@
 """From the clauses' vectors to groups, in a time that is linear in their number."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 from warnings import catch_warnings
 
@@ -10,7 +11,7 @@ from sklearn.cluster import AgglomerativeClustering, KMeans, MiniBatchKMeans
 from yofo.runtime.calibration import unit_length
 from yofo.runtime.weights import Floats
 
-GENERAL, NOWHERE = -1, -2
+NOWHERE = -1
 # Blame and praise that name no subject. The multilingual encoder carries them over to other languages.
 _GENERAL = (
     "{} was very bad. | {} is the worst ever. | {} was a terrible experience. | Never again, avoid {}. | "
@@ -19,7 +20,10 @@ _GENERAL = (
     "I highly recommend {}. | I love {}, thank you."
 )
 _MOST_PARTS = 1500  # the small clusters among which tight groups are looked for
-_MOST_BROAD = 20
+_MOST_BROAD, _CLAUSES_ROOT = (
+    20,
+    3,
+)  # there is a broad group for so much of the root of the clauses
 _TIGHT = 0.4  # the mean cosine between the clauses of a tight group
 _ONE_WORDING, _LEAST_WORDINGS = 0.65, 3  # a cosine, and how many such a tight group needs
 _SAME = 0.6  # the cosine between two centres at which their groups are one
@@ -30,7 +34,7 @@ _LEAST_CLAUSES, _ROUNDS = 5, 2
 
 
 class Groups(NamedTuple):
-    numbers: np.ndarray  # each clause's group, or GENERAL or NOWHERE
+    numbers: np.ndarray  # each clause's group, or NOWHERE
     typicality: Floats  # its cosine to that group's centre
 
 
@@ -40,43 +44,53 @@ def general_clauses(products: list[str]) -> list[str]:
     return [clause.format(subject) for clause in _GENERAL.split(" | ") for subject in subjects]
 
 
-def group(vectors: Floats, general: Floats) -> Groups:
-    """`general` has the vectors of `general_clauses`. The number of groups follows from how alike the clauses are."""
+def centring(vectors: Floats) -> Callable[[Floats], Floats]:
+    """What all clauses share, such as the product and the mood, tells none apart. The function takes it away."""
+    mean = vectors.sum(0) / (len(vectors) + _LEAST_CLAUSES)
+    return lambda others: unit_length(others - mean)
+
+
+def group(vectors: Floats, count: int | None = None) -> Groups:
+    """`vectors` are centred. Without a `count`, the number of groups follows from how alike the clauses are."""
+    nothing = Groups(np.full(len(vectors), NOWHERE), np.zeros(len(vectors)))
     if len(vectors) < _LEAST_CLAUSES:
-        return Groups(np.full(len(vectors), NOWHERE), np.zeros(len(vectors)))
-    # What all clauses share, such as the product and the mood, tells none apart.
-    mean = vectors.mean(0) * len(vectors) / (len(vectors) + _LEAST_CLAUSES)
-    vectors, general = unit_length(vectors - mean), unit_length(general - mean)
+        return nothing
     least = _LEAST_CLAUSES + int(np.sqrt(len(vectors)) / 10)
-    with catch_warnings(action="ignore"):  # there may be fewer distinct clauses than clusters
-        broad = KMeans(
-            min(_MOST_BROAD, round(np.sqrt(len(vectors)) / 2.5)),
-            n_init=3,
-            max_iter=50,
-            random_state=0,
-        )
-        numbers = _with_tight_groups(vectors, broad.fit_predict(vectors), least)
-    for _ in range(_ROUNDS):
-        numbers = np.where(
-            numbers < 0,
-            numbers,
-            _joined(unit_length(_means(vectors, numbers)), _SAME)[numbers.clip(0)],
-        )
-        large = np.flatnonzero(np.bincount(numbers[numbers >= 0]) >= least)
-        if not len(large):
-            return Groups(np.full(len(vectors), NOWHERE), np.zeros(len(vectors)))
-        centres = unit_length(_means(vectors, numbers)[large])
-        cosines = vectors @ centres.T
-        # A tight group asks more of a clause, or it would take in whatever lies near it.
-        cores = np.array(
-            [np.quantile(cosines[numbers == n, at], 0.75) for at, n in enumerate(large)]
-        )
-        cosines[cosines < np.maximum(_FITS, _OF_THE_CORE * cores**2)] = 0
-        numbers = np.where((typicality := cosines.max(1)) > 0, cosines.argmax(1), NOWHERE)
-    is_general = (unit_length(_means(vectors, numbers)) @ general.T).max(1) >= _IS_GENERAL
-    return Groups(
-        np.where(np.isin(numbers, np.flatnonzero(is_general)), GENERAL, numbers), typicality
+    broad = min(
+        count or _MOST_BROAD,
+        len(vectors) if count else round(np.sqrt(len(vectors)) / _CLAUSES_ROOT),
     )
+    with catch_warnings(action="ignore"):  # there may be fewer distinct clauses than clusters
+        numbers = KMeans(max(1, broad), n_init=3, max_iter=50, random_state=0).fit_predict(vectors)
+        numbers = numbers if count else _with_tight_groups(vectors, numbers, least)
+    for _ in range(_ROUNDS):
+        if not count:
+            joined = _joined(unit_length(means_of(vectors, numbers)), _SAME)
+            numbers = np.where(numbers < 0, numbers, joined[numbers.clip(0)])
+        large = np.flatnonzero(np.bincount(numbers[numbers >= 0]) >= (1 if count else least))
+        if not len(large):
+            return nothing
+        numbers, typicality = fitted(vectors, unit_length(means_of(vectors, numbers)[large]))
+    return Groups(numbers, typicality)
+
+
+def fitted(vectors: Floats, centres: Floats) -> Groups:
+    """Each clause goes to the nearest centre that it is near enough to."""
+    cosines = vectors @ centres.T
+    nearest = cosines.argmax(1)
+    # A tight group asks more of a clause, or it would take in whatever lies near it.
+    cores = [
+        np.quantile(cosines[nearest == n, n], 0.75) if n in nearest else 1
+        for n in range(len(centres))
+    ]
+    cosines[cosines < np.maximum(_FITS, _OF_THE_CORE * np.square(cores))] = 0
+    typicality = cosines.max(1)
+    return Groups(np.where(typicality > 0, cosines.argmax(1), NOWHERE), typicality)
+
+
+def are_general(centres: Floats, general: Floats) -> np.ndarray:
+    """`general` has the vectors of `general_clauses`."""
+    return np.asarray((centres @ general.T).max(1) >= _IS_GENERAL)
 
 
 def _with_tight_groups(vectors: Floats, broad: np.ndarray, least: int) -> np.ndarray:
@@ -87,10 +101,12 @@ def _with_tight_groups(vectors: Floats, broad: np.ndarray, least: int) -> np.nda
             _MOST_PARTS, init="random", max_iter=10, batch_size=4096, random_state=0
         )
         parts = np.unique(means.fit_predict(vectors), return_inverse=True)[1]
-    tight, wordings = (_joined(_means(vectors, parts), at)[parts] for at in (_TIGHT, _ONE_WORDING))
+    tight, wordings = (
+        _joined(means_of(vectors, parts), at)[parts] for at in (_TIGHT, _ONE_WORDING)
+    )
     numbers = broad.copy()
     sizes = np.bincount(broad)
-    sums = _means(vectors, broad) * sizes[:, None]
+    sums = means_of(vectors, broad) * sizes[:, None]
     for number in np.flatnonzero(np.bincount(tight) >= least):
         own = np.flatnonzero(tight == number)
         if 2 * len(own) > sizes[np.bincount(broad[own]).argmax()]:  # it has a group already
@@ -114,7 +130,7 @@ def _joined(vectors: Floats, least_cosine: float) -> np.ndarray:
     return joining.fit_predict((1 - vectors @ vectors.T).clip(0))
 
 
-def _means(vectors: Floats, numbers: np.ndarray) -> Floats:
+def means_of(vectors: Floats, numbers: np.ndarray) -> Floats:
     rows = np.flatnonzero(numbers >= 0)
     shape = max(0, numbers.max()) + 1, len(vectors)
     members = csr_array((np.ones(len(rows), np.float32), (numbers[rows], rows)), shape=shape)

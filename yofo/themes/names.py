@@ -1,35 +1,52 @@
-"""A theme's name, from the words that its clauses have and others lack."""
+"""A theme's name, which is a phrase from its own clauses, and the words that set it apart."""
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from itertools import pairwise
 
+import numpy as np
 import stopwordsiso
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from yofo.encoder.language import other_languages
 from yofo.runtime.text.words import UNSPACED, words_of
+from yofo.runtime.weights import Floats
 
-_TERMS, _MOST_CLAUSES = 3, 2000
+_TERMS, _MOST_CLAUSES = 5, 2000
 _EDGES = re.compile(r"^\W+|\W+$")
 _NO_TERM = re.compile(r"[,;|#/'’]|^\d+$|^[a-z]{,2}$")  # noqa: RUF001
-_FILLERS = "just really quite did does didn don doesn isn wasn got like bit"
+_FILLERS = (
+    "just really quite did does didn don doesn isn wasn got like bit i'm i've it's n't 's etc"
+)
 _FILLERS += " 有点 没有 就是 还是 不是 但是 而且 感觉 觉得 真的 比较 这个 一个"
+# That library's list has some words that a complaint may well be about.
+_SUBJECTS = "back bill call empty fire front full move name serious show side system thick thin top"
+SILENT_WORDS = (ENGLISH_STOP_WORDS - {*_SUBJECTS.split()}) | {*_FILLERS.split()}
+# A name may start with one of these, and hold the others.
+_OPENERS = {"no", "not", "too", "never"}
+_SMALL_WORDS = "a an the of on in at to for from with is are was were and very de la el"
+_LINKS = {*_OPENERS, *_SMALL_WORDS.split()}
 _LEAST_SHARE = 0.1  # of its clauses, which a term has to be in
 _PAIR_GAIN = 1.5  # two words say more than one, and are rarer
+_LONGEST_NAME, _CANDIDATES = 4, 40
+# Beside a phrase's cosine to the theme's centre: how common its words are there, and whether it has several.
+_COVERAGE, _SEVERAL_WORDS = 0.25, 0.15
 
 
 def stop_words_for(texts: Sequence[str]) -> Set[str]:
     # That library's English list holds subjects too, such as "room".
-    return ENGLISH_STOP_WORDS | {*_FILLERS.split()} | stopwordsiso.stopwords(other_languages(texts))
+    return SILENT_WORDS | stopwordsiso.stopwords(other_languages(texts))
+
+
+def bare(word: str) -> str:
+    return _EDGES.sub("", word).casefold()
 
 
 def terms(text: str, stop_words: Set[str]) -> set[str]:
     """Its words, and its pairs of neighbours. They hold nothing that would part a set of labels."""
-    words = [_EDGES.sub("", word).casefold() for word in words_of(text)]
-    words = ["" if word in stop_words or _NO_TERM.search(word) else word for word in words]
-    pairs = (f"{a}{'' if UNSPACED.match(a) else ' '}{b}" for a, b in pairwise(words) if a and b)
+    words = [word * _is_term(word, stop_words) for word in map(bare, words_of(text))]
+    pairs = (_joined([a, b]) for a, b in pairwise(words) if a and b)
     # One character of a script without spaces is mostly a particle.
     return {term for term in (*words, *pairs) if len(term) > 1}
 
@@ -38,21 +55,80 @@ def counted(texts: Iterable[str], stop_words: Set[str]) -> Counter[str]:
     return Counter(term for text in texts for term in sorted(terms(text, stop_words)))
 
 
-def name_for(clauses: Sequence[str], everywhere: Counter[str], stop_words: Set[str]) -> str:
-    """`everywhere` has the number of all clauses with each term. It is empty if they share too few."""
-    own = counted(clauses[:_MOST_CLAUSES], stop_words)
+def keywords(clauses: Sequence[str], everywhere: Counter[str], stop_words: Set[str]) -> list[str]:
+    """`everywhere` has the number of all clauses with each term. There are none if they share too few."""
+    counts = counted(clauses[:_MOST_CLAUSES], stop_words)
     ranked = sorted(
-        own, key=lambda t: -(own[t] ** 2) / everywhere[t] * (_PAIR_GAIN if " " in t else 1)
+        counts, key=lambda t: -(counts[t] ** 2) / everywhere[t] * (_PAIR_GAIN if " " in t else 1)
     )
     least = max(2, _LEAST_SHARE * min(len(clauses), _MOST_CLAUSES))
     chosen: list[str] = []
-    for term in (term for term in ranked if own[term] >= least):
+    for term in (term for term in ranked if counts[term] >= least):
         if len(chosen) < _TERMS and not any(_repeats(term, other) for other in chosen):
             chosen.append(term)
-    return " / ".join(chosen)
+    return chosen
+
+
+def name_for(
+    clauses: Sequence[str],
+    stop_words: Set[str],
+    vectors_of: Callable[[list[str]], Floats],
+    centre: Floats,
+) -> str:
+    """Of the phrases whose words most clauses have, the one that is nearest to the theme's centre."""
+    clauses = clauses[:_MOST_CLAUSES]
+    shares = {term: count / len(clauses) for term, count in counted(clauses, stop_words).items()}
+    counts = Counter(
+        phrase for clause in clauses for phrase in dict.fromkeys(_phrases(clause, stop_words))
+    )
+
+    def coverage(phrase: tuple[str, ...]) -> float:
+        """A rare word makes a name true of few, however common its other words are."""
+        return float(np.exp(np.mean([np.log(shares[word]) for word in phrase if word in shares])))
+
+    usable = [
+        phrase for phrase, count in counts.items() if count > 1 and any(w in shares for w in phrase)
+    ]
+    ranked = sorted(
+        usable, key=lambda phrase: -coverage(phrase) * np.log(counts[phrase] + 1) * len(phrase)
+    )
+    if not (phrases := ranked[:_CANDIDATES]):
+        return ""
+    gains = [_COVERAGE * coverage(one) + _SEVERAL_WORDS * (len(one) > 1) for one in phrases]
+    names = list(map(_joined, phrases))
+    return names[int(np.argmax(vectors_of(names) @ centre + gains))]
+
+
+def _phrases(clause: str, stop_words: Set[str]) -> Iterator[tuple[str, ...]]:
+    """Runs of words with no sign between them, which end in a term and start with one or with a negation."""
+    given = words_of(clause)
+    words = list(map(bare, given))
+    for first, opener in enumerate(words):
+        if not (opener in _OPENERS or _is_term(opener, stop_words)):
+            continue
+        for last in range(first, min(len(words), first + _LONGEST_NAME)):
+            if _is_term(words[last], stop_words):
+                yield tuple(words[first : last + 1])
+            elif words[last] not in _LINKS:
+                break
+            if not given[last][-1].isalnum() and not UNSPACED.match(given[last]):
+                break
+
+
+def _is_term(word: str, stop_words: Set[str]) -> bool:
+    return word not in stop_words and not _NO_TERM.search(word)
+
+
+def _joined(words: Sequence[str]) -> str:
+    return ("" if UNSPACED.match(words[0]) else " ").join(words)
+
+
+def stems(phrase: str) -> frozenset[str]:
+    """The same for "video lectures" and "the lecture videos"."""
+    return frozenset(
+        word[:4].removesuffix("s") for word in phrase.split() if word not in _SMALL_WORDS.split()
+    )
 
 
 def _repeats(first: str, second: str) -> bool:
-    """Whether they share a word, or a stem as "quiz" and "quizzes" do."""
-    stems = ({word[:4].removesuffix("s") for word in term.split()} for term in (first, second))
-    return first in second or second in first or not next(stems).isdisjoint(next(stems))
+    return first in second or second in first or not stems(first).isdisjoint(stems(second))

@@ -38,12 +38,13 @@ class Embedder:
         self._splitter = PieceSplitter(
             pretrained.tokenizer, min(128, config.positions), "truncate", prefix=config.prefix
         )
+        self._counts = Counter[str]()  # of the words of all clauses so far
 
     def __call__(self, texts: Sequence[str], strengths: Sequence[Floats] = ()) -> Floats:
         """`strengths` has each word's vote, as a share of its clause's strongest."""
-        counts, config = (
-            Counter(word.casefold() for text in texts for word in words_of(text)),
-            self._frozen.config,
+        counts, config = self._counts, self._frozen.config
+        counts.update(
+            word.casefold() for text in texts[: len(strengths)] for word in words_of(text)
         )
         vectors, total = (
             np.zeros((len(texts), config.hidden), np.float32),

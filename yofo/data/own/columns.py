@@ -111,6 +111,18 @@ def label_column(sheet: Sheet, taken: Sequence[str]) -> str:
     return candidates[0]
 
 
+def has_labels(sheet: Sheet, learnt: str, taken: Sequence[str], classes: Collection[str]) -> bool:
+    """Whether the model's label column is filled in, or else one that is named like a label or holds its classes."""
+    names = [learnt] if sheet.has(learnt) else [name for row in _LABEL_NAMES for name in row]
+    columns = [name for name in sheet.named(names) or names[:1] if name not in taken]
+    if not sheet.has(learnt):
+        known = set(map(fold, classes))
+        columns += [
+            name for name, its in _profiles(sheet, taken).items() if known & its.values.keys()
+        ]
+    return any(as_text(record.get(name)).strip() for record in sheet.records() for name in columns)
+
+
 def label_column_for(sheet: Sheet, taken: Sequence[str], classes: Collection[str]) -> str:
     """The column that holds some of these classes, or else one called label, which may be missing."""
     named = set(map(fold, classes))

@@ -1,7 +1,7 @@
 """The rows of one of a user's files, with their labels as classes."""
 
 from collections import Counter
-from collections.abc import Callable, Container, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from functools import partial
 
 from yofo.data.corpus import Row
@@ -56,7 +56,7 @@ class RowReader:
         self.labels = {label.column: column(label.column, "--label") for label in settings.labels}
         self.group = column(settings.group, "--group")
         self.split = "" if test else column(settings.split, "--split")
-        self.where = {column(c, "--where"): {*map(fold, to)} for c, to in settings.where.items()}
+        self.where = {column(c, "--where"): to for c, to in settings.where.items()}
         self._repeats = {name: sheet.repeats(header) for name, header in self.labels.items()}
         self._multi = any(label.multi for label in settings.labels)
         self._pattern = label_pattern(key for label in settings.labels for key in label.map or ())
@@ -132,11 +132,10 @@ class RowReader:
 
     def _unwanted(self, record: Record, text: str) -> str:
         """A row without a text may be a total, which would stretch the scale."""
-        failed = (c for c, to in self.where.items() if c and to.isdisjoint(_values(record.get(c))))
+        if column := other_value(record, self.where):
+            return f"another value of {column}"
         no_query = "empty query" * bool(self.query and is_blank(self._query(record)))
-        return next(
-            (f"another value of {c}" for c in failed), "empty text" * is_blank(text) or no_query
-        )
+        return "empty text" * is_blank(text) or no_query
 
     def _query(self, record: Record) -> str:
         return self.sheet.text(record, [self.query])
@@ -157,6 +156,14 @@ class RowReader:
             paths = listed(path for path in self.sheet.fields if "." in path)
             raise UserError(f"{name!r} holds objects. Give --label a path: {paths}.") from None
         return written_set(values) if values[1:] else "".join(values), vote
+
+
+def other_value(record: Record, where: Mapping[str, Sequence[str]]) -> str:
+    """The first column in which the row has none of the wanted values, if there is one."""
+    failed = (
+        c for c, to in where.items() if c and {*map(fold, to)}.isdisjoint(_values(record.get(c)))
+    )
+    return next(failed, "")
 
 
 def _values(cell: object) -> Iterator[str]:
