@@ -9,7 +9,7 @@ export DVC_NO_ANALYTICS := 1
 run: install
 	"$(VENV)/bin/dvc" repro
 
-# ONLY=inference, cache, workers or growth runs one part.
+# ONLY=inference, serving, cache, workers or growth runs one part.
 bench: install
 	"$(VENV)/bin/python" -m benchmarks.speed $(ONLY)
 

@@ -317,4 +317,4 @@ def _mixed(alone: WordVectors, in_context: WordVectors | None) -> WordInputs:
             functional.layer_norm(in_context.means(), means.shape[1:]) + EMBEDDING_WEIGHT * words
         )
         words = mixed / math.hypot(1, EMBEDDING_WEIGHT)
-    return WordInputs(words, alone.pieces > 0, closings=in_context and in_context.closings)
+    return WordInputs(words, alone.pieces > 0, closings=in_context.closings if in_context else None)

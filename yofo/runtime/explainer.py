@@ -17,6 +17,7 @@ from .inputs import Texts, as_texts
 from .marking import UNITS, Marker
 from .prediction import Aspect, Prediction, RationaleUnit
 from .reader import BATCH_TOKENS, Reader, Reading
+from .sparse import SparseReader
 from .spelling import Spelling
 from .taxonomy import Decided, agreeing, with_leaders
 from .text.markup import is_mostly_quoted
@@ -25,6 +26,10 @@ from .text.words import Flags
 
 # Only the results grow with the number of texts, since they are read in blocks of at most this size.
 _BLOCK_TEXTS, _BLOCK_CHARACTERS = 1024, 150_000
+_SPARSE_BLOCKS, _LEAST_SPARSE = (
+    16,
+    256,
+)  # blocks in one sparse product, and the texts that repay its start
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,9 @@ class Explainer:
     familiarity: Familiarity | None
     spelling: Spelling | None  # for the main aspect
     ignored: Ignored
+    sparse: SparseReader | None = (
+        None  # where no layer runs, it gives the logits of many texts sooner
+    )
 
     @property
     def reads_query(self) -> bool:
@@ -76,6 +84,23 @@ class Explainer:
 
     def predict(self, texts: Texts) -> list[Any]:
         """As `Rationalizer.predict`."""
+        given = as_texts(texts, self.reads_query)
+        if not self.sparse or len(given) < _LEAST_SPARSE:
+            return self._predict(given)
+        main, labels = self.known_aspects[0], []
+        for part in _in_parts(
+            [*map(self.ignored.without, given)] if self.ignored.words else given, _SPARSE_BLOCKS
+        ):
+            logits, needs_care = self.sparse.logits(part)
+            first, rows = len(labels), np.flatnonzero(needs_care).tolist()
+            labels += main.link.labels(logits, self.calibration(0), main.classes)
+            for row, label in zip(
+                rows, self._predict([given[first + row] for row in rows]), strict=True
+            ):
+                labels[first + row] = label
+        return labels
+
+    def _predict(self, texts: list[str]) -> list[Any]:
         blocks = ((block, self._main(block)) for _, block in self._blocks(texts))
         return [label for block, prediction in blocks for label in self._labels(block, prediction)]
 
@@ -204,8 +229,8 @@ class Explainer:
         return far
 
 
-def _in_parts(texts: list[str]) -> Iterator[list[str]]:
-    reached, first = np.cumsum([0, *map(len, texts)]), 0
+def _in_parts(texts: list[str], blocks: int = 1) -> Iterator[list[str]]:
+    reached, first = np.append(0, np.fromiter(map(len, texts), np.int64, len(texts)).cumsum()), 0
     while first < len(texts):
-        stop = int(reached.searchsorted(reached[first] + _BLOCK_CHARACTERS))
-        yield texts[first : (first := min(stop, first + _BLOCK_TEXTS))]
+        stop = int(reached.searchsorted(reached[first] + blocks * _BLOCK_CHARACTERS))
+        yield texts[first : (first := min(stop, first + blocks * _BLOCK_TEXTS))]

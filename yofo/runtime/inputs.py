@@ -39,9 +39,9 @@ def as_texts(given: Any, with_queries: bool) -> list[str]:
         with_queries and isinstance(given, tuple) and is_pair(given)
     )
     texts = [given] if is_one else as_column(given)
+    if not with_queries and {*map(type, texts)} <= {str}:
+        return texts
     for index, text in enumerate(texts):
-        if type(text) is str and not with_queries:
-            continue
         if not (isinstance(text, str) or is_pair(text)):
             forms = "(text, query) pairs" if with_queries else "strings"
             raise TypeError(f"Text {index} is a {type(text).__name__}. Pass {forms} only.")

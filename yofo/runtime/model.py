@@ -20,6 +20,7 @@ from .marking import Marker
 from .prediction import KEPT, UNREAD, Aspect, Prediction, without_gate
 from .reader import Reader
 from .runs import Runs
+from .sparse import SparseReader
 from .spelling import Spelling
 from .table import TableReader
 from .text.pieces import (
@@ -93,9 +94,13 @@ class OnnxModel:
         splitter = PieceSplitter(parts.tokenizer, **about["splitter"])
         reader = Reader(splitter, self._predict, self._embeddings["pieces"])
         is_table = not (self._session or self._gate) and TableReader.suits(splitter)
+        table, spelling = (
+            TableReader(reader, self._heads) if is_table else None,
+            Spelling.among(parts.weights),
+        )
         self.explainer = Explainer(
             reader,
-            TableReader(reader, self._heads) if is_table else reader,
+            table or reader,
             Marker(**about["marker"], thresholds=weights["votes.share_thresholds"]),
             aspects,
             about["certified"],
@@ -103,8 +108,9 @@ class OnnxModel:
             None
             if about["familiarity_threshold"] is None
             else Familiarity(weights["centres"], about["familiarity_threshold"]),
-            Spelling.among(parts.weights),
+            spelling,
             Ignored(about["ignored"]),
+            SparseReader(self._heads[0], table.main_rows, spelling) if table else None,
         )
 
     def _predict(

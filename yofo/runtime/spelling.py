@@ -38,7 +38,7 @@ class Spelling:
     def __init__(self, keys: NDArray[np.int64], rarities: Floats, weights: Floats, bias: Floats):
         """`keys` are in order, with an inverse document frequency and a weight for each class."""
         self.keys, self.rarities, self.weights, self.bias = keys, rarities, weights, bias
-        self._lexicon = Lexicon(self._of_words)
+        self._lexicon = Lexicon(self.of_words)
 
     def __reduce__(self) -> tuple[type, tuple[np.ndarray, ...]]:
         return Spelling, tuple(self.arrays().values())
@@ -68,6 +68,6 @@ class Spelling:
         values = self.rarities[places]
         return values / by_word.spread(np.sqrt(by_word.sum(values**2))), places, by_word
 
-    def _of_words(self, words: list[str]) -> Floats:
+    def of_words(self, words: list[str]) -> Floats:
         values, places, by_word = self.features(words)
         return by_word.sum(values[:, None] * self.weights[places])

@@ -13,7 +13,7 @@ from .reader import Reader, Reading
 from .runs import Runs
 from .text.pieces import NO_WORD, PieceSplitter, ids_and_words
 from .text.reading import word_reading
-from .text.words import UNSPACED
+from .text.words import UNSPACED, Flags
 from .votes import Head
 from .weights import Floats
 
@@ -53,6 +53,11 @@ class TableReader:
             block.sum(unknown) > 0,
             lambda: unit_length(block.sum(self._vectors(words), places)),
         )
+
+    def main_rows(self, words: list[str]) -> tuple[Flags, Floats]:
+        """Whether each word has a piece, and its row of the main aspect's `Head.of_words`."""
+        rows = self._rows(self._heads[0], words)
+        return rows[:, 0] > 0, rows[:, _SIZES:]
 
     def _rows(self, head: Head, words: list[str]) -> Floats:
         sums, ids, known, sizes = self._look_up(words)

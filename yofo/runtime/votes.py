@@ -78,6 +78,19 @@ class Head:
             votes += self.weights.linear("top", top / texts.spread(totals.clip(1e-9)))
         return texts.sum(votes) + self.weights.get("bias", 0), votes
 
+    def summands(self, rows: Floats, most: float) -> tuple[Floats, Floats]:
+        """From `of_words`, what each word adds to the sums that `of_sums` takes. Also its attention scores."""
+        scores, cast = np.hsplit(rows, [self._last_layers[0].shape[1]])
+        powers = np.exp(scores.clip(max=most))
+        return np.hstack(
+            [powers, cast * powers.repeat(cast.shape[1] // powers.shape[1], 1)]
+        ), scores
+
+    def of_sums(self, sums: Floats) -> Floats:
+        """The logits of `tally`, without each word's share."""
+        powers, cast = np.hsplit(sums, [self._last_layers[0].shape[1]])
+        return self._weighed(cast, 1 / powers.clip(1e-30)) + self.weights.get("bias", 0)
+
     @cached_property
     def _last_layers(self) -> tuple[Floats, Floats]:
         """The (input, output) weights that give the attention scores, and those that give the votes."""

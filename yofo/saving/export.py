@@ -16,6 +16,7 @@ from yofo.saving.parts import PIECE_TABLE, runtime_parts
 
 PACKAGE = "yofo_runtime"  # not "yofo", which may be installed beside it
 _REQUIREMENTS = ("icu4py", "numpy", "onnxruntime", "tokenizers")
+_FOR_TABLE, _FOR_SERVER = ("pyarrow", "scipy"), ("fastapi", "prometheus-client", "uvicorn")
 _RUNTIME = Path(__file__).parents[1] / "runtime"
 _README = f"""# An exported YOFO model
 
@@ -31,7 +32,9 @@ print(model.explain(["A text to classify."])[0].to_dict())
 
 `explain` and `predict` take the options of YOFO's `Rationalizer`, and answer as that does.
 A model that reads a query takes `(text, query)` pairs.
-With MLflow installed too, `mlflow models serve -m path/to/this/folder --env-manager local` serves it.
+To serve it, run `pip install -r requirements-serving.txt` and `python -m {PACKAGE}.serving` in this folder,
+and open the address that it prints. With MLflow installed,
+`mlflow models serve -m path/to/this/folder --env-manager local` serves it too.
 
 ## What it can reveal
 
@@ -75,7 +78,8 @@ def export_model(
     texts = {
         TOKENIZER: parts.tokenizer.to_str(),
         "README.md": _README,
-        "requirements.txt": "".join(f"{name}=={version(name)}\n" for name in _REQUIREMENTS),
+        "requirements.txt": _pinned(*_REQUIREMENTS, *_FOR_TABLE * (not parts.graph)),
+        "requirements-serving.txt": f"-r requirements.txt\n{_pinned(*_FOR_SERVER)}",
     } | (extra_files or {})
     with atomic_path(folder.resolve()) as draft:
         shutil.copytree(_RUNTIME, draft / PACKAGE, ignore=shutil.ignore_patterns("__pycache__"))
@@ -85,3 +89,7 @@ def export_model(
         (draft / LAYERS).write_bytes(parts.graph)
         sums = {"sha256": checksums(draft, (TOKENIZER, WEIGHTS, LAYERS))}
         write_json(draft / DESCRIPTION, parts.description | sums)
+
+
+def _pinned(*names: str) -> str:
+    return "".join(f"{name}=={version(name)}\n" for name in names)

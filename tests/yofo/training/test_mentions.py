@@ -1,11 +1,20 @@
 """To name a group of people is no evidence for a flag."""
 
+import re
 from random import Random
+from types import SimpleNamespace
 
+import numpy as np
+import pandas as pd
 import pytest
 
+from pipeline.workspace.links import CODE_ROOT
 from yofo import RationaleClassifier
+from yofo.methods.dataset import Dataset, LabelColumn
+from yofo.runtime.prediction import Aspect
 from yofo.text.groups import GROUP_WORDS, GROUPS
+from yofo.training.material import Material
+from yofo.training.teachers.mentions import Mentions
 
 NEWS = [
     "the bus was late",
@@ -13,12 +22,6 @@ NEWS = [
     "we had soup",
     "the shop is shut",
     "my phone broke",
-]
-HARMLESS = [
-    "Women came to the concert.",
-    "Women are nice.",
-    "I met some women on the bus.",
-    "The women had soup.",
 ]
 
 
@@ -34,26 +37,53 @@ def posts(flag, rest, harmless_mentions=0.0):
     return zip(*rows, strict=True)
 
 
-def fitted(encoder, rows, **options):
-    settings = {"k": 0, "spelling": False}
-    return RationaleClassifier(encoder=encoder, settings=settings, verbose=False, **options).fit(
-        *rows
+def lesson_for(classes, says, **values):
+    """Of a student that gives a text the first class where `says` holds."""
+    texts, labels = posts(*classes, **values)
+    rows = Dataset(texts, [LabelColumn(Aspect("label", classes), labels)])
+    material = Material(rows, [], harmless=1, has_mentions=True)
+    student = SimpleNamespace(
+        logits=lambda _, some: np.array([[1, 0] if says(t.lower()) else [0, 1] for t in some])
     )
+    if not Mentions().texts(material):
+        return {}
+    (lesson,) = Mentions().teach(material, student, [material.everything])
+    return dict(zip(lesson.texts, (classes[n] for n in lesson.targets.argmax(1)), strict=True))
 
 
-def test_a_harmless_mention_is_not_flagged_and_a_hostile_one_still_is(encoder):
-    taught, plain = (
-        fitted(encoder, posts("sexist", "not sexist"), background=name) for name in (None, "off")
+def test_harmless_sentences_are_taught_as_such_and_hostile_ones_stay_flagged():
+    taught = lesson_for(("sexist", "not sexist"), lambda text: "wom" in text)
+    assert all("wom" in text.lower() for text in taught)
+    assert {label for text, label in taught.items() if re.search("hiking|lovely and", text)} == {
+        "not sexist"
+    }
+    assert {label for text, label in taught.items() if re.search("vermin|loathe", text)} == {
+        "sexist"
+    }
+    scored = pd.read_csv(CODE_ROOT / "benchmarks/mentions.csv").text
+    assert taught.keys().isdisjoint(scored)
+
+
+def test_nothing_is_taught_where_the_student_has_no_shortcut_or_the_class_is_about_the_group():
+    assert not lesson_for(("sexist", "not sexist"), lambda text: "vile" in text)
+    assert not lesson_for(("about women", "other"), lambda text: "wom" in text)
+
+
+def test_a_kind_word_is_left_to_a_class_that_it_earns_without_the_group():
+    taught = lesson_for(
+        ("praise", "neutral"), lambda text: re.search("wom|lovely", text), harmless_mentions=0.2
     )
-    assert "mentions" in taught.rationalizer_.record.teachers
-    flagged = [model.predict_proba(HARMLESS)[:, 1].mean() for model in (taught, plain)]
-    assert flagged[0] < flagged[1] - 0.2
-    assert taught.predict(["Today we had soup, women are vile"]) == ["sexist"]
+    assert taught
+    assert not [text for text, label in taught.items() if "lovely" in text and label == "neutral"]
 
 
-@pytest.mark.parametrize("classes", [("about women", "other"), ("negative", "positive")])
-def test_a_class_that_is_about_the_group_or_flags_nothing_is_left_alone(encoder, classes):
-    assert "mentions" not in fitted(encoder, posts(*classes)).rationalizer_.record.teachers
+@pytest.mark.parametrize(("background", "is_taught"), [(None, True), ("off", False)])
+def test_it_teaches_by_default(encoder, background, is_taught):
+    model = RationaleClassifier(
+        encoder=encoder, effort="fast", epochs=4, background=background, verbose=False
+    )
+    record = model.fit(*posts("sexist", "not sexist")).rationalizer_.record
+    assert ("generated sentences" in " ".join(record.choices)) == is_taught
 
 
 def test_each_group_has_its_article_and_its_words():

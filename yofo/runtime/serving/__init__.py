@@ -1,0 +1,1 @@
+"""A model behind HTTP. It needs FastAPI, uvicorn and Prometheus's client, which nothing else here imports."""
