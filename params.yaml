@@ -10,6 +10,7 @@ prepare:
   encoding: null                  # source file: its encoding; null detects it
   header: true                    # source file: false numbers the columns from 1
   text: []                        # source file: the text columns, which are joined
+  query: null                     # source file: the column of what each label is about; off never asks for one
   labels: []                      # source file: each label column, and its map from values or ranges to classes
   where: {}                       # source file: read only the rows with one of these values in each column
   min_class_rows: 1               # source file: a class with fewer rows is left out

@@ -18,8 +18,9 @@ from yofo.run.keys import fields_by_key
 FOLDER = Path(__file__).parent / "reference"
 _NOTE = "<!-- docs/generate.py writes this page from the code. -->"
 _CLASSES = (
-    *("RationaleClassifier", "Rationalizer", "Explanations", "Explanation", "AspectExplanation"),
-    *("LabelExplanation", "ScoredSpan", "WeightedWord", "Themes", "Theme", "Quote", "UserError"),
+    *("RationaleClassifier", "RationaleRegressor", "Rationalizer", "Explanations", "Explanation"),
+    *("AspectExplanation", "ScoreExplanation", "LabelExplanation", "ScoredSpan", "WeightedWord"),
+    *("Themes", "Theme", "Quote", "UserError"),
 )
 
 
@@ -73,31 +74,29 @@ def python() -> Iterator[str]:
     for name in _CLASSES:
         kind = getattr(yofo, name)
         yield f"\n## `{name}`\n"
-        if kind is yofo.RationaleClassifier:  # no other is made by calling it
+        if hasattr(kind, "fit"):  # only an estimator is made by calling it
             yield f"```python\n{name}{_signature(kind)}\n```\n"
         yield _docstring(kind)
         if fields := [*inspect.get_annotations(kind)] * ("Attributes:" not in kind.__doc__):
             yield f"\nIts fields are {', '.join(f'`{field}`' for field in fields)}."
-        for member, value in vars(kind).items():
-            if f"{name}.{member}" in _PUBLIC:
-                call = getattr(value, "__func__", value)
-                yield f"\n### `{name}.{member}`\n"
-                if inspect.isfunction(call):
-                    yield f"```python\n{member}{_signature(call)}\n```\n"
-                yield _docstring(call)
+        for member in _PUBLIC.get(name, "").split():
+            value = inspect.getattr_static(kind, member)
+            call = getattr(value, "__func__", value)
+            yield f"\n### `{name}.{member}`\n"
+            if inspect.isfunction(call):
+                yield f"```python\n{member}{_signature(call)}\n```\n"
+            yield _docstring(call)
 
 
 _PUBLIC = {
-    f"{kind}.{member}"
-    for kind, members in {
-        "RationaleClassifier": "fit predict predict_proba score explain save_pretrained",
-        "Rationalizer": "from_pretrained save_pretrained certified aspects text_columns explain predict suggest themes",
-        "Explanations": "to_pandas",
-        "Explanation": "empty to_dict",
-        "AspectExplanation": "spans word_scores drop_layers probabilities words",
-        "Theme": "rows quotes to_dict",
-    }.items()
-    for member in members.split()
+    "RationaleClassifier": "fit predict predict_proba score explain save_pretrained",
+    "RationaleRegressor": "fit predict explain save_pretrained",
+    "Rationalizer": "from_pretrained save_pretrained certified aspects text_columns query_column "
+    "explain predict suggest themes",
+    "Explanations": "to_pandas",
+    "Explanation": "empty to_dict",
+    "AspectExplanation": "spans word_scores drop_layers probabilities words",
+    "Theme": "rows quotes to_dict",
 }
 
 
