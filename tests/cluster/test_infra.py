@@ -84,3 +84,12 @@ def test_the_image_is_built_from_files_that_exist():
     copied = {name for line in lines if line.startswith("COPY") for name in shlex.split(line)[1:-1]}
     assert {"yofo", "pipeline", "dvc.yaml", "prefect.yaml"} < copied
     assert all((CODE_ROOT / name).exists() for name in copied)
+
+
+def test_the_balanced_servers_need_a_token_and_are_reached_on_loopback(tmp_path):
+    given = {"YOFO_EXPORT": str(tmp_path), "YOFO_SERVE_TOKEN": "given"}
+    services = json.loads(compose("compose.serve.yaml", **given).stdout)["services"]
+    assert "ports" not in services["model"]
+    assert [port["host_ip"] for port in services["balancer"]["ports"]] == ["127.0.0.1"]
+    refused = compose("compose.serve.yaml", fails=True, **given | {"YOFO_SERVE_TOKEN": ""})
+    assert "YOFO_SERVE_TOKEN" in refused.stderr

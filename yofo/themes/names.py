@@ -19,7 +19,7 @@ _NO_TERM = re.compile(r"[,;|#/'’]|^\d+$|^[a-z]{,2}$")  # noqa: RUF001
 _FILLERS = (
     "just really quite did does didn don doesn isn wasn got like bit i'm i've it's n't 's etc"
 )
-_FILLERS += " 有点 没有 就是 还是 不是 但是 而且 感觉 觉得 真的 比较 这个 一个"
+_FILLERS += " told said asked 有点 没有 就是 还是 不是 但是 而且 感觉 觉得 真的 比较 这个 一个"
 # That library's list has some words that a complaint may well be about.
 _SUBJECTS = "back bill call empty fire front full move name serious show side system thick thin top"
 SILENT_WORDS = (ENGLISH_STOP_WORDS - {*_SUBJECTS.split()}) | {*_FILLERS.split()}
@@ -30,6 +30,10 @@ _LINKS = {*_OPENERS, *_SMALL_WORDS.split()}
 _LEAST_SHARE = 0.1  # of its clauses, which a term has to be in
 _PAIR_GAIN = 1.5  # two words say more than one, and are rarer
 _LONGEST_NAME, _CANDIDATES = 4, 40
+_SAID_SHARE, _NEGATED_SHARE = (
+    0.01,
+    0.04,
+)  # of its clauses, which have to say a name, or one with a negation
 # Beside a phrase's cosine to the theme's centre: how common its words are there, and whether it has several.
 _COVERAGE, _SEVERAL_WORDS = 0.25, 0.15
 
@@ -86,9 +90,17 @@ def name_for(
         """A rare word makes a name true of few, however common its other words are."""
         return float(np.exp(np.mean([np.log(shares[word]) for word in phrase if word in shares])))
 
-    usable = [
-        phrase for phrase, count in counts.items() if count > 1 and any(w in shares for w in phrase)
-    ]
+    def is_true_of_many(phrase: tuple[str, ...]) -> bool:
+        """A few texts may say "cheap price" or "not bad" in a theme whose others say the opposite."""
+        of_words = [shares[word] for word in phrase if word in shares]
+        least = _NEGATED_SHARE if _OPENERS.intersection(phrase) else _SAID_SHARE
+        return (
+            counts[phrase] > max(1, least * len(clauses))
+            and len({*phrase}) == len(phrase)
+            and min(of_words, default=0) >= _LEAST_SHARE
+        )
+
+    usable = filter(is_true_of_many, counts)
     ranked = sorted(
         usable, key=lambda phrase: -coverage(phrase) * np.log(counts[phrase] + 1) * len(phrase)
     )
@@ -106,6 +118,8 @@ def _phrases(clause: str, stop_words: Set[str]) -> Iterator[tuple[str, ...]]:
     for first, opener in enumerate(words):
         if not (opener in _OPENERS or _is_term(opener, stop_words)):
             continue
+        if any(word in _OPENERS or word.endswith(("n't", "n’t")) for word in words[:first][-2:]):  # noqa: RUF001
+            continue  # cut from its negation, it would say the opposite
         for last in range(first, min(len(words), first + _LONGEST_NAME)):
             if _is_term(words[last], stop_words):
                 yield tuple(words[first : last + 1])
@@ -128,6 +142,12 @@ def stems(phrase: str) -> frozenset[str]:
     return frozenset(
         word[:4].removesuffix("s") for word in phrase.split() if word not in _SMALL_WORDS.split()
     )
+
+
+def widened(name: str, keywords: Sequence[str]) -> str:
+    """One word seldom covers a theme, so it gets the next keyword beside it."""
+    others = [word for word in keywords if not _repeats(name, word)]
+    return name if " " in name else " & ".join([name, *others[:1]])
 
 
 def _repeats(first: str, second: str) -> bool:

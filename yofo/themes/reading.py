@@ -24,7 +24,7 @@ from yofo.themes.grouping import (
     group,
     means_of,
 )
-from yofo.themes.names import bare, counted, keywords, name_for, stems, stop_words_for
+from yofo.themes.names import bare, counted, keywords, name_for, stems, stop_words_for, widened
 from yofo.themes.theme import Kind, Theme
 from yofo.themes.vectors import Embedder
 
@@ -124,7 +124,7 @@ class ClauseReader:
                 yield Definition(name=IN_GENERAL, examples=examples, general=True)
             elif words := keywords(texts, everywhere, self._stop_words):
                 name = name_for(texts, self._stop_words, vectors_of, centres[number]) or words[0]
-                name = names.setdefault(stems(name), name)
+                name = names.setdefault(stems(name), widened(name, words))
                 yield Definition(name=name, description=", ".join(words), examples=examples)
 
     def _theme(self, definition: Definition, label: str, clauses: list[Clause]) -> Theme:
