@@ -42,21 +42,17 @@ def centres_for(vectors: Floats, seeds: Sequence[Floats]) -> Floats:
 def new_groups(vectors: Floats, discovered: Groups, centres: Floats) -> list[int]:
     """Of the groups that were discovered without the given themes, those that are like none of them.
 
+    A tight group counts even if a given theme would take its clauses, for want of a nearer one.
     Loose groups are only the usual rest, unless the given themes leave most clauses out.
     """
     is_left = fitted(vectors, centres).numbers == NOWHERE
     means, numbers = unit_length(means_of(vectors, discovered.numbers)), []
     for number in np.unique(discovered.numbers[discovered.numbers >= 0]).tolist():
         members = discovered.numbers == number
-        is_subject = (
-            np.median(discovered.typicality[members]) >= _TIGHT_GROUP
-            or is_left.mean() > _MOSTLY_LEFT
+        is_subject = np.median(discovered.typicality[members]) >= _TIGHT_GROUP or (
+            is_left.mean() > _MOSTLY_LEFT and is_left[members].mean() > 0.5
         )
-        if (
-            is_subject
-            and is_left[members].mean() > 0.5
-            and (centres @ means[number]).max() < _KNOWN
-        ):
+        if is_subject and (centres @ means[number]).max() < _KNOWN:
             numbers.append(number)
     return numbers
 
