@@ -250,6 +250,6 @@ def test_a_versions_snippet_predicts_and_its_description_has_the_figures(
     store = re.search(r"set to `(.+?)`", description)[1]
     snippet = re.search(r"```python\n(.*)```", description, re.DOTALL)[1]
     printed = run(sys.executable, "-c", snippet, cwd=tmp_path, MLFLOW_TRACKING_URI=store).stdout
-    texts = ast.literal_eval(re.search(r"texts = (.*)", snippet)[1])
+    texts = ast.literal_eval(re.search(r"predict\((.*)\)", snippet)[1])["text"]
     (answer,) = Rationalizer.from_pretrained(model_folder).explain(texts)
     assert printed.strip() == str(answer.to_dict()["aspects"])

@@ -150,7 +150,7 @@ def test_many_different_numbers_are_a_score_and_stars_are_not(
         (range(30), {"decision": "accuracy"}, "no decision rule"),
         (
             range(30),
-            {"classes": ["a", "b"], "label": ["rating"]},
+            {"classes": ["good", "bad"], "label": ["rating"]},
             "--class does not work with a score",
         ),
     ],

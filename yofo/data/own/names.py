@@ -47,9 +47,8 @@ def class_examples(
         for name in classes
     }
     unknown = [name for name in classes if not examples[name] and name not in with_rows]
-    if 10 * len(unknown) > len(
-        classes
-    ):  # among so many words, "yes" and "w2" are meant as words too
+    # Among so many words, "yes" and "w2" are meant as words too.
+    if 10 * len(unknown) > len(classes):
         raise UserError(
             f"The class {listed(sorted(unknown))} has no row, and its name does not say what it is. "
             "Describe it, as in --class 'NAME=what its texts are about'."

@@ -30,6 +30,7 @@ _LEAST_TEXTS, _MOST_GROUPS = 3, 10
 _LEAST_FLAGGED = 0.1  # of a group's harmless sentences, for its name to count as a shortcut
 # Where fewer of the texts that name a group are harmless, the class may be about that group.
 _LEAST_HARMLESS = 0.1
+_BY_CHANCE = 1e-4  # it is low, since there are many groups
 _HARM = re.compile(r"sexis|racis|hat[er]|toxi|abus|offen|harass|misogyn|phobi|insult|bull[yi]|slur")
 _MOST_WEIGHT = 0.07  # of the sentences, as a share of the texts
 
@@ -122,13 +123,19 @@ def _suspects(material: Material) -> tuple[Group, ...]:
         labels, count = flagged[has[: len(flagged)]], has.sum()
         if len(labels) >= _LEAST_TEXTS:
             count = labels.sum() * (labels.mean() > flagged.mean())
-        if count >= _LEAST_TEXTS and (
-            is_about_harm or (~labels).sum() > _LEAST_HARMLESS * len(labels)
-        ):
+        if count >= _LEAST_TEXTS and (is_about_harm or _is_shortcut(labels, flagged.mean())):
             counts[group] = count
     if not (counts and are_english([*rows.texts, *material.unlabelled])):
         return ()
     return tuple(sorted(counts, key=lambda group: -counts[group])[:_MOST_GROUPS])
+
+
+def _is_shortcut(labels: Flags, usual_share: float) -> bool:
+    """Where nothing says that the flag is for harm. `labels` are those of the texts that name a group."""
+    from scipy.stats import binom  # late, since it takes half a second
+
+    is_tied = binom.sf(labels.sum() - 1, len(labels), usual_share) < _BY_CHANCE
+    return bool(is_tied and (~labels).sum() > _LEAST_HARMLESS * len(labels))
 
 
 @cache

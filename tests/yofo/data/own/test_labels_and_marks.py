@@ -198,9 +198,8 @@ def test_a_spans_text_wins_at_the_place_that_was_meant():
         gold_spans(text, [{"start": 9, "end": 12, "text": "good"}])
 
 
-def test_eraser_with_queries_is_refused():
-    with pytest.raises(UserError, match="depends on the query"):
-        corpus_of(CASES / "eraser-queries/train.jsonl")
+def test_erasers_queries_need_no_flag():
+    assert corpus_of(CASES / "eraser-queries/train.jsonl")[1].query == "query"
 
 
 def test_eraser_cuts_tokens_at_the_space_alone():

@@ -105,7 +105,7 @@ def test_no_row_of_a_rare_class_is_lost_and_groups_stay_together(tmp_path, encod
         [f"Subject {n}", f"body {n}", label, f"c{n * 7 % 131}"] for n, label in enumerate(labels)
     ]
     data = write(tmp_path / "a.csv", ["subject", "body", "Kind", "customer"], rows)
-    request = Request(data, ["subject", "body"], ["kind"], group="customer")
+    request = Request(data, ["subject", "body"], label=["kind"], group="customer")
     params, splits, summary = prepared(request, encoder)
     assert params.prepare.aspect == "kind"
     assert summary["left_out"] == {"too few rows of the class 'once'": 1}
