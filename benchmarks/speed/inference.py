@@ -27,9 +27,8 @@ _LATENCIES = 20
 
 
 class Entry(NamedTuple):
-    make: Callable[
-        [], System
-    ]  # it is called for each round, so that no round finds its words known
+    # It is called for each round, so that no round finds its words known.
+    make: Callable[[], System]
     size: str = "usual"  # or "all" texts for a static model, or "two"
 
 
@@ -40,9 +39,8 @@ def compare(work: Path, rounds: int) -> None:
         train, dev, test = (
             (table.column("text"), table.column("label")) for table in tables.values()
         )
-        judged = (
-            dev if task == "beer" else test
-        )  # the annotated beer reviews are nearly all positive
+        # The annotated beer reviews are nearly all positive.
+        judged = dev if task == "beer" else test
         entries = _peers(task, work, train, dev, tables["train"].target) | _ours(task, work)
         texts = {
             "usual": judged[0][:count],

@@ -68,9 +68,8 @@ def suggest(
         has_score=loaded.has_score,
     )
     with open_output(output, binary=form == "xlsx") as file:
-        if (
-            form == "csv"
-        ):  # without this mark, Excel on Windows would garble the texts that are then learnt
+        # Without this mark, Excel on Windows would garble the texts that are then learnt.
+        if form == "csv":
             file.write("\ufeff")
         file.writelines(WRITERS[form](answers, layout))
     log.info("Wrote %d of %s texts to %s.", len(rows), f"{len(texts):,}", output)

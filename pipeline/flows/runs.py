@@ -51,9 +51,8 @@ def execute_runs(specs: list[RunSpec], titles: list[str]) -> list[State[Any]]:
 
 @task(name="run", cache_policy=NO_CACHE)
 def _run_locked(spec: RunSpec, title: str, position: str) -> State[Any]:
-    with file_lock(
-        spec.folder.with_suffix(".lock"), cancel=stopping
-    ):  # two studies may share a run
+    # Two studies may share a run.
+    with file_lock(spec.folder.with_suffix(".lock"), cancel=stopping):
         if spec.folder.exists() and not run_module(["dvc", "status", "--quiet"], spec.folder, {}):
             return Completed(message="Its results are up to date.")
         log.info("Run %s: %s", position, title)
@@ -71,9 +70,8 @@ def execute_run(spec: RunSpec) -> State[Any]:
                 require_creatable(draft)
                 with take_in(spec.given, spec.request) as intake:
                     new_workspace(draft, intake)
-                if (
-                    intake.overview
-                ):  # it has the columns that were guessed, and the rows that are left out
+                # It has the columns that were guessed, and the rows that are left out.
+                if intake.overview:
                     get_run_logger().info("%s", without_flags(intake.overview))
                 share_cache(draft, home.cache)
         graph = stage_graph(folder, spec.until)

@@ -37,9 +37,8 @@ def checkpointed(
 ) -> Iterator[Compute]:
     """For what learns from those tables. The checkpoints stay until the block has succeeded."""
     section = "train" if stage == "train" else "retrain"
-    settings = params.trained.get(
-        section, params.train
-    )  # the baselines are fitted under retrain.skip too
+    # The baselines are fitted under retrain.skip too.
+    settings = params.trained.get(section, params.train)
     # A run resumes from any checkpoint under its name, so the name covers all that shapes the run.
     start = weights_digest(settings.weights_source), code_fingerprint(stage), settings.device
     name, cache = (

@@ -28,9 +28,8 @@ SECTIONS = {
 class Record:
     metrics: dict[str, float]
     outputs: list[str]
-    curves: dict[str, list[dict[str, float]]] = field(
-        default_factory=dict
-    )  # points, each with its "step"
+    # Points, each with its "step".
+    curves: dict[str, list[dict[str, float]]] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     params: dict[str, Any] = field(default_factory=dict)
     origins: dict[str, str] = field(default_factory=dict)  # of the params that are no default

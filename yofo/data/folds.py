@@ -52,17 +52,15 @@ def in_folds(train: list[Row], groups: list[list[Row]], dev_rows: int) -> list[R
     if not (dev_rows and rows):
         return train
     labels, numbers = [row.label for row, _ in rows], np.array([number for _, number in rows])
-    folds = numbers % (
-        FOLDS - 1
-    )  # with many rows, each class gets its share of each fold by chance
+    # With many rows, each class gets its share of each fold by chance.
+    folds = numbers % (FOLDS - 1)
     if dev_rows < _HELD_OUT_ROWS:
         from sklearn.model_selection import StratifiedGroupKFold  # late, since it takes a second
 
         folds[:] = 0
         if (count := min(FOLDS - 1, len(groups), max(Counter(labels).values()))) > 1:
-            with catch_warnings(
-                action="ignore"
-            ):  # a class may have fewer rows than there are folds
+            # A class may have fewer rows than there are folds.
+            with catch_warnings(action="ignore"):
                 for fold, (_, held_out) in enumerate(
                     StratifiedGroupKFold(count).split(labels, labels, numbers)
                 ):

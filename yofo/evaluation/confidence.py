@@ -77,12 +77,10 @@ def _answers(table: Table) -> tuple[NDArray[np.float64], Flags, Flags]:
 
 
 class PrecisionCurve(NamedTuple):
-    points: list[
-        dict[str, float]
-    ]  # where the model decides, and then the best precision at each recall
-    promised: dict[
-        float, float | None
-    ]  # by precision, the recall of the rule that promises it, if one can
+    # Where the model decides, and then the best precision at each recall.
+    points: list[dict[str, float]]
+    # By precision, the recall of the rule that promises it, if one can.
+    promised: dict[float, float | None]
 
 
 def precision_curves(rationales: Table) -> dict[str, PrecisionCurve]:

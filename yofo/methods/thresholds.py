@@ -83,6 +83,5 @@ def thresholds_for(scores: np.ndarray, shares: ArrayLike) -> Tensor:
     padded = np.concatenate([[ranked[0] + 1], ranked, [ranked[-1] - 1]])
     wanted = np.round(np.asarray(shares) * len(scores)) - np.isposinf(scores).sum()
     counts = wanted.clip(0, len(ranked)).astype(int)
-    return torch.tensor(
-        (padded[counts] + padded[counts + 1]) / 2, dtype=torch.float32
-    )  # Apple's MPS has no float64
+    # Apple's MPS has no float64.
+    return torch.tensor((padded[counts] + padded[counts + 1]) / 2, dtype=torch.float32)

@@ -160,8 +160,7 @@ def _thresholds(model: Rationalizer) -> np.ndarray | None:
     method = model.model.method
     if method.votes is None:
         return None
-    if getattr(
-        method.settings, "has_gate", False
-    ):  # its gate's scores are the sigmoids of what its thresholds are for
+    # Its gate's scores are the sigmoids of what its thresholds are for.
+    if getattr(method.settings, "has_gate", False):
         return method.share_thresholds[0].sigmoid().cpu().numpy()  # type: ignore[index]
     return method.votes.share_thresholds[int(method.unit == "sentence"), 0].cpu().numpy()

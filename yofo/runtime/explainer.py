@@ -26,10 +26,11 @@ from .text.words import Flags
 
 # Only the results grow with the number of texts, since they are read in blocks of at most this size.
 _BLOCK_TEXTS, _BLOCK_CHARACTERS = 1024, 150_000
+# Blocks in one sparse product, and the texts that repay its start.
 _SPARSE_BLOCKS, _LEAST_SPARSE = (
     16,
     256,
-)  # blocks in one sparse product, and the texts that repay its start
+)
 
 
 @dataclass(frozen=True)

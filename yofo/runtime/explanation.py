@@ -91,10 +91,11 @@ class AspectExplanation:
     labels: tuple[LabelExplanation, ...] | None = None
     evidence_for: str | None = None
     withheld: str | None = None
+    # What a positive weight does, and a negative one.
     sides: ClassVar[tuple[str, str]] = (
         "for",
         "against",
-    )  # what a positive weight does, and a negative one
+    )
 
     def __eq__(self, other: object) -> bool:
         names = (*_SHOWN, "probabilities", "word_scores", "drop_layers", "words", "evidence_for")

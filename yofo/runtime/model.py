@@ -162,9 +162,8 @@ class OnnxModel:
         by_word = Runs(np.bincount(words[voting], minlength=len(read)))
         lengths = [len(window.ids) for text in texts for window in text.windows]
         encoded = self._encoded(ids, lengths)
-        if (
-            self._top_by_cls and encoded[1:]
-        ):  # a window's words are moved until their mean is its [CLS]
+        # A window's words are moved until their mean is its [CLS].
+        if self._top_by_cls and encoded[1:]:
             windows, last = Runs(lengths), encoded[1]
             voters = Runs(np.bincount(windows.owners[voting], minlength=len(windows)))
             last += windows.spread(

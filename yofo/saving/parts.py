@@ -20,9 +20,8 @@ def runtime_parts(stored: Stored, int8: bool) -> Parts:
     if int8:
         from yofo.saving.graph import layers_graph  # late, since onnx is slow to import
 
-        weights[PIECE_TABLE] = weights[PIECE_TABLE].astype(
-            np.float16
-        )  # it is two thirds of the weights
+        # It is two thirds of the weights.
+        weights[PIECE_TABLE] = weights[PIECE_TABLE].astype(np.float16)
         graph, layers = layers_graph(layers, described["encoder"], about["depths"], int8=True)
     about |= {key: described[key] for key in ("aspects", "calibrations", "familiarity_threshold")}
     about |= {"format_version": EXPORT_FORMAT, "precision": "int8" if int8 else "float32"}

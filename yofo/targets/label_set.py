@@ -77,9 +77,8 @@ class LabelSet(Classes):
 
     def with_rule(self, calibration: Calibration) -> Calibration:
         thresholds = [*calibration.thresholds] or [0.5] * len(self.classes)
-        if (
-            calibration.guarded is None
-        ):  # for accuracy, each label is given where it is more likely than not
+        # For accuracy, each label is given where it is more likely than not.
+        if calibration.guarded is None:
             return calibration._replace(thresholds=[0.5] * len(self.classes))
         thresholds[calibration.guarded] = calibration.needs
         return calibration._replace(thresholds=thresholds)

@@ -20,10 +20,8 @@ _GENERAL = (
     "I highly recommend {}. | I love {}, thank you."
 )
 _MOST_PARTS = 1500  # the small clusters among which tight groups are looked for
-_MOST_BROAD, _CLAUSES_ROOT = (
-    20,
-    3,
-)  # there is a broad group for so much of the root of the clauses
+# There is a broad group for so much of the root of the clauses.
+_MOST_BROAD, _CLAUSES_ROOT = 20, 3
 _TIGHT = 0.4  # the mean cosine between the clauses of a tight group
 _ONE_WORDING, _LEAST_WORDINGS = 0.65, 3  # a cosine, and how many such a tight group needs
 _SAME = 0.6  # the cosine between two centres at which their groups are one

@@ -30,10 +30,8 @@ _LINKS = {*_OPENERS, *_SMALL_WORDS.split()}
 _LEAST_SHARE = 0.1  # of its clauses, which a term has to be in
 _PAIR_GAIN = 1.5  # two words say more than one, and are rarer
 _LONGEST_NAME, _CANDIDATES = 4, 40
-_SAID_SHARE, _NEGATED_SHARE = (
-    0.01,
-    0.04,
-)  # of its clauses, which have to say a name, or one with a negation
+# The shares of a theme's clauses that have to say its name, and a name that has a negation.
+_SAID_SHARE, _NEGATED_SHARE = 0.01, 0.04
 # Beside a phrase's cosine to the theme's centre: how common its words are there, and whether it has several.
 _COVERAGE, _SEVERAL_WORDS = 0.25, 0.15
 

@@ -88,9 +88,8 @@ def spelling(learner: Learner, best: Candidate) -> Question | None:
     material, folds = learner.material, learner.folds(best)
     asked, texts = best.settings.model_dump().get("spelling", False), material.held_out(folds).texts
     suits = len(texts) >= _LEAST_TO_SPELL and sum(map(word_count, texts)) <= _LONG_TEXT * len(texts)
-    suits &= (
-        MENTIONS not in best.teachers
-    )  # it knows no context, and would vote for a mention again
+    # It knows no context, and would vote for a mention again.
+    suits &= MENTIONS not in best.teachers
     if asked is False or not (asked or suits) or material.target.link.independent:
         return None
     if not all(map(learner.spelling, folds or [material.everything])):

@@ -25,9 +25,8 @@ class Material:
     folds: list[Fold]  # the first holds dev out
     # Whether a last fit learns from every row. If not, the model is the first fold's.
     learns_from_all: bool = False
-    class_examples: dict[str, list[str]] = field(
-        default_factory=dict
-    )  # each class's name and description
+    # Each class's name and description.
+    class_examples: dict[str, list[str]] = field(default_factory=dict)
     unlabelled: Sequence[str] = ()
     spare: Sequence[str] = ()  # texts that may be of no class, such as those with a neutral rating
     further_folds: Sequence[

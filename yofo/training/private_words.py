@@ -67,9 +67,8 @@ def blanked(text: str, words: Container[str]) -> str:
     shorter = _TERM.sub(
         lambda term: " " * len(term[0]) if term[0].casefold() in words else term[0], text
     )
-    if isinstance(
-        text, Queried
-    ):  # the query may be about these very words, so they only lose their votes
+    # The query may be about these very words, so they only lose their votes.
+    if isinstance(text, Queried):
         spans = enumerate(word_spans(text).tolist())
         return Queried(text, text.query, [n for n, (a, b) in spans if text[a:b] != shorter[a:b]])
     return "_" if is_blank(shorter) and shorter != text else shorter

@@ -322,9 +322,8 @@ def test_growth_is_pointed_out_and_chance_is_not():
 def run(request, encoder, tmp_path_factory):
     folder, random, rows = tmp_path_factory.mktemp("themes"), Random(0), []
     for number in range(800):
-        said = (
-            random.choice(COMPLAINTS[: 3 + (number >= 600)]) if number % 2 else "bread was superb"
-        )
+        complaints = [*COMPLAINTS[:3], *COMPLAINTS[3:] * 2 * (number >= 600)]
+        said = random.choice(complaints) if number % 2 else "bread was superb"
         parts = random.sample(
             [f"The {said}.", *random.sample(FILLERS, 2), f"Table {number} was ours."], 4
         )

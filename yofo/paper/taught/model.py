@@ -108,9 +108,8 @@ class Taught(ThresholdMethod):
         asked[list(batch.asked(len(self.aspects)))] = True
         # Each pair of a window and an aspect becomes a short row of its own.
         lengths, pairs = (counts * asked).flatten().sort(descending=True, stable=True)
-        places = (
-            (~kept).flatten(0, 1).int().argsort(dim=1, stable=True)
-        )  # the kept tokens are first
+        # The kept tokens are first.
+        places = (~kept).flatten(0, 1).int().argsort(dim=1, stable=True)
         sums = torch.zeros(len(pairs), hidden.shape[2], device=hidden.device)
         for chunk, width in length_chunks(
             [*filter(None, lengths.tolist())], BATCH_TOKENS, kept.is_cpu

@@ -107,9 +107,8 @@ def make_app(explainer: Explainer, digest: str) -> ASGIApp:
     metrics.waiting.set_function(lambda: batcher.texts)
 
     async def answered(given: Sequence[Any], options: Options) -> list[Explanation]:
-        texts = as_texts(
-            given, explainer.reads_query
-        )  # one request's fault must not fail its batch
+        # One request's fault must not fail its batch.
+        texts = as_texts(given, explainer.reads_query)
         try:
             answers = await batcher(texts, options)
         except (UserError, Busy):

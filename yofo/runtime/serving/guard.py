@@ -10,10 +10,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 MOST_BYTES = 1_000_000
 _TOO_LARGE = f"A request may have {MOST_BYTES:,} bytes. Send fewer texts at a time."
-_WITHOUT_TOKEN = (
-    "/",
-    "/page.js",
-)  # the page holds nothing of the model, and asks for the token itself
+# The page holds nothing of the model, and asks for the token itself.
+_WITHOUT_TOKEN = "/", "/page.js"
 
 
 class Guard:
@@ -39,9 +37,8 @@ class Guard:
         await self._app(scope, counted, send)
 
     def _refusal(self, scope: Scope) -> tuple[int, str] | None:
-        if (
-            scope["path"] == "/health"
-        ):  # a load balancer asks by the machine's address, with no token
+        # A load balancer asks by the machine's address, with no token.
+        if scope["path"] == "/health":
             return None
         headers = Headers(scope=scope)
         host = headers.get("host", "").lower()

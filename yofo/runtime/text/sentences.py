@@ -23,9 +23,8 @@ _ABBREVIATION = re.compile(rf"\W*(?:{_TITLES.replace(' ', '|')}|(?:[^\W\d]\.)+[^
 _INITIAL_OR_ITEM = re.compile(r"[A-HJ-Z]\.|\d{1,2}[.)]")
 _MISSING_SPACE = re.compile(r"[a-z]{2}[.!?]+[A-Z](?![A-Z])")
 _HEADING = re.compile(r"(?:[^\W\d]+ ?:|[^\W\d] ?-)(?=\s)")  # "Cons: ..." or "b - ..."
-_SIGN = re.compile(
-    rf"[{_STOPS}{re.escape(''.join(_LONE_CLOSERS))}\n\r]|[:-](?=\s)"
-)  # every rule needs one of these
+# Every rule needs one of these.
+_SIGN = re.compile(rf"[{_STOPS}{re.escape(''.join(_LONE_CLOSERS))}\n\r]|[:-](?=\s)")
 LONGEST_SENTENCE = 60  # words, where no setting says; it bounds a text without full stops
 _WRAPPED_LINE = 60  # characters
 
@@ -83,9 +82,8 @@ def _possible_starts(text: str, spans: NDArray[np.int64]) -> list[int]:
 
 
 def _ends_sentence(word: str, following: str, words_so_far: int) -> bool:
-    if not following.strip(
-        _STOPS + _COMMAS + "".join(_LONE_CLOSERS)
-    ):  # in tokenised text, it ends this sentence
+    # In tokenised text, it ends this sentence.
+    if not following.strip(_STOPS + _COMMAS + "".join(_LONE_CLOSERS)):
         return False
     if _ABBREVIATION.fullmatch(word):
         return False

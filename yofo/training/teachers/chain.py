@@ -21,11 +21,12 @@ from yofo.runtime.weights import Floats
 
 Numbers = NDArray[np.int64]
 
+# The last two are the logistic regression's, in each round.
 _ROUNDS, _STEPS, _STRENGTH = (
     10,
     15,
     3.0,
-)  # the last two are the logistic regression's, in each round
+)
 _PULL = 0.5  # what the first guess adds to a class's log-odds; without it a small class drifts away
 _SMOOTHING = 5  # the transitions that a state borrows from its class
 _REMEMBERED = 6  # classes; each doubles the states

@@ -135,10 +135,11 @@ def order_of(classes: np.ndarray, by_text: Runs) -> float:
 
     It is 0 for shuffled sentences, and also where like sentences merely stand together.
     """
+    # The last class is a text's edge.
     count, halves = (
         classes.max() + 2,
         np.arange(len(by_text.counts)) % 2,
-    )  # the last class is a text's edge
+    )
     framed = np.insert(classes, by_text.edges, count - 1)
     pairs = np.zeros((2, count, count))
     np.add.at(pairs, (halves.repeat(by_text.counts + 1), framed[:-1], framed[1:]), 1)
