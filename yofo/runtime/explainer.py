@@ -88,7 +88,7 @@ class Explainer:
         given = as_texts(texts, self.reads_query)
         if not self.sparse or len(given) < _LEAST_SPARSE:
             return self._predict(given)
-        main, labels = self.known_aspects[0], []
+        main, labels = self.known_aspects[0], list[Any]()
         for part in _in_parts(
             [*map(self.ignored.without, given)] if self.ignored.words else given, _SPARSE_BLOCKS
         ):

@@ -56,7 +56,8 @@ def answers_to(
             answers[name] = _choice(
                 answer, {option: chances[_key(option)] for option in question.criteria}
             )
-            spans = answer.spans if _key(answers[name]["choice"]) == _key(answer.label) else ()
+            is_its_label = _key(str(answers[name]["choice"])) == _key(answer.label)
+            spans = answer.spans if is_its_label else ()
         answers[name] |= {
             "unsure": answer.unsure,
             "evidence": [_quoted(whole, span) for span in spans],
