@@ -32,7 +32,7 @@ class Definition(BaseModel):
     @field_validator("name", "label", "description", mode="before")
     @classmethod
     def _needs_no_quotes(cls, given: Any) -> Any:
-        return given if isinstance(given, list | dict) else as_text(given).strip()
+        return given if isinstance(given, list | dict) else " ".join(as_text(given).split())
 
     @field_validator("examples", mode="before")
     @classmethod
