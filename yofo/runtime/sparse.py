@@ -10,9 +10,8 @@ from .text.words import UNSPACED, Flags, words_of
 from .votes import Head
 from .weights import Floats
 
-_MOST_SCORE = (
-    30  # beyond it, the exponential of an attention score needs a text's maximum taken off first
-)
+# Beyond it, the exponential of an attention score needs a text's maximum taken off first.
+_MOST_SCORE = 30
 
 
 class SparseReader:
