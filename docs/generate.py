@@ -90,7 +90,7 @@ def python() -> Iterator[str]:
 
 _PUBLIC = {
     "RationaleClassifier": "fit predict predict_proba score explain save_pretrained",
-    "RationaleRegressor": "fit predict explain save_pretrained",
+    "RationaleRegressor": "fit predict predict_interval explain save_pretrained",
     "Rationalizer": "from_pretrained save_pretrained certified aspects text_columns query_column "
     "explain predict suggest themes",
     "Explanations": "to_pandas",
