@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import compress, repeat
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,20 +17,19 @@ from .inputs import Texts, as_texts
 from .marking import UNITS, Marker
 from .prediction import Aspect, Prediction, RationaleUnit
 from .reader import BATCH_TOKENS, Reader, Reading
-from .sparse import SparseReader
 from .spelling import Spelling
 from .taxonomy import Decided, agreeing, with_leaders
 from .text.markup import is_mostly_quoted
 from .text.query import query_of
 from .text.words import Flags
 
+if TYPE_CHECKING:
+    from .sparse import SparseReader
+
 # Only the results grow with the number of texts, since they are read in blocks of at most this size.
 _BLOCK_TEXTS, _BLOCK_CHARACTERS = 1024, 150_000
 # Blocks in one sparse product, and the texts that repay its start.
-_SPARSE_BLOCKS, _LEAST_SPARSE = (
-    16,
-    256,
-)
+_SPARSE_BLOCKS, _LEAST_SPARSE = 16, 256
 
 
 @dataclass(frozen=True)
@@ -44,9 +43,8 @@ class Explainer:
     familiarity: Familiarity | None
     spelling: Spelling | None  # for the main aspect
     ignored: Ignored
-    sparse: SparseReader | None = (
-        None  # where no layer runs, it gives the logits of many texts sooner
-    )
+    # Where no layer runs, it gives a reader that has the logits of many texts sooner.
+    sparse: "Callable[[], SparseReader] | None" = None
 
     @property
     def reads_query(self) -> bool:
@@ -92,7 +90,7 @@ class Explainer:
         for part in _in_parts(
             [*map(self.ignored.without, given)] if self.ignored.words else given, _SPARSE_BLOCKS
         ):
-            logits, needs_care = self.sparse.logits(part)
+            logits, needs_care = self.sparse().logits(part)
             first, rows = len(labels), np.flatnonzero(needs_care).tolist()
             labels += main.link.labels(logits, self.calibration(0), main.classes)
             for row, label in zip(

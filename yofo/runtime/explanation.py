@@ -92,10 +92,7 @@ class AspectExplanation:
     evidence_for: str | None = None
     withheld: str | None = None
     # What a positive weight does, and a negative one.
-    sides: ClassVar[tuple[str, str]] = (
-        "for",
-        "against",
-    )
+    sides: ClassVar[tuple[str, str]] = ("for", "against")
 
     def __eq__(self, other: object) -> bool:
         names = (*_SHOWN, "probabilities", "word_scores", "drop_layers", "words", "evidence_for")

@@ -36,8 +36,12 @@ def open_session(graph: bytes, weights: dict[str, np.ndarray]) -> Any:
 
 
 def for_each_block(work: Callable[[Rows, int], None], lengths: Sequence[int], threads: int) -> None:
+    rows, sizes = zip(*blocks(lengths), strict=True)
+    if min(threads, len(rows)) == 1:  # a thread's start would delay one text's answer
+        list(map(work, rows, sizes))
+        return
     with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(work, *zip(*blocks(lengths), strict=True)))
+        list(pool.map(work, rows, sizes))
 
 
 def blocks(lengths: Sequence[int]) -> Iterator[tuple[Rows, int]]:

@@ -1,7 +1,7 @@
 """Whatever depends on a word alone, computed once for each distinct word."""
 
-from collections.abc import Callable
-from itertools import count
+from collections.abc import Callable, Sequence
+from itertools import compress, count, repeat
 from threading import Lock
 
 import numpy as np
@@ -14,24 +14,42 @@ class Lexicon:
 
     def __init__(self, compute: Callable[[list[str]], np.ndarray]) -> None:
         """`compute` gives a row for each word."""
-        self._compute, self._lock = compute, Lock()
-        self._places, self._rows = dict[str, int](), np.zeros(0)
+        self._compute, self._lock, self._rows = compute, Lock(), np.zeros(0)
+        self._forget()
 
-    def __call__(self, words: list[str]) -> np.ndarray:
+    def __call__(self, words: Sequence[str]) -> np.ndarray:
+        if not len(words):
+            return self._compute([""])[:0]
         with self._lock:
-            if not all(map(self._places.__contains__, words)):
-                self._learn(words)
-            places = np.fromiter(map(self._places.__getitem__, words), np.intp, len(words))
-            return self._rows.take(places, axis=0) if words else self._compute([""])[:0]
+            if (is_new := (places := self._find(words)) < 0).any():
+                if len(self) > _MOST_WORDS or self._rows[: len(self)].nbytes > _MOST_BYTES:
+                    self._forget()
+                    is_new[:] = True
+                self._learn(self._distinct(words, is_new))
+                places = self._find(words)
+            return self._rows.take(places, axis=0)
 
-    def _learn(self, words: list[str]) -> None:
-        if len(self._places) > _MOST_WORDS or self._rows[: len(self._places)].nbytes > _MOST_BYTES:
-            self._places = {}
-        new = [word for word in dict.fromkeys(words) if word not in self._places]
-        rows, known = self._compute(new), len(self._places)
+    def _learn(self, new: list[str]) -> None:
+        rows, known = self._compute(new), len(self)
         if known + len(new) > len(self._rows):
             larger = np.empty((2 * known + len(new), *rows.shape[1:]), rows.dtype)
             larger[:known] = self._rows[:known] if known else 0
             self._rows = larger
         self._rows[known : known + len(new)] = rows
-        self._places.update(zip(new, count(known)))
+        self._remember(new)
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+    def _forget(self) -> None:
+        self._places = dict[str, int]()
+
+    def _remember(self, new: list[str]) -> None:
+        self._places.update(zip(new, count(len(self))))
+
+    def _find(self, words: Sequence[str]) -> np.ndarray:
+        """Each word's row, or -1."""
+        return np.fromiter(map(self._places.get, words, repeat(-1)), np.intp, len(words))
+
+    def _distinct(self, words: Sequence[str], wanted: np.ndarray) -> list[str]:
+        return list(dict.fromkeys(compress(words, wanted.tolist())))

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Iterator, Sequence
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,7 +21,6 @@ from .marking import Marker
 from .prediction import KEPT, UNREAD, Aspect, Prediction, without_gate
 from .reader import Reader
 from .runs import Runs
-from .sparse import SparseReader
 from .spelling import Spelling
 from .table import TableReader
 from .text.pieces import (
@@ -110,7 +110,7 @@ class OnnxModel:
             else Familiarity(weights["centres"], about["familiarity_threshold"]),
             spelling,
             Ignored(about["ignored"]),
-            SparseReader(self._heads[0], table.main_rows, spelling) if table else None,
+            cache(partial(table.sparse, spelling)) if table else None,
         )
 
     def _predict(

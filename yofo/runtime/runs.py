@@ -2,9 +2,13 @@
 
 from functools import cached_property
 from itertools import pairwise
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+_LEAST_SPARSE = 512  # rows; from there on, a sparse product is many times faster than `reduceat`
+Rows = TypeVar("Rows", np.ndarray, list[int])
 
 
 class Runs:
@@ -33,23 +37,23 @@ class Runs:
 
     def sum(self, rows: np.ndarray, at: np.ndarray | None = None) -> np.ndarray:
         """With `at` it sums `rows[at]`, and mostly spares that copy."""
-        if rows.ndim == 1 or rows.shape[1] < 16 or self.counts.max(initial=0) > 2 * len(self):
+        if rows.ndim == 1 or self.edges[-1] < _LEAST_SPARSE:
             return self._reduce(np.add, rows if at is None else rows[at], 0)
-        # On wide rows, adding the next row of every run at each step is much faster than `reduceat`.
-        order = np.argsort(-self.counts, kind="stable")
-        starts, sums = self.edges[order], np.zeros((len(self), rows.shape[1]), rows.dtype)
-        for step, longer in enumerate(len(self) - np.bincount(self.counts).cumsum()[:-1]):
-            places = starts[:longer] + step
-            sums[:longer] += rows[places if at is None else at[places]]
-        return sums[order.argsort()]
+        from scipy.sparse import csr_array  # late, since one text does not repay the time
+
+        places = np.arange(len(rows)) if at is None else at
+        ones = np.ones(len(places), rows.dtype)
+        return np.asarray(
+            csr_array((ones, places, self.edges), shape=(len(self), len(rows))) @ rows
+        )
 
     def max(self, rows: np.ndarray, empty: float = -np.inf) -> np.ndarray:
         return self._reduce(np.maximum, rows, empty)
 
-    def split(self, rows: np.ndarray) -> list[np.ndarray]:
+    def split(self, rows: Rows) -> list[Rows]:
         return [rows[start:end] for start, end in pairwise(self.edges.tolist())]
 
     def _reduce(self, how: np.ufunc, rows: np.ndarray, empty: float) -> np.ndarray:
-        found, filled = np.full((len(self), *rows.shape[1:]), empty, rows.dtype), self.counts > 0
-        found[filled] = how.reduceat(rows, self.edges[:-1][filled])
-        return found
+        reduced, filled = np.full((len(self), *rows.shape[1:]), empty, rows.dtype), self.counts > 0
+        reduced[filled] = how.reduceat(rows, self.edges[:-1][filled])
+        return reduced

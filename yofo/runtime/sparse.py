@@ -3,8 +3,11 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from .lexicon import Lexicon
+from .runs import Runs
 from .spelling import Spelling
 from .text.words import UNSPACED, Flags, words_of
 from .votes import Head
@@ -12,6 +15,25 @@ from .weights import Floats
 
 # Beyond it, the exponential of an attention score needs a text's maximum taken off first.
 _MOST_SCORE = 30
+
+
+class _ArrowLexicon(Lexicon):
+    """It takes an Arrow array of distinct words, of which only the new ones become Python objects."""
+
+    def __len__(self) -> int:
+        return len(self._seen)
+
+    def _forget(self) -> None:
+        self._seen = pa.array([], pa.large_string())
+
+    def _remember(self, new: list[str]) -> None:
+        self._seen = pa.concat_arrays([self._seen, pa.array(new, pa.large_string())])
+
+    def _find(self, words: pa.Array) -> np.ndarray:
+        return np.asarray(pc.index_in(words, self._seen).fill_null(-1))
+
+    def _distinct(self, words: pa.Array, wanted: np.ndarray) -> list[str]:
+        return list(words.filter(wanted).to_pylist())
 
 
 class SparseReader:
@@ -23,14 +45,10 @@ class SparseReader:
     ) -> None:
         """`rows_of` says of each word whether it has a piece, and gives its row of `Head.of_words`."""
         self._head, self._rows_of, self._spelling = head, rows_of, spelling
-        self._lexicon = Lexicon(self._summands)
+        self._lexicon = _ArrowLexicon(self._summands)
 
     def logits(self, texts: Sequence[str]) -> tuple[Floats, Flags]:
         """And the texts for which they do not hold: empty ones, and those with markup, emoji or no spaces."""
-        import pyarrow as pa  # late, since a few texts do not repay the time
-        import pyarrow.compute as pc
-        from scipy.sparse import csr_array
-
         try:
             strings = pa.array(texts, pa.large_string())
         except UnicodeEncodeError:  # half of an emoji
@@ -40,11 +58,7 @@ class SparseReader:
         by_text = pc.ascii_split_whitespace(strings)
         words = by_text.values.dictionary_encode()
         places, edges = words.indices.to_numpy(), by_text.offsets.to_numpy()
-        counted = csr_array(
-            (np.ones(len(places), np.float32), places, edges),
-            shape=(len(texts), len(words.dictionary)),
-        )
-        sums = counted @ self._lexicon(words.dictionary.to_pylist())
+        sums = Runs(np.diff(edges)).sum(self._lexicon(words.dictionary), places)
         odd, counts, spelt = (
             sums[:, 0],
             sums[:, 1:2],

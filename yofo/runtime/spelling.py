@@ -3,7 +3,8 @@
 They carry slang and misspellings, which the encoder does not know. Training keeps them only where they help.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from functools import cache
 from itertools import chain
 from typing import Self
 from unicodedata import normalize
@@ -21,17 +22,26 @@ _SIZES, _LONGEST_WORD = (2, 3, 4), 40
 _PREFIX, _ARRAYS = "spelling.", ("keys", "rarities", "weights", "bias")
 
 
-def letter_grams(word: str) -> set[str]:
-    """Those at its ends hold a space. A Han character or an emoji is one by itself."""
-    framed = f" {normalize('NFKC', word[:_LONGEST_WORD]).casefold()} "
-    grams = {framed[at : at + n] for n in _SIZES for at in range(len(framed) + 1 - n)}
-    return grams | {letter for letter in framed if letter > "\u2000"}
-
-
 def gram_keys(words: list[str]) -> tuple[NDArray[np.int64], Runs]:
     """The hashes of each word's n-grams."""
-    by_word = [sorted(crc32(g.encode(errors="replace")) for g in letter_grams(w)) for w in words]
-    return np.fromiter(chain.from_iterable(by_word), np.int64), Runs(list(map(len, by_word)))
+    by_word = list(map(_letter_grams, words))
+    keys = np.fromiter(map(crc32, chain.from_iterable(by_word)), np.int64)
+    return keys, Runs(list(map(len, by_word)))
+
+
+def _letter_grams(word: str) -> Collection[bytes]:
+    """Those at its ends hold a space. A Han character or an emoji is one by itself."""
+    framed = f" {normalize('NFKC', word[:_LONGEST_WORD]).casefold()} "
+    if framed.isascii():  # a byte is a letter, so it is encoded once
+        return dict.fromkeys(map(framed.encode().__getitem__, _stretches(len(framed))))
+    signs = (letter for letter in framed if letter > "\u2000")
+    grams = dict.fromkeys([*map(framed.__getitem__, _stretches(len(framed))), *signs])
+    return [gram.encode(errors="replace") for gram in grams]
+
+
+@cache
+def _stretches(length: int) -> list[slice]:
+    return [slice(at, at + size) for size in _SIZES for at in range(length + 1 - size)]
 
 
 class Spelling:
@@ -57,7 +67,10 @@ class Spelling:
     def votes(self, block: Block) -> Floats:
         """(word, class). The words of a text share out the bias."""
         counts = block.spread(block.counts.astype(np.float32))[:, None]
-        return block.look_up(self._lexicon) / np.sqrt(counts) + self.bias / counts
+        votes = block.look_up(self._lexicon)
+        votes *= counts**-0.5
+        votes += self.bias / counts
+        return votes
 
     def features(self, words: list[str]) -> tuple[Floats, NDArray[np.int64], Runs]:
         """Each word's vector of length 1, as the values and the places of its known n-grams."""

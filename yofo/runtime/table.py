@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import chain
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,13 +13,18 @@ from .lexicon import Lexicon
 from .prediction import without_gate
 from .reader import Reader, Reading
 from .runs import Runs
+from .spelling import Spelling
 from .text.pieces import NO_WORD, PieceSplitter, ids_and_words
 from .text.reading import word_reading
 from .text.words import UNSPACED, Flags
 from .votes import Head
 from .weights import Floats
 
+if TYPE_CHECKING:
+    from .sparse import SparseReader
+
 _PROBE = "zq 1234 (the) é the zq."
+_WORDS_AT_ONCE = 256  # in one call of the tokenizer, which still reads each alone
 _SIZES = 2  # a row starts with the number of pieces, and the unknown characters less the known
 
 
@@ -25,7 +32,7 @@ class TableReader:
     def __init__(self, by_pieces: Reader, heads: Sequence[Head]) -> None:
         self._by_pieces, self._splitter, self._heads = by_pieces, by_pieces.splitter, heads
         self._votes = [Lexicon(partial(self._rows, head)) for head in heads]
-        self._vectors = Lexicon(lambda words: self._look_up(words)[0])
+        self._pieces = Lexicon(self._tokenised)
 
     @staticmethod
     def suits(splitter: PieceSplitter) -> bool:
@@ -51,10 +58,15 @@ class TableReader:
             ],
             np.zeros(len(block), bool),
             block.sum(unknown) > 0,
-            lambda: unit_length(block.sum(self._vectors(words), places)),
+            lambda: unit_length(block.sum(self._look_up(words)[0], places)),
         )
 
-    def main_rows(self, words: list[str]) -> tuple[Flags, Floats]:
+    def sparse(self, spelling: Spelling | None) -> "SparseReader":
+        from .sparse import SparseReader  # late, since a few texts do not repay Arrow's start
+
+        return SparseReader(self._heads[0], self._main_rows, spelling)
+
+    def _main_rows(self, words: list[str]) -> tuple[Flags, Floats]:
         """Whether each word has a piece, and its row of the main aspect's `Head.of_words`."""
         rows = self._rows(self._heads[0], words)
         return rows[:, 0] > 0, rows[:, _SIZES:]
@@ -65,13 +77,29 @@ class TableReader:
 
     def _look_up(self, words: list[str]) -> tuple[Floats, np.ndarray, Runs, Floats]:
         """Each word's sum over the pieces that vote, those pieces, their runs, and the word's sizes."""
-        splitter = self._splitter
-        encodings = splitter.encode(list(map(word_reading, words)))
-        every = Runs(list(map(len, encodings)))
-        ids = np.array([piece for one in encodings for piece in one.ids], np.int64)
-        letters = np.array([end - start for one in encodings for start, end in one.offsets])
-        unknown = every.sum(np.where(ids == splitter.unknown_piece, letters, -letters))
-        votes = ids != splitter.silent_piece
-        ids, known = ids[votes], Runs(every.sum(votes.astype(int)))
-        sizes = np.stack([every.counts, unknown], 1).astype(np.float32)
+        rows = self._pieces(words)
+        known, ids = Runs(rows[:, _SIZES]), np.fromiter(chain.from_iterable(rows[:, -1]), np.int64)
+        sizes = rows[:, :_SIZES].astype(np.float32)
         return known.sum(self._by_pieces.piece_table, ids), ids, known, sizes
+
+    def _tokenised(self, words: list[str]) -> np.ndarray:
+        """A row of objects for each word: its sizes, the number of its pieces that vote, and those."""
+        splitter, read = self._splitter, list(map(word_reading, words))
+        firsts = range(0, len(read), _WORDS_AT_ONCE)
+        parts = [read[first : first + _WORDS_AT_ONCE] for first in firsts]
+        encodings = splitter.tokenizer.encode_batch(
+            parts, is_pretokenized=True, add_special_tokens=False
+        )
+        ids = np.array([piece for one in encodings for piece in one.ids], np.int64)
+        owners = [
+            first + n for first, one in zip(firsts, encodings, strict=True) for n in one.word_ids
+        ]
+        letters = np.array([end - start for one in encodings for start, end in one.offsets])
+        every, votes = (
+            Runs(np.bincount(np.array(owners, int), minlength=len(words))),
+            ids != splitter.silent_piece,
+        )
+        unknown = every.sum(np.where(ids == splitter.unknown_piece, letters, -letters))
+        known = Runs(every.sum(votes.astype(int)))
+        pieces = np.fromiter(known.split(ids[votes].tolist()), object, len(words))
+        return np.column_stack([every.counts, unknown, known.counts, pieces])

@@ -49,14 +49,14 @@ def explainer(request, encoder):
     )
 )
 def test_both_paths_give_the_same_logits(explainer, texts):
-    logits, needs_care = explainer.sparse.logits(texts)
+    logits, needs_care = explainer.sparse().logits(texts)
     exact = explainer._main(Block(texts)).logits
     np.testing.assert_allclose(logits[~needs_care], exact[~needs_care], atol=1e-4)
 
 
 def test_plain_texts_need_no_care_and_the_others_keep_their_places(explainer):
     plain = [text for text, _ in tickets(300, seed=4)]
-    assert not explainer.sparse.logits([*plain, " café  & more\n"])[1].any()
+    assert not explainer.sparse().logits([*plain, " café  & more\n"])[1].any()
     texts = [text + PARTS[n % len(PARTS)] * (n % 3 == 0) for n, text in enumerate(plain)] + [
         "",
         " ",
