@@ -174,7 +174,7 @@ def explain(
         if not count:
             raise UserError(f"{sheet.name} has no rows. Add a text a row." if source else _USAGE)
         with open_output(target, binary=form == "xlsx") as output:
-            terminal = output.isatty()
+            terminal, is_stream = output.isatty(), not output.seekable()
             coloured = terminal and not os.environ.get("NO_COLOR")
             kinds = read.query_column, bool(rationalizer.query_column), rationalizer.has_score
             layout = Layout(
@@ -188,7 +188,8 @@ def explain(
                 else WRITERS[form](_answers(run, given, shown), layout)
             ):
                 output.write(printable(str(part)) if terminal and form == "csv" else part)
-                output.flush()
+                if is_stream:  # another program may be waiting for it
+                    output.flush()
 
 
 def _names_a_file(text: str) -> bool:

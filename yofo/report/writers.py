@@ -1,7 +1,6 @@
 """The output forms of `yofo explain`. Each takes answers one by one, and gives what to write."""
 
 import csv
-import io
 import json
 import re
 import tempfile
@@ -9,7 +8,10 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 from html import escape
+from types import SimpleNamespace
 from typing import Any
+
+from pydantic_core import to_json
 
 from yofo.data.files.sheet import BLOCK
 from yofo.errors import UserError
@@ -23,6 +25,7 @@ _LISTED = 5  # the strongest votes on each side
 _FORMULA = re.compile(r"(?![-+]?[\d.,]+(?:[eE][-+]?\d+)?\Z|[-+]+\Z)(?:\s*[=+\-@]|[\t\r])")
 _NOT_XML = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 _XLSX_ROWS, _XLSX_CHARACTERS = 1_048_576, 32_767
+_CSV = csv.writer(SimpleNamespace(write=str))  # `writerow` returns what `write` does
 _PAGE = """<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
@@ -117,10 +120,18 @@ def _jsonl(answers: Iterable[Answer], layout: Layout) -> Iterator[str]:
         name: unused(name, {*ours, *others}, "input_") if name in ours else name for name in others
     }
     for answer in answers:
-        cells = {names[name]: cell for name, cell in layout.others(answer).items()}
-        # JSON has no NaN and no infinity, so they are read back as null.
-        given = cells and json.loads(json.dumps(cells, default=str), parse_constant=lambda _: None)
-        yield json.dumps(given | answer.explanation.to_dict(layout.top), default=str) + "\n"
+        given = {names[name]: _as_json(cell) for name, cell in layout.others(answer).items()}
+        row = answer.explanation.to_dict(layout.top)
+        given |= {key: row.pop(key) for key in ("text", "query") if key in row}
+        # Pydantic writes numbers four times as fast, but refuses a user's half of an emoji.
+        yield f"{json.dumps(given)[:-1]}, {to_json(row, ensure_ascii=True).decode()[1:]}\n"
+
+
+def _as_json(cell: Any) -> Any:
+    """JSON has no NaN and no infinity, so they are read back as null."""
+    if isinstance(cell, str):
+        return cell
+    return json.loads(json.dumps(cell, default=str), parse_constant=lambda _: None)
 
 
 def _table(answers: Iterable[Answer], layout: Layout) -> Iterator[list[Any]]:
@@ -214,11 +225,8 @@ def _in_a_line(cells: dict[str, Any], shown: Callable[[str], str]) -> str:
 
 def csv_line(cells: list[Any]) -> str:
     """A spreadsheet would run a cell that starts like a formula, unless an apostrophe leads."""
-    line = io.StringIO()
-    csv.writer(line).writerow(
-        "'" * bool(_FORMULA.match(text)) + text for text in map(as_text, cells)
-    )
-    return line.getvalue()
+    texts = ["'" + text if _FORMULA.match(text) else text for text in map(as_text, cells)]
+    return str(_CSV.writerow(texts))
 
 
 def _xlsx_cell(page: Any, value: Any) -> Any:

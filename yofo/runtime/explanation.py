@@ -1,10 +1,10 @@
 """What a model says about a text."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from html import escape
-from itertools import groupby, pairwise, starmap
+from itertools import compress, groupby, pairwise, starmap
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -12,7 +12,7 @@ import numpy as np
 from .prediction import KEPT
 from .text.markup import is_blank
 from .text.printable import isolated, printable, without_controls
-from .text.words import runs, word_spans
+from .text.words import Span, runs, word_places
 
 EMPTY_NOTE = "empty text"
 LEVELS = 4  # the strengths of a vote that are shown apart
@@ -57,13 +57,18 @@ class Marks(NamedTuple):
     drop_layers: np.ndarray
     weights: np.ndarray | None = None  # the votes, if words vote
 
+    def stretches(self, places: list[Span]) -> list[tuple[int, int, float]]:
+        """The fields of each `ScoredSpan`. `places` are the text's `word_places`."""
+        scores, marked = self.scores.tolist(), runs(self.drop_layers == KEPT)
+        return [(places[a][0], places[b - 1][1], max(scores[a:b])) for a, b in marked]
+
+    def votes(self, places: list[Span]) -> Iterator[tuple[Span, float]]:
+        """Of the words that voted."""
+        weights = [] if self.weights is None else self.weights.tolist()
+        return compress(zip(places, weights, strict=False), weights)
+
     def spans(self) -> tuple[ScoredSpan, ...]:
-        if not (stretches := runs(self.drop_layers == KEPT)):
-            return ()
-        words, scores = word_spans(self.text).tolist(), self.scores.tolist()
-        return tuple(
-            ScoredSpan(words[a][0], words[b - 1][1], max(scores[a:b])) for a, b in stretches
-        )
+        return tuple(starmap(ScoredSpan, self.stretches(word_places(self.text))))
 
 
 NO_MARKS = Marks("", np.zeros(0), np.zeros(0, np.int16))
@@ -125,9 +130,9 @@ class AspectExplanation:
 
     def top(self, count: int = TOP) -> dict[str, float]:
         """The most probable classes, in order."""
-        best = np.argsort(-self.class_probabilities, kind="stable")[:count]
-        names = (self.classes[number] for number in best.tolist())
-        return dict(zip(names, self.class_probabilities[best].tolist(), strict=True))
+        chances = self.class_probabilities
+        best = (-chances).argsort(kind="stable")[:count].tolist()
+        return {self.classes[number]: chances.item(number) for number in best}
 
     def verdict(self, top: int = TOP, shown: Callable[[str], str] = str) -> str:
         """For people: the answer, and the runners-up that have a chance. `shown` writes a class."""
@@ -148,23 +153,28 @@ class AspectExplanation:
         return answer + f"; then {others}" * bool(others) + about
 
     def to_dict(self, top: int, empty: bool) -> dict[str, Any]:
-        def spans(of: AspectExplanation | LabelExplanation) -> list[dict[str, Any]]:
-            return [vars(span).copy() for span in of.spans]
-
+        places = word_places(self.marks.text)
+        stretches = self.marks.stretches(places)
         written: dict[str, Any] = {
             "label": None if empty else self.label,
             "probability": None if empty else self.probability,
-            "spans": spans(self),
+            "spans": [{"start": a, "end": b, "score": score} for a, b, score in stretches],
             "probabilities": {} if empty else self.top(top),
             "unsure": empty or self.unsure,
         }
         if self.labels is not None:
             labels = () if empty else self.labels
-            written["labels"] = [vars(one) | {"spans": spans(one)} for one in labels]
-        written |= {} if self.evidence_for is None else {"evidence_for": self.evidence_for}
-        written |= {} if self.withheld is None or empty else {"withheld": self.withheld}
+            written["labels"] = [
+                vars(one) | {"spans": list(map(asdict, one.spans))} for one in labels
+            ]
+        if self.evidence_for is not None:
+            written["evidence_for"] = self.evidence_for
+        if self.withheld is not None and not empty:
+            written["withheld"] = self.withheld
         if self.marks.weights is not None and len(self.marks.weights):
-            written["words"] = [{"start": a, "end": b, "weight": w} for a, b, w in self.words]
+            written["words"] = [
+                {"start": a, "end": b, "weight": w} for (a, b), w in self.marks.votes(places)
+            ]
         return written
 
     def as_row(self) -> dict[str, Any]:
@@ -176,10 +186,8 @@ class AspectExplanation:
     @property
     def words(self) -> tuple[WeightedWord, ...]:
         """The words that voted. It is empty under a method whose words do not."""
-        if self.marks.weights is None:
-            return ()
-        pairs = zip(word_spans(self.marks.text).tolist(), self.marks.weights.tolist(), strict=True)
-        return tuple(WeightedWord(start, end, weight) for (start, end), weight in pairs if weight)
+        votes = self.marks.votes(word_places(self.marks.text))
+        return tuple(WeightedWord(start, end, weight) for (start, end), weight in votes)
 
     def segments(self, length: int) -> Iterator["Segment"]:
         """A text of this length, cut wherever its marking or the strength of its votes changes."""
@@ -246,16 +254,15 @@ class Explanation:
 
     def to_dict(self, top: int = TOP) -> dict[str, Any]:
         """One line of `yofo explain --format jsonl`."""
-        aspects = {
-            name: of_aspect.to_dict(top, self.empty) for name, of_aspect in self.aspects.items()
-        }
+        empty = self.empty
+        aspects = {name: of_aspect.to_dict(top, empty) for name, of_aspect in self.aspects.items()}
         return {
             "text": self.text,
             **({} if self.query is None else {"query": self.query}),
             "aspects": aspects,
             "truncated": self.truncated,
             "certified": self.certified,
-        } | ({"note": EMPTY_NOTE} if self.empty else {})
+        } | ({"note": EMPTY_NOTE} if empty else {})
 
     def _repr_html_(self, top: int = TOP) -> str:
         if self.empty:

@@ -3,6 +3,8 @@
 import json
 import math
 
+_AS_JSON = json.JSONEncoder(ensure_ascii=False, default=str).encode
+
 
 def as_text(value: object) -> str:
     match value:
@@ -15,5 +17,5 @@ def as_text(value: object) -> str:
         case float():
             return "" if math.isnan(value) else str(value).removesuffix(".0")
         case list() | dict():
-            return json.dumps(value, ensure_ascii=False, default=str)
+            return _AS_JSON(value)
     return str(value)

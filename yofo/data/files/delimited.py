@@ -46,8 +46,10 @@ def delimited_sheet(file: TextFile, expected: grid.Header) -> Sheet:
 
 def _are_merged_rows(cells: Sequence[str], separator: str, usual: set[tuple[int, str]]) -> bool:
     """Whether each line of a row that spans several would pass for a row by itself."""
-    rows = [line.split(separator) for line in re.split("[\r\n]+", separator.join(cells))]
-    if len(rows) < 2 or (width := len(cells)) < 2 or any(len(row) < width for row in rows):
+    if "\n" not in (whole := separator.join(cells)) and "\r" not in whole:
+        return False
+    rows = [line.split(separator) for line in re.split("[\r\n]+", whole)]
+    if (width := len(cells)) < 2 or any(len(row) < width for row in rows):
         return False
     if separator == "\t":
         return all(len(row) == width for row in rows)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice, repeat
 from typing import Any
 
 from yofo.data.files.sheet import TEXT_NAMES, Record, Sheet, distinct_names, fold
@@ -17,7 +17,10 @@ _SAMPLE_ROWS, _TITLE_ROWS = 200, 20
 
 def extent(cells: Sequence[Any]) -> int:
     """The number of cells up to the last that is filled."""
-    return next((n for n in range(len(cells), 0, -1) if as_text(cells[n - 1]).strip()), 0)
+    count = len(cells)
+    while count and not as_text(cells[count - 1]).strip():
+        count -= 1
+    return count
 
 
 def sample_of(lines: Iterator[Line]) -> list[Line]:
@@ -73,7 +76,7 @@ def grid_sheet(
             # Cells that have no name and start with a space are a text that was cut at its commas.
             if place == "line" and filled > named and cells[named].startswith(" "):
                 cells = [*cells[: named - 1], ",".join(cells[named - 1 : filled])]
-            by_name = dict(zip(columns, _padded(cells, width), strict=True))
+            by_name = dict(zip(columns, chain(cells, repeat(None)), strict=False))
             yield Record(line, by_name, row if place == "line" else None)
 
     form += f", header in {place} {header_line}" if index else ""

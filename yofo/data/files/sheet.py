@@ -91,6 +91,8 @@ class Sheet:
         """The columns' texts, as paragraphs. So are the items of a list, such as a chat's turns."""
         # The default column was nobody's choice, so a list there is taken for a mistake.
         cells = [record.get(n) if n == "text" else _joined(record.get(n)) for n in columns]
+        if len(cells) == 1 and isinstance(text := cells[0], str) and len(text) <= MOST_CHARACTERS:
+            return text
         where = self.where(record)
         if any(isinstance(cell, list | dict | bytes) for cell in cells):
             fix = f"Write the text as a string, or give --text one of {listed(self.fields)}."

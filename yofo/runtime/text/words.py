@@ -17,7 +17,7 @@ from .query import like
 Span = tuple[int, int]
 Flags = NDArray[np.bool_]
 
-_WORD = re.compile(r"\S+")
+_WORD, _STRETCH = re.compile(r"\S+"), re.compile(b"\x01+")
 # Thai, Lao, Myanmar, Khmer, kana and Han.
 UNSPACED = re.compile(
     r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uff66-\uff9f\U00020000-\U000323af]"
@@ -35,22 +35,27 @@ _LINK = re.compile(r"(?:https?://|www\.)[!-~]+|[a-z0-9.+_-]{1,64}@[a-z0-9.-]+", 
 
 def spaced_spans(text: str) -> list[Span]:
     """What white space alone separates. Published annotations count these."""
-    return [word.span() for word in _WORD.finditer(text)]
+    return list(map(re.Match.span, _WORD.finditer(text)))
 
 
-def word_spans(text: str) -> NDArray[np.int64]:
-    """(word, 2): the start and end of each word."""
+def word_places(text: str) -> list[Span]:
+    """The start and end of each word."""
     spans = spaced_spans(text := without_markup(text))
     if not text.isascii() and _NEEDS_CUTTING.search(text):
         spans = [part for span in spans for part in _cut_at_emoji(text, *span)]
-    return np.fromiter(chain.from_iterable(spans), np.int64, 2 * len(spans)).reshape(-1, 2)
+    return spans
+
+
+def word_spans(text: str) -> NDArray[np.int64]:
+    """(word, 2): the same as an array."""
+    return np.fromiter(chain.from_iterable(word_places(text)), np.int64).reshape(-1, 2)
 
 
 def words_of(text: str) -> list[str]:
     """Those of `word_spans`. It is many times quicker for most texts."""
     if text.isascii() or not _NEEDS_CUTTING.search(text):
         return without_markup(text).split()
-    return [text[start:end] for start, end in word_spans(text).tolist()]
+    return [text[start:end] for start, end in word_places(text)]
 
 
 def word_count(text: str) -> int:
@@ -85,10 +90,8 @@ def _cut_unspaced(text: str, start: int, end: int) -> list[Span]:
 
 def runs(flags: Flags) -> list[Span]:
     """The [first, last + 1) index range of each stretch of true flags."""
-    framed = np.zeros(len(flags) + 2, dtype=bool)
-    framed[1:-1] = flags
-    edges = (framed[1:] != framed[:-1]).nonzero()[0].tolist()
-    return list(zip(edges[::2], edges[1::2], strict=True))
+    # A flag is a byte, and for one text a search in those is quicker than NumPy's calls.
+    return list(map(re.Match.span, _STRETCH.finditer(np.asarray(flags, bool).tobytes())))
 
 
 def flags_to_spans(text: str, flags: Flags) -> list[Span]:
