@@ -39,8 +39,8 @@ def _blanked(text: str, pattern: re.Pattern[str], keys: Set[str]) -> str:
     return pattern.sub(lambda part: " " * len(part[0]) if _key(part[0]) in keys else part[0], text)
 
 
-def product_names(texts: Sequence[str], stop_words: Set[str]) -> list[str]:
-    """The commonest word, as "hotel" is, and the words that many texts have with a capital.
+def product_names(texts: Sequence[str], stop_words: Set[str]) -> tuple[list[str], list[str]]:
+    """The commonest word, if most texts have it, as "hotel" is. Then the words that many write with a capital.
 
     Whole texts name their product most often. Their evidence may name a part of it, such as "room".
     """
@@ -58,7 +58,7 @@ def product_names(texts: Sequence[str], stop_words: Set[str]) -> list[str]:
     commonest = [
         term for term, count in counts.most_common(1) if count >= _PRODUCT_SHARE * len(sample)
     ]
-    return list(dict.fromkeys([*commonest, *names]))
+    return commonest, names
 
 
 def _key(line: str) -> str:

@@ -1,58 +1,67 @@
 """Counting clauses by themes that are given. It is classifying from a few texts a class, as the learner does."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from yofo.runtime.calibration import unit_length
 from yofo.runtime.weights import Floats
 from yofo.targets import OneClass
-from yofo.themes.grouping import NOWHERE, Groups, fitted, means_of
+from yofo.themes.grouping import NOWHERE, Groups, fitted, means_of, sample_of
 from yofo.training.teachers.neighbours import neighbour_graph, soft_labels
 
 EXAMPLES = 8
 _TYPICAL = 0.5  # of a theme's clauses, among which its examples are chosen
-_MOST_TAUGHT = 4000  # clauses, whose neighbours have to be found
 _ENOUGH_EXAMPLES = 6  # with so many, a theme stays where they put it, whatever the texts
 _KNOWN = 0.5  # the cosine from which a group is a given theme, and not a new one
 _TIGHT_GROUP, _MOSTLY_LEFT = 0.6, 0.6  # a cosine to its centre, and a share of the clauses
+_RELATED = 0.4  # a cosine between a name and the mean of the clauses that it gets
 _ROUNDS = 2
 
 
-def centres_for(vectors: Floats, seeds: Sequence[Floats]) -> Floats:
+class Centres(NamedTuple):
+    directions: Floats  # (theme, hidden)
+    tightness: Floats  # its examples' mean cosine to that, or 0 where they are too few to tell
+
+
+def centres_for(vectors: Floats, seeds: Sequence[Floats]) -> Centres:
     """`seeds` has the vectors of each theme's name, description and examples.
 
     A name lies apart from real clauses, so a theme with few examples moves towards those that the
     neighbours teacher gives it.
     """
-    centres = anchors = unit_length(np.stack([one.mean(0) for one in seeds]))
+    centres = anchors = unit_length(means := np.stack([one.mean(0) for one in seeds]))
     freedom = np.array([max(0, 1 - len(one) / _ENOUGH_EXAMPLES) for one in seeds])[:, None]
+    tightness = np.linalg.norm(means, axis=1) * (freedom[:, 0] == 0)
     if not freedom.any() or len(vectors) < 2 * len(seeds) or len(seeds) < 2:
-        return centres
-    sample, target = vectors[:: 1 + len(vectors) // _MOST_TAUGHT], OneClass()
+        return Centres(centres, tightness)
+    sample, target = sample_of(vectors), OneClass()
     graph = neighbour_graph(sample, len(seeds))
     for _ in range(_ROUNDS):
         cosines = sample @ centres.T
         chances = soft_labels(cosines - cosines.mean(1, keepdims=True), graph, target)
         taught = unit_length((chances * cosines.clip(0)).T @ sample)
-        centres = unit_length(anchors + freedom * taught)
-    return centres
+        # A theme that no clause is about must not wander off to another's clauses.
+        trust = ((taught * anchors).sum(1, keepdims=True) / _RELATED).clip(0, 1) ** 2
+        centres = unit_length(anchors + freedom * trust * taught)
+    return Centres(centres, tightness)
 
 
-def new_groups(vectors: Floats, discovered: Groups, centres: Floats) -> list[int]:
+def new_groups(vectors: Floats, discovered: Groups, centres: Centres) -> list[int]:
     """Of the groups that were discovered without the given themes, those that are like none of them.
 
     A tight group counts even if a given theme would take its clauses, for want of a nearer one.
     Loose groups are only the usual rest, unless the given themes leave most clauses out.
     """
-    is_left = fitted(vectors, centres).numbers == NOWHERE
+    is_left = fitted(vectors, *centres).numbers == NOWHERE
     means, numbers = unit_length(means_of(vectors, discovered.numbers)), []
     for number in np.unique(discovered.numbers[discovered.numbers >= 0]).tolist():
         members = discovered.numbers == number
         is_subject = np.median(discovered.typicality[members]) >= _TIGHT_GROUP or (
             is_left.mean() > _MOSTLY_LEFT and is_left[members].mean() > 0.5
         )
-        if is_subject and (centres @ means[number]).max() < _KNOWN:
+        if is_subject and (centres.directions @ means[number]).max() < _KNOWN:
             numbers.append(number)
     return numbers
 

@@ -20,7 +20,7 @@ from yofo.themes.reading import ClauseReader, Steering
 from yofo.themes.theme import Kind, Themes
 from yofo.themes.vectors import Embedder
 
-_WEAKEST, _CLEAREST = 0.12, 0.9  # quantiles among the clauses of the class's own texts
+_WEAKEST, _CLEAREST = 0.05, 0.9  # quantiles among the clauses of the class's own texts
 _PLAIN = 0.6  # a probability with which such a clause always stays
 
 

@@ -10,6 +10,7 @@ from sklearn.cluster import AgglomerativeClustering, KMeans, MiniBatchKMeans
 
 from yofo.runtime.calibration import unit_length
 from yofo.runtime.weights import Floats
+from yofo.training.teachers.neighbours import neighbour_graph
 
 NOWHERE = -1
 # Blame and praise that name no subject. The multilingual encoder carries them over to other languages.
@@ -19,14 +20,19 @@ _GENERAL = (
     "{} was very good. | {} is the best ever. | {} was a wonderful experience. | I will come back to {}. | "
     "I highly recommend {}. | I love {}, thank you."
 )
+_MOST_NEIGHBOURED = 6000  # clauses, whose neighbours have to be found
 _MOST_PARTS = 1500  # the small clusters among which tight groups are looked for
 # There is a broad group for so much of the root of the clauses.
-_MOST_BROAD, _CLAUSES_ROOT = 20, 3
+_MOST_BROAD, _CLAUSES_ROOT = 40, 3
 _TIGHT = 0.4  # the mean cosine between the clauses of a tight group
 _ONE_WORDING, _LEAST_WORDINGS = 0.65, 3  # a cosine, and how many such a tight group needs
-_SAME = 0.6  # the cosine between two centres at which their groups are one
-# A clause needs this cosine to its group's centre, and this share of the square of the most typical quarter's.
-_FITS, _OF_THE_CORE = 0.17, 0.8
+_SAME = 0.5  # the cosine between two centres at which their groups are one
+# A clause needs this cosine to its group's centre, and this share of the square of the most typical ones'.
+_FITS, _OF_THE_CORE = 0.17, 0.65
+_CORE = (
+    0.92  # the quantile that stands for those; it is high, since most near clauses may be strays
+)
+_OF_THE_NEAREST = 0.6  # of its best cosine, which a clause needs to go to another group instead
 _IS_GENERAL = 0.45
 _LEAST_CLAUSES, _ROUNDS = 5, 2
 
@@ -59,7 +65,7 @@ def group(vectors: Floats, count: int | None = None) -> Groups:
         len(vectors) if count else round(np.sqrt(len(vectors)) / _CLAUSES_ROOT),
     )
     with catch_warnings(action="ignore"):  # there may be fewer distinct clauses than clusters
-        numbers = KMeans(max(1, broad), n_init=3, max_iter=50, random_state=0).fit_predict(vectors)
+        numbers = _broad_groups(vectors, max(1, broad))
         numbers = numbers if count else _with_tight_groups(vectors, numbers, least)
     for _ in range(_ROUNDS):
         if not count:
@@ -72,16 +78,20 @@ def group(vectors: Floats, count: int | None = None) -> Groups:
     return Groups(numbers, typicality)
 
 
-def fitted(vectors: Floats, centres: Floats) -> Groups:
-    """Each clause goes to the nearest centre that it is near enough to."""
+def fitted(vectors: Floats, centres: Floats, tightness: Floats | float = 0.0) -> Groups:
+    """Each clause goes to the nearest centre that it is near enough to.
+
+    `tightness` is the cosine that each centre's typical clauses are known to have.
+    """
     cosines = vectors @ centres.T
     nearest = cosines.argmax(1)
     # A tight group asks more of a clause, or it would take in whatever lies near it.
     cores = [
-        np.quantile(cosines[nearest == n, n], 0.75) if n in nearest else 1
+        np.quantile(cosines[nearest == n, n], _CORE) if n in nearest else 1
         for n in range(len(centres))
     ]
-    cosines[cosines < np.maximum(_FITS, _OF_THE_CORE * np.square(cores))] = 0
+    least = np.maximum(_FITS, _OF_THE_CORE * np.maximum(cores, tightness) ** 2)
+    cosines[(cosines < least) | (cosines < _OF_THE_NEAREST * cosines.max(1, keepdims=True))] = 0
     typicality = cosines.max(1)
     return Groups(np.where(typicality > 0, cosines.argmax(1), NOWHERE), typicality)
 
@@ -89,6 +99,19 @@ def fitted(vectors: Floats, centres: Floats) -> Groups:
 def are_general(centres: Floats, general: Floats) -> np.ndarray:
     """`general` has the vectors of `general_clauses`."""
     return np.asarray((centres @ general.T).max(1) >= _IS_GENERAL)
+
+
+def sample_of(vectors: Floats) -> Floats:
+    return vectors[:: 1 + len(vectors) // _MOST_NEIGHBOURED]
+
+
+def _broad_groups(vectors: Floats, count: int) -> np.ndarray:
+    """A clause's neighbours share its subject and not its wording, so k-means reads it together with them."""
+    sample = sample_of(vectors)
+    smoothed = unit_length(sample + neighbour_graph(sample, count) @ sample).astype(np.float32)
+    means = KMeans(min(count, len(sample)), n_init=5, max_iter=50, random_state=0).fit(smoothed)
+    nearest = (vectors @ unit_length(means.cluster_centers_).T).argmax(1)
+    return np.unique(nearest, return_inverse=True)[1]
 
 
 def _with_tight_groups(vectors: Floats, broad: np.ndarray, least: int) -> np.ndarray:

@@ -10,6 +10,7 @@ import stopwordsiso
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from yofo.encoder.language import other_languages
+from yofo.runtime.text.negation import BEFORE, word_kinds
 from yofo.runtime.text.words import UNSPACED, words_of
 from yofo.runtime.weights import Floats
 
@@ -31,7 +32,9 @@ _LEAST_SHARE = 0.1  # of its clauses, which a term has to be in
 _PAIR_GAIN = 1.5  # two words say more than one, and are rarer
 _LONGEST_NAME, _CANDIDATES = 4, 40
 # The shares of a theme's clauses that have to say its name, and a name that has a negation.
-_SAID_SHARE, _NEGATED_SHARE = 0.01, 0.04
+_SAID_SHARE, _NEGATED_SHARE = 0.01, 0.15
+_NAMED_SHARE = 0.2  # of the clauses, which each word of a name has to be in, in some form
+_MOST = 0.7  # of the clauses; a word that is in so many needs no other beside it
 # Beside a phrase's cosine to the theme's centre: how common its words are there, and whether it has several.
 _COVERAGE, _SEVERAL_WORDS = 0.25, 0.15
 
@@ -76,9 +79,12 @@ def name_for(
     stop_words: Set[str],
     vectors_of: Callable[[list[str]], Floats],
     centre: Floats,
+    keywords: Sequence[str],
 ) -> str:
-    """Of the phrases whose words most clauses have, the one that is nearest to the theme's centre."""
+    """Of the phrases that hold a first keyword and are true of many, the nearest to the theme's centre."""
+    telling = stems(" ".join(keywords[:2]))
     clauses = clauses[:_MOST_CLAUSES]
+    by_stem = Counter(stem for clause in clauses for stem in _stems_in(clause))
     shares = {term: count / len(clauses) for term, count in counted(clauses, stop_words).items()}
     counts = Counter(
         phrase for clause in clauses for phrase in dict.fromkeys(_phrases(clause, stop_words))
@@ -90,12 +96,14 @@ def name_for(
 
     def is_true_of_many(phrase: tuple[str, ...]) -> bool:
         """A few texts may say "cheap price" or "not bad" in a theme whose others say the opposite."""
-        of_words = [shares[word] for word in phrase if word in shares]
+        terms = [word for word in phrase if word in shares]
         least = _NEGATED_SHARE if _OPENERS.intersection(phrase) else _SAID_SHARE
         return (
             counts[phrase] > max(1, least * len(clauses))
+            and not telling.isdisjoint(map(_stem, phrase))
             and len({*phrase}) == len(phrase)
-            and min(of_words, default=0) >= _LEAST_SHARE
+            and min(map(shares.__getitem__, terms), default=0) >= _LEAST_SHARE
+            and min(by_stem[_stem(word)] for word in terms) >= _NAMED_SHARE * len(clauses)
         )
 
     usable = filter(is_true_of_many, counts)
@@ -113,10 +121,11 @@ def _phrases(clause: str, stop_words: Set[str]) -> Iterator[tuple[str, ...]]:
     """Runs of words with no sign between them, which end in a term and start with one or with a negation."""
     given = words_of(clause)
     words = list(map(bare, given))
+    negates = (word_kinds(words) & BEFORE > 0) | np.isin(words, ["too"])
     for first, opener in enumerate(words):
         if not (opener in _OPENERS or _is_term(opener, stop_words)):
             continue
-        if any(word in _OPENERS or word.endswith(("n't", "n’t")) for word in words[:first][-2:]):  # noqa: RUF001
+        if negates[:first][-2:].any():
             continue  # cut from its negation, it would say the opposite
         for last in range(first, min(len(words), first + _LONGEST_NAME)):
             if _is_term(words[last], stop_words):
@@ -137,15 +146,22 @@ def _joined(words: Sequence[str]) -> str:
 
 def stems(phrase: str) -> frozenset[str]:
     """The same for "video lectures" and "the lecture videos"."""
-    return frozenset(
-        word[:4].removesuffix("s") for word in phrase.split() if word not in _SMALL_WORDS.split()
-    )
+    return frozenset(_stem(word) for word in phrase.split() if word not in _SMALL_WORDS.split())
 
 
-def widened(name: str, keywords: Sequence[str]) -> str:
-    """One word seldom covers a theme, so it gets the next keyword beside it."""
+def _stem(word: str) -> str:
+    return word[:4].removesuffix("s")
+
+
+def _stems_in(clause: str) -> set[str]:
+    return {_stem(bare(word)) for word in words_of(clause)}
+
+
+def widened(name: str, clauses: Sequence[str], keywords: Sequence[str]) -> str:
+    """A word that many of the clauses lack gets the next keyword beside it."""
+    is_enough = np.mean([stems(name) <= _stems_in(one) for one in clauses[:_MOST_CLAUSES]]) >= _MOST
     others = [word for word in keywords if not _repeats(name, word)]
-    return name if " " in name else " & ".join([name, *others[:1]])
+    return name if " " in name or is_enough else " & ".join([name, *others[:1]])
 
 
 def _repeats(first: str, second: str) -> bool:

@@ -12,7 +12,7 @@ from yofo.runtime.text.markup import is_blank
 from yofo.runtime.weights import Floats
 from yofo.themes.boilerplate import product_names
 from yofo.themes.clauses import Clause
-from yofo.themes.counting import centres_for, examples_of, new_groups
+from yofo.themes.counting import Centres, centres_for, examples_of, new_groups
 from yofo.themes.definitions import Definition
 from yofo.themes.grouping import (
     NOWHERE,
@@ -42,13 +42,14 @@ class Steering:
 class ClauseReader:
     def __init__(self, texts: Sequence[str], embed: Embedder, steering: Steering) -> None:
         stop_words = stop_words_for(texts)
-        products = product_names(texts, stop_words)
+        kinds, names = product_names(texts, stop_words)
         self._texts, self._embed, self._steering = len(texts), embed, steering
-        self._ignored = Ignored([*steering.ignore, *products])
+        # A word such as "hotel" stays in the clauses, since it tells the whole from its parts.
+        self._ignored = Ignored([*steering.ignore, *names])
         self._stop_words = stop_words | {
-            bare(word) for one in self._ignored.words for word in one.split()
+            bare(word) for one in (*self._ignored.words, *kinds) for word in one.split()
         }
-        self._general = general_clauses(products[:1])
+        self._general = general_clauses(kinds)
 
     def themes(self, label: str, clauses: list[Clause]) -> Iterator[Theme]:
         given = [one for one in self._steering.definitions if one.label in (None, "", label)]
@@ -63,7 +64,7 @@ class ClauseReader:
         def vectors_of(texts: Sequence[str]) -> Floats:
             return centred(self._embed([*map(self._read, texts)]))
 
-        def centres(definitions: Sequence[Definition]) -> Floats:
+        def centres(definitions: Sequence[Definition]) -> Centres:
             return centres_for(vectors, [vectors_of(_seed_texts(one)) for one in definitions])
 
         discovered = group(vectors, self._steering.count)
@@ -74,7 +75,7 @@ class ClauseReader:
         # A first run counts by its own file too, so that a later run with that file counts alike.
         every = [*given, *new]
         groups = (
-            fitted(vectors, centres(every))
+            fitted(vectors, *centres(every))
             if every
             else discovered._replace(numbers=np.full(len(raw), NOWHERE))
         )
@@ -123,8 +124,11 @@ class ClauseReader:
             if is_general[number]:
                 yield Definition(name=IN_GENERAL, examples=examples, general=True)
             elif words := keywords(texts, everywhere, self._stop_words):
-                name = name_for(texts, self._stop_words, vectors_of, centres[number]) or words[0]
-                name = names.setdefault(stems(name), widened(name, words))
+                name = (
+                    name_for(texts, self._stop_words, vectors_of, centres[number], words)
+                    or words[0]
+                )
+                name = names.setdefault(stems(name), widened(name, texts, words))
                 yield Definition(name=name, description=", ".join(words), examples=examples)
 
     def _theme(self, definition: Definition, label: str, clauses: list[Clause]) -> Theme:

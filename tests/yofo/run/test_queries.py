@@ -210,3 +210,16 @@ def test_nearness_falls_with_the_distance_and_ends_with_the_clause():
     assert near[8] > near[9] > near[0] > 0
     assert side[3] < 0 < side[9]
     assert in_clause.tolist() == [0] * 5 + [1] * 5
+
+
+def test_themes_quote_the_texts_whose_query_has_the_class(run, encoder):
+    texts, things, labels = zip(*opinions(60, seed=2), strict=True)
+    model = Rationalizer.from_pretrained(run / "run/model")
+    themes = model.themes(
+        list(zip(texts, things, strict=True)), "bad", labels=labels, encoder=encoder
+    )
+    quotes = [quote for theme in themes for quote in theme.clauses]
+    assert all(texts[one.row][one.start : one.end] == one.text for one in quotes)
+    of_class = [one for one in quotes if labels[one.row] == "bad"]
+    assert len(of_class) > labels.count("bad") / 2
+    assert np.mean([things[one.row] in one.text for one in of_class]) > 0.8

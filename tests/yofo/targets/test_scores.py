@@ -172,3 +172,14 @@ def test_the_regressor_works_in_a_pipeline_and_a_grid_search(encoder):
     assert fitted.predict_interval(["lovely", ""]).shape == (2, 2)
     with pytest.raises(UserError, match="one number for each"):
         model.fit(TEXTS[:30], ["high"] * 30)
+
+
+def test_themes_are_of_the_texts_with_lower_or_with_higher_scores(run, encoder):
+    by_class = (
+        Rationalizer.from_pretrained(run / "run/model").themes(TEXTS, encoder=encoder).by_class()
+    )
+    means = {
+        name: np.mean([SCORES[row] for theme in themes for row in theme.rows])
+        for name, themes in by_class.items()
+    }
+    assert means["lower"] < np.mean(SCORES) < means["higher"]

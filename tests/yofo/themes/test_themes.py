@@ -175,3 +175,11 @@ def test_a_faulty_file_of_themes_is_refused(tmp_path, content, message):
     (file := tmp_path / "a.yaml").write_text(content)
     with pytest.raises(UserError, match=message):
         read_definitions(file, ["bad"])
+
+
+def test_a_tight_theme_takes_in_no_clause_that_only_shares_a_word_with_it():
+    strays = [(f"app {' '.join(f'w{n}x{place}' for place in range(7))}", 1) for n in range(60)]
+    first = grouped_by(month((FEES, 60), (APP, 40)))
+    given = [part for one in first for part in one.definitions]
+    later = grouped_by(month((FEES, 60), (APP, 6), *strays, seed=1), given)
+    assert {one.name: one.count for one in later}[APP] == 6
