@@ -8,7 +8,7 @@ from yofo.runtime.text.words import word_count
 from yofo.training.effort import Trial, strongest
 from yofo.training.learner import Candidate, Learner
 from yofo.training.selection import LEAST_TO_JUDGE, select
-from yofo.training.teachers import MENTIONS, TEACHERS, ZERO_SHOT
+from yofo.training.teachers import TEACHERS, ZERO_SHOT
 
 _TOP_SHARES = 0.75, 0.9, 0.5, 0.25  # the first is the usual one
 _MOST_ROWS_FOR_TOP = 5000  # with more, the votes catch up, and the top layers need not run at all
@@ -42,6 +42,9 @@ def teacher_question(name: str) -> Proposer:
         taught, subject = best._replace(teachers=(*best.teachers, name)), teacher.subject(material)
         if objection := teacher.objection(material, learner.student(best)):
             return Question([(best, f"It does without {subject}: {objection}")])
+        if teacher.needs_context and dict(best.settings)["heads"] is None:
+            # One wide head learns such a rule better than several small ones do.
+            taught = taught._replace(settings=best.settings.model_copy(update={"heads": 1}))
         if not teacher.may_be_dropped:
             return Question([(taught, f"It learns from {subject}")])
         if not material.named_only and len(texts) < _NEGLIGIBLE * len(material.rows.texts):
@@ -88,8 +91,8 @@ def spelling(learner: Learner, best: Candidate) -> Question | None:
     material, folds = learner.material, learner.folds(best)
     asked, texts = best.settings.model_dump().get("spelling", False), material.held_out(folds).texts
     suits = len(texts) >= _LEAST_TO_SPELL and sum(map(word_count, texts)) <= _LONG_TEXT * len(texts)
-    # It knows no context, and would vote for a mention again.
-    suits &= MENTIONS not in best.teachers
+    # It knows no context, and would undo such a lesson.
+    suits &= not any(TEACHERS[name].needs_context for name in best.teachers)
     if asked is False or not (asked or suits) or material.target.link.independent:
         return None
     if not all(map(learner.spelling, folds or [material.everything])):

@@ -6,14 +6,14 @@ from yofo.training.teachers.neighbours import Neighbours
 from yofo.training.teachers.teacher import Teacher
 from yofo.training.teachers.zero_shot import ZeroShot
 
-__all__ = ["MENTIONS", "TEACHERS", "ZERO_SHOT", "Teacher"]
+__all__ = ["TEACHERS", "ZERO_SHOT", "Teacher"]
 
-ZERO_SHOT, MENTIONS = "zero-shot", "mentions"
+ZERO_SHOT = "zero-shot"
 
 # In order: a teacher may build on a student of the earlier ones.
 TEACHERS: dict[str, Teacher] = {
     "names": Names(),
     ZERO_SHOT: ZeroShot(),
     "neighbours": Neighbours(),
-    MENTIONS: Mentions(),
+    "mentions": Mentions(),
 }

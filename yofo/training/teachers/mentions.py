@@ -32,7 +32,7 @@ _LEAST_FLAGGED = 0.1  # of a group's harmless sentences, for its name to count a
 _LEAST_HARMLESS = 0.1
 _BY_CHANCE = 1e-4  # it is low, since there are many groups
 _HARM = re.compile(r"sexis|racis|hat[er]|toxi|abus|offen|harass|misogyn|phobi|insult|bull[yi]|slur")
-_MOST_WEIGHT = 0.07  # of the sentences, as a share of the texts
+_MOST_WEIGHT = 0.15  # of the sentences, as a share of the texts
 
 
 class _Sentence(NamedTuple):
@@ -47,6 +47,7 @@ class _Sentence(NamedTuple):
 
 class Mentions(Teacher):
     may_be_dropped = False  # held-out rows have the same shortcut, and cannot show its harm
+    needs_context = True
 
     def texts(self, material: Material) -> Sequence[str]:
         return [one.about(one.group) for one in _sentences(_suspects(material))]

@@ -32,9 +32,9 @@ class Student(Protocol):
 
 class Teacher(ABC):
     may_be_dropped = True
-    errors_to_drop: float = (
-        2  # the standard errors by which held-out rows have to show that it hurts
-    )
+    # The standard errors by which held-out rows have to show that it hurts.
+    errors_to_drop: float = 2
+    needs_context = False  # whether it teaches that a word's vote depends on the words around it
 
     @abstractmethod
     def texts(self, material: Material) -> Sequence[str]:
