@@ -84,7 +84,7 @@ def name_for(
     """Of the phrases that hold a first keyword and are true of many, the nearest to the theme's centre."""
     telling = stems(" ".join(keywords[:2]))
     clauses = clauses[:_MOST_CLAUSES]
-    by_stem = Counter(stem for clause in clauses for stem in _stems_in(clause))
+    by_stem = _stem_counts(clauses)
     shares = {term: count / len(clauses) for term, count in counted(clauses, stop_words).items()}
     counts = Counter(
         phrase for clause in clauses for phrase in dict.fromkeys(_phrases(clause, stop_words))
@@ -157,7 +157,31 @@ def _stems_in(clause: str) -> set[str]:
     return {_stem(bare(word)) for word in words_of(clause)}
 
 
-def widened(name: str, clauses: Sequence[str], keywords: Sequence[str]) -> str:
+class Names:
+    """Two groups about one subject get one name, and so are one theme. The larger has to come first."""
+
+    def __init__(self, clauses: Sequence[str]) -> None:
+        self._everywhere = _stem_counts(clauses)
+        self._given = list[tuple[str, frozenset[str], Counter[str]]]()
+
+    def of_group(self, phrase: str, clauses: Sequence[str], keywords: Sequence[str]) -> str:
+        subject, counts = stems(phrase), _stem_counts(clauses)
+        for name, earlier, of_earlier in self._given:
+            # "videos" is the subject of "lecture videos" too, but "room" is in many themes beside "room key".
+            shared = subject & earlier if subject <= earlier or earlier <= subject else ()
+            if subject == earlier or any(
+                counts[stem] + of_earlier[stem] >= _MOST * self._everywhere[stem] for stem in shared
+            ):
+                return name
+        self._given.append((name := _widened(phrase, clauses, keywords), subject, counts))
+        return name
+
+
+def _stem_counts(clauses: Sequence[str]) -> Counter[str]:
+    return Counter(stem for clause in clauses for stem in _stems_in(clause))
+
+
+def _widened(name: str, clauses: Sequence[str], keywords: Sequence[str]) -> str:
     """A word that many of the clauses lack gets the next keyword beside it."""
     is_enough = np.mean([stems(name) <= _stems_in(one) for one in clauses[:_MOST_CLAUSES]]) >= _MOST
     others = [word for word in keywords if not _repeats(name, word)]

@@ -24,7 +24,14 @@ from yofo.themes.grouping import (
     group,
     means_of,
 )
-from yofo.themes.names import bare, counted, keywords, name_for, stems, stop_words_for, widened
+from yofo.themes.names import (
+    Names,
+    bare,
+    counted,
+    keywords,
+    name_for,
+    stop_words_for,
+)
 from yofo.themes.theme import Kind, Theme
 from yofo.themes.vectors import Embedder
 
@@ -113,10 +120,8 @@ class ClauseReader:
             counted(wording, self._stop_words),
         )
         is_general = are_general(centres, vectors_of(self._general))
-        names = dict[
-            frozenset[str], str
-        ]()  # two groups about one subject get one name, and so are one theme
-        for number in numbers:
+        names = Names(wording)
+        for number in sorted(numbers, key=lambda n: -np.count_nonzero(groups.numbers == n)):
             texts = [wording[place] for place in np.flatnonzero(groups.numbers == number)]
             examples = [
                 " ".join(wording[place].split()) for place in examples_of(vectors, groups, number)
@@ -128,7 +133,7 @@ class ClauseReader:
                     name_for(texts, self._stop_words, vectors_of, centres[number], words)
                     or words[0]
                 )
-                name = names.setdefault(stems(name), widened(name, texts, words))
+                name = names.of_group(name, texts, words)
                 yield Definition(name=name, description=", ".join(words), examples=examples)
 
     def _theme(self, definition: Definition, label: str, clauses: list[Clause]) -> Theme:
