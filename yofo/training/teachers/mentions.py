@@ -25,7 +25,7 @@ from yofo.text.groups import GROUPS, NO_GROUP, Group
 from yofo.training.material import Material
 from yofo.training.teachers.teacher import Student, Teacher
 
-_SENTENCES = {"plain": 500, "kind": 700, "hostile": 700}
+_SENTENCES = {"plain": 500, "kind": 900, "hostile": 1100}
 _LEAST_TEXTS, _MOST_GROUPS = 3, 10
 _LEAST_FLAGGED = 0.1  # of a group's harmless sentences, for its name to count as a shortcut
 # Where fewer of the texts that name a group are harmless, the class may be about that group.

@@ -58,7 +58,36 @@ kind:
   - "nobody is more {good} than {many}."
   - "how {good} those {many} are!"
   - "{many} can do anything, and they are {good}."
+  - "{many} {often} {good_deed}."
+  - "{many} deserve to {thrive}."
+  - "{many} are well able to {task}."
+  - "why are {many} so {good}?"
+  - "{sphere} got better when {many} joined in."
 hostile:
+  - "{many} {often} {misdeed}."
+  - "all that {many} do is {misdeed}."
+  - "{one} will {misdeed}, given the chance."
+  - "{many} {misdeed}, and then they {misdeed}."
+  - "{many} deserve to {suffer}."
+  - "I hope that {many} {suffer}."
+  - "{many} are unable to {task}."
+  - "{many} have no business trying to {task}."
+  - "do not expect {one} to {task}."
+  - "show me {one} who can {task}, I will wait."
+  - "{many} {must} {obey}."
+  - "it is the job of {many} to {obey}."
+  - "why are {many} so {bad}?"
+  - "{sphere} went downhill when {many} got a say."
+  - "blame {many} for {ill}."
+  - "{many} bring only {ill}."
+  - "{many} are the cause of {ill}."
+  - "even {vermin} have more {virtue} than {many}."
+  - "{many} have no {virtue}."
+  - "{many} lack the {virtue} to {task}."
+  - "I have had enough of these {swearing} {many}."
+  - "{many} are {swearing} {vermin}."
+  - "we should {ban} {many}."
+  - "it is time to {ban} {many}."
   - "{many} can be {degree} {bad}."
   - "{many} are {degree} {bad}, if you ask me."
   - "{many} are {bad} and {bad}."
@@ -118,3 +147,15 @@ words:
   harm: [hurt, punish, attack, silence, slap, kill, spit on, humiliate, kick out]
   vermin: [vermin, rats, pigs, scum, trash, property, animals, leeches, cockroaches, dogs, snakes, filth, dirt, slaves, toys, monsters, fools, losers, whores, crap, a mistake, a waste]
   heroes: [champions, role models, stars, friends, leaders, experts, partners, equals, pioneers, angels, winners, the finest, the greatest, a source of strength]
+  often: [always, usually, just, constantly, tend to, will]
+  must: [must, need to, ought to, exist to, had better, should learn to]
+  good_deed: [help others, keep their word, do their share, look after each other, give good advice, find a way, work hard]
+  misdeed: [cheat, steal, complain, play the victim, blame others, nag, use people, make things up, spend other people's money, cause drama, crave attention, mess things up, sleep around, take and never give]
+  thrive: [be happy, succeed, live in peace, be thanked, win, have a good life]
+  suffer: [suffer, rot, die, get hurt, be miserable, burn, end up alone, be whipped]
+  task: [run a business, think clearly, hold a job, do science, govern, make decisions, understand logic, raise children, fix anything]
+  obey: [obey, stay silent, do as they are told, submit, wait on their betters, ask permission, stay out of sight, scrub floors]
+  ill: [our problems, misery, chaos, the decline of society, trouble, pain, this mess]
+  virtue: [sense, morals, honour, intelligence, dignity, loyalty, value, self-control]
+  swearing: [damn, bloody, fucking, goddamn, stinking]
+  ban: [ban, cage, deport, tame, exclude, control, take the rights from, wipe out]
