@@ -1,6 +1,6 @@
 """Prints Markdown tables of medians, ratios and peak memory.
 
-YOFO_DATA_DIR=... python -m benchmarks.speed [inference] [serving] [cache] [workers] [growth]
+YOFO_DATA_DIR=... python -m benchmarks.speed [inference] [serving] [commands] [rows] [cache] [workers] [growth]
 """
 
 import argparse
@@ -12,7 +12,15 @@ from benchmarks.in_process import data_file
 from pipeline.process.entry import run_program
 from yofo.errors import UserError, suggest
 
-_ROUNDS = {"inference": 3, "serving": 3, "cache": 3, "workers": 3, "growth": 1}
+_ROUNDS = {
+    "inference": 3,
+    "serving": 3,
+    "commands": 1,
+    "rows": 1,
+    "cache": 3,
+    "workers": 3,
+    "growth": 1,
+}
 
 
 def main() -> None:

@@ -7,15 +7,17 @@ import statistics
 from collections.abc import Callable
 from functools import cache, partial
 from importlib.util import find_spec
+from itertools import cycle, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from benchmarks.in_process import Texts, train_and_dev
+from benchmarks.in_process import Texts, data_file, train_and_dev
 from benchmarks.speed import peers
 from benchmarks.speed.measure import print_table, ratio, seconds, with_range
-from benchmarks.speed.models import splits_of, trained
+from benchmarks.speed.models import ASPECT, splits_of, trained
 from benchmarks.speed.peers import System
 from yofo import Explanation, Rationalizer
+from yofo.data.benchmarks.beer import read_reviews
 from yofo.errors import log
 from yofo.evaluation.classifiers import tfidf_baseline
 from yofo.targets import Target
@@ -23,13 +25,14 @@ from yofo.targets.metrics import balanced_accuracy
 
 BASELINE = "plain classifier, `transformers` in float32"
 _TIMED = {"banking77": 1000, "beer": 100}  # the texts for a system that runs layers
-_LATENCIES = 20
+_LATENCIES, _MANY = 20, 100_000
+_STATIC_PEER = "model2vec's classifier"
 
 
 class Entry(NamedTuple):
     # It is called for each round, so that no round finds its words known.
     make: Callable[[], System]
-    size: str = "usual"  # or "all" texts for a static model, or "two"
+    size: str = "usual"  # or "two"; or for a static model "all" texts, or "many" with repeats
 
 
 def compare(work: Path, rounds: int) -> None:
@@ -45,14 +48,19 @@ def compare(work: Path, rounds: int) -> None:
         texts = {
             "usual": judged[0][:count],
             "all": [*test[0], *dev[0], *train[0]],
+            "many": [*islice(cycle(_every_text(task) or [*test[0], *dev[0], *train[0]]), _MANY)],
             "two": judged[0][:2],
         }
         speeds: dict[str, list[float]] = {name: [] for name in entries}
+        warm: dict[str, list[float]] = {
+            n: [] for n, e in entries.items() if e.size in ("all", "many")
+        }
         for number in range(rounds):
             log.info("Round %d of %d on %s.", number + 1, rounds, task)
             for name, (make, size) in entries.items():
                 (run := make())(["A first call."])
-                speeds[name].append(len(texts[size]) / seconds(partial(run, texts[size])))
+                for table in (speeds, warm)[: 1 + (name in warm)]:
+                    table[name].append(len(texts[size]) / seconds(partial(run, texts[size])))
         print_table(
             [task, "texts a second", "against the first", "one text, ms", "balanced accuracy"],
             [
@@ -65,6 +73,32 @@ def compare(work: Path, rounds: int) -> None:
                 for name, measured in speeds.items()
             ],
         )
+        peer = _STATIC_PEER if _STATIC_PEER in warm else next(iter(warm))
+        print_table(
+            [
+                task,
+                f"against {peer}",
+                "the same texts again",
+                "against the first",
+                "against that peer",
+            ],
+            [
+                [
+                    name,
+                    ratio(speeds[name], speeds[peer]),
+                    with_range(again, ",.0f"),
+                    ratio(again, speeds[BASELINE]),
+                    ratio(again, warm[peer]),
+                ]
+                for name, again in warm.items()
+            ],
+        )
+
+
+def _every_text(task: str) -> list[str]:
+    """Of the beer reviews, of which the models have learnt only a few."""
+    files = sorted(data_file("beer").glob("reviews.*.heldout.txt.gz")) if task == "beer" else []
+    return [row.text for file in files for row in read_reviews(file, ASPECT)]
 
 
 def _others(entry: Entry, judged: Texts) -> list[str]:
@@ -99,8 +133,8 @@ def _peers(task: str, work: Path, train: Texts, dev: Texts, target: Target) -> d
     if find_spec("sentence_transformers"):
         entries["SetFit's encoder and head"] = Entry(cache(plain.as_setfit))
     if find_spec("model2vec"):
-        entries["model2vec's classifier"] = Entry(
-            partial(peers.model2vec, train, work / f"{task}-model2vec"), "all"
+        entries[_STATIC_PEER] = Entry(
+            partial(peers.model2vec, train, work / f"{task}-model2vec"), "many"
         )
     if find_spec("fasttext"):
         entries["fastText"] = Entry(cache(partial(peers.fasttext, train)), "all")
@@ -118,7 +152,7 @@ def _ours(task: str, work: Path) -> dict[str, Entry]:
         "`word`, explaining": Entry(partial(loaded, "word")),
         "`word` in int8, explaining": Entry(partial(loaded, "word", "int8")),
         "`word` with k = 0, explaining": Entry(partial(loaded, "k0"), "all"),
-        "`word` with k = 0, `predict`": Entry(partial(loaded, "k0", labels_alone=True), "all"),
+        "`word` with k = 0, `predict`": Entry(partial(loaded, "k0", labels_alone=True), "many"),
     }
     if task == "beer":
         entries["`sentence`, explaining"] = Entry(partial(loaded, "sentence"))

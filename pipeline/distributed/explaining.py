@@ -35,7 +35,7 @@ def written_on_ray(
         yield from map_ordered(partial(_writer, form, layout), blocks, False, workers)
 
 
-def _writer(form: str, layout: Layout, _device: object) -> Callable[[Rows], tuple[str, int]]:
+def _writer(form: str, layout: Layout, _needs: object) -> Callable[[Rows], tuple[str, int]]:
     os.environ["TOKENIZERS_PARALLELISM"] = "false"  # a worker has one CPU
     header = _written(form, layout, [])
     return lambda rows: (_written(form, layout, rows).removeprefix(header), len(rows))

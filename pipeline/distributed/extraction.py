@@ -26,10 +26,10 @@ def extracting(
         return
     with ray_cluster():
         from pipeline.distributed.node_check import require_usable_nodes
-        from pipeline.distributed.ray_data import map_ordered
+        from pipeline.distributed.ray_data import map_on_devices
 
         require_usable_nodes([], use_gpus := device != "cpu")
-        yield map_ordered(set_up, blocks, use_gpus)
+        yield map_on_devices(set_up, blocks, use_gpus)
 
 
 def _extractor(

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import torch
 
-from pipeline.distributed.ray_data import map_ordered
+from pipeline.distributed.ray_data import map_on_devices
 from yofo.encoder.features import Frozen, Shard, View, encode
 from yofo.errors import log
 from yofo.progress import progress_bar
@@ -23,7 +23,7 @@ def encode_frozen_layers(name: str, job: Job, folder: Path) -> None:
     total = sum(len(shard.batches) for shard in missing)
     log.info("%s: Encoding the frozen layers on Ray Data", name)
     with progress_bar(f"{name}: frozen layers on Ray Data", total, "batch") as bar:
-        for batches in map_ordered(set_up, missing, use_gpus=job.settings.device != "cpu"):
+        for batches in map_on_devices(set_up, missing, use_gpus=job.settings.device != "cpu"):
             bar.update(batches)
 
 

@@ -6,15 +6,17 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache, partial
 from itertools import islice
 from multiprocessing.pool import ThreadPool
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import ray
 import ray.data
-import torch
 
 from pipeline.distributed.resources import Node, task_needs
 from pipeline.distributed.scheduling import wait_for_nodes
 from yofo.training.memory import reuse_freed_memory
+
+if TYPE_CHECKING:
+    import torch
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -22,8 +24,22 @@ R = TypeVar("R")
 _WAVE = 32  # items for each worker
 
 
+def map_on_devices(
+    make_function: "Callable[[torch.device], Callable[[T], R]]", items: Iterable[T], use_gpus: bool
+) -> Iterator[R]:
+    """As `map_ordered`, for a function that runs torch."""
+    return map_ordered(partial(_with_torch, make_function), items, use_gpus)
+
+
+def _with_torch(make_function: "Callable[[torch.device], T]", needs: Node) -> T:
+    import torch  # late, since it would take most of the start of a worker that does without
+
+    torch.set_num_threads(needs.cpus)
+    return make_function(torch.device("cuda" if needs.gpus else "cpu"))
+
+
 def map_ordered(
-    make_function: Callable[[torch.device], Callable[[T], R]],
+    make_function: Callable[[Node], Callable[[T], R]],
     items: Iterable[T],
     use_gpus: bool,
     workers: int | None = None,
@@ -41,9 +57,7 @@ def map_ordered(
     apply, remaining = partial(_apply, ray.put(make_function), needs), iter(items)
     plan = partial(task_needs, use_gpus=use_gpus, least=needs)
     size = _WAVE * (workers or max(1, int(ray.cluster_resources()["CPU"]) // needs.cpus))
-    while rows := [
-        {"index": n, "content": pickle.dumps(one)} for n, one in enumerate(islice(remaining, size))
-    ]:
+    for rows in _waves(remaining, size):
         # Unlike actors, tasks hold no CPU between items, and Ray retries those of a lost node.
         results = ray.data.from_items(
             rows, override_num_blocks=len(rows)
@@ -59,6 +73,22 @@ def map_ordered(
             if row["index"] != index:
                 raise RuntimeError(f"Ray Data gave item {row['index']} in place of {index}.")
             yield pickle.loads(row["content"])
+
+
+def _waves(items: Iterator[T], size: int) -> Iterator[list[dict[str, Any]]]:
+    """The next one is read while the workers are busy."""
+
+    def wave() -> list[dict[str, Any]]:
+        return [
+            {"index": n, "content": pickle.dumps(one)} for n, one in enumerate(islice(items, size))
+        ]
+
+    with ThreadPool(1) as thread:
+        rows = wave()
+        while rows:
+            following = thread.apply_async(wave)
+            yield rows
+            rows = following.get()
 
 
 def _with_node_checks(rows: Iterator[T], plan: Callable[[list[Node]], Node]) -> Iterator[T]:
@@ -83,6 +113,5 @@ def _apply(make_function: Any, needs: Node, row: dict[str, Any]) -> dict[str, An
 
 @lru_cache(maxsize=1)
 def _function(make_function: Any, needs: Node) -> Any:
-    torch.set_num_threads(needs.cpus)
     reuse_freed_memory()
-    return ray.get(make_function)(torch.device("cuda" if needs.gpus else "cpu"))
+    return ray.get(make_function)(needs)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING
 
+from yofo.devices import is_surely_cpu
 from yofo.errors import UserError
 
 if TYPE_CHECKING:  # it would bring torch into every service
@@ -32,6 +33,8 @@ def this_machine() -> Node:
 @cache
 def count_gpus() -> int:
     """Those that torch can run on. Any other is hidden from this process's children, or Ray would hand it out."""
+    if is_surely_cpu("auto"):
+        return 0
     import torch
 
     if not (listed := torch.cuda.device_count()):

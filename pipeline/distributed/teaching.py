@@ -22,10 +22,10 @@ def teacher_runner(params: Params) -> Iterator[Runner | None]:
     def on_ray(load: Callable[..., Any], batches: Iterable[Any]) -> Iterator[Any]:
         join_cluster()
         from pipeline.distributed.node_check import require_usable_nodes
-        from pipeline.distributed.ray_data import map_ordered
+        from pipeline.distributed.ray_data import map_on_devices
 
         require_usable_nodes([], use_gpus := params.device != "cpu")
-        return map_ordered(load, batches, use_gpus)
+        return map_on_devices(load, batches, use_gpus)
 
     with ExitStack() as stack:
         yield on_ray if os.environ.get("RAY_ADDRESS") or params.train.workers > 1 else None

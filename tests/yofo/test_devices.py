@@ -70,6 +70,7 @@ def one_old_gpu(monkeypatch):
     if torch.cuda.is_available():
         pytest.skip("this machine has a GPU that works")
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(resources, "is_surely_cpu", lambda name: False)
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3")
     caches = devices.usable_gpus, resources.count_gpus
     yield [cache.cache_clear() for cache in caches]
@@ -166,8 +167,8 @@ from pipeline.distributed.resources import Node
 cluster.this_machine = lambda: Node(1, 1)
 with cluster.ray_cluster():
     from pipeline.distributed.node_check import require_usable_nodes
-    from pipeline.distributed.ray_data import map_ordered
-    print(*set(map_ordered(lambda device: lambda _: f"{device}:{os.getpid()}", range(4), True)))
+    from pipeline.distributed.ray_data import map_on_devices
+    print(*set(map_on_devices(lambda device: lambda _: f"{device}:{os.getpid()}", range(4), True)))
     try:
         require_usable_nodes([], use_gpus=True)
     except ValueError as error:
