@@ -24,9 +24,10 @@ _MOST_NEIGHBOURED = 6000  # clauses, whose neighbours have to be found
 _MOST_PARTS = 1500  # the small clusters among which tight groups are looked for
 # There is a broad group for so much of the root of the clauses.
 _MOST_BROAD, _CLAUSES_ROOT = 40, 3
+_USUAL_BROAD, _GROUP_CLAUSES = 12, 15  # at least so many groups, if each can have so many clauses
 _TIGHT = 0.4  # the mean cosine between the clauses of a tight group
 _ONE_WORDING, _LEAST_WORDINGS = 0.65, 3  # a cosine, and how many such a tight group needs
-_SAME = 0.5  # the cosine between two centres at which their groups are one
+_SAME = 0.4  # the cosine between two centres at which their groups are one
 # A clause needs this cosine to its group's centre, and this share of the square of the most typical ones'.
 _FITS, _OF_THE_CORE = 0.17, 0.65
 _CORE = (
@@ -60,10 +61,12 @@ def group(vectors: Floats, count: int | None = None) -> Groups:
     if len(vectors) < _LEAST_CLAUSES:
         return nothing
     least = _LEAST_CLAUSES + int(np.sqrt(len(vectors)) / 10)
-    broad = min(
-        count or _MOST_BROAD,
-        len(vectors) if count else round(np.sqrt(len(vectors)) / _CLAUSES_ROOT),
+    # Few clauses have as many subjects as more do, and the groups that are alike are joined below.
+    usual = max(
+        round(np.sqrt(len(vectors)) / _CLAUSES_ROOT),
+        min(_USUAL_BROAD, len(vectors) // _GROUP_CLAUSES),
     )
+    broad = count or min(usual, _MOST_BROAD)
     with catch_warnings(action="ignore"):  # there may be fewer distinct clauses than clusters
         numbers = _broad_groups(vectors, max(1, broad))
         numbers = numbers if count else _with_tight_groups(vectors, numbers, least)

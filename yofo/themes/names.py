@@ -20,6 +20,7 @@ _NO_TERM = re.compile(r"[,;|#/'’]|^\d+$|^[a-z]{,2}$")  # noqa: RUF001
 _FILLERS = (
     "just really quite did does didn don doesn isn wasn got like bit i'm i've it's n't 's etc"
 )
+_FILLERS += " nearly actually definitely totally simply absolutely extremely literally"
 _FILLERS += " told said asked 有点 没有 就是 还是 不是 但是 而且 感觉 觉得 真的 比较 这个 一个"
 # That library's list has some words that a complaint may well be about.
 _SUBJECTS = "back bill call empty fire front full move name serious show side system thick thin top"
