@@ -8,6 +8,8 @@ import numpy as np
 from .text.pieces import NO_WORD, Pieces
 from .weights import Floats
 
+_CLUSTERS_AT_ONCE = 64
+
 
 class Calibration(NamedTuple):
     """Of one aspect. The defaults change nothing."""
@@ -67,6 +69,15 @@ class Familiarity(NamedTuple):
     def similarity(self, vectors: Floats) -> Floats:
         return (unit_length(vectors - self.centres[0]) @ self.centres[1:].T).max(1)
 
+    def is_far(self, vectors: Floats) -> np.ndarray:
+        """Most texts are near enough to one of a few clusters, and so are spared the others."""
+        centred, far = unit_length(vectors - self.centres[0]), np.arange(len(vectors))
+        for first in range(1, len(self.centres), _CLUSTERS_AT_ONCE):
+            cosines = self.centres[first : first + _CLUSTERS_AT_ONCE] @ centred.T
+            still = cosines.max(0) < self.threshold
+            centred, far = centred[still], far[still]
+        return np.bincount(far, minlength=len(vectors)) > 0
+
 
 def text_vectors(texts: Sequence[Pieces], piece_table: Floats) -> Floats:
     vectors = np.zeros((len(texts), piece_table.shape[1]), np.float32)
@@ -78,4 +89,4 @@ def text_vectors(texts: Sequence[Pieces], piece_table: Floats) -> Floats:
 
 
 def unit_length(vectors: Floats) -> Floats:
-    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-9)
+    return vectors / np.sqrt(np.einsum("th,th->t", vectors, vectors))[:, None].clip(1e-9)

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from .sparse import SparseReader
 
 # Only the results grow with the number of texts, since they are read in blocks of at most this size.
-_BLOCK_TEXTS, _BLOCK_CHARACTERS = 1024, 150_000
+_BLOCK_TEXTS, _BLOCK_CHARACTERS = 4096, 150_000
 # Blocks in one sparse product, and the texts that repay its start.
 _SPARSE_BLOCKS, _LEAST_SPARSE = 16, 256
 
@@ -220,7 +220,7 @@ class Explainer:
         """The texts that are unlike those of training."""
         far = reading.unreadable & any(one.unsure_below for one in self.calibrations)
         if self.familiarity is not None:
-            far |= self.familiarity.similarity(reading.vectors()) < self.familiarity.threshold
+            far |= self.familiarity.is_far(reading.vectors())
         if (main := self.calibration(0)).most_words:
             far |= block.counts > main.most_words
         if main.doubts_quotes:
