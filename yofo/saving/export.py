@@ -16,7 +16,7 @@ from yofo.saving.parts import PIECE_TABLE, runtime_parts
 
 PACKAGE = "yofo_runtime"  # not "yofo", which may be installed beside it
 _REQUIREMENTS = ("icu4py", "numpy", "onnxruntime", "scipy", "tokenizers")
-_FOR_TABLE, _FOR_SERVER = ("pyarrow",), ("fastapi", "prometheus-client", "uvicorn")
+_FOR_TABLE, _FOR_SERVER = ("pyarrow",), ("fastapi", "prometheus-client", "threadpoolctl", "uvicorn")
 _RUNTIME = Path(__file__).parents[1] / "runtime"
 _README = f"""# An exported YOFO model
 

@@ -24,6 +24,7 @@ def digest_of(description: Path) -> str:
 def serve(explainer: Explainer, digest: str, host: str, port: int) -> None:
     """It returns once it is stopped and has answered all that it took."""
     import uvicorn
+    from threadpoolctl import threadpool_limits
 
     from .app import make_app
     from .guard import Guard
@@ -66,7 +67,9 @@ def serve(explainer: Explainer, digest: str, host: str, port: int) -> None:
         config = uvicorn.Config(
             app, access_log=False, log_level="warning", timeout_graceful_shutdown=_GRACE_SECONDS
         )
-        uvicorn.Server(config).run([listener])
+        # NumPy's idle threads would spin on the cores that the layers and the requests need.
+        with threadpool_limits(1, "blas"):
+            uvicorn.Server(config).run([listener])
 
 
 def _is_loopback(host: str) -> bool:
