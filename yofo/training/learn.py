@@ -10,6 +10,7 @@ from yofo import __version__
 from yofo.data.folds import Fold
 from yofo.errors import log
 from yofo.methods.dataset import Dataset, LabelColumn
+from yofo.methods.effort import FAST
 from yofo.methods.settings import TrainSettings
 from yofo.runtime.answers import Question
 from yofo.runtime.block import Block
@@ -87,6 +88,7 @@ def learn(
         with_curve
         and folds
         and isinstance(material.target, Classes)
+        and settings.effort_level != FAST  # its fits would take a sixth of the run
         and not (settings.has_gate or fit.job.trains_layers or ZERO_SHOT in best.teachers)
     ):
         model.record.learning_curve = learning_curve(learner, chosen)

@@ -1,10 +1,11 @@
 """The one linear model: of the top layer, spelling, the teachers, the baselines and marks' extent."""
 
+from functools import cache
 from typing import Any, NamedTuple
 from warnings import catch_warnings
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from yofo.runtime.weights import Floats
 from yofo.targets import Classes, Target
@@ -53,10 +54,16 @@ def spread(logits: Floats) -> float:
     return float(np.sqrt(np.square(logits).mean())) or 1.0
 
 
+@cache
+def _thread_pools() -> ThreadpoolController:
+    """Finding them takes as long as a small fit. scikit-learn has to be imported first."""
+    return ThreadpoolController()
+
+
 def _ridge(features: Any, scores: Floats, weights: Floats, strength: float) -> Linear:
     from sklearn.linear_model import Ridge  # late, since it takes a second
 
-    with threadpool_limits(1):
+    with _thread_pools().limit(limits=1):
         fitted = Ridge(_RIDGE_PENALTY / strength).fit(features, scores, weights)
     return Linear(np.outer([-1, 1], np.r_[fitted.coef_, fitted.intercept_]).astype(np.float32))
 
@@ -76,7 +83,7 @@ def _fit(
         )
         classifier = LogisticRegression(C=strength, random_state=0, **solver)
         # A fit that has not quite converged serves as well, and threads only slow one of this size.
-        with catch_warnings(action="ignore"), threadpool_limits(1):
+        with catch_warnings(action="ignore"), _thread_pools().limit(limits=1):
             classifier.fit(features, classes, weights)
         rows = np.c_[classifier.coef_, classifier.intercept_]
         rows = np.r_[-rows, rows] / 2 if len(seen) == 2 else rows
