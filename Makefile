@@ -9,7 +9,7 @@ export DVC_NO_ANALYTICS := 1
 run: install
 	"$(VENV)/bin/dvc" repro
 
-# ONLY=inference, serving, cache, workers or growth runs one part.
+# ONLY=inference, serving, commands, rows, cache, workers or growth runs one part.
 bench: install
 	"$(VENV)/bin/python" -m benchmarks.speed $(ONLY)
 
