@@ -91,12 +91,16 @@ class TableReader:
             parts, is_pretokenized=True, add_special_tokens=False
         )
         ids = np.array([piece for one in encodings for piece in one.ids], np.int64)
-        owners = [
-            first + n for first, one in zip(firsts, encodings, strict=True) for n in one.word_ids
-        ]
+        owners = np.concatenate(
+            [np.zeros(0, int)]
+            + [
+                first + np.array(one.word_ids, int)
+                for first, one in zip(firsts, encodings, strict=True)
+            ]
+        )
         letters = np.array([end - start for one in encodings for start, end in one.offsets])
         every, votes = (
-            Runs(np.bincount(np.array(owners, int), minlength=len(words))),
+            Runs(np.bincount(owners, minlength=len(words))),
             ids != splitter.silent_piece,
         )
         unknown = every.sum(np.where(ids == splitter.unknown_piece, letters, -letters))
