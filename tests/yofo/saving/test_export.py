@@ -129,6 +129,7 @@ def test_the_example_of_an_export_runs_without_torch_and_is_the_int8_backend(fol
         "icu4py",
         "numpy",
         "onnxruntime",
+        "scipy",
         "tokenizers",
     ]
 
