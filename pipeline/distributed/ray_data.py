@@ -54,10 +54,12 @@ def map_ordered(
     context = ray.data.DataContext.get_current()
     context.execution_options.preserve_order = True
     context.enable_progress_bars = context.print_on_execution_start = False
-    apply, remaining = partial(_apply, ray.put(make_function), needs), iter(items)
+    apply, remaining = partial(_apply, ray.put(make_function), needs), map(pickle.dumps, items)
     plan = partial(task_needs, use_gpus=use_gpus, least=needs)
     size = _WAVE * (workers or max(1, int(ray.cluster_resources()["CPU"]) // needs.cpus))
-    for rows in _waves(remaining, size):
+    wave = [*islice(remaining, size)]
+    while rows := [{"index": index, "content": item} for index, item in enumerate(wave)]:
+        wave = []
         # Unlike actors, tasks hold no CPU between items, and Ray retries those of a lost node.
         results = ray.data.from_items(
             rows, override_num_blocks=len(rows)
@@ -73,22 +75,7 @@ def map_ordered(
             if row["index"] != index:
                 raise RuntimeError(f"Ray Data gave item {row['index']} in place of {index}.")
             yield pickle.loads(row["content"])
-
-
-def _waves(items: Iterator[T], size: int) -> Iterator[list[dict[str, Any]]]:
-    """The next one is read while the workers are busy."""
-
-    def wave() -> list[dict[str, Any]]:
-        return [
-            {"index": n, "content": pickle.dumps(one)} for n, one in enumerate(islice(items, size))
-        ]
-
-    with ThreadPool(1) as thread:
-        rows = wave()
-        while rows:
-            following = thread.apply_async(wave)
-            yield rows
-            rows = following.get()
+            wave += islice(remaining, 1)  # the next wave is read while the workers are busy
 
 
 def _with_node_checks(rows: Iterator[T], plan: Callable[[list[Node]], Node]) -> Iterator[T]:
