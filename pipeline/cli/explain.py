@@ -11,6 +11,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
+from threadpoolctl import threadpool_limits
 from typer import Argument, Option
 
 from pipeline.cli.options import (
@@ -144,6 +145,8 @@ def explain(
         sheet = stack.enter_context(_input(texts, source, None if no_header else columns, encoding))
         if not texts:
             require_apart(target, source or STANDARD_INPUT, sheet.path)
+        # NumPy's products are small here, and between them its other threads would spin on every core.
+        stack.enter_context(threadpool_limits(1, "blas"))
         rationalizer = load_rationalizer(model, "cpu" if workers else device, backend)
         asked = list(dict.fromkeys(aspects or rationalizer.aspects))
         run = partial(
