@@ -22,7 +22,8 @@ _MOST_TEXTS, _UNLIKE_TEXTS = 10_000, 20  # more would show no change that matter
 
 
 def drift_since(model: Rationalizer, texts: Sequence[str], earlier: Sequence[str] | None) -> Drift:
-    new, old = _usable(texts), [] if earlier is None else _usable(earlier)
+    new = _usable(texts, "the file")
+    old = [] if earlier is None else _usable(earlier, "the file of --since")
     learnt = unpacked_keys(model.record.learnt_keys + model.record.taught_keys)
     shares = [np.mean([short_key(text) in learnt for text in one]) for one in (new, old or new)]
     if is_learnt := abs(shares[0] - shares[1]) > 0.1:
@@ -52,16 +53,18 @@ def sample_of(model: Rationalizer, texts: Sequence[str]) -> Sample:
     return Sample(texts, classes, unsure, marked, np.concatenate(vectors), scores * model.has_score)
 
 
-def _usable(texts: Sequence[str]) -> list[str]:
+def _usable(texts: Sequence[str], file: str) -> list[str]:
     filled = [text for text in texts if not is_blank(text)]
     if len(filled) < LEAST_TEXTS:
         raise UserError(
-            f"A file has only {len(filled)} texts, and shares need {LEAST_TEXTS} or more. Add some."
+            f"There are only {len(filled)} texts in {file}, and shares need {LEAST_TEXTS} or more. "
+            "Add some, or name the right column with --text."
         )
     if len(filled) > _MOST_TEXTS:
         log.info(
-            "It reads %s of a file's %s texts, drawn at random.",
+            "It reads %s of the %s texts in %s, drawn at random.",
             f"{_MOST_TEXTS:,}",
             f"{len(filled):,}",
+            file,
         )
     return Random(0).sample(filled, min(len(filled), _MOST_TEXTS))

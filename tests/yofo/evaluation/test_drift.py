@@ -68,3 +68,5 @@ def test_the_command_takes_a_file_with_or_without_labels(model, tmp_path, capsys
 def test_a_few_texts_have_no_shares(model):
     with pytest.raises(UserError, match="only 3 texts"):
         drift_since(Rationalizer.from_pretrained(model), NEW[:3], OLD)
+    with pytest.raises(UserError, match="only 3 texts in the file of --since"):
+        drift_since(Rationalizer.from_pretrained(model), NEW, OLD[:3])

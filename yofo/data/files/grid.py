@@ -13,6 +13,7 @@ Line = tuple[int, Sequence[Any]]  # a row's line number, and its cells
 Header = Sequence[str] | None  # names to look for in the header; None where there is no header
 
 _SAMPLE_ROWS, _TITLE_ROWS = 200, 20
+_FENCE = "```"
 
 
 def extent(cells: Sequence[Any]) -> int:
@@ -62,13 +63,16 @@ def grid_sheet(
         widest = max(extent(cells) for line, cells in lines() if line >= header_line)
         width = max(named, widest if place == "row" else min(widest, len(header)))
     columns = distinct_names(_padded(header, width))
+    # Joined files repeat the header, and a table that was copied from Markdown ends in its fence.
+    is_fenced = index > 0 and as_text(sample[0][1][0]).startswith(_FENCE)
+    no_rows = [header] * (width > 1) + [[_FENCE]] * is_fenced
 
     def records() -> Iterator[Record]:
         for row, (line, cells) in enumerate(lines(), start=1):
             filled = extent(cells)
             # In a file of one column, "" is how an empty text differs from a blank line.
             blank = not filled and not (width == 1 and cells == [""])
-            if line <= header_line or blank or (width > 1 and cells == header):  # of joined files
+            if line <= header_line or blank or cells in no_rows:
                 continue
             if filled > width:
                 fix = "Put a text that holds the separator in double quotes."

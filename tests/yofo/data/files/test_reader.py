@@ -67,6 +67,7 @@ FORMS = {
     "utf-16 without a mark.csv": CLEAN.encode("utf-16-be"),
     "windows-1252.csv": CLEAN.encode("cp1252"),
     "title.csv": "Reviews\nExported on 3 May, by the shop\n\n" + CLEAN,
+    "fenced.csv": f"```csv\n{CLEAN}```\n",
     "padded title.csv": delimited([["Review", "", ""], ["", "", ""], HEADER, *ROWS], ";"),
     "blank lines.csv": "\n"
     + delimited([HEADER, [], *ROWS[:2], ["", "", ""], [" "], *ROWS[2:], []]),
