@@ -77,7 +77,7 @@ class RationaleEstimator(BaseEstimator):
         params = resolve({key: plain(v) for key, v in (given | self._shared_keys(device)).items()})
         check_teachers(params)
         check_one_process(params)
-        splits = prepare(Corpus(rows, [], own=True), params)
+        splits = prepare(Corpus(rows, [], from_user=True), params)
         for line in left_out_lines(splits.summary):
             log.warning(line)
         # Training seeds torch, and the caller's random numbers are not ours to change.

@@ -168,12 +168,12 @@ class Command(TyperCommand):
 
 def with_column_flags(command: Callable[..., None]) -> Callable[..., None]:
     """Show Typer the column flags in place of the command's `**columns`. Unset ones are None."""
-    *own, _ = signature(command).parameters.values()
+    *parameters, _ = signature(command).parameters.values()
     flags = [
         Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
         for name, annotation in _COLUMN_FLAGS.items()
     ]
-    command.__signature__ = signature(command).replace(parameters=[*own, *flags])  # type: ignore[attr-defined]
+    command.__signature__ = signature(command).replace(parameters=[*parameters, *flags])  # type: ignore[attr-defined]
     return command
 
 

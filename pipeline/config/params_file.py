@@ -78,5 +78,5 @@ def as_yaml(value: object) -> str:
         return value
     # With a dot, 3e-05 is a number to YAML 1.1 parsers too.
     written = json.dumps(value, ensure_ascii=False, default=str)
-    written = _NOT_FOR_YAML.sub(lambda found: f"\\u{ord(found[0]):04x}", written)
+    written = _NOT_FOR_YAML.sub(lambda match: f"\\u{ord(match[0]):04x}", written)
     return re.sub(r"^(\d)e", r"\1.0e", written)

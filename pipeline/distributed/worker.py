@@ -44,6 +44,6 @@ def _report(name: str, step: int, content: bytes | None) -> None:
 
 
 def _whereabouts() -> str:
-    own = ray.get_runtime_context().get_node_id()
-    (name,) = [node["NodeName"] for node in ray.nodes() if node["NodeID"] == own]
+    node_id = ray.get_runtime_context().get_node_id()
+    (name,) = [node["NodeName"] for node in ray.nodes() if node["NodeID"] == node_id]
     return f"process {os.getpid()} on {name}"

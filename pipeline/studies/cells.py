@@ -61,8 +61,8 @@ def expand(study: Study, scale: str, overrides: Settings) -> list[Cell]:
             chosen, settings = dict(zip(grid, values, strict=True)), _STUDY_DEFAULTS | study.set
             task_axes = []
             for axis, value in chosen.items():
-                settings |= (own := _settings_of(axis, value, parts))
-                if any(map(_sets_the_task, own)):
+                settings |= (of_value := _settings_of(axis, value, parts))
+                if any(map(_sets_the_task, of_value)):
                     task_axes.append(axis)
             cell = Cell({axis: _label(value) for axis, value in chosen.items()}, task_axes, [])
             try:

@@ -28,11 +28,11 @@ class Published(_Checked):
     f1: dict[Any, Any]
 
     def figure(self, labels: dict[str, str]) -> float | None:
-        found: Any = self.f1
+        branch: Any = self.f1
         for axis in self.by:
-            known = {str(k): v for k, v in found.items()} if isinstance(found, dict) else {}
-            found = known.get(labels.get(axis, ""))
-        return found if isinstance(found, int | float) else None
+            known = {str(k): v for k, v in branch.items()} if isinstance(branch, dict) else {}
+            branch = known.get(labels.get(axis, ""))
+        return branch if isinstance(branch, int | float) else None
 
 
 class Study(_Checked):

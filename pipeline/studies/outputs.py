@@ -48,15 +48,17 @@ def log_study(store: Store, table: StudyTable, runs: list[str]) -> None:
     client, scale = store.client, table.about["scale"]
     tags = {"yofo.kind": "study", "yofo.study": table.name, "yofo.commit": table.about["commit"]}
     tags["mlflow.note.content"] = as_markdown(table)[:5000]  # the most that every store takes
-    own = client.create_run(store.experiment, tags=tags, run_name=f"study {table.name} ({scale})")
-    store.log_params(own.info.run_id, table.about)
+    study_run = client.create_run(
+        store.experiment, tags=tags, run_name=f"study {table.name} ({scale})"
+    )
+    store.log_params(study_run.info.run_id, table.about)
     with tempfile.TemporaryDirectory(prefix="yofo-") as folder:
         write_files(table, Path(folder))
-        client.log_artifacts(own.info.run_id, folder)
+        client.log_artifacts(study_run.info.run_id, folder)
     for run in runs:
         client.set_tag(run, "yofo.study." + re.sub(r"[^\w-]", "_", table.name), scale)
     failed = any(row.failure for row in table.rows)
-    client.set_terminated(own.info.run_id, "FAILED" if failed else "FINISHED")
+    client.set_terminated(study_run.info.run_id, "FAILED" if failed else "FINISHED")
 
 
 def _commit() -> str:
@@ -78,5 +80,5 @@ def _hardware() -> str:
     with suppress(OSError):
         if named := re.search(r"model name\s*: (.+)", Path("/proc/cpuinfo").read_text()):
             processor = named[1]
-    own = f"{processor} (cores: {machine.cpus}, GPUs: {machine.gpus})"
-    return f"a Ray cluster, driven from {own}" if os.environ.get("RAY_ADDRESS") else own
+    computer = f"{processor} (cores: {machine.cpus}, GPUs: {machine.gpus})"
+    return f"a Ray cluster, driven from {computer}" if os.environ.get("RAY_ADDRESS") else computer

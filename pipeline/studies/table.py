@@ -32,10 +32,10 @@ class Row:
     failure: str = ""
 
     def mean(self, heading: str) -> float | None:
-        return statistics.fmean(own) if (own := self.values.get(heading)) else None
+        return statistics.fmean(values) if (values := self.values.get(heading)) else None
 
     def stdev(self, heading: str) -> float | None:
-        return statistics.stdev(own) if len(own := self.values.get(heading, [])) > 1 else None
+        return statistics.stdev(values) if len(values := self.values.get(heading, [])) > 1 else None
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ def table_rows(study: Study, cells: list[Cell], runs: Path, failures: dict[str, 
 
 def _values(metrics: list[Metrics], keys: dict[str, str], factor: int) -> dict[str, list[float]]:
     return {
-        heading: [factor * found[key] for found in metrics if key in found]
+        heading: [factor * by_key[key] for by_key in metrics if key in by_key]
         for heading, key in keys.items()
     }
 
@@ -105,7 +105,8 @@ def _trivial_baselines(same_task: list[tuple[Cell, list[Metrics]]]) -> list[Row]
     if not scored:
         return []
     metrics = min(
-        scored, key=lambda own: max(abs(m.get("test.sparsity", target) - target) for m in own)
+        scored,
+        key=lambda of_seeds: max(abs(m.get("test.sparsity", target) - target) for m in of_seeds),
     )
     classes = sum(key.startswith("dev.classes.") and key.endswith(".rows") for key in metrics[0])
     rules = _RULES if "test.f1" in metrics[0] else {"one class for all": ""}

@@ -52,8 +52,8 @@ def code_fingerprint(module: str, root: Path = CODE_ROOT) -> str:
     return digest(__version__, texts)
 
 
-def _imported_from(module: Path, root: Path, found: set[Path]) -> set[Path]:
-    found.add(module)
+def _imported_from(module: Path, root: Path, seen: set[Path]) -> set[Path]:
+    seen.add(module)
     for node in ast.walk(ast.parse(module.read_bytes())):
         names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
         if isinstance(node, ast.ImportFrom):
@@ -63,6 +63,6 @@ def _imported_from(module: Path, root: Path, found: set[Path]) -> set[Path]:
         for name in (n for n in names if n.startswith(_OURS) and not n.startswith(_PLUMBING)):
             stem = root / name.replace(".", "/")
             for path in (stem.with_suffix(".py"), stem / "__init__.py"):
-                if path not in found and path.is_file():
-                    _imported_from(path, root, found)
-    return found
+                if path not in seen and path.is_file():
+                    _imported_from(path, root, seen)
+    return seen

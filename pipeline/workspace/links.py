@@ -63,8 +63,8 @@ def link_inputs(workspace: Path, settings: PrepareSettings) -> list[InputFile]:
     for file in source_of(settings).files(settings.aspect):
         if (inputs / file.path).is_file():
             continue
-        if found := find_input(workspace, file):
-            _link(inputs / file.path, found.resolve())
+        if source := find_input(workspace, file):
+            _link(inputs / file.path, source.resolve())
         else:
             missing.append(file)
     return missing

@@ -47,7 +47,7 @@ class Corpus:
     test: list[Row]
     dev: list[Row] | None = None  # None has it cut from `train`
     classes: tuple[str, ...] = CLASSES  # those of a user's own file come from its usable rows
-    own: bool = False  # a user's own file
+    from_user: bool = False  # and not a built-in data set
     unwanted: list[Row] = field(default_factory=list)  # left out as they were read
     warnings: list[str] = field(default_factory=list)
 

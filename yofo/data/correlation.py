@@ -28,15 +28,17 @@ def resample(rows: list[Row], aspect: str, target: float, upwards: bool) -> list
     if len(rows) >= _FEWEST_ROWS:
         aspects = list(rows[0].raw)
         ratings = np.array([[row.raw[name] for name in aspects] for row in rows], dtype=float)
-        own = ratings[:, aspects.index(aspect)]
+        rating = ratings[:, aspects.index(aspect)]
         others = np.delete(ratings, aspects.index(aspect), axis=1)
         inputs = np.column_stack([others, np.ones(len(rows))])
-        predicted = inputs @ np.linalg.lstsq(inputs, own, rcond=None)[0]
+        predicted = inputs @ np.linalg.lstsq(inputs, rating, rcond=None)[0]
         # A weak regression predicts the mean, so small residuals would keep only neutral ratings.
-        gaps = abs(_standard(own) - _standard(predicted)) if upwards else -abs(own - predicted)
+        gaps = (
+            abs(_standard(rating) - _standard(predicted)) if upwards else -abs(rating - predicted)
+        )
         # Rounded, so that ties fall the same way on every machine.
         order = np.argsort(gaps.round(8), kind="stable")
-        running = _running_correlations(own[order], others[order]).mean(1)
+        running = _running_correlations(rating[order], others[order]).mean(1)
         reached = running >= target if upwards else running <= target
         if (counts := np.flatnonzero(reached) + 1).size and counts[-1] >= _FEWEST_ROWS:
             return [rows[index] for index in np.sort(order[: counts[-1]])]
@@ -52,14 +54,14 @@ def _standard(values: NDArray[np.float64]) -> NDArray[np.float64]:
 
 
 def _running_correlations(
-    own: NDArray[np.float64], others: NDArray[np.float64]
+    rating: NDArray[np.float64], others: NDArray[np.float64]
 ) -> NDArray[np.float64]:
     """(n, other aspect): r over the first n + 1 rows."""
 
     def mean(values: NDArray[np.float64]) -> NDArray[np.float64]:
         return values.cumsum(0) / np.arange(1, len(values) + 1)[:, None]
 
-    x, y = own[:, None], others
+    x, y = rating[:, None], others
     variances = (mean(x * x) - mean(x) ** 2) * (mean(y * y) - mean(y) ** 2)
     return (mean(x * y) - mean(x) * mean(y)) / np.sqrt(
         np.where(variances > 1e-12, variances, np.nan)

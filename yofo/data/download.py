@@ -25,9 +25,9 @@ def download(url: str, target: Path, sha256: str | None) -> None:
                 headers={"Accept-Encoding": "identity"},
                 hooks={"response": lambda got, **_: got.raw.headers.discard("Content-Encoding")},
             )(url, draft, None)
-            if sha256 and (found := pooch.file_hash(str(draft))) != sha256:
+            if sha256 and (digest := pooch.file_hash(str(draft))) != sha256:
                 raise UserError(
-                    f"{url} is not the published file: its SHA-256 is {found}, not {sha256}. {fix}"
+                    f"{url} is not the published file: its SHA-256 is {digest}, not {sha256}. {fix}"
                 )
     except OSError as error:
         raise UserError(f"The download of {url} failed ({error}). {fix}") from error

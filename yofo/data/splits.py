@@ -57,12 +57,12 @@ def make_splits(
     labels, target = [row.label for row in rows], settings.target
     given = {name for label in set(labels) for name in target.names(label)}
     named = named_classes(settings, given)
-    classes = class_names({*given, *named}) if corpus.own else corpus.classes
+    classes = class_names({*given, *named}) if corpus.from_user else corpus.classes
     examples = class_examples(classes, settings, given) if settings.cross_validate else {}
 
     # Until the splits are drawn, a row's label is its stratum.
     rows = [replace(row, label=one) for row, one in zip(rows, target.strata(labels), strict=True)]
-    strata = class_names({row.label for row in rows}) if corpus.own else corpus.classes
+    strata = class_names({row.label for row in rows}) if corpus.from_user else corpus.classes
     require = partial(_require_two_classes, classes=strata, settings=settings, named=len(named))
     require(rows, where="the data", least=2)
     dev_ids, test_ids, groups = _drawn(rows, test, strata, corpus, settings, seed, random)
@@ -70,7 +70,7 @@ def make_splits(
     def by_content(members: list[Row]) -> None:  # so that a sample, too, outlasts an edit
         members.sort(key=lambda row: exact_key(f"{row.text}:{seed}"))
 
-    shuffle, splits = by_content if corpus.own else random.shuffle, {}
+    shuffle, splits = by_content if corpus.from_user else random.shuffle, {}
     for name, ids in (
         ("train", {row.id for row in rows} - dev_ids - test_ids),
         ("dev", dev_ids),
@@ -134,7 +134,7 @@ def _drawn(
 ) -> tuple[set[str], set[str], list[list[Row]]]:
     """The ids of dev and of test, and the groups of rows that further folds may hold out."""
     given_dev = {row.id for row in corpus.dev or []} & {row.id for row in rows}
-    if not (corpus.own and rows):
+    if not (corpus.from_user and rows):
         return given_dev or draw_share(rows, strata, settings.dev_share, random), set(), []
     pinned, groups = (
         pinned_to_train(rows),
@@ -175,7 +175,7 @@ def _sampled(
         smallest = min(filter(None, class_counts(rows, strata).values()))
         rows = ledger.note("balancing", rows, first_of_each(rows, dict.fromkeys(strata, smallest)))
     most = settings.max_rows
-    if most and corpus.own and split != "train":  # or they would be most of a sample
+    if most and corpus.from_user and split != "train":  # or they would be most of a sample
         most = max(4, most // 4)
     if most and len(rows) > most:
         rows = ledger.note("over max_rows", rows, at_most(rows, strata, most))
@@ -218,7 +218,7 @@ def distinct(corpus: Corpus, settings: PrepareSettings, ledger: Ledger) -> tuple
     # Published figures rest on the benchmarks' rule: the first of loosely equal texts stays.
     by_text = defaultdict(list)
     for row in rows:
-        by_text[(exact_key if corpus.own else loose_key)(row.text)].append(row)
+        by_text[(exact_key if corpus.from_user else loose_key)(row.text)].append(row)
     voted = (
         _vote(same, settings.aspect, ledger) if same[1:] else same for same in by_text.values()
     )

@@ -38,7 +38,7 @@ def spare_rows(corpus: Corpus, used: list[Row], settings: PrepareSettings, seed:
         return []
 
     def is_spare(row: Row) -> bool:
-        is_neutral = not corpus.own or row.no_label in (BLANK, NEUTRAL)
+        is_neutral = not corpus.from_user or row.no_label in (BLANK, NEUTRAL)
         return (settings.balance if row.label else is_neutral) and not is_blank(row.text)
 
     if not (rows := list(filter(is_spare, corpus.train))):

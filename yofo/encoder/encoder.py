@@ -72,10 +72,10 @@ class Encoder(nn.Module):
 
     def outputs(self, ids: Tensor, real: Tensor, depths: Sequence[int]) -> list[Tensor]:
         """Of these layers, from the lowest up, in one pass."""
-        found = [self.embeddings(ids)]
+        states = [self.embeddings(ids)]
         for done, depth in pairwise([0, *depths]):
-            found.append(self.run(range(done, depth), found[-1], real))
-        return found[1:]
+            states.append(self.run(range(done, depth), states[-1], real))
+        return states[1:]
 
     def run(
         self,

@@ -31,8 +31,8 @@ class _Tokens:
 def train_on_kept(layer: Layer, hidden: Tensor, real: Tensor, mask: Tensor) -> Tensor:
     """As `layer(hidden, real, mask)`, on a CPU."""
     kept, dropped = _Tokens(mask > 0), _Tokens(real & (mask == 0))
-    own = hidden[kept.chosen]
-    query, key, value = kept.heads(layer, own)
+    kept_hidden = hidden[kept.chosen]
+    query, key, value = kept.heads(layer, kept_hidden)
 
     def attend(queries: Tensor) -> Tensor:
         return attention(queries, key, value, kept.front[:, None, None], layer.attention_dropout)
@@ -47,4 +47,4 @@ def train_on_kept(layer: Layer, hidden: Tensor, real: Tensor, mask: Tensor) -> T
         weights = torch.cat([part.by_window(mask[part.chosen]) for part in (kept, dropped)], dim=1)
         keys, values = torch.cat([key, rest_key], dim=2), torch.cat([value, rest_value], dim=2)
         attended = attended + mask_gradient(query, keys, values, attended, weights)
-    return output.index_put((kept.chosen,), layer.after_attention(own, kept.rows(attended)))
+    return output.index_put((kept.chosen,), layer.after_attention(kept_hidden, kept.rows(attended)))

@@ -34,11 +34,11 @@ _ENGLISH, _NO_LANGUAGE = "en", "zxx"
 
 def languages(texts: Sequence[str]) -> dict[str, float]:
     """The share of the texts in each language, by its ISO 639 code, with the largest first."""
-    found = {text: _language(text) for text in _sample(texts)}
+    codes = {text: _language(text) for text in _sample(texts)}
     # Texts that are too short to tell one by one are told together.
-    together = _language(" ".join(text for text, code in found.items() if not code)) or _ENGLISH
-    counts = Counter(code or together for code in found.values())
-    return {code: count / len(found) for code, count in counts.most_common()}
+    together = _language(" ".join(text for text, code in codes.items() if not code)) or _ENGLISH
+    counts = Counter(code or together for code in codes.values())
+    return {code: count / len(codes) for code, count in counts.most_common()}
 
 
 def other_languages(texts: Sequence[str]) -> set[str]:
@@ -75,7 +75,9 @@ def unreadable_share(texts: Sequence[str], tokenizer: Tokenizer) -> float:
     """Of the words, those in which the tokenizer knows no piece."""
     splitter = PieceSplitter(tokenizer, 512, "windows")
     ids, words = ids_and_words(splitter.split(_sample(texts) or [""]))
-    every, known = ({*own} - {NO_WORD} for own in (words, words[ids != splitter.unknown_piece]))
+    every, known = (
+        {*numbers} - {NO_WORD} for numbers in (words, words[ids != splitter.unknown_piece])
+    )
     return len(every - known) / max(1, len(every))
 
 

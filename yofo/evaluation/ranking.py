@@ -20,9 +20,11 @@ def span_iou_f1(predicted: Sequence[Flags], gold: Sequence[Collection[Span]]) ->
     `gold` has ranges of words as they were annotated: two that touch stay two.
     """
     hits = spans = 0
-    for own, wanted in zip(map(runs, predicted), gold, strict=True):
-        hits += sum(any(_iou(span, other) >= _HIT_IOU for other in wanted) for span in own)
-        spans += len(own) + len(wanted)
+    for predicted_spans, wanted in zip(map(runs, predicted), gold, strict=True):
+        hits += sum(
+            any(_iou(span, other) >= _HIT_IOU for other in wanted) for span in predicted_spans
+        )
+        spans += len(predicted_spans) + len(wanted)
     return 2 * hits / max(spans, 1)
 
 

@@ -19,12 +19,16 @@ _KINDS = ("comprehensiveness_classification_scores", "sufficiency_classification
 
 def spellings(classes: Sequence[str], labels: Collection[str]) -> dict[str, str]:
     """The scorer knows a class only as its file spells it, such as NEG for negative."""
-    found = {}
+    spelling = {}
     for name in classes:
         alike = [label for label in labels if label and fold(name).startswith(fold(label))]
         alike = [label for label in alike if fold(label) == fold(name)] or alike
-        found[name] = alike[0] if len(alike) == 1 else name
-    return found if len(set(found.values())) == len(found) else {name: name for name in classes}
+        spelling[name] = alike[0] if len(alike) == 1 else name
+    return (
+        spelling
+        if len(set(spelling.values())) == len(spelling)
+        else {name: name for name in classes}
+    )
 
 
 def result(
@@ -36,8 +40,11 @@ def result(
 ) -> dict[str, Any]:
     """For the first aspect. An empty text gets the model's bias, since a null voids the whole file."""
     text = with_query(explanation.text, explanation.query)
-    aspect, found = next(iter(explanation.aspects.items()))
-    known, spelt = {fold(k): as_text(v) for k, v in cells.items()}, spellings(found.classes, labels)
+    aspect, of_aspect = next(iter(explanation.aspects.items()))
+    known, spelt = (
+        {fold(k): as_text(v) for k, v in cells.items()},
+        spellings(of_aspect.classes, labels),
+    )
 
     def scores(of: AspectExplanation) -> dict[str, float]:
         return {spelt[name]: chance for name, chance in of.probabilities.items()}
@@ -46,13 +53,13 @@ def result(
         left = explain([flagged_text(text, ~marks), flagged_text(text, marks)])
         return {kind: scores(one.aspects[aspect]) for kind, one in zip(_KINDS, left, strict=True)}
 
-    kept = np.array([layer is None for layer in found.drop_layers], dtype=bool)
-    rationale = Rationale(text, kept, np.array(found.word_scores))
+    kept = np.array([layer is None for layer in of_aspect.drop_layers], dtype=bool)
+    rationale = Rationale(text, kept, np.array(of_aspect.word_scores))
     name = known.get("annotation id") or known.get("id") or str(number)
     return {
         "annotation_id": name,
-        "classification": spelt[found.label],
-        "classification_scores": scores(found),
+        "classification": spelt[of_aspect.label],
+        "classification_scores": scores(of_aspect),
         "rationales": [{"docid": known.get("docid") or name} | _by_token(rationale)],
         **without_and_alone(kept),
         "thresholded_scores": [

@@ -55,13 +55,13 @@ def frequent_phrases(rationales: Iterable[tuple[str, list[str]]]) -> dict[str, l
 
     def typical(label: str) -> list[Phrase]:
         others = max(1, sizes.total() - sizes[label])
-        found = (
+        candidates = (
             Phrase(text, rows, rows / sizes[label], (everywhere[text] - rows) / others)
             for text, rows in counts[label].items()
             if rows > 1
         )
         ranked = sorted(
-            (phrase for phrase in found if phrase.share >= _LEAST_LIFT * phrase.elsewhere),
+            (phrase for phrase in candidates if phrase.share >= _LEAST_LIFT * phrase.elsewhere),
             # A longer phrase says more, so it goes before a part that is hardly more frequent.
             key=lambda phrase: -phrase.rows * (1 + phrase.text.count(" ") / 4),
         )

@@ -9,5 +9,5 @@ _NOTE = "<p>The examples and phrases are only in the workspace's own copy of thi
 
 def without_texts(page: str) -> str | None:
     """None for a page that does not say where its texts are."""
-    shorter, found = _TEXTS.subn(_NOTE, page)
-    return shorter if found else None
+    shorter, count = _TEXTS.subn(_NOTE, page)
+    return shorter if count else None

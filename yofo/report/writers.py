@@ -75,16 +75,16 @@ def for_terminal(explanation: Explanation, coloured: bool, top: int = TOP) -> st
     if explanation.empty:
         return f"({EMPTY_NOTE})"
     lines = [] if explanation.query is None else [printable(f"query: {explanation.query}")]
-    for name, found in explanation.aspects.items():
+    for name, of_aspect in explanation.aspects.items():
         parts = (_styled(pieces, kept, coloured) for pieces, kept in explanation.parts(name))
         lines += [
-            printable(f"{name}: {found.verdict(top)}"),
+            printable(f"{name}: {of_aspect.verdict(top)}"),
             f"  {''.join(parts)}",
             *(f"  {printable(line)}" for line in explanation.label_rationales(name)),
         ]
-        ranked = sorted(found.words, key=lambda word: -abs(word.weight))
+        ranked = sorted(of_aspect.words, key=lambda word: -abs(word.weight))
         form = "+.2f" if not ranked or abs(ranked[0].weight) >= 0.1 else "+.2g"
-        for side, sign in zip(found.sides, (1, -1), strict=True):
+        for side, sign in zip(of_aspect.sides, (1, -1), strict=True):
             strong = [w for w in ranked if sign * w.weight > abs(ranked[0].weight) / (2 * LEVELS)]
             votes = [
                 f"{explanation.text[a:b]} {weight:{form}}" for a, b, weight in strong[:_LISTED]
@@ -144,24 +144,24 @@ def _table(answers: Iterable[Answer], layout: Layout) -> Iterator[list[Any]]:
     yield [*layout.columns, *(unused(name, set(layout.columns), "yofo_") for name in added)]
     for answer in answers:
         text, cells = answer.explanation.text, [answer.cells.get(name) for name in layout.columns]
-        for name, found in answer.explanation.to_dict(layout.top)["aspects"].items():
-            spans = [[span["start"], span["end"]] for span in found["spans"]]
+        for name, of_aspect in answer.explanation.to_dict(layout.top)["aspects"].items():
+            spans = [[span["start"], span["end"]] for span in of_aspect["spans"]]
             rationale = " … ".join(text[start:end] for start, end in spans)
             if layout.has_score:
                 cells += [
-                    found["score"],
-                    *(found["interval"] or [None] * 2),
+                    of_aspect["score"],
+                    *(of_aspect["interval"] or [None] * 2),
                     rationale,
                     spans,
-                    found["unsure"],
+                    of_aspect["unsure"],
                 ]
                 continue
-            label = found["label"]
-            if label is not None and "labels" in found:
-                label = ", ".join(one["label"] for one in found["labels"])
+            label = of_aspect["label"]
+            if label is not None and "labels" in of_aspect:
+                label = ", ".join(one["label"] for one in of_aspect["labels"])
                 rationale = "\n".join(answer.explanation.label_rationales(name)) or rationale
-            cells += [label, found["probability"], rationale, spans]
-            cells += [found["unsure"], found["probabilities"]]
+            cells += [label, of_aspect["probability"], rationale, spans]
+            cells += [of_aspect["unsure"], of_aspect["probabilities"]]
         cut = "only the start was read" * answer.explanation.truncated
         yield [*cells, EMPTY_NOTE if answer.explanation.empty else cut]
 
@@ -243,7 +243,7 @@ def _xlsx_cell(page: Any, value: Any) -> Any:
 
 def _xlsx_text(value: Any) -> str:
     """With xlsx's escape for what XML cannot hold, and for what looks like such an escape."""
-    return _NOT_XML.sub(lambda found: f"_x{ord(found[0]):04X}_", as_text(value))
+    return _NOT_XML.sub(lambda match: f"_x{ord(match[0]):04X}_", as_text(value))
 
 
 def unused(name: str, taken: set[str], prefix: str) -> str:

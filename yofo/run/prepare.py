@@ -19,7 +19,7 @@ def prepare(corpus: Corpus, params: Params) -> Splits:
     rows, counts = make_splits(corpus, settings, params.seed)
     classes = counts["splits"]["train"]["classes"]
     summary: dict[str, Any] = {"source": settings.source, "aspect": settings.aspect}
-    if corpus.own:
+    if corpus.from_user:
         maps = {label.column: label.map for label in settings.labels}
         columns: Collection[str] = maps
         summary |= {"description": settings.file, "text_columns": settings.text}

@@ -46,17 +46,17 @@ class Gate(NamedTuple):
         weights = self.weights.under("quick_gate")
         wide = weights.linear("wide", cues).clip(0)
         content = weights.linear("gate.content", weights.linear("narrow", wide).clip(0))
-        own = np.zeros((*sizes.shape, content.shape[1]), np.float32)
-        own[sizes > 0] = content * self.scale
+        alone = np.zeros((*sizes.shape, content.shape[1]), np.float32)
+        alone[sizes > 0] = content * self.scale
         if bound := self.position_bound:
             trust = (weights["gate.usual_size"] / sizes.sum(1).clip(1)).clip(max=1)[:, None, None]
             knots = bound * np.tanh(weights["gate.by_position"] * GAIN / bound)
             shares = _shares_of_text(sizes)
             middles = (shares.cumsum(1) - shares / 2)[..., None] * (len(knots) - 1)
-            own += trust * ((1 - abs(middles - np.arange(len(knots)))).clip(0) @ knots)
-        logits, kernel = own, weights.get("gate.by_neighbours")
+            alone += trust * ((1 - abs(middles - np.arange(len(knots)))).clip(0) @ knots)
+        logits, kernel = alone, weights.get("gate.by_neighbours")
         for _ in range(0 if kernel is None else NEIGHBOUR_ROUNDS):
-            logits = own + GAIN * _heard(softmax(logits) * (sizes > 0)[..., None], kernel)
+            logits = alone + GAIN * _heard(softmax(logits) * (sizes > 0)[..., None], kernel)
         return logits
 
     def _keep_logits(self, states: Floats, shares: Floats, aspect: int) -> Floats:

@@ -56,13 +56,13 @@ def evidence(row: int, text: str, votes: Floats, has_class: bool) -> Iterator[Cl
         first, stop = edges[number : number + 2]
         if first > done and stop - first <= _BARE and _PRONOUN.match(text, spans[first, 0]):
             first = edges[number - 1]
-        own, done = spans[first:stop], stop
+        clause_spans, done = spans[first:stop], stop
         start, end, strengths = (
-            int(own[0, 0]),
-            int(own[-1, 1]),
+            int(clause_spans[0, 0]),
+            int(clause_spans[-1, 1]),
             votes[first:stop] / votes[first:stop].max(),
         )
-        marks = _telling(text[start:end], own - start, strengths)
+        marks = _telling(text[start:end], clause_spans - start, strengths)
         quote = Quote(row, start, end, text[start:end], marks)
         yield Clause(quote, strengths.clip(0).astype(np.float16), not has_class)
 

@@ -59,11 +59,11 @@ def find_themes(
 def given_classes(labels: Sequence[Any], classes: Sequence[str]) -> list[list[str] | None]:
     """From a class, a list of classes or a blank for each text."""
     given = [
-        own if isinstance(own, list | tuple | set) else None if isna(own) else [own]
-        for own in labels
+        cell if isinstance(cell, list | tuple | set) else None if isna(cell) else [cell]
+        for cell in labels
     ]
-    names = [None if own is None else list(map(as_text, own)) for own in given]
-    if any(names) and {*classes}.isdisjoint(name for own in names for name in own or ()):
+    names = [None if cell is None else list(map(as_text, cell)) for cell in given]
+    if any(names) and {*classes}.isdisjoint(name for cell in names for name in cell or ()):
         raise UserError(f"No label is a class of the model. Give some of {', '.join(classes)}.")
     return names
 
@@ -113,7 +113,7 @@ def _plain(
     )
     chances = np.array([one.aspects[main].class_probabilities[number] for one in answers])
     asides = np.array([one.is_aside for one in clauses], bool)
-    own, aside = (
+    usual, aside = (
         np.quantile(chances[~asides], [_WEAKEST, _CLEAREST]) if not asides.all() else (0, 0.9)
     )
-    return list(compress(clauses, chances >= np.where(asides, aside, min(own, _PLAIN))))
+    return list(compress(clauses, chances >= np.where(asides, aside, min(usual, _PLAIN))))

@@ -132,16 +132,18 @@ def _with_tight_groups(vectors: Floats, broad: np.ndarray, least: int) -> np.nda
     sizes = np.bincount(broad)
     sums = means_of(vectors, broad) * sizes[:, None]
     for number in np.flatnonzero(np.bincount(tight) >= least):
-        own = np.flatnonzero(tight == number)
-        if 2 * len(own) > sizes[np.bincount(broad[own]).argmax()]:  # it has a group already
+        members = np.flatnonzero(tight == number)
+        if 2 * len(members) > sizes[np.bincount(broad[members]).argmax()]:  # it has a group already
             continue
-        if len(set(wordings[own])) < _LEAST_WORDINGS:  # a stock phrase is no subject
+        if len(set(wordings[members])) < _LEAST_WORDINGS:  # a stock phrase is no subject
             continue
         others = sums.copy()
-        np.subtract.at(others, broad[own], vectors[own])
-        others = unit_length(others[sizes - np.bincount(broad[own], minlength=len(sizes)) >= least])
-        if (others @ unit_length(vectors[own].sum(0, keepdims=True))[0]).max(initial=0) < _SAME:
-            numbers[own] = numbers.max() + 1
+        np.subtract.at(others, broad[members], vectors[members])
+        others = unit_length(
+            others[sizes - np.bincount(broad[members], minlength=len(sizes)) >= least]
+        )
+        if (others @ unit_length(vectors[members].sum(0, keepdims=True))[0]).max(initial=0) < _SAME:
+            numbers[members] = numbers.max() + 1
     return numbers
 
 

@@ -36,7 +36,7 @@ def made(seed, count=240, groups=0):
 
 
 def split_of(rows, seed=0, settings=SETTINGS):
-    splits, summary = make_splits(Corpus(rows, [], own=True), settings, seed)
+    splits, summary = make_splits(Corpus(rows, [], from_user=True), settings, seed)
     split_by_id = {row.id: name for name, members in splits.items() for row in members}
     assert len(split_by_id) + sum(summary["left_out"].values()) == len(rows)
     return split_by_id

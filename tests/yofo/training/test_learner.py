@@ -55,7 +55,9 @@ def test_a_new_label_never_costs_a_training_row():
     ]
     settings = resolve({"prepare.file": "a.csv", "prepare.aspect": "y"}).prepare
     sizes = [*range(598, 608), 650, 666, 668, 700]
-    splits = [make_splits(Corpus(rows[:size], [], own=True), settings, 0)[0] for size in sizes]
+    splits = [
+        make_splits(Corpus(rows[:size], [], from_user=True), settings, 0)[0] for size in sizes
+    ]
     learnt = [len(one["train"]) + len(one["dev"]) for one in splits]
     assert learnt[:4] == [598, 599, 600, 601]
     assert all(

@@ -72,8 +72,8 @@ def _source(description: str, parts: tuple[str, ...], stem: str = "") -> Source:
     """
 
     def files(aspect: str) -> list[InputFile]:
-        own = stem or f"aspect{RATED.index(aspect)}"
-        names = [_ANNOTATIONS, *(f"reviews.{own}.{part}.txt.gz" for part in parts)]
+        aspect_stem = stem or f"aspect{RATED.index(aspect)}"
+        names = [_ANNOTATIONS, *(f"reviews.{aspect_stem}.{part}.txt.gz" for part in parts)]
         return [InputFile(f"beer/{name}", _ADDRESS + name, _SHA256.get(name)) for name in names]
 
     def read(folder: Path, settings: PrepareSettings, seed: int) -> Corpus:

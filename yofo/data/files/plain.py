@@ -51,15 +51,15 @@ def _sample(path: Path) -> bytearray:
 
 def _guess(data: bytearray) -> str:
     guess = chardet.detect(data, max_bytes=len(data) or 1, prefer_superset=True)
-    found = guess["encoding"] or "utf-8"
+    encoding = guess["encoding"] or "utf-8"
     # ASCII reads the same in both, and the other name would alarm.
-    return "utf-8" if found == "Windows-1252" and data.isascii() else found
+    return "utf-8" if encoding == "Windows-1252" and data.isascii() else encoding
 
 
 def _detected(path: Path, name: str) -> str:
-    found = _guess(data := _sample(path))
+    encoding = _guess(data := _sample(path))
     # One stray byte rules UTF-8 out, and any other encoding would then garble the whole file.
     signs = len(data.decode(errors="ignore")) - len(data.decode("ascii", "ignore"))
-    if "utf" not in found.lower() and 0 < data.decode(errors="replace").count("\ufffd") <= signs:
+    if "utf" not in encoding.lower() and 0 < data.decode(errors="replace").count("\ufffd") <= signs:
         raise UserError(f"{name} mixes UTF-8 with another encoding. Save all of it as UTF-8.")
-    return found
+    return encoding

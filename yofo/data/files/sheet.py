@@ -66,8 +66,8 @@ class Sheet:
     def named(self, names: Iterable[str]) -> list[str]:
         """The columns with one of these names, in any case or padding; or else such paths."""
         wanted = set(map(fold, names))
-        found = [name for name in self.columns if fold(name) in wanted]
-        return found or [p for p in self.fields if wanted & {fold(p), fold(p.rpartition(".")[2])}]
+        columns = [name for name in self.columns if fold(name) in wanted]
+        return columns or [p for p in self.fields if wanted & {fold(p), fold(p.rpartition(".")[2])}]
 
     def has(self, name: str) -> bool:
         return bool(self.named([name])) or any(row.get(name) is not None for row in self.records())
@@ -82,10 +82,10 @@ class Sheet:
             fix = "Add --no-header to number them" if name.isdigit() else f"Give {flag} one of them"
             has = f"{self.name} has no column {name!r}, only {listed(self.fields)}"
             raise UserError(f"{has}. {fix}.")
-        found = [name] if name in self.columns else self.named([name]) or [name]
-        if found[1:] or (flag != "--label" and self.repeats(found[0])[1:]):
+        columns = [name] if name in self.columns else self.named([name]) or [name]
+        if columns[1:] or (flag != "--label" and self.repeats(columns[0])[1:]):
             raise UserError(f"{self.name} has several columns called {name!r}. Rename all but one.")
-        return found[0]
+        return columns[0]
 
     def text(self, record: Record, columns: Sequence[str]) -> str:
         """The columns' texts, as paragraphs. So are the items of a list, such as a chat's turns."""
@@ -123,8 +123,8 @@ def _follow(value: Any, steps: list[str]) -> Any:
         return _follow(value.get(steps[0]), steps[1:]) if isinstance(value, dict) else None
     if steps[0].isdecimal():
         return _follow(value[at], steps[1:]) if (at := int(steps[0])) < len(value) else None
-    found = Matches(part for item in value if (part := _follow(item, steps)) is not None)
-    return found if found[1:] else next(iter(found), None)
+    matches = Matches(part for item in value if (part := _follow(item, steps)) is not None)
+    return matches if matches[1:] else next(iter(matches), None)
 
 
 def _paths(value: Any) -> Iterator[str]:

@@ -28,8 +28,8 @@ def line_sheet(file: TextFile, labelled: bool) -> Sheet:
 def folder_as_json(folder: Path, target: Path, encoding: str | None) -> None:
     """The files are CLASS/NAME, or SPLIT/CLASS/NAME where there is a folder called train."""
     levels = ["split", "label"] if any(folder.glob("train/*/")) else ["label"]
-    found = sorted(filter(Path.is_file, folder.glob("*/" * len(levels) + "**/*")))
-    names = [path.relative_to(folder) for path in found]
+    files = sorted(filter(Path.is_file, folder.glob("*/" * len(levels) + "**/*")))
+    names = [path.relative_to(folder) for path in files]
     names = [name for name in names if not any(part.startswith(".") for part in name.parts)]
     if not names or any(name.suffix in (".csv", ".tsv", ".jsonl", ".parquet") for name in names):
         raise UserError(f"{folder} has no folder of texts per class. Name a file in it.")

@@ -75,8 +75,8 @@ def _spans(text: str, item: object) -> list[Span]:
             words = r"\s+".join(map(re.escape, quote.split()))
             # Whole words are preferred, so that "rude" is not found in an earlier "crude".
             for pattern in (rf"(?<!\w)(?-i:{words})(?!\w)", rf"(?<!\w){words}(?!\w)", words):
-                if found := re.search(pattern, text, re.IGNORECASE):
-                    return [found.span()]
+                if match := re.search(pattern, text, re.IGNORECASE):
+                    return [match.span()]
             if len(parts := _BETWEEN_QUOTES.split(quote)) > 1:
                 return [span for part in parts for span in _spans(text, part)]
             raise ValueError(f"{quote[:40]!r} is not in the text")

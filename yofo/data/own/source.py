@@ -89,7 +89,9 @@ def read_own(sheet: Sheet, settings: PrepareSettings, paths: Mapping[str, Path])
             f"majority's label: rows {listed(disputed, 10)}."
         )
     of = {name: [row for split, row in rows if split == name] for name in {"", *SPLITS.values()}}
-    return Corpus(of["train"], of["test"], of["dev"], own=True, unwanted=of[""], warnings=warnings)
+    return Corpus(
+        of["train"], of["test"], of["dev"], from_user=True, unwanted=of[""], warnings=warnings
+    )
 
 
 def _classes(rows: list[Placed], target: Target) -> set[str]:

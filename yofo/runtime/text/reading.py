@@ -54,5 +54,5 @@ def _name(word: str) -> str:
     return named.replace("REGIONAL INDICATOR SYMBOL LETTER", "flag").lower()
 
 
-def _plain(found: re.Match[str]) -> str:
-    return unicodedata.normalize("NFKC", html.unescape(found[0])) or found[0]
+def _plain(match: re.Match[str]) -> str:
+    return unicodedata.normalize("NFKC", html.unescape(match[0])) or match[0]
