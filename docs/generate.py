@@ -60,13 +60,28 @@ def settings() -> Iterator[str]:
         yield "| key | default | meaning |" + " methods |" * (is_train := section == "train")
         yield "| --- " * (3 + is_train) + "|"
         for key in keys:
-            methods = [
-                name for name, one in schemas.items() if key.partition(".")[2] in one.model_fields
-            ]
+            by_method = {
+                method: as_yaml(field.default)
+                for method, schema in schemas.items()
+                if is_train and (field := schema.model_fields.get(key.partition(".")[2]))
+            }
+            methods = [*by_method]
+            default = _defaults(by_method) if methods else f"`{as_yaml(fields[key].default)}`"
             readers = (
                 f" {'all' if len(methods) == len(schemas) else ', '.join(methods)} |" * is_train
             )
-            yield f"| `{key}` | `{as_yaml(fields[key].default)}` | {_cell(fields[key].description)} |{readers}"
+            yield f"| `{key}` | {default} | {_cell(fields[key].description)} |{readers}"
+
+
+def _defaults(by_method: dict[str, str]) -> str:
+    """One value, or each value with the methods that have it."""
+    values = dict.fromkeys(by_method.values())
+    return "; ".join(
+        f"`{value}`"
+        + f" for {', '.join(name for name in by_method if by_method[name] == value)}"
+        * (len(values) > 1)
+        for value in values
+    )
 
 
 def python() -> Iterator[str]:

@@ -38,7 +38,9 @@ def evaluate(
     ] = Path("evaluation"),
     columns: TextColumns = None,
     label: LabelColumn = None,
-    gold: Annotated[str | None, Option(metavar="COL", help="That of the gold rationales.")] = None,
+    gold: Annotated[
+        str | None, Option(metavar="COL", help="The column of the gold rationales.")
+    ] = None,
     changes: LabelChanges = None,
     encoding: Encoding = None,
     no_header: NoHeader = None,

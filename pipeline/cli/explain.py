@@ -83,7 +83,12 @@ def explain(
     ] = None,
     target: Annotated[
         Path | None,
-        Option("--output", metavar="FILE", readable=False, help="Instead of standard output."),
+        Option(
+            "--output",
+            metavar="FILE",
+            readable=False,
+            help="Write to this file, and not to standard output.",
+        ),
     ] = None,
     sparsity: Annotated[
         float | None, Option(metavar="SHARE", help="Keep about this share of the words, as in 0.3.")
@@ -100,7 +105,9 @@ def explain(
     ] = None,
     aspects: Annotated[
         list[str] | None,
-        Option("--aspect", metavar="NAME", help="Answer for this one alone. It can be repeated."),
+        Option(
+            "--aspect", metavar="NAME", help="Answer for this aspect alone. It can be repeated."
+        ),
     ] = None,
     top: Annotated[
         int, Option(metavar="N", min=1, help="Give the probabilities of this many classes.")
@@ -112,7 +119,9 @@ def explain(
             "--for", metavar="CLASS", help="Mark the evidence for this class, predicted or not."
         ),
     ] = None,
-    no_marks: Annotated[bool, Option("--no-marks", help="Give the labels alone, sooner.")] = False,
+    no_marks: Annotated[
+        bool, Option("--no-marks", help="Give only the labels, which is faster.")
+    ] = False,
     workers: Annotated[
         int | None,
         Option(

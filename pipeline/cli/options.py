@@ -45,13 +45,13 @@ TextColumns = Annotated[
     Option("--text", metavar="COL", help="The column of the texts; several are joined."),
 ]
 QueryColumn = Annotated[
-    str | None, Option(metavar="COL", help="That of the queries, for a model that reads one.")
+    str | None, Option(metavar="COL", help="The column of the queries, for a model that reads one.")
 ]
 QueryOrColumn = Annotated[
     str | None,
     Option(
         metavar="TEXT_OR_COL",
-        help="For a model that reads a query: their column, or one for all texts.",
+        help="For a model that reads a query: the column of the queries, or one query for all texts.",
     ),
 ]
 DeviceName = Annotated[

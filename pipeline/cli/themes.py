@@ -39,7 +39,7 @@ def themes(
     columns: TextColumns = None,
     encoder: Annotated[
         str | None,
-        Option(metavar="NAME", help="The one that groups the clauses; by default the model's."),
+        Option(metavar="NAME", help="The encoder that groups the clauses; by default the model's."),
     ] = None,
     encoding: Encoding = None,
     no_header: NoHeader = None,
@@ -47,7 +47,7 @@ def themes(
     query: QueryOrColumn = None,
     given: Annotated[
         Path | None,
-        Option("--themes", metavar="FILE", help="Count by these, as an earlier run wrote them."),
+        Option("--themes", metavar="FILE", help="Count by the themes of this themes.yaml."),
     ] = None,
     count: Annotated[
         int | None, Option(metavar="N", min=1, help="How many themes to look for in each class.")
