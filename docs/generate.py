@@ -75,13 +75,12 @@ def settings() -> Iterator[str]:
 
 def _defaults(by_method: dict[str, str]) -> str:
     """One value, or each value with the methods that have it."""
-    values = dict.fromkeys(by_method.values())
-    return "; ".join(
-        f"`{value}`"
-        + f" for {', '.join(name for name in by_method if by_method[name] == value)}"
-        * (len(values) > 1)
-        for value in values
-    )
+    methods: dict[str, list[str]] = {}
+    for method, value in by_method.items():
+        methods.setdefault(f"`{value}`", []).append(method)
+    if len(methods) == 1:
+        return next(iter(methods))
+    return "; ".join(f"{value} for {', '.join(names)}" for value, names in methods.items())
 
 
 def python() -> Iterator[str]:

@@ -45,10 +45,11 @@ def compare(work: Path, rounds: int) -> None:
         # The annotated beer reviews are nearly all positive.
         judged = dev if task == "beer" else test
         entries = _peers(task, work, train, dev, tables["train"].target) | _ours(task, work)
+        every = [*test[0], *dev[0], *train[0]]
         texts = {
             "usual": judged[0][:count],
-            "all": [*test[0], *dev[0], *train[0]],
-            "many": [*islice(cycle(_every_text(task) or [*test[0], *dev[0], *train[0]]), _MANY)],
+            "all": every,
+            "many": [*islice(cycle(_beer_reviews() if task == "beer" else every), _MANY)],
             "two": judged[0][:2],
         }
         speeds: dict[str, list[float]] = {name: [] for name in entries}
@@ -95,9 +96,9 @@ def compare(work: Path, rounds: int) -> None:
         )
 
 
-def _every_text(task: str) -> list[str]:
-    """Of the beer reviews, of which the models have learnt only a few."""
-    files = sorted(data_file("beer").glob("reviews.*.heldout.txt.gz")) if task == "beer" else []
+def _beer_reviews() -> list[str]:
+    """All of them, of which the models have learnt only a few."""
+    files = sorted(data_file("beer").glob("reviews.*.heldout.txt.gz"))
     return [row.text for file in files for row in read_reviews(file, ASPECT)]
 
 

@@ -91,18 +91,12 @@ class TableReader:
             parts, is_pretokenized=True, add_special_tokens=False
         )
         ids = np.array([piece for one in encodings for piece in one.ids], np.int64)
-        owners = np.concatenate(
-            [np.zeros(0, int)]
-            + [
-                first + np.array(one.word_ids, int)
-                for first, one in zip(firsts, encodings, strict=True)
-            ]
-        )
+        piece_counts = [
+            np.bincount(np.array(one.word_ids, int), minlength=len(part))
+            for part, one in zip(parts, encodings, strict=True)
+        ]
         letters = np.array([end - start for one in encodings for start, end in one.offsets])
-        every, votes = (
-            Runs(np.bincount(owners, minlength=len(words))),
-            ids != splitter.silent_piece,
-        )
+        every, votes = Runs(np.concatenate(piece_counts)), ids != splitter.silent_piece
         unknown = every.sum(np.where(ids == splitter.unknown_piece, letters, -letters))
         known = Runs(every.sum(votes.astype(int)))
         pieces = np.fromiter(known.split(ids[votes].tolist()), object, len(words))

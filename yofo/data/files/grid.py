@@ -65,14 +65,14 @@ def grid_sheet(
     columns = distinct_names(_padded(header, width))
     # Joined files repeat the header, and a table that was copied from Markdown ends in its fence.
     is_fenced = index > 0 and as_text(sample[0][1][0]).startswith(_FENCE)
-    no_rows = [header] * (width > 1) + [[_FENCE]] * is_fenced
+    skipped_lines = [header] * (width > 1) + [[_FENCE]] * is_fenced
 
     def records() -> Iterator[Record]:
         for row, (line, cells) in enumerate(lines(), start=1):
             filled = extent(cells)
             # In a file of one column, "" is how an empty text differs from a blank line.
             blank = not filled and not (width == 1 and cells == [""])
-            if line <= header_line or blank or cells in no_rows:
+            if line <= header_line or blank or cells in skipped_lines:
                 continue
             if filled > width:
                 fix = "Put a text that holds the separator in double quotes."
